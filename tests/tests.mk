@@ -9,7 +9,7 @@ STANDIN :=  $(BUILD)/standin
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
 RUFF := $(BUILD)/ruff/bin/ruff
 
-.PHONY: test test-programs test-gpu accuracy lint
+.PHONY: test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
@@ -24,6 +24,14 @@ test-gpu:
 accuracy: all $(WORKLOADS)
 	@rm -rf $(BUILD)/accuracy
 	@python3 -B tests/accuracy.py $(BUILD) $(BUILD)/accuracy
+
+predictions: all $(BUILD)/workloads/pairs $(BUILD)/workloads/launches
+	@rm -rf $(BUILD)/predictions
+	@python3 -B tests/predictions.py $(BUILD) $(BUILD)/predictions
+
+$(BUILD)/workloads/pairs: $(wildcard tests/pairs/*.cu) tests/pairs/harness.h
+	@mkdir -p $(@D)
+	$(NVCC) -O2 -std=c++17 -arch=sm_90 -o $@ $(filter %.cu,$^) -lcublas -Xlinker -rpath=$(CUDA_HOME)/lib64
 
 $(BUILD)/workloads/planted: WORKLOAD_FLAGS = -lineinfo
 $(BUILD)/workloads/libraries: WORKLOAD_FLAGS = -lcublas -lcufft -Xlinker -rpath=$(CUDA_HOME)/lib64

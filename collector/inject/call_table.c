@@ -44,8 +44,10 @@ static const struct call_rule rules[] = {
     RULE("cuLibraryGetKernel", LOAD),
     RULE("cuLibraryGetModule", LOAD),
     RULE("cuLibraryGetManaged", LOAD, .effect = EFFECT_FIND_MANAGED),
-    RULE("cuKernelGetFunction", LOAD, .unrecorded = true),
+    RULE("cuKernelGetFunction", LOAD, .frequent = true),
     RULE("cuFuncLoad", LOAD),
+    RULE("cuLinkAdd", LOAD),
+    RULE("cuLinkComplete", LOAD),
     RULE("cuGraphInstantiate", LOAD),
     RULE("cuGraphUpload", LOAD),
     RULE("cuDevicePrimaryCtxRetain", CONTEXT, .effect = EFFECT_RETAIN_CONTEXT),
@@ -65,10 +67,10 @@ static const struct call_rule rules[] = {
     RULE("cuMulticastBind", OTHER, .effect = EFFECT_SHARE_MEMORY),
     RULE("cuImportExternalMemory", OTHER, .effect = EFFECT_SHARE_MEMORY),
     // These queue work that may wait for a launch which the gate is holding back.
-    RULE("cuStreamWait", OTHER, .unrecorded = true),
-    RULE("cuStreamBatchMemOp", OTHER, .unrecorded = true),
-    RULE("cuStreamAddCallback", OTHER, .unrecorded = true),
-    RULE("cuWaitExternalSemaphores", OTHER, .unrecorded = true),
+    RULE("cuStreamWait", OTHER, .frequent = true),
+    RULE("cuStreamBatchMemOp", OTHER, .frequent = true),
+    RULE("cuStreamAddCallback", OTHER, .frequent = true),
+    RULE("cuWaitExternalSemaphores", OTHER, .frequent = true),
 };
 
 const struct call_rule *call_table_find(const char *name) {

@@ -23,7 +23,7 @@ struct call_rule {
   const char *prefix; // so one rule covers a call's _v2 and per-thread-stream forms
   enum call_role role;
   enum call_effect effect;
-  bool unrecorded; // it passes the gate, but explains no gap
+  bool frequent; // and so it is recorded only when it is slow
 };
 
 // NULL for a call that is not watched.

@@ -17,6 +17,7 @@
 
 // Room for the callback ids of CUPTI releases later than the one built against.
 enum { MAX_CALLBACK_ID = 2048 };
+#define SLOW_CALL (20 * MICROSECOND)
 
 static struct watched {
   const struct call_rule *rule;
@@ -132,7 +133,7 @@ static void on_exit_call(struct watched *entry, const CUpti_CallbackData *call) 
   if (deep) exposure_starting_helpers(false);
   if (rule->role == CALL_SYNC || rule->role == CALL_LAUNCH)
     thread.after_sync = rule->role == CALL_SYNC;
-  if (!rule->unrecorded) record(entry, call, end_ns);
+  if (!rule->frequent || end_ns - thread.start_ns >= SLOW_CALL) record(entry, call, end_ns);
 }
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
