@@ -24,7 +24,7 @@ NVCC := $(wildcard $(CUDA_HOME)/bin/nvcc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 SCHEMA := $(call objects,schema/*.c)
-ANALYZER := $(call objects,analyzer/*.c reports/*.c)
+ANALYZER := $(call objects,analyzer/*.c analyzer/advice/*.c reports/*.c)
 LAUNCHER := $(call objects,collector/*.c collector/sampler/*.c)
 INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wire.c \
   collector/cubin.c collector/metric_set.c schema/array.c schema/error.c schema/index.c)

@@ -2,20 +2,20 @@
 #include "analyzer/amdahl.h"
 
 #include <math.h>
+#include <string.h>
 
-static void move_all(int64_t to_ns[PART_COUNT], int64_t from_ns[PART_COUNT]) {
-  for (enum part part = PART_COLLECTOR; part < PART_COUNT; part++) {
-    to_ns[part] += from_ns[part];
-    from_ns[part] = 0;
-  }
-}
+// A queued operation follows the last in 1 to 3 µs. After this long it waits for something else.
+enum { QUEUED_GAP_NS = 20000 };
 
 static void advance(struct amdahl *amdahl, int64_t to_ns) {
   for (enum part part = 0; amdahl->now_ns < to_ns; part++) {
-    int64_t end_ns = part == PART_IDLE ? to_ns : MIN(amdahl->until_ns[part], to_ns);
+    bool takes_rest = part == PART_IDLE_HOST || (part == PART_OUTSIDE && amdahl->outside);
+    int64_t end_ns = takes_rest ? to_ns : MIN(amdahl->until_ns[part], to_ns);
     if (end_ns <= amdahl->now_ns) continue;
-    (part < PART_COLLECTOR ? amdahl->inside_ns : amdahl->pending_ns)[part] +=
-        end_ns - amdahl->now_ns;
+    amdahl->total_ns[part] += end_ns - amdahl->now_ns;
+    if (part >= PART_OUTSIDE) amdahl->gap_ns[part] += end_ns - amdahl->now_ns;
+    if (end_ns > amdahl->busy_until_ns)
+      amdahl->latest_ns[part] += end_ns - MAX(amdahl->now_ns, amdahl->busy_until_ns);
     amdahl->now_ns = end_ns;
   }
 }
@@ -23,28 +23,54 @@ static void advance(struct amdahl *amdahl, int64_t to_ns) {
 void amdahl_add(struct amdahl *amdahl, enum part part, int64_t start_ns, int64_t end_ns) {
   advance(amdahl, start_ns);
   amdahl->until_ns[part] = MAX(amdahl->until_ns[part], end_ns);
-  if (part == PART_COLLECTOR) return;
-  move_all(amdahl->begun ? amdahl->inside_ns : amdahl->before_ns, amdahl->pending_ns);
+  if (part > PART_OUTSIDE) return;
+  amdahl->busy_until_ns = MAX(amdahl->busy_until_ns, end_ns);
+  memset(amdahl->latest_ns, 0, sizeof amdahl->latest_ns);
+  if (part == PART_OUTSIDE) return;
+  if (!amdahl->begun) memcpy(amdahl->first_ns, amdahl->total_ns, sizeof amdahl->first_ns);
+  memset(amdahl->gap_ns, 0, sizeof amdahl->gap_ns);
   amdahl->begun = true;
 }
 
-static void conclude(struct window *window) {
-  for (enum part part = 0; part < PART_COUNT; part++) window->span_ns += window->parts_ns[part];
-  double serial_ns = own_ns(window) - (double)window->parts_ns[PART_KERNELS];
-  window->serial_fraction = own_ns(window) > 0 ? serial_ns / own_ns(window) : NAN;
-  window->amdahl_limit = serial_ns > 0 ? own_ns(window) / serial_ns : NAN;
+void amdahl_cut(struct amdahl *amdahl, enum part part, int64_t at_ns) {
+  amdahl->until_ns[part] = MIN(amdahl->until_ns[part], at_ns);
 }
 
-struct windows amdahl_finish(struct amdahl *amdahl, int64_t end_ns) {
-  for (enum part part = 0; part < PART_IDLE; part++) end_ns = MAX(end_ns, amdahl->until_ns[part]);
-  advance(amdahl, end_ns);
-  struct windows windows = {0};
-  for (enum part part = 0; part < PART_COUNT; part++) {
-    windows.gpu.parts_ns[part] = amdahl->inside_ns[part];
-    windows.process.parts_ns[part] =
-        amdahl->before_ns[part] + amdahl->inside_ns[part] + amdahl->pending_ns[part];
+void amdahl_explain_gap(struct amdahl *amdahl, int64_t start_ns, int64_t launched_ns, bool inside) {
+  int64_t from_ns = amdahl->busy_until_ns;
+  if (launched_ns > from_ns || start_ns <= from_ns || start_ns - from_ns > QUEUED_GAP_NS ||
+      amdahl->read_ns > from_ns)
+    return;
+  advance(amdahl, start_ns);
+  enum part cause = inside ? PART_IDLE_LAUNCH : PART_OUTSIDE;
+  for (enum part part = PART_OUTSIDE; part < PART_COUNT; part++) {
+    int64_t moved_ns = part == PART_COLLECTOR ? 0 : amdahl->latest_ns[part];
+    amdahl->total_ns[part] -= moved_ns, amdahl->gap_ns[part] -= moved_ns;
+    amdahl->total_ns[cause] += moved_ns, amdahl->gap_ns[cause] += moved_ns;
   }
-  conclude(&windows.gpu);
-  conclude(&windows.process);
-  return windows;
+}
+
+const int64_t *amdahl_read(struct amdahl *amdahl, int64_t at_ns, bool final) {
+  advance(amdahl, at_ns);
+  if (final) amdahl->read_ns = at_ns;
+  return amdahl->total_ns;
+}
+
+struct window amdahl_window(const int64_t from_ns[PART_COUNT], const int64_t to_ns[PART_COUNT]) {
+  struct window window = {0};
+  for (enum part part = 0; part < PART_COUNT; part++)
+    if (part != PART_OUTSIDE) window.span_ns += window.parts_ns[part] = to_ns[part] - from_ns[part];
+  double serial_ns = own_ns(&window) - (double)window.parts_ns[PART_KERNELS];
+  window.serial_fraction = own_ns(&window) > 0 ? serial_ns / own_ns(&window) : NAN;
+  window.amdahl_limit = serial_ns > 0 ? own_ns(&window) / serial_ns : NAN;
+  return window;
+}
+
+void amdahl_finish(struct amdahl *amdahl, int64_t end_ns, struct window windows[WINDOW_COUNT]) {
+  advance(amdahl, end_ns);
+  int64_t last_ns[PART_COUNT];
+  for (enum part part = 0; part < PART_COUNT; part++)
+    last_ns[part] = amdahl->total_ns[part] - amdahl->gap_ns[part];
+  windows[WINDOW_GPU] = amdahl_window(amdahl->first_ns, last_ns);
+  windows[WINDOW_PROCESS] = amdahl_window((int64_t[PART_COUNT]){0}, amdahl->total_ns);
 }

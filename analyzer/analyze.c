@@ -1,11 +1,13 @@
 // Catalog, measure, judge, advise.
 #include "analyzer/analyze.h"
 
+#include "analyzer/advice/findings.h"
 #include "analyzer/budget.h"
 #include "analyzer/catalog.h"
-#include "analyzer/findings.h"
 #include "analyzer/measure.h"
 #include "analyzer/notes.h"
+#include "analyzer/restrict.h"
+#include "analyzer/steady.h"
 #include "analyzer/usage.h"
 
 #include <math.h>
@@ -44,6 +46,16 @@ static void free_kernel(struct kernel *kernel) {
   free(kernel->replay_command);
 }
 
+static void drop_outside_range(struct results *results) {
+  size_t kept = 0;
+  for (size_t id = 0; id < results->tables->of[TABLE_CONFIGS].count; id++)
+    if (results->configs[id].launches)
+      results->kernels.items[kept++] = results->kernels.items[id];
+    else
+      free_kernel(&results->kernels.items[id]);
+  results->kernels.count = kept;
+}
+
 static bool select_kernels(struct results *results, const regex_t *only, struct error *error) {
   size_t kept = 0;
   for (size_t i = 0; i < results->kernels.count; i++)
@@ -52,20 +64,27 @@ static bool select_kernels(struct results *results, const regex_t *only, struct 
     else
       free_kernel(&results->kernels.items[i]);
   results->kernels.count = kept;
+  results->filtered = true;
   return kept || FAIL(error, "no kernel's name matches --kernel");
 }
 
-bool analyze(struct reader *reader, const regex_t *only, struct results *results,
+bool analyze(struct reader *reader, const char *range, const regex_t *only, struct results *results,
              struct error *error) {
   const struct tables *tables = reader_tables(reader);
-  *results = (struct results){.tables = tables, .run = tables_row(tables, TABLE_RUN, 0)};
+  *results =
+      (struct results){.tables = tables, .run = tables_row(tables, TABLE_RUN, 0), .range = range};
+  if (tables->of[TABLE_DEVICES].count > MAX_TRACE_DEVICES)
+    return FAIL(error, "it has %zu devices, and the limit is %d", tables->of[TABLE_DEVICES].count,
+                MAX_TRACE_DEVICES);
   size_t foreign_bursts = 0;
   if (!catalog_build(results)) return FAIL_MEMORY(error);
-  if (!measure(reader, results, &foreign_bursts, error)) return false;
+  if ((range && !restrict_totals(reader, results, error)) || !steady_find(reader, results, error) ||
+      !measure(reader, results, &foreign_bursts, error))
+    return false;
+  if (range) drop_outside_range(results);
   judge(results);
   if (!notes_make(results, foreign_bursts)) return FAIL_MEMORY(error);
-  return (!only || select_kernels(results, only, error)) &&
-         (findings_make(results) || FAIL_MEMORY(error));
+  return (!only || select_kernels(results, only, error)) && findings_make(reader, results, error);
 }
 
 void analyze_free(struct results *results) {
@@ -78,6 +97,10 @@ void analyze_free(struct results *results) {
   for (size_t i = 0; i < results->kernels.count; i++) free_kernel(&results->kernels.items[i]);
   for (size_t i = 0; i < results->findings.count; i++) free(results->findings.items[i].text);
   for (size_t i = 0; i < results->notes.count; i++) free(results->notes.items[i]);
+  free(results->configs);
+  free(results->function_ids);
+  free(results->ranges.items);
+  free(results->balance.ranks.items);
   free(results->devices.items);
   free(results->functions.items);
   free(results->kernels.items);

@@ -7,9 +7,10 @@
 
 #include <regex.h>
 
+// With `range`, all is restricted to the NVTX ranges of that name and what was launched in them.
 // With `only`, just the kernels whose name matches are listed and advised on; totals stay whole.
 // The results point into the reader, and need analyze_free even after a failure.
-bool analyze(struct reader *reader, const regex_t *only, struct results *results,
+bool analyze(struct reader *reader, const char *range, const regex_t *only, struct results *results,
              struct error *error);
 void analyze_free(struct results *results);
 

@@ -42,6 +42,9 @@ static struct verdict busiest(const double shares[COUNTER_COUNT]) {
     if (resource->counter == COUNTER_ISSUE && verdict.budget == BUDGET_COMPUTE &&
         verdict.share_of_peak >= NEAR_PEAK)
       lead = ISSUE_LEAD;
+    if (resource->counter == COUNTER_TENSOR && share >= NEAR_PEAK && verdict.resource &&
+        verdict.resource->counter == COUNTER_L1)
+      lead = -NEAR_TIE;
     if (isnan(share) || (verdict.resource && share <= verdict.share_of_peak + lead)) continue;
     verdict.resource = resource;
     verdict.share_of_peak = share;

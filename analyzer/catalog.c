@@ -37,9 +37,14 @@ static bool list_kernels(struct results *results, struct index *index) {
   size_t count = tables->of[TABLE_CONFIGS].count;
   // Kernels point at their functions, which therefore must not move.
   struct function *functions = results->functions.items = calloc(count + 1, sizeof *functions);
-  if (!functions || !ARRAY_RESERVE(&results->kernels, count)) return false;
+  results->configs = calloc((results->range ? 2 : 1) * count + 1, sizeof *results->configs);
+  results->function_ids = calloc(count + 1, sizeof *results->function_ids);
+  if (!functions || !results->configs || !results->function_ids ||
+      !ARRAY_RESERVE(&results->kernels, count))
+    return false;
   for (size_t id = 0; id < count; id++) {
-    const struct config *config = tables_row(tables, TABLE_CONFIGS, (int64_t)id);
+    const struct config *config = memcpy(
+        &results->configs[id], tables_row(tables, TABLE_CONFIGS, (int64_t)id), sizeof *config);
     struct function *function = find_function(results, index, config->device, config->name);
     if (!function) {
       int64_t at = (int64_t)results->functions.count++;
@@ -50,6 +55,7 @@ static bool list_kernels(struct results *results, struct index *index) {
         return false;
     }
     function->config_count++;
+    results->function_ids[id] = function - functions;
     results->kernels.items[results->kernels.count++] = (struct kernel){
         config, function,
         .occupancy = occupancy_of(results->devices.items[config->device].device, config)};

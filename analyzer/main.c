@@ -18,13 +18,14 @@ static const char usage[] =
     "Says what limits each kernel of a trace from gpucollect, and the program as a whole.\n\n"
     "  --format md|json     Markdown (the default) or JSON\n"
     "  -o, --output FILE    write there, not to standard output\n"
+    "  --range NAME         restrict the report to the NVTX ranges of that name\n"
     "  --kernel REGEX       list only the kernels whose demangled name matches\n"
     "  --top N              rows in the Markdown's kernel table (20)\n"
     "  --help, --version\n\n"
     "Example: gpuanalyze -o report.md trace.db\n";
 
 struct options {
-  const char *trace, *output, *kernel;
+  const char *trace, *output, *kernel, *range;
   bool json;
   size_t top;
 };
@@ -42,13 +43,11 @@ static int fail(const char *subject, const char *message) {
 
 // Returns the status to exit with, or -1 to go on.
 static int read_options(int argc, char **argv, struct options *options) {
-  static const struct option known[] = {{"format", required_argument, NULL, 'f'},
-                                        {"output", required_argument, NULL, 'o'},
-                                        {"kernel", required_argument, NULL, 'k'},
-                                        {"top", required_argument, NULL, 't'},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {"version", no_argument, NULL, 'v'},
-                                        {0}};
+  static const struct option known[] = {
+      {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'},
+      {"kernel", required_argument, NULL, 'k'}, {"range", required_argument, NULL, 'r'},
+      {"top", required_argument, NULL, 't'},    {"help", no_argument, NULL, 'h'},
+      {"version", no_argument, NULL, 'v'},      {0}};
   for (int option; (option = getopt_long(argc, argv, "o:h", known, NULL)) != -1;) {
     char *end;
     switch (option) {
@@ -65,6 +64,7 @@ static int read_options(int argc, char **argv, struct options *options) {
     }
     case 'o': options->output = optarg; break;
     case 'k': options->kernel = optarg; break;
+    case 'r': options->range = optarg; break;
     case 'h': return fputs(usage, stdout) < 0 ? EXIT_BAD_INPUT : 0;
     case 'v': return puts("gpuanalyze " RELEASE_VERSION) < 0 ? EXIT_BAD_INPUT : 0;
     default: return fail(NULL, "try gpuanalyze --help");
@@ -104,8 +104,9 @@ static int report_on(const struct options *options, const regex_t *only) {
   struct reader *reader = reader_new(options->trace, &error);
   if (!reader) return fail(options->trace, error.text);
   struct results results;
-  int status = analyze(reader, only, &results, &error) ? print_report(options, &results)
-                                                       : fail(options->trace, error.text);
+  int status = analyze(reader, options->range, only, &results, &error)
+                   ? print_report(options, &results)
+                   : fail(options->trace, error.text);
   analyze_free(&results);
   reader_free(reader);
   return status;

@@ -5,8 +5,9 @@
 #include "analyzer/results.h"
 #include "schema/reader.h"
 
-// Needs the catalog. Fills in the windows, copies and totals, and each kernel's bands and rates.
-// `foreign_bursts` counts the bursts dropped because something unrecorded used the GPU.
+// Needs the steady state. Fills in the windows, ranges, ranks, copies and totals, and each kernel's
+// bands and rates. `foreign_bursts` counts the bursts dropped because something unrecorded used the
+// GPU.
 bool measure(struct reader *reader, struct results *results, size_t *foreign_bursts,
              struct error *error);
 

@@ -72,6 +72,7 @@ bool names_describe(struct function *function, const char *symbol) {
   const struct library *library = bare ? symbol_library(bare) : NULL;
   function->library = library ? library->name : NULL;
   function->communicates = library && library->communicates;
+  function->multiplies = library && (strstr(bare, "gemm") || strstr(bare, "conv"));
   free(bare);
   return function->name && function->short_name;
 }

@@ -33,7 +33,7 @@ static bool note_throttling(struct results *results) {
     for (size_t cause = 0; cause < COUNT_OF(held_ns); cause++)
       if (held_ns[cause] > 0 &&
           (double)held_ns[cause] >=
-              NOTABLE_THROTTLING * (double)entry->windows.gpu.parts_ns[PART_KERNELS])
+              NOTABLE_THROTTLING * (double)entry->windows[WINDOW_GPU].parts_ns[PART_KERNELS])
         made &= add(results,
                     "GPU %zu was %s-throttled for %.3g s, so its kernels ran slower than they can. "
                     "Shares of the SMs' peaks are at the clock that it held.",

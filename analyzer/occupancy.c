@@ -68,3 +68,30 @@ struct occupancy occupancy_of(const struct device *device, const struct config *
     occupancy.grid_limit = (double)config_blocks(config) * block_share;
   return occupancy;
 }
+
+// Halving the registers is as far as a compiler will go without spilling much.
+double occupancy_ease(const struct device *device, struct config *config) {
+  enum { ROOMY_BLOCK = 128, FEWEST_REGISTERS = 32, REGISTER_STEP = 8, KIB = 1024 };
+  const struct config original = *config;
+  struct occupancy now = occupancy_of(device, config);
+  struct config best = original;
+  double most = now.theoretical;
+  while (now.theoretical < 1 && !(now.limiters & (1 << LIMITER_WARPS | 1 << LIMITER_CLUSTERS))) {
+    int64_t shared = config->static_shared_bytes + config->dynamic_shared_bytes;
+    if (now.limiters & 1 << LIMITER_BLOCKS && config_threads(config) < ROOMY_BLOCK) {
+      config->block_x = ROOMY_BLOCK, config->block_y = config->block_z = 1;
+    } else if (now.limiters & 1 << LIMITER_SHARED_MEMORY && shared > KIB) {
+      config->static_shared_bytes = 0, config->dynamic_shared_bytes = (shared - 1) / KIB * KIB;
+    } else if (now.limiters & 1 << LIMITER_REGISTERS &&
+               config->registers > MAX(original.registers / 2, FEWEST_REGISTERS) &&
+               most < 2 * occupancy_of(device, &original).theoretical) {
+      config->registers = (config->registers - 1) / REGISTER_STEP * REGISTER_STEP;
+    } else {
+      break;
+    }
+    now = occupancy_of(device, config);
+    if (now.theoretical > most) most = now.theoretical, best = *config;
+  }
+  *config = best;
+  return most;
+}

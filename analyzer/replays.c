@@ -27,6 +27,8 @@ static const struct {
   AT("l2_write_bytes", l2_write_bytes),
   AT("global_sectors", global_sectors), AT("global_requests", global_requests),
   AT("bank_conflicts", bank_conflicts), AT("shared_wavefronts", shared_wavefronts),
+  AT("global_bytes", global_bytes), AT("atomic_sectors", atomic_sectors),
+  AT("atomic_unit", atomic_unit),
   AT("l1_hit_rate", l1_hit_rate), AT("l2_hit_rate", l2_hit_rate),
 };
 // clang-format on
@@ -72,6 +74,7 @@ static void conclude(struct replay_result *replay) {
   replay->l1_hit_rate =
       replay->global_sectors + replay->local_bytes == 0 ? NAN : hit_rate(replay->l1_hit_rate);
   replay->l2_hit_rate = hit_rate(replay->l2_hit_rate);
+  replay->atomic_unit = clamp_share(replay->atomic_unit / SHARE_ONE);
   replay->sectors_per_request = replay->global_sectors / replay->global_requests;
   replay->conflict_share = clamp_share(replay->bank_conflicts / replay->shared_wavefronts);
 }

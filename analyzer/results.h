@@ -6,6 +6,8 @@
 #include "schema/array.h"
 #include "schema/records.h"
 
+#include <math.h>
+
 enum budget {
   BUDGET_UNKNOWN,
   BUDGET_COMPUTE,
@@ -121,7 +123,8 @@ struct replay_result {
   double duration_ns, flush_ns;   // the second is the part spent writing what replay had restored
   double counters[COUNTER_COUNT]; // in the units of a sample
   double operations[PRECISION_COUNT];
-  double global_sectors, global_requests, sectors_per_request;
+  double global_sectors, global_requests, global_bytes, sectors_per_request;
+  double atomic_sectors, atomic_unit; // the second is of the busiest unit's peak
   double bank_conflicts, shared_wavefronts, conflict_share;
   double l2_write_bytes, local_bytes, l1_hit_rate, l2_hit_rate;
   struct stall_mix stalls;
@@ -141,9 +144,18 @@ struct function {
   char *name, *short_name; // demangled; and distinct among those of its device
   const char *library;     // the vendor's library that it belongs to, or NULL
   bool communicates, has_line_information;
+  bool multiplies;              // it is a library's matrix product or convolution
   struct stall_mix stalls;      // sampled
   ARRAY(struct hot_line) lines; // largest first
   int64_t config_count;
+};
+
+enum { MAX_NEIGHBOURS = 4 };
+
+// A kernel that often runs just before another.
+struct neighbour {
+  const struct config *config;
+  int64_t times; // at least
 };
 
 // One function with one launch configuration.
@@ -151,13 +163,16 @@ struct kernel {
   const struct config *config;
   struct function *function;
   int64_t median_ns;
-  double overlapped; // the share of its time in which another kernel ran too
-  int64_t held_ns;   // pauses of the collector that it ran right through, if far longer than it
+  double overlapped;   // the share of its time in which another kernel ran too
+  int64_t held_ns;     // pauses of the collector that it ran right through, if far longer than it
+  int64_t headline_ns; // its time in the headline's window
+  struct neighbour before[MAX_NEIGHBOURS];
   size_t band_count;
   struct band bands[MAX_BANDS];
   struct verdict verdict;
   struct occupancy occupancy;
   double serial_fraction, sm_active;
+  double dram_read_share; // of its DRAM bytes
   struct throughput throughput;
   double dram_bytes_per_launch, dram_gb_per_s;
   double coverage, uncertainty;
@@ -168,21 +183,66 @@ struct kernel {
 };
 
 // Where a moment's time goes, if several apply: to the first.
-enum part { PART_KERNELS, PART_COMMUNICATION, PART_COPIES, PART_COLLECTOR, PART_IDLE, PART_COUNT };
+enum part {
+  PART_KERNELS,
+  PART_COMMUNICATION,
+  PART_COPIES,
+  PART_OUTSIDE, // of the range that the analysis is restricted to, and so of every window
+  PART_COLLECTOR,
+  PART_IDLE_LOAD,
+  PART_IDLE_ALLOCATE,
+  PART_IDLE_LAUNCH,
+  PART_IDLE_SYNC,
+  PART_IDLE_HOST,
+  PART_COUNT,
+  PART_FIRST_IDLE = PART_IDLE_LOAD
+};
 
 struct window {
   int64_t span_ns, parts_ns[PART_COUNT];
   double serial_fraction, amdahl_limit;
 };
 
-struct windows {
-  struct window gpu;     // first to last GPU operation
-  struct window process; // the whole run
+enum window_kind {
+  WINDOW_PROCESS,  // the whole run
+  WINDOW_GPU,      // first to last GPU operation
+  WINDOW_START_UP, // until the steady state; these two are empty without one
+  WINDOW_STEADY,
+  WINDOW_COUNT
 };
+
+// Whole steps of a program that repeats itself. There are none if it does not.
+struct steady_state {
+  int64_t steps, from_ns, to_ns;
+  double launches_per_step;
+};
+
+// All NVTX ranges of one name, and the work that was launched in them.
+struct range_total {
+  const char *name;
+  int64_t count, launches;
+  double open_ns, idle_ns, kernel_ns, copy_ns;
+};
+
+// One process on one device, in the headline's window.
+struct rank {
+  int64_t process, device, first_ns, last_ns, pid;
+  double compute_ns, communication_ns;
+};
+
+struct balance {
+  ARRAY(struct rank) ranks;     // empty unless there are several
+  const struct rank *straggler; // or NULL
+  double imbalance;             // the busiest rank's computing over the mean, less 1
+  double lost_ns;               // what the mean rank waits for the straggler
+};
+
+// Each call and pause is weighed against every device.
+enum { MAX_TRACE_DEVICES = 64 };
 
 struct device_result {
   const struct device *device;
-  struct windows windows;
+  struct window windows[WINDOW_COUNT];
   double peak_dram_gb_per_s;
 };
 
@@ -195,22 +255,34 @@ struct copy_total {
 
 struct finding {
   const char *kind;
-  const struct kernel *kernel;        // NULL if it is about the program
-  double speedup, gpu_window_speedup; // upper bounds: for the whole process, and the GPU window
-  double stake_ns;
+  const struct kernel *kernel; // NULL if it is about the program
+  double speedup;              // of the headline's window, as it would be without tracing
+  bool up_to;                  // the speed-up is only a bound
+  bool at_roof;                // it points to no waste: only less work would help
   char *text;
 };
 
 struct results {
   const struct tables *tables;
   const struct run *run;
+  const char *range; // the NVTX range that all else is restricted to, or NULL
   bool complete;
   int64_t launches, kernel_ns, busy_ns, paused_ns, sample_count, replay_count;
   int64_t budget_ns[BUDGET_COUNT];
   // Of kernel time: with a verdict from counters, with an exact one, and with stalls.
   double sampled_share, exact_share, stalls_share;
-  struct windows job;    // a moment counts as computing if any device computes
-  struct windows summed; // the devices' spans and parts added up
+  struct window job[WINDOW_COUNT];    // a moment counts as computing if any device computes
+  struct window summed[WINDOW_COUNT]; // the devices' spans and parts added up
+  struct steady_state steady;
+  enum window_kind headline;
+  int64_t busiest_device; // the one with most kernel time, which sets the pace
+  double tracing_ns;      // what tracing added to the headline's window
+  bool filtered;          // only some kernels are listed
+  bool nothing_to_fix;
+  struct balance balance;
+  struct config *configs;           // of the kernels, with the totals of `range`
+  int64_t *function_ids;            // by configuration
+  ARRAY(struct range_total) ranges; // by falling time
   ARRAY(struct device_result) devices;
   ARRAY(struct function) functions;
   ARRAY(struct kernel) kernels; // by falling time
@@ -229,6 +301,21 @@ static inline bool at_roof(enum budget budget) {
 // A window's length without the collector's pauses.
 static inline double own_ns(const struct window *window) {
   return (double)(window->span_ns - window->parts_ns[PART_COLLECTOR]);
+}
+
+static inline int64_t idle_ns(const int64_t parts_ns[PART_COUNT]) {
+  int64_t sum_ns = 0;
+  for (enum part part = PART_FIRST_IDLE; part < PART_COUNT; part++) sum_ns += parts_ns[part];
+  return sum_ns;
+}
+
+// NaN if nothing would be left.
+static inline double speedup_from(double whole_ns, double saved_ns) {
+  return saved_ns < whole_ns ? whole_ns / (whole_ns - saved_ns) : NAN;
+}
+
+static inline bool is_pageable(const struct copy_record *copy) {
+  return copy->from_memory == MEMORY_PAGEABLE || copy->to_memory == MEMORY_PAGEABLE;
 }
 
 static inline int64_t config_blocks(const struct config *config) {

@@ -31,7 +31,7 @@ static double clock_of(const struct kernel *kernel, const struct device *device)
 }
 
 // A multiply-add counts as two operations.
-static double peak_of(const struct device *device, enum precision precision, double clock_ghz) {
+double roofline_peak(const struct device *device, enum precision precision, double clock_ghz) {
   for (size_t i = 0; i < COUNT_OF(chips); i++)
     if (chips[i].major == device->compute_major && chips[i].minor == device->compute_minor &&
         device->sm_count > 0)
@@ -68,7 +68,7 @@ static struct roofline from_replay(const struct kernel *kernel,
     return (struct roofline){0};
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     double peak = precision < PRECISION_FIRST_TENSOR
-                      ? peak_of(device->device, precision, roofline.clock_ghz)
+                      ? roofline_peak(device->device, precision, roofline.clock_ghz)
                       : tensor / replay->duration_ns / tensor_share;
     double share = operations[precision] / busy_ns / peak;
     // Compilers load constants with an FP16 instruction, so a little of that means nothing.
@@ -99,7 +99,7 @@ static struct roofline from_samples(const struct kernel *kernel, const double ow
   } else if (isnan(own[COUNTER_TENSOR] + own[COUNTER_FP32] + own[COUNTER_FP64])) {
     return (struct roofline){0};
   } else {
-    roofline.peak_gflops = peak_of(device->device, roofline.precision, roofline.clock_ghz);
+    roofline.peak_gflops = roofline_peak(device->device, roofline.precision, roofline.clock_ghz);
     // Idle lanes do no work.
     share *= fmin(own[COUNTER_LANES] / own[COUNTER_ISSUE], 1);
   }

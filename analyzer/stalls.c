@@ -56,12 +56,13 @@ void stalls_conclude(struct stall_mix *mix) {
   }
 }
 
-double stalls_on_memory(const struct stall_mix *mix) {
+double stalls_share(const struct stall_mix *mix, const char *reason) {
   double share = 0;
-  for (size_t i = 0; i < mix->shares.count; i++) {
-    const struct stall_share *stall = &mix->shares.items[i];
-    if (!strcmp(stall->reason, "long_scoreboard") || !strcmp(stall->reason, "lg_throttle"))
-      share += stall->share;
-  }
+  for (size_t i = 0; i < mix->shares.count; i++)
+    if (!strcmp(mix->shares.items[i].reason, reason)) share += mix->shares.items[i].share;
   return share;
+}
+
+double stalls_on_memory(const struct stall_mix *mix) {
+  return stalls_share(mix, "long_scoreboard") + stalls_share(mix, "lg_throttle");
 }

@@ -8,6 +8,8 @@
 bool stalls_add(struct stall_mix *mix, const char *reason, int64_t count);
 // Turns the counts into shares, largest first, or drops them if they are too few to trust.
 void stalls_conclude(struct stall_mix *mix);
+// The share of one reason; 0 if there is no mix.
+double stalls_share(const struct stall_mix *mix, const char *reason);
 // The share that waits for global memory.
 double stalls_on_memory(const struct stall_mix *mix);
 

@@ -75,6 +75,7 @@ void usage_describe(struct kernel *kernel, const struct device_result *device) {
   kernel->throughput = budget_throughput(rates.own);
   kernel->dram_gb_per_s = rates.own[COUNTER_READ_BYTES] + rates.own[COUNTER_WRITE_BYTES];
   kernel->dram_bytes_per_launch = isnan(kernel->dram_gb_per_s) ? NAN : bytes_per_launch(kernel);
+  kernel->dram_read_share = rates.own[COUNTER_READ_BYTES] / kernel->dram_gb_per_s;
   set_fill(kernel, device->device, &rates);
   kernel->roofline = roofline_of(kernel, rates.own, device);
 }

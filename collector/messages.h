@@ -163,6 +163,7 @@ struct status_message {
   int64_t state, commands_done, interval_ns;
   int64_t start_ns, end_ns; // of the latest burst; the end is a forecast while it runs
   int64_t bursts_lost;
+  struct span switched; // when the counters were last being turned on or off
   struct throttling {
     int64_t watched_ns, power_ns, heat_ns;
   } throttling; // all 0 until known

@@ -88,6 +88,11 @@ static void read_sampler(struct recording *recording, size_t device, int64_t pat
     sample.device = (int64_t)device;
     recording->samples += recording_add(recording, RECORD_SAMPLE, &sample);
   }
+  struct span switched = turns->sampler.status.switched;
+  if (switched.end_ns != turns->switched_ns)
+    recording_add(recording, RECORD_SWITCH,
+                  &(struct switch_record){switched.start_ns, switched.end_ns, (int64_t)device});
+  turns->switched_ns = switched.end_ns;
   turns_sampler_read(turns, count);
   const struct throttling *throttling = &turns->sampler.status.throttling;
   const struct device *stored =

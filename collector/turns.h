@@ -27,6 +27,7 @@ struct turns {
   bool burst_is_aimed;
   int bursts_since_stalls;
   int64_t bursts_lost, samples_taken;
+  int64_t switched_ns; // the end of the latest switch that is in the trace
 
   int64_t replay_owner; // a process, or UNKNOWN
   bool has_replayed;

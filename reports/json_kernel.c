@@ -117,12 +117,6 @@ static void add_bands(json_object *array, const struct kernel *kernel) {
   }
 }
 
-// Sets the key to null unless `known`, and returns that.
-static bool has(json_object *object, const char *key, bool known) {
-  if (!known) set(object, key, NULL);
-  return known;
-}
-
 void json_kernel_set(json_object *object, const struct kernel *kernel) {
   const struct function *function = kernel->function;
   set_launch(object, kernel);

@@ -51,6 +51,11 @@ void set(json_object *object, const char *key, json_object *value) {
   json_object_put(value);
 }
 
+bool has(json_object *object, const char *key, bool known) {
+  if (!known) set(object, key, NULL);
+  return known;
+}
+
 void append(json_object *array, json_object *value) {
   if (array && !json_object_array_add(array, value)) return;
   out_of_memory = true;

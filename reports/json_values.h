@@ -17,6 +17,8 @@ json_object *string(const char *text);
 
 // `key` must outlive the object.
 void set(json_object *object, const char *key, json_object *value);
+// Sets the key to null unless `known`, and returns that.
+bool has(json_object *object, const char *key, bool known);
 void append(json_object *array, json_object *value);
 // These add an empty container, to an array if `key` is NULL, and return it.
 json_object *object_in(json_object *parent, const char *key);

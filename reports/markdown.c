@@ -1,27 +1,41 @@
 // The report's sections, in the order in which a reviewer with two minutes needs them.
 #include "reports/markdown.h"
 
+#include "analyzer/tracing_cost.h"
 #include "reports/kernel_table.h"
 #include "reports/markup.h"
 #include "reports/terms.h"
+#include "reports/time_tables.h"
 #include "schema/version.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { GITHUB_LIMIT = 65536, MAX_FINDINGS = 5, MAX_COPY_ROWS = 24, MAX_NOTES = 20 };
-enum { LABEL_BYTES = 100, SENTENCE_BYTES = 600 };
+enum { GITHUB_LIMIT = 65536, MAX_FINDINGS = 5, MAX_NOTES = 20 };
+enum { LABEL_BYTES = 100, SENTENCE_BYTES = 800 };
 
 static void print_limits(FILE *out, const struct results *results) {
-  const struct window *process = &results->job.process, *gpu = &results->job.gpu;
-  fprintf(out,
-          "Kernels compute for %s of this %s run, so faster kernels alone can speed it up by at "
-          "most %s. ",
-          figure_percent(1 - process->serial_fraction).text, figure_time(own_ns(process)).text,
-          figure_factor(process->amdahl_limit).text);
-  fprintf(out, "From the first GPU operation to the last (%s), they compute for %s of the time.\n",
-          figure_time(own_ns(gpu)).text, figure_percent(1 - gpu->serial_fraction).text);
+  const struct window *process = &results->job[WINDOW_PROCESS],
+                      *headline = &results->job[results->headline];
+  const char *whole = results->range ? "range" : "run";
+  if (results->steady.steps)
+    fprintf(out,
+            "This %s %s repeats a step of %s, %s times; start-up and the end take the other %s. In "
+            "that steady state, kernels compute for %s of the time",
+            figure_time(own_ns(process)).text, whole,
+            figure_time(own_ns(headline) / (double)results->steady.steps).text,
+            figure_count((double)results->steady.steps).text,
+            figure_time(own_ns(process) - own_ns(headline)).text,
+            figure_percent(1 - headline->serial_fraction).text);
+  else
+    fprintf(out, "Kernels compute for %s of this %s %s",
+            figure_percent(1 - process->serial_fraction).text, figure_time(own_ns(process)).text,
+            whole);
+  if (isfinite(headline->amdahl_limit))
+    fprintf(out, ", so faster kernels alone can speed it up by at most %s",
+            figure_factor(headline->amdahl_limit).text);
+  fputs(".\n", out);
 }
 
 static void print_budgets(FILE *out, const struct results *results) {
@@ -42,23 +56,28 @@ static void print_budgets(FILE *out, const struct results *results) {
   fputs(".\n", out);
 }
 
-static void print_finding(FILE *out, const struct finding *finding) {
+static void print_finding(FILE *out, const struct results *results, const struct finding *finding) {
   if (finding->kernel) {
     markup_code(out, finding->kernel->function->short_name, SHORT_NAME_BYTES, false);
     fputs(": ", out);
   }
   markup_text(out, finding->text, SENTENCE_BYTES);
   if (isfinite(finding->speedup))
-    fprintf(out, " **Up to %s** for the whole run", figure_factor(finding->speedup).text);
-  if (isfinite(finding->speedup) && isfinite(finding->gpu_window_speedup))
-    fprintf(out, ", and %s from first to last GPU operation",
-            figure_factor(finding->gpu_window_speedup).text);
-  fputs(isfinite(finding->speedup) ? ".\n" : "\n", out);
+    fprintf(out, " **%s %s** for %s.", finding->up_to ? "Up to" : "About",
+            figure_factor(finding->speedup).text,
+            results->steady.steps ? "the steady state"
+            : results->range      ? "the range"
+                                  : "the whole run");
+  fputc('\n', out);
 }
 
 static void print_answer(FILE *out, const struct results *results) {
   fputs("# GPU performance: ", out);
   markup_text(out, results->run->title ?: results->run->program, LABEL_BYTES);
+  if (results->range) {
+    fputs(", range ", out);
+    markup_text(out, results->range, LABEL_BYTES);
+  }
   fputs("\n\n", out);
   if (!results->complete)
     fputs("**This recording is incomplete.** The notes at the end say what is missing.\n\n", out);
@@ -70,74 +89,22 @@ static void print_answer(FILE *out, const struct results *results) {
     print_limits(out, results);
     print_budgets(out, results);
   }
+  if (results->nothing_to_fix)
+    fputs("**There is nothing to fix:** the GPU is kept busy, and the kernels that matter are near "
+          "a peak of the hardware. Only less work would make it faster.\n",
+          out);
+  if (!results->findings.count && !results->nothing_to_fix && results->kernel_ns)
+    fputs("No single change was found that would gain 2%.\n", out);
   if (!results->findings.count) return;
-  fputs("The best next step: ", out);
-  print_finding(out, &results->findings.items[0]);
+  if (!results->nothing_to_fix) {
+    fputs("The best next step: ", out);
+    print_finding(out, results, &results->findings.items[0]);
+  }
   fputs("\n## What to do\n\n", out);
   for (size_t i = 0; i < MIN(results->findings.count, MAX_FINDINGS); i++) {
     fprintf(out, "%zu. ", i + 1);
-    print_finding(out, &results->findings.items[i]);
+    print_finding(out, results, &results->findings.items[i]);
   }
-}
-
-static void print_part(FILE *out, const struct window *window, enum part part) {
-  double share = part == PART_COLLECTOR ? NAN : (double)window->parts_ns[part] / own_ns(window);
-  fprintf(out, " %s", figure_time((double)window->parts_ns[part]).text);
-  if (isfinite(share)) fprintf(out, " (%s) %s", figure_percent(share).text, figure_bar(share).text);
-  fputs(part == PART_COLLECTOR ? " (left out) |" : " |", out);
-}
-
-static void print_breakdown(FILE *out, const struct results *results) {
-  static const enum part order[] = {PART_KERNELS, PART_COMMUNICATION, PART_COPIES, PART_IDLE,
-                                    PART_COLLECTOR};
-  const struct window *process = &results->job.process, *gpu = &results->job.gpu;
-  fputs(
-      "\n## Where the time went\n\n| | Whole run | First to last GPU operation |\n|---|---|---|\n",
-      out);
-  for (size_t i = 0; i < COUNT_OF(order); i++) {
-    if (!process->parts_ns[order[i]]) continue;
-    fprintf(out, "| %s |", part_terms[order[i]].words);
-    print_part(out, process, order[i]);
-    print_part(out, gpu, order[i]);
-    fputc('\n', out);
-  }
-  fprintf(out, "| **Serial fraction** | %s | %s |\n| **Amdahl's limit** | %s | %s |\n",
-          figure_percent(process->serial_fraction).text, figure_percent(gpu->serial_fraction).text,
-          figure_factor(process->amdahl_limit).text, figure_factor(gpu->amdahl_limit).text);
-  for (size_t i = 0; results->devices.count > 1 && i < results->devices.count; i++) {
-    const struct windows *windows = &results->devices.items[i].windows;
-    fprintf(out, "| Serial fraction of GPU %zu | %s | %s |\n", i,
-            figure_percent(windows->process.serial_fraction).text,
-            figure_percent(windows->gpu.serial_fraction).text);
-  }
-  fprintf(out,
-          "\nThe serial fraction is the share of time in which no kernel computes%s, and Amdahl's "
-          "limit is "
-          "the most that faster kernels can give.",
-          results->devices.count > 1 ? " on any GPU" : "");
-  if (results->budget_ns[BUDGET_UNDERFILLED])
-    fprintf(out, " Of the computing, %s is in underfilled kernels.",
-            figure_time((double)results->budget_ns[BUDGET_UNDERFILLED]).text);
-  fputc('\n', out);
-}
-
-static void print_copies(FILE *out, const struct results *results) {
-  if (!results->copies.count) return;
-  fputs("\n| Copies | Memory | Count | Bytes | Time | Rate |\n|---|---|--:|--:|--:|--:|\n", out);
-  for (size_t i = 0; i < MIN(results->copies.count, MAX_COPY_ROWS); i++) {
-    const struct copy_total *copy = &results->copies.items[i];
-    const char *memory =
-        memory_names[copy->direction == COPY_TO_DEVICE ? copy->from_memory : copy->to_memory];
-    fprintf(out, "| %s", direction_terms[copy->direction].words);
-    if (results->devices.count > 1) fprintf(out, ", GPU %" PRId64, copy->device);
-    fprintf(out, " | %s | %s | %s | %s | %s%s |\n", memory ?: "–",
-            figure_count((double)copy->count).text, figure_bytes(copy->bytes).text,
-            figure_time((double)copy->total_ns).text, figure_bytes(copy->gb_per_s * 1e9).text,
-            isfinite(copy->gb_per_s) ? "/s" : "");
-  }
-  if (results->copies.count > MAX_COPY_ROWS)
-    fprintf(out, "\n%zu more kinds of copy are in the JSON.\n",
-            results->copies.count - MAX_COPY_ROWS);
 }
 
 static void print_setting(FILE *out, const struct results *results) {
@@ -194,6 +161,14 @@ static void print_method(FILE *out, const struct results *results) {
             figure_percent(results->sampled_share - results->exact_share).text,
             figure_percent(results->stalls_share).text);
   }
+  if (results->launches)
+    fprintf(
+        out,
+        "- Tracing adds about %s to a launch on the host and %s on the GPU, which is an estimated "
+        "%s of the %s. The times above include that, and the predicted gains leave it out.\n",
+        figure_time(TRACED_CALL_NS).text, figure_time(TRACED_GAP_NS).text,
+        figure_percent(results->tracing_ns / own_ns(&results->job[results->headline])).text,
+        results->steady.steps ? "steady state" : "whole");
   for (size_t i = 0; i < MIN(results->notes.count, MAX_NOTES); i++) {
     fputs("- **Note:** ", out);
     markup_text(out, results->notes.items[i], SENTENCE_BYTES);
@@ -207,8 +182,7 @@ static bool render(const struct results *results, size_t top, char **text, size_
   FILE *out = open_memstream(text, size);
   if (!out) return false;
   print_answer(out, results);
-  if (results->job.gpu.span_ns) print_breakdown(out, results);
-  print_copies(out, results);
+  time_tables_print(out, results);
   bool rendered = kernel_table_print(out, results, top);
   print_method(out, results);
   return !fclose(out) && rendered;

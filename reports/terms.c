@@ -23,7 +23,18 @@ const struct term part_terms[PART_COUNT] = {
     [PART_COMMUNICATION] = {"communication", "Communication alone"},
     [PART_COPIES] = {"copies", "Copies and sets alone"},
     [PART_COLLECTOR] = {"collector", "Paused by gpucollect"},
-    [PART_IDLE] = {"idle", "GPU idle"},
+    [PART_IDLE_LOAD] = {"idle_load", "Idle: loading or compiling"},
+    [PART_IDLE_ALLOCATE] = {"idle_allocate", "Idle: allocating or freeing"},
+    [PART_IDLE_LAUNCH] = {"idle_launch", "Idle: launching"},
+    [PART_IDLE_SYNC] = {"idle_sync", "Idle: in a sync or a blocking copy"},
+    [PART_IDLE_HOST] = {"idle_host", "Idle: host working"},
+};
+
+const struct term window_terms[WINDOW_COUNT] = {
+    [WINDOW_PROCESS] = {"process", "Whole run"},
+    [WINDOW_GPU] = {"gpu", "First to last GPU operation"},
+    [WINDOW_START_UP] = {"start_up", "Start-up"},
+    [WINDOW_STEADY] = {"steady_state", "Steady state"},
 };
 
 const struct term direction_terms[COPY_DIRECTION_COUNT] = {

@@ -11,6 +11,7 @@ struct term {
 extern const struct term budget_terms[BUDGET_COUNT];
 extern const struct term limiter_terms[LIMITER_COUNT];
 extern const struct term part_terms[PART_COUNT];
+extern const struct term window_terms[WINDOW_COUNT];
 extern const struct term direction_terms[COPY_DIRECTION_COUNT];
 extern const struct term precision_terms[PRECISION_COUNT + 1];
 extern const char *const basis_names[BASIS_COUNT];

@@ -90,6 +90,29 @@ void reader_free(struct reader *reader) {
 
 const struct tables *reader_tables(const struct reader *reader) { return &reader->tables; }
 
+static int compare_records(const void *left, const void *right, void *kind) {
+  const int64_t *a = left, *b = right,
+                *last = a + record_layouts[*(enum record_kind *)kind].column_count - 1;
+  while (a < last && *a == *b) a++, b++;
+  return COMPARE(*a, *b);
+}
+
+static bool precedes(struct cursor *a, const struct cursor *b) {
+  if (a->next[0] != b->next[0]) return a->next[0] < b->next[0];
+  return a->kind != b->kind ? a->kind > b->kind : compare_records(a->next, b->next, &a->kind) < 0;
+}
+
+// A chunk is sorted by start alone.
+static void sort_ties(struct cursor *cursor) {
+  size_t columns = record_layouts[cursor->kind].column_count;
+  for (int64_t *first = cursor->records, *end; first < cursor->end; first = end) {
+    for (end = first + columns; end < cursor->end && *end == *first;) end += columns;
+    if (end > first + columns)
+      qsort_r(first, (size_t)(end - first) / columns, columns * sizeof *first, compare_records,
+              &cursor->kind);
+  }
+}
+
 static bool decode(const struct reader *reader, const struct chunk_entry *entry, int64_t *records) {
   const struct layout *layout = &record_layouts[entry->kind];
   sqlite3_stmt *row;
@@ -126,11 +149,13 @@ static bool open_chunk(const struct reader *reader, const struct chunk_entry *en
     free(records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);
   }
-  struct cursor *heap = merge->heap.items;
+  struct cursor *heap = merge->heap.items,
+                opened = {entry->kind, records, records, records + values};
+  sort_ties(&opened);
   size_t at = merge->heap.count++;
-  for (; at && heap[(at - 1) / 2].next[0] > records[0]; at = (at - 1) / 2)
+  for (; at && precedes(&opened, &heap[(at - 1) / 2]); at = (at - 1) / 2)
     heap[at] = heap[(at - 1) / 2];
-  heap[at] = (struct cursor){entry->kind, records, records, records + values};
+  heap[at] = opened;
   return true;
 }
 
@@ -145,8 +170,8 @@ static void advance(struct merge *merge) {
   }
   size_t at = 0;
   for (size_t child; (child = 2 * at + 1) < merge->heap.count; at = child) {
-    if (child + 1 < merge->heap.count && heap[child + 1].next[0] < heap[child].next[0]) child++;
-    if (moved.next[0] <= heap[child].next[0]) break;
+    if (child + 1 < merge->heap.count && precedes(&heap[child + 1], &heap[child])) child++;
+    if (precedes(&moved, &heap[child])) break;
     heap[at] = heap[child];
   }
   heap[at] = moved;
@@ -159,7 +184,7 @@ bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, v
   for (size_t waiting = 0; going && (waiting < reader->chunks.count || merge.heap.count);) {
     const struct cursor *top = merge.heap.count ? merge.heap.items : NULL;
     if (top && (waiting == reader->chunks.count ||
-                top->next[0] <= reader->chunks.items[waiting].start_ns)) {
+                top->next[0] < reader->chunks.items[waiting].start_ns)) {
       going = visit(context, top->kind, top->next, error);
       advance(&merge);
     } else {

@@ -17,7 +17,9 @@ const struct tables *reader_tables(const struct reader *reader);
 typedef bool reader_visitor(void *context, enum record_kind kind, const void *record,
                             struct error *error);
 
-// Visits, by rising start, each record whose kind has its bit set in `kinds`.
+// Visits, by rising start, each record whose kind has its bit set in `kinds`. Of those that start
+// together, a range comes before a call, and that before a GPU operation. How the records were
+// dealt into chunks makes no difference.
 bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, void *context,
                  struct error *error);
 

@@ -21,6 +21,9 @@ static const struct column pause_columns[] = {COLUMNS_OF(PAUSE_COLUMNS)};
 #define ROW sample_record
 static const struct column sample_columns[] = {COLUMNS_OF(SAMPLE_COLUMNS)};
 #undef ROW
+#define ROW switch_record
+static const struct column switch_columns[] = {COLUMNS_OF(SWITCH_COLUMNS)};
+#undef ROW
 
 #define LAYOUT(kind)                                                                               \
   { #kind, sizeof(struct kind##_record), COUNT_OF(kind##_columns), kind##_columns }
@@ -29,4 +32,5 @@ const struct layout record_layouts[RECORD_KIND_COUNT] = {
     [RECORD_KERNEL] = LAYOUT(kernel), [RECORD_COPY] = LAYOUT(copy),
     [RECORD_CALL] = LAYOUT(call),     [RECORD_RANGE] = LAYOUT(range),
     [RECORD_PAUSE] = LAYOUT(pause),   [RECORD_SAMPLE] = LAYOUT(sample),
+    [RECORD_SWITCH] = LAYOUT(switch),
 };

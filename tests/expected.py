@@ -88,3 +88,15 @@ def check_planted(case: Case, report: dict) -> None:
         case.assertEqual(kernels[name]["lines"][0]["line"], planted_line("planted.cu", name))
     case.assertGreater(kernels["spill"]["replay"]["local_bytes"], 8192 * 256 * 64 * 4)
     case.assertEqual(kernels["conflict"]["replay"]["local_bytes"], 0)
+
+
+def check_training_steps(case: Case, report: dict, steps: int) -> None:
+    """Another thread launches the backward pass, which does twice the forward pass's work."""
+    steady = report["program"]["steady_state"]
+    case.assertAlmostEqual(steady["steps"], steps, delta=3)
+    case.assertLess(steady["serial_fraction"], 0.1)
+    case.assertGreater(report["program"]["start_up"]["serial_fraction"], 0.9)
+    times = {entry["name"]: entry["kernel_ns"] for entry in report["ranges"]}
+    case.assertAlmostEqual(times["backward"] / times["forward"], 2, delta=0.5)
+    in_steps = times["forward"] + times["backward"] + times["optimizer"]
+    case.assertAlmostEqual(in_steps / report["totals"]["kernel_ns"], 1, delta=0.01)

@@ -107,7 +107,7 @@ def check_tuned(build: Path, folder: Path, name: str) -> bool:
     tuned = run(build, folder, name, "before", TUNED[name])[2]
     kinds = [finding["kind"] for finding in tuned["findings"]]
     print(f"{name}: {', '.join(kinds)}")
-    return kinds == [TUNED[name]] and tuned.get("nothing_to_fix")
+    return kinds == [TUNED[name]] and tuned["nothing_to_fix"]
 
 
 def print_tracing_cost(build: Path, folder: Path) -> None:

@@ -68,6 +68,12 @@ class Verdicts(Case):
             [(200 * US, "dram"), (900 * US, "tensor")],
         )
 
+    def test_tensor_cores_are_the_limit_of_the_shared_memory_that_feeds_them(self):
+        trace = Trace()
+        end = trace.launch(trace.kernel("product"), 0, 1000 * US, tensor=0.93, l1=0.95)
+        trace.sample(0, end, 50 * US)
+        self.assert_verdict(self.judged(trace)["product"], "compute", "tensor")
+
     def test_the_start_of_a_long_launch_does_not_stand_for_all_of_it(self):
         trace = Trace()
         trace.launch(trace.kernel("long"), 0, 100_000 * US, issue=0.9)
@@ -148,7 +154,8 @@ class SerialFraction(Case):
         program = report["program"]
         self.assertEqual(
             program["breakdown_ns"],
-            {"kernels": 200, "communication": 0, "copies": 50, "collector": 100, "idle": 50},
+            dict.fromkeys(program["breakdown_ns"], 0)
+            | {"kernels": 200, "copies": 50, "collector": 100, "idle_host": 50},
         )
         self.assertEqual((program["amdahl_limit"], program["process"]["serial_fraction"]), (3, 0.8))
         self.assertEqual(

@@ -49,12 +49,23 @@ static bool end_burst(struct service *service, struct error *error) {
   return true;
 }
 
+// Turns the counters on at an interval, or off at 0.
+static bool switch_counters(struct service *service, int64_t interval_ns, struct error *error) {
+  struct counters *counters = &service->counters;
+  if (interval_ns == (counters->object ? counters->interval_ns : 0)) return true;
+  service->status.switched.start_ns = clock_record_ns();
+  bool switched = interval_ns ? counters_enable(counters, interval_ns, error)
+                              : counters_disable(counters, error);
+  service->status.switched.end_ns = clock_record_ns();
+  return switched;
+}
+
 // `command` is NULL if none came. Evaluating is slow, so a release goes before it.
 static bool obey(struct service *service, const struct message *command, struct error *error) {
   struct counters *counters = &service->counters;
   const struct command_message *order = command ? command->body : NULL;
   if (order && order->verb == SAMPLER_RELEASE) {
-    if (!counters_disable(counters, error)) return false;
+    if (!switch_counters(service, 0, error)) return false;
     service->status.commands_done++;
     report(service, SAMPLER_OFF);
     order = NULL;
@@ -67,7 +78,7 @@ static bool obey(struct service *service, const struct message *command, struct 
   if (order && order->verb != SAMPLER_STOP) {
     wire_send(&service->out, service->socket, -1);
     if (!(counters->metrics.set.host || counters_attach(counters, command->text, error)) ||
-        !counters_enable(counters, order->interval_ns, error) ||
+        !switch_counters(service, order->interval_ns, error) ||
         (burst && !start_burst(service, error)))
       return false;
   }

@@ -72,7 +72,10 @@ class Default(Hardware):
 
     @needs_torch
     def test_training(self):
-        expected.check_training(self, self.record(*TRAIN, "train:300"))
+        report = self.record(*TRAIN, "train:300")
+        expected.check_training(self, report)
+        expected.check_training_steps(self, report, 300)
+        self.assertTrue(trace_reader.records(self.trace, "switch"))
 
     @needs_torch
     def test_pytorch_graph(self):

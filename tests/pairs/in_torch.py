@@ -41,7 +41,7 @@ def torch_no_item(after: bool) -> Step:
     matrix, total = torch.randn(6144, 6144).bfloat16(), torch.zeros(())
 
     def step() -> torch.Tensor:
-        scale = sum(i % 3 for i in range(12000)) / 12000
+        scale = sum(i % 3 for i in range(3000)) / 3000
         loss = (matrix @ matrix)[0].float().abs().mean() * scale
         if after:
             total.add_(loss)

@@ -1,0 +1,11 @@
+// Says what to do next, with what each step would gain.
+#ifndef ANALYZER_FINDINGS_H
+#define ANALYZER_FINDINGS_H
+
+#include "analyzer/results.h"
+#include "schema/reader.h"
+
+// Needs judged kernels that will not move again.
+bool findings_make(struct reader *reader, struct results *results, struct error *error);
+
+#endif

@@ -1,0 +1,125 @@
+// Two kernels at the DRAM roof, one straight after the other, may pass their data through DRAM for
+// no reason. The trace does not show addresses, so the advice names its condition.
+#include "analyzer/advice/proposal.h"
+
+#include "analyzer/thresholds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SAME_BYTES 0.10
+#define WORTH_FUSING 0.20 // of the pair's time
+enum { LONGEST_LOOP = 64 };
+
+struct link {
+  const struct kernel *kernel, *before; // the second is NULL if there is none to fuse it with
+  double times, bytes;                  // the bytes that pass between the two
+};
+
+// The caller of a matrix or FFT library cannot add to its kernels, but one of PyTorch or Thrust
+// can.
+static bool can_fuse(const struct kernel *kernel) {
+  if (!kernel || kernel->verdict.budget != BUDGET_BANDWIDTH ||
+      kernel->verdict.resource->counter != COUNTER_DRAM || is_crowded(kernel))
+    return false;
+  const char *library = kernel->function->library;
+  return kernel->headline_ns && (!library || !strcmp(library, "PyTorch") ||
+                                 !strcmp(library, "Thrust") || !strcmp(library, "CUB"));
+}
+
+static double read_bytes(const struct kernel *kernel) {
+  return kernel->dram_bytes_per_launch * kernel->dram_read_share;
+}
+
+static double written_bytes(const struct kernel *kernel) {
+  return kernel->dram_bytes_per_launch - read_bytes(kernel);
+}
+
+static void find_link(struct link *link, const struct link *links, const struct results *results) {
+  const struct kernel *kernel = link->kernel;
+  for (const struct neighbour *neighbour = kernel->before;
+       neighbour < kernel->before + MAX_NEIGHBOURS; neighbour++) {
+    size_t id = neighbour->times ? (size_t)(neighbour->config - results->configs) : SIZE_MAX;
+    const struct kernel *before =
+        id < results->tables->of[TABLE_CONFIGS].count ? links[id].kernel : NULL;
+    if (before == kernel || !can_fuse(before)) continue;
+    double bytes = fmin(written_bytes(before), read_bytes(kernel)),
+           times = (double)neighbour->times;
+    if (bytes >= (1 - SAME_BYTES) * written_bytes(before) &&
+        2 * bytes >=
+            WORTH_FUSING * (before->dram_bytes_per_launch + kernel->dram_bytes_per_launch) &&
+        times * bytes > link->times * link->bytes)
+      *link = (struct link){kernel, before, times, bytes};
+  }
+}
+
+// In a loop of such kernels, the last of one step and the first of the next stay apart.
+static bool opens_loop(const struct link *link, const struct link *links,
+                       const struct results *results) {
+  const struct link *at = link;
+  for (int i = 0; i < LONGEST_LOOP && at->before && at >= link; i++)
+    if ((at = &links[config_id(results, at->before)]) == link) return true;
+  return false;
+}
+
+static bool write_fusion(FILE *out, const struct results *results, const struct advice *advice,
+                         const struct proposal *proposal) {
+  (void)results, (void)advice;
+  const struct kernel *second = proposal->finding.kernel, *first = proposal->other;
+  fprintf(out,
+          "It runs straight after %s, both at the DRAM roof, and reads enough to take in the %.3g "
+          "MB which that one writes. ",
+          first->function->short_name, written_bytes(first) / 1e6);
+  if (proposal->count > 1)
+    fprintf(out, "So it is with %zu more pair%s. ", proposal->count - 1,
+            proposal->count > 2 ? "s" : "");
+  fputs(second->function->library || first->function->library
+            ? "If nothing else needs those bytes, fuse the calls (in PyTorch, with torch.compile), "
+              "so that they never reach DRAM."
+            : "If nothing else needs those bytes, fuse the kernels, so that they never reach DRAM.",
+        out);
+  return proposal->finding.speedup >= WORTH_DOING;
+}
+
+static double save(struct change *change, const struct results *results,
+                   const struct kernel *kernel, double bytes) {
+  double share = bytes / (kernel->dram_bytes_per_launch * (double)kernel->config->launches);
+  float *saved = &change->saved[config_id(results, kernel)];
+  *saved = (float)fmin(*saved + share, 1);
+  return share * (double)kernel->headline_ns;
+}
+
+static bool propose(struct advice *advice, const struct results *results, const struct link *links,
+                    size_t count) {
+  struct proposal *proposal = &advice->proposals[advice->forecast.count];
+  struct change *change = NULL;
+  for (const struct link *link = links; link < links + count; link++) {
+    if (!link->before || opens_loop(link, links, results)) continue;
+    if (!change && !(change = advice_propose(advice, results,
+                                             (struct proposal){{"fusion"}, write_fusion}, true)))
+      return false;
+    double saved_ns = save(change, results, link->kernel, link->times * link->bytes) +
+                      save(change, results, link->before, link->times * link->bytes);
+    // Reading just what the other wrote is evidence that it is the same data.
+    proposal->finding.up_to |= read_bytes(link->kernel) > (1 + SAME_BYTES) * link->bytes;
+    proposal->count++;
+    if (saved_ns <= proposal->saved_ns) continue;
+    proposal->saved_ns = saved_ns;
+    proposal->finding.kernel = link->kernel;
+    proposal->other = link->before;
+  }
+  return true;
+}
+
+bool advice_on_fusion(struct advice *advice, const struct results *results) {
+  size_t count = results->tables->of[TABLE_CONFIGS].count;
+  struct link *links = calloc(count + 1, sizeof *links);
+  if (!links) return false;
+  for (size_t i = 0; i < results->kernels.count; i++)
+    links[config_id(results, &results->kernels.items[i])].kernel = &results->kernels.items[i];
+  for (size_t id = 0; id < count; id++)
+    if (can_fuse(links[id].kernel)) find_link(&links[id], links, results);
+  bool proposed = propose(advice, results, links, count);
+  free(links);
+  return proposed;
+}

@@ -1,0 +1,331 @@
+// Advice on how the host drives the GPU. docs/advice.md gives the reason for each figure.
+#include "analyzer/advice/proposal.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define BIT(activity) (1u << HOST_##activity)
+#define WRITER(name)                                                                               \
+  static bool name(FILE *out, const struct results *results, const struct advice *advice,          \
+                   const struct proposal *proposal)
+
+enum { OFTEN = 5 };
+#define MOST_OF_THE_GAIN 0.50
+#define NEAR_LINK_RATE 0.70
+// One core's pace at worst, which decides whether to advise, and at best, which bounds the gain.
+#define SLOW_CPU_GB_PER_S 5.0
+#define SLOW_CPU_INSTRUCTIONS_PER_NS 2.0
+#define FAST_CPU 40.0 // times that
+#define CLEARLY_FASTER 2.0
+
+static bool worth_it(const struct proposal *proposal) {
+  return proposal->finding.speedup >= WORTH_DOING;
+}
+
+// Where the host and the GPU only take turns because of a sync, the sync is what to remove.
+static bool sync_explains(const struct advice *advice, const struct proposal *proposal) {
+  for (size_t i = FIRST_CHANGE; i < advice->forecast.count; i++)
+    if (advice->forecast.changes[i].frees == BIT(SYNC))
+      return advice->forecast.host[HOST_SYNC].count >= OFTEN &&
+             1 - 1 / advice->proposals[i].finding.speedup >=
+                 MOST_OF_THE_GAIN * (1 - 1 / proposal->finding.speedup);
+  return false;
+}
+
+static double percent_of_window(const struct results *results, double time_ns) {
+  return 100 * clamp_share(time_ns / own_ns(&results->job[results->headline]));
+}
+
+static double percent_in(const struct results *results, enum part part) {
+  return percent_of_window(results, (double)results->job[results->headline].parts_ns[part]);
+}
+
+static double percent_idle(const struct results *results) {
+  return percent_of_window(
+      results,
+      (double)idle_ns(results->job[results->steady.steps ? WINDOW_STEADY : WINDOW_GPU].parts_ns));
+}
+
+static void write_count(FILE *out, const struct results *results, double count, const char *thing) {
+  double each = count / (double)results->steady.steps;
+  if (results->steady.steps && each >= 0.95)
+    fprintf(out, "%.0f %s%s a step", each, thing, each < 1.5 ? "" : "s");
+  else
+    fprintf(out, "%.0f %s%s", count, thing, count == 1 ? "" : "s");
+}
+
+WRITER(write_launches) {
+  const struct tally *kernels = &advice->forecast.kernels;
+  if (!worth_it(proposal) || kernels->count < OFTEN || sync_explains(advice, proposal))
+    return false;
+  fputs("With ", out);
+  write_count(out, results, kernels->count, "kernel");
+  fprintf(out,
+          ", of %.3g µs on average, the GPU waits for launches %.0f%% of the time. Capture each "
+          "run of launches "
+          "in a CUDA graph (in PyTorch, torch.compile with mode=\"reduce-overhead\"), or batch the "
+          "work into fewer kernels.",
+          kernels->total_ns / kernels->count / 1e3, percent_in(results, PART_IDLE_LAUNCH));
+  return true;
+}
+
+WRITER(write_syncs) {
+  double count = advice->forecast.host[HOST_SYNC].count;
+  if (!worth_it(proposal) || count < OFTEN) return false;
+  fputs("With ", out);
+  write_count(out, results, count, "sync");
+  fprintf(out,
+          ", the host and the GPU take turns, and the GPU is idle %.0f%% of the time. Take syncs "
+          "and reads of "
+          "single values (in PyTorch, .item() and .cpu()) out of the loop, or make them every so "
+          "many steps.",
+          percent_idle(results));
+  return true;
+}
+
+WRITER(write_allocations) {
+  double count = advice->forecast.host[HOST_ALLOCATE].count;
+  if (!worth_it(proposal) || count < OFTEN) return false;
+  fputs("The host makes ", out);
+  write_count(out, results, count, "call");
+  fprintf(out,
+          " to allocate or free memory, in which the GPU is idle %.0f%% of the time, and a free "
+          "waits for the GPU. "
+          "Allocate once and reuse the memory, or use a pool such as that of cudaMallocAsync.",
+          percent_in(results, PART_IDLE_ALLOCATE));
+  return true;
+}
+
+WRITER(write_loads) {
+  (void)advice;
+  fprintf(out,
+          "The GPU is idle %.0f%% of the time while contexts, modules and graphs are loaded or "
+          "compiled. Build each once and keep it, "
+          "and compile for this GPU's own architecture so that the driver need not.",
+          percent_in(results, PART_IDLE_LOAD));
+  return worth_it(proposal);
+}
+
+WRITER(write_host_work) {
+  fprintf(out,
+          "The GPU is starved: it is idle %.0f%% of the time, while the host works or waits "
+          "outside CUDA. Take that work out of "
+          "the loop, or do it ahead in other threads (in PyTorch, with a DataLoader's workers). "
+          "NVTX ranges show which part it is.",
+          percent_idle(results));
+  return worth_it(proposal) && !sync_explains(advice, proposal);
+}
+
+WRITER(write_pageable) {
+  const struct tally *copies = &advice->forecast.pageable;
+  double rate = advice->forecast.changes[proposal - advice->proposals].gb_per_s;
+  if (!worth_it(proposal) || !(copies->bytes / copies->total_ns < NEAR_LINK_RATE * rate))
+    return false;
+  fprintf(out,
+          "Copies of pageable host memory take %.0f%% of the time, at %.3g GB/s where the link can "
+          "carry %s%.3g. Pin that memory "
+          "(cudaMallocHost; in PyTorch, pin_memory), and reuse it.",
+          percent_of_window(results, copies->total_ns), copies->bytes / copies->total_ns,
+          proposal->count ? "" : "at most ", rate);
+  return true;
+}
+
+WRITER(write_unoverlapped) {
+  (void)advice;
+  fprintf(out,
+          "Copies run with no kernel beside them %.0f%% of the time. Work in pieces on two "
+          "streams, so that one piece is copied "
+          "while another computes (in PyTorch, with non_blocking=True on a second stream).",
+          percent_in(results, PART_COPIES));
+  return worth_it(proposal) && advice->forecast.kernels.count > 0 &&
+         percent_in(results, PART_COPIES) >= 100 * (WORTH_DOING - 1);
+}
+
+WRITER(write_cpu_work) {
+  const struct forecast *forecast = &advice->forecast;
+  double bytes = forecast->to_device.bytes + forecast->to_host.bytes,
+         cpu_ns = proposal->total_ns + bytes / SLOW_CPU_GB_PER_S;
+  double window_ns = own_ns(&results->job[results->headline]) - results->tracing_ns;
+  double gpu_ns = window_ns - window_ns / proposal->finding.speedup;
+  if (!worth_it(proposal) || !forecast->to_device.count || !forecast->to_host.count ||
+      !(CLEARLY_FASTER * cpu_ns <= gpu_ns))
+    return false;
+  fprintf(out,
+          "Kernels compute %.0f%% of the time, and do so little that one CPU core would be done in "
+          "under %.0f%% of the time that "
+          "it takes to send them the data and get it back. Do this work on the CPU, or keep the "
+          "data on the GPU for more of it.",
+          percent_in(results, PART_KERNELS), ceil(100 * cpu_ns / gpu_ns));
+  return true;
+}
+
+WRITER(write_communication) {
+  (void)advice;
+  fprintf(out,
+          "Communication runs with no computing beside it %.0f%% of the time. Start it earlier, on "
+          "a stream of its own, or send "
+          "less: fewer and larger messages, in a narrower type.",
+          percent_in(results, PART_COMMUNICATION));
+  return worth_it(proposal);
+}
+
+WRITER(write_straggler) {
+  (void)advice;
+  const struct rank *rank = results->balance.straggler;
+
+  fprintf(out, "The other ranks wait %.0f%% of the time for the one on GPU %" PRId64,
+          percent_of_window(results, results->balance.lost_ns), rank->device);
+  if (rank->pid != UNKNOWN) fprintf(out, " (process %" PRId64 ")", rank->pid);
+  fputs(
+      proposal->count
+          ? ", which computes for longest. Share the work more evenly, and check that GPU's clocks."
+          : ", which computes no longer than they do. Look at what its host does, such as loading "
+            "data or logging.",
+      out);
+  return worth_it(proposal);
+}
+
+WRITER(write_start_up) {
+  (void)advice;
+  fprintf(out,
+          "%.0f%% of the run passes before the first GPU operation or after the last, in start-up "
+          "and host work. Shorten that, or give each run more GPU work.",
+          percent_of_window(results, proposal->saved_ns));
+  return worth_it(proposal);
+}
+
+// Each is tried if its part of the window, or the idle time for PART_COUNT, is large enough to
+// matter.
+static const struct {
+  const char *kind;
+  proposal_writer *write;
+  enum part needs;
+  bool up_to;
+  struct change change;
+} habits[] = {
+    {"launch_bound", write_launches, PART_COUNT, false, {BIT(DISPATCH), .gaps = GAPS_OF_A_GRAPH}},
+    {"sync_in_loop", write_syncs, PART_COUNT, false, {BIT(SYNC), BIT(SYNC)}},
+    {"allocation_in_loop", write_allocations, PART_COUNT, false, {BIT(ALLOCATE), BIT(ALLOCATE)}},
+    {"module_loading", write_loads, PART_IDLE_LOAD, true, {BIT(LOAD), BIT(LOAD)}},
+    {"host_bound", write_host_work, PART_IDLE_HOST, false, {BIT(WORK)}},
+    {"unoverlapped_copies",
+     write_unoverlapped,
+     PART_COPIES,
+     false,
+     {0, BIT(COPY), .copies = COPIES_HIDDEN}},
+};
+
+static bool matters(const struct results *results, enum part part) {
+  return (part == PART_COUNT ? percent_idle(results) : percent_in(results, part)) >=
+         100 * (1 - 1 / WORTH_DOING);
+}
+
+// The rate of the trace's own large pinned copies, or else the most that the GPU's PCIe carries.
+static bool propose_pinning(struct advice *advice, const struct results *results) {
+  enum { LARGE_BYTES = 1 << 20 };
+  double rate = 0;
+  for (size_t i = 0; i < results->copies.count; i++) {
+    const struct copy_total *copy = &results->copies.items[i];
+    if ((copy->from_memory == MEMORY_PINNED || copy->to_memory == MEMORY_PINNED) &&
+        copy->bytes >= (double)copy->count * LARGE_BYTES)
+      rate = fmax(rate, copy->gb_per_s);
+  }
+  int64_t major = results->devices.items[results->busiest_device].device->compute_major;
+  struct change *change = advice_propose(
+      advice, results,
+      (struct proposal){{"pageable_copies", .up_to = rate == 0 || !results->steady.steps},
+                        write_pageable,
+                        .count = rate > 0},
+      false);
+  *change = (struct change){BIT(STAGING), .copies = PAGEABLE_AT_RATE,
+                            .gb_per_s = rate > 0     ? rate
+                                        : major == 7 ? 16
+                                        : major == 8 ? 32
+                                                     : 64};
+  return true;
+}
+
+// As sampled; or else as if each thread issued one every fourth cycle.
+static double instructions_per_ns(const struct kernel *kernel, const struct device *device) {
+  enum { FEWEST = 10, ISSUE_LANES = 128, MOST_GHZ = 3 };
+  double threads = (double)config_blocks(kernel->config) * (double)config_threads(kernel->config),
+         rate = 0;
+  for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count; band++)
+    rate += band->time_share * band->rates.own[COUNTER_LANES] *
+            (band->measured
+                 ? ISSUE_LANES * (double)device->sm_count * band->rates.device[COUNTER_CYCLES]
+                 : NAN);
+  return isnan(rate) ? threads * MOST_GHZ / 4
+                     : fmax(rate, threads * FEWEST / (double)MAX(kernel->median_ns, 1));
+}
+
+static bool propose_cpu(struct advice *advice, const struct results *results) {
+  struct change *change = advice_propose(
+      advice, results, (struct proposal){{"cpu_work", .up_to = true}, write_cpu_work}, true);
+  if (!change) return false;
+  *change = (struct change){
+      ~BIT(WORK), ~0U, GAPS_GONE, COPIES_AT_RATE, FAST_CPU * SLOW_CPU_GB_PER_S, change->saved};
+  double *cpu_ns = &advice->proposals[advice->forecast.count - 1].total_ns;
+  for (const struct kernel *kernel = results->kernels.items;
+       kernel < results->kernels.items + results->kernels.count; kernel++) {
+    double slowdown =
+        instructions_per_ns(kernel, results->devices.items[kernel->config->device].device) /
+        SLOW_CPU_INSTRUCTIONS_PER_NS;
+    change->saved[config_id(results, kernel)] = (float)(1 - slowdown / FAST_CPU);
+    *cpu_ns += slowdown * (double)kernel->headline_ns;
+  }
+  return true;
+}
+
+static bool propose_overlap_of_communication(struct advice *advice, const struct results *results) {
+  struct change *change = advice_propose(
+      advice, results,
+      (struct proposal){{"exposed_communication", .up_to = true}, write_communication}, true);
+  for (size_t id = 0; change && id < results->tables->of[TABLE_CONFIGS].count; id++)
+    change->saved[id] = results->functions.items[results->function_ids[id]].communicates;
+  return change;
+}
+
+static void propose_saving(struct advice *advice, const struct results *results,
+                           struct proposal proposal) {
+  proposal.finding.speedup =
+      speedup_from(own_ns(&results->job[results->headline]), proposal.saved_ns);
+  proposal.finding.up_to = true;
+  advice_propose(advice, results, proposal, false);
+}
+
+static void propose_balance(struct advice *advice, const struct results *results) {
+  const struct balance *balance = &results->balance;
+  double mean_ns = 0;
+  for (size_t i = 0; i < balance->ranks.count; i++)
+    mean_ns += balance->ranks.items[i].compute_ns / (double)balance->ranks.count;
+  bool computes_longer = balance->straggler->compute_ns - mean_ns >= balance->lost_ns / 2;
+  propose_saving(advice, results,
+                 (struct proposal){{"rank_imbalance"},
+                                   write_straggler,
+                                   .count = computes_longer,
+                                   .saved_ns = balance->lost_ns});
+}
+
+bool advice_on_program(struct advice *advice, const struct results *results) {
+  // Without steps there is no telling a loop from set-up, which cannot all go.
+  for (size_t i = 0; i < COUNT_OF(habits); i++)
+    if (matters(results, habits[i].needs))
+      *advice_propose(
+          advice, results,
+          (struct proposal){{habits[i].kind, .up_to = habits[i].up_to || !results->steady.steps},
+                            habits[i].write},
+          false) = habits[i].change;
+  if (!results->steady.steps && !results->range)
+    propose_saving(advice, results,
+                   (struct proposal){{"start_up"},
+                                     write_start_up,
+                                     .saved_ns = own_ns(&results->job[WINDOW_PROCESS]) -
+                                                 own_ns(&results->job[WINDOW_GPU])});
+  if (results->balance.straggler) propose_balance(advice, results);
+  return (!matters(results, PART_COPIES) ||
+          (propose_pinning(advice, results) &&
+           (results->filtered || propose_cpu(advice, results)))) &&
+         (!matters(results, PART_COMMUNICATION) ||
+          propose_overlap_of_communication(advice, results));
+}

@@ -1,0 +1,48 @@
+// What the sources of findings share. Each proposes changes, which one forecast then weighs.
+#ifndef ANALYZER_PROPOSAL_H
+#define ANALYZER_PROPOSAL_H
+
+#include "analyzer/advice/forecast.h"
+
+#include <stdio.h>
+
+// A smaller speed-up is lost in the noise of timing it.
+#define WORTH_DOING 1.02
+
+struct advice;
+struct proposal;
+
+// Writes the evidence and the change, or returns false if the forecast leaves nothing to say.
+typedef bool proposal_writer(FILE *out, const struct results *results, const struct advice *advice,
+                             const struct proposal *proposal);
+
+struct proposal {
+  struct finding finding; // with a speed-up of its own if the forecast cannot show it
+  proposal_writer *write;
+  // The rest is for the writer.
+  const struct kernel *other;
+  size_t count;
+  double total_ns, saved_ns;
+};
+
+// Each proposal has the change of the same index.
+struct advice {
+  struct forecast forecast;
+  struct proposal proposals[MAX_CHANGES];
+};
+
+// There must be room. If it `changes_kernels`, each configuration's saved share starts at 0. NULL
+// when memory runs out.
+struct change *advice_propose(struct advice *advice, const struct results *results,
+                              struct proposal proposal, bool changes_kernels);
+
+static inline size_t config_id(const struct results *results, const struct kernel *kernel) {
+  return (size_t)(kernel->config - results->configs);
+}
+
+// These are false when memory runs out. Kernels take the room that the others leave.
+bool advice_on_program(struct advice *advice, const struct results *results);
+bool advice_on_fusion(struct advice *advice, const struct results *results);
+bool advice_on_kernels(struct advice *advice, const struct results *results);
+
+#endif

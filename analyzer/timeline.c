@@ -1,0 +1,166 @@
+// The latest launches lie in a ring, chained by a hash of their correlation.
+#include "analyzer/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Queueing work takes a few microseconds. A longer copy call waits, and a far longer launch loads.
+enum { WAITING_COPY_NS = 20000, LOADING_LAUNCH_NS = 1000000 };
+
+enum { HELD_CALL_NS = 2000000 };
+#define GRAPH_LAUNCH "cuGraphLaunch"
+
+struct timeline {
+  const struct results *results;
+  struct ranges *ranges;
+  timeline_visitor *visit;
+  void *context;
+  int64_t switching_until_ns, serial, newest[KEPT_LAUNCHES];
+  struct launch launches[KEPT_LAUNCHES];
+};
+
+static int64_t *newest_like(struct timeline *timeline, int64_t process, int64_t correlation) {
+  return &timeline->newest[((uint64_t)correlation + (uint64_t)process * 40503) % KEPT_LAUNCHES];
+}
+
+static struct launch *find_launch(struct timeline *timeline, int64_t process, int64_t correlation) {
+  enum { MOST_TRIES = 64 };
+  int64_t serial = *newest_like(timeline, process, correlation);
+  for (int tries = 0; tries < MOST_TRIES && serial > MAX(timeline->serial - KEPT_LAUNCHES, 0);
+       tries++) {
+    struct launch *launch = &timeline->launches[serial % KEPT_LAUNCHES];
+    if (launch->correlation == correlation && launch->process == process) return launch;
+    serial = launch->older;
+  }
+  return NULL;
+}
+
+static enum part part_of_call(const struct call_record *call, const char *name, bool is_graph) {
+  int64_t length_ns = call->end_ns - call->start_ns;
+  switch (call->role) {
+  case CALL_LAUNCH:
+    return length_ns < LOADING_LAUNCH_NS || is_graph ? PART_IDLE_LAUNCH : PART_IDLE_LOAD;
+  case CALL_COPY:
+    return strstr(name, "Memset") || (length_ns < WAITING_COPY_NS && strstr(name, "Async"))
+               ? PART_IDLE_LAUNCH
+               : PART_IDLE_SYNC;
+  case CALL_SYNC: return PART_IDLE_SYNC;
+  case CALL_ALLOCATE: return PART_IDLE_ALLOCATE;
+  case CALL_LOAD:
+  case CALL_CONTEXT: return PART_IDLE_LOAD;
+  default: return PART_IDLE_HOST;
+  }
+}
+
+static void describe_call(struct timeline *timeline, struct event *event,
+                          const struct call_record *call) {
+  event->kind = EVENT_CALL;
+  event->call = call;
+  event->process = call->process;
+  const char *name = tables_string(timeline->results->tables, call->name);
+  bool is_graph = !strncmp(name, GRAPH_LAUNCH, strlen(GRAPH_LAUNCH));
+  event->part = part_of_call(call, name, is_graph);
+  event->path = ranges_path(timeline->ranges, call);
+  if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;
+  int64_t *newest = newest_like(timeline, call->process, call->correlation);
+  struct launch *launch = &timeline->launches[++timeline->serial % KEPT_LAUNCHES];
+  *launch = (struct launch){timeline->serial, call->process, call->correlation, call->end_ns,
+                            event->path,      *newest,       is_graph};
+  *newest = timeline->serial;
+  event->launch = launch;
+}
+
+// The two clocks can disagree by enough to put an operation before its launch, which then is about
+// now.
+static void describe_operation(struct timeline *timeline, struct event *event, int64_t stream_id,
+                               int64_t correlation) {
+  const struct stream *stream = tables_row(timeline->results->tables, TABLE_STREAMS, stream_id);
+  struct launch *launch = find_launch(timeline, stream->process, correlation);
+  event->process = stream->process;
+  event->device = stream->device;
+  event->stream = stream_id;
+  event->launch = launch;
+
+  event->path =
+      launch ? launch->path
+             : ranges_path(timeline->ranges, &(struct call_record){.process = stream->process,
+                                                                   .thread = UNKNOWN,
+                                                                   .role = CALL_OTHER});
+}
+
+static bool close_ranges(struct timeline *timeline, int64_t until_ns, struct error *error) {
+  for (int64_t end_ns; (end_ns = ranges_next_end(timeline->ranges)) <= until_ns;) {
+    struct event event = {EVENT_RANGE_END, end_ns, end_ns,
+                          .range_name = ranges_close(timeline->ranges)};
+    if (!timeline->visit(timeline->context, &event, timeline->ranges, error)) return false;
+  }
+  return true;
+}
+
+// While the counters are being switched, the driver holds allocations for tens of milliseconds.
+static bool pause_if_held(struct timeline *timeline, const struct call_record *call,
+                          struct error *error) {
+  struct event pause = {EVENT_PAUSE, call->start_ns,
+                        MIN(call->end_ns, timeline->switching_until_ns), .process = call->process,
+                        .part = PART_COLLECTOR};
+  return call->role != CALL_ALLOCATE || pause.end_ns - pause.start_ns < HELD_CALL_NS ||
+         timeline->visit(timeline->context, &pause, timeline->ranges, error);
+}
+
+static bool take(void *context, enum record_kind kind, const void *record, struct error *error) {
+  struct timeline *timeline = context;
+  const struct span *span = record;
+  if (!close_ranges(timeline, span->start_ns, error)) return false;
+  if (kind == RECORD_SWITCH) {
+    timeline->switching_until_ns = MAX(timeline->switching_until_ns, span->end_ns);
+    return true;
+  }
+  if (kind == RECORD_CALL && !pause_if_held(timeline, record, error)) return false;
+  struct event event = {.start_ns = span->start_ns, .end_ns = span->end_ns};
+  if (kind == RECORD_KERNEL) {
+    event.kernel = record;
+    const struct function *function =
+        &timeline->results->functions.items[timeline->results->function_ids[event.kernel->config]];
+    describe_operation(timeline, &event, event.kernel->stream, event.kernel->correlation);
+    event.device = function->device;
+    event.part = function->communicates ? PART_COMMUNICATION : PART_KERNELS;
+  } else if (kind == RECORD_COPY) {
+    event.kind = EVENT_COPY;
+    event.copy = record;
+    describe_operation(timeline, &event, event.copy->stream, event.copy->correlation);
+    event.part = PART_COPIES;
+  } else if (kind == RECORD_CALL) {
+    describe_call(timeline, &event, record);
+  } else if (kind == RECORD_PAUSE) {
+    event.kind = EVENT_PAUSE;
+    event.process = ((const struct pause_record *)record)->process;
+    event.part = PART_COLLECTOR;
+  } else {
+    event.kind = EVENT_RANGE;
+    if ((event.range_name = ranges_open(timeline->ranges, record)) == UNKNOWN)
+      return FAIL_MEMORY(error);
+  }
+  if (event.path == UNKNOWN) return FAIL_MEMORY(error);
+  event.inside = ranges_inside(timeline->ranges, event.path);
+  return timeline->visit(timeline->context, &event, timeline->ranges, error);
+}
+
+bool timeline_scan(struct reader *reader, struct results *results, unsigned seen,
+                   timeline_visitor *visit, void *context, struct error *error) {
+  struct timeline *timeline = calloc(1, sizeof *timeline);
+  struct ranges *ranges = ranges_new(results->tables, results->range);
+  bool scanned = (timeline && ranges) || FAIL_MEMORY(error);
+  if (scanned) {
+    timeline->results = results;
+    timeline->ranges = ranges;
+    timeline->visit = visit;
+    timeline->context = context;
+    unsigned kinds = seen | (results->range ? SEE_RANGES | 1 << RECORD_CALL : 0);
+    scanned = reader_scan(reader, kinds, take, timeline, error) &&
+              close_ranges(timeline, TRACE_MAX_NS, error) &&
+              (!(seen & SEE_RANGES) || ranges_conclude(ranges, results) || FAIL_MEMORY(error));
+  }
+  ranges_free(ranges);
+  free(timeline);
+  return scanned;
+}
