@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Queueing work takes a few microseconds. A longer copy call waits, and a far longer launch loads.
+// Queueing work takes a few microseconds. A longer copy call waits, and a far longer launch loads
+// its kernel, unless that has run before.
 enum { WAITING_COPY_NS = 20000, LOADING_LAUNCH_NS = 1000000 };
 
 enum { HELD_CALL_NS = 2000000 };
@@ -35,11 +36,11 @@ static struct launch *find_launch(struct timeline *timeline, int64_t process, in
   return NULL;
 }
 
-static enum part part_of_call(const struct call_record *call, const char *name, bool is_graph) {
+static enum part part_of_call(const struct call_record *call, const char *name, bool may_load) {
   int64_t length_ns = call->end_ns - call->start_ns;
   switch (call->role) {
   case CALL_LAUNCH:
-    return length_ns < LOADING_LAUNCH_NS || is_graph ? PART_IDLE_LAUNCH : PART_IDLE_LOAD;
+    return length_ns < LOADING_LAUNCH_NS || !may_load ? PART_IDLE_LAUNCH : PART_IDLE_LOAD;
   case CALL_COPY:
     return strstr(name, "Memset") || (length_ns < WAITING_COPY_NS && strstr(name, "Async"))
                ? PART_IDLE_LAUNCH
@@ -59,7 +60,10 @@ static void describe_call(struct timeline *timeline, struct event *event,
   event->process = call->process;
   const char *name = tables_string(timeline->results->tables, call->name);
   bool is_graph = !strncmp(name, GRAPH_LAUNCH, strlen(GRAPH_LAUNCH));
-  event->part = part_of_call(call, name, is_graph);
+  const struct steady_state *steady = &timeline->results->steady;
+  bool repeats =
+      steady->steps && call->start_ns >= steady->from_ns && call->start_ns < steady->to_ns;
+  event->part = part_of_call(call, name, !is_graph && !repeats);
   event->path = ranges_path(timeline->ranges, call);
   if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;
   int64_t *newest = newest_like(timeline, call->process, call->correlation);
@@ -97,13 +101,14 @@ static bool close_ranges(struct timeline *timeline, int64_t until_ns, struct err
   return true;
 }
 
-// While the counters are being switched, the driver holds allocations for tens of milliseconds.
+// While the counters are being switched, the driver holds some calls for tens of milliseconds.
 static bool pause_if_held(struct timeline *timeline, const struct call_record *call,
                           struct error *error) {
   struct event pause = {EVENT_PAUSE, call->start_ns,
                         MIN(call->end_ns, timeline->switching_until_ns), .process = call->process,
                         .part = PART_COLLECTOR};
-  return call->role != CALL_ALLOCATE || pause.end_ns - pause.start_ns < HELD_CALL_NS ||
+  return (call->role != CALL_ALLOCATE && call->role != CALL_LAUNCH) ||
+         pause.end_ns - pause.start_ns < HELD_CALL_NS ||
          timeline->visit(timeline->context, &pause, timeline->ranges, error);
 }
 

@@ -21,6 +21,7 @@ void orders_begin(struct turns *turns, struct hold *hold, int64_t now_ns) {
   turns_follow(turns, hold->process);
   if (!is_first(hold->ask.reason)) return;
   turns->novel = hold->ask.correlation;
+  turns->novel_ns = now_ns;
   turns->unreviewed = true;
 }
 

@@ -13,6 +13,8 @@
 #define SAMPLES_PER_ROOT_SECOND 3000
 
 #define THIN_SHARE 0.10 // of recent kernel time: above it, counters are worth a pause
+#define WARMING_UP (500 * MILLISECOND)    // since the latest new kernel
+#define WORTH_A_CHANGE (50 * MILLISECOND) // of kernel time
 enum { EARLY_STALL_TURNS = 2, MOST_BURSTS_BEFORE_STALLS = 6 };
 #define SHORTEST_STALL_TURN (100 * MILLISECOND)
 #define LONGEST_STALL_TURN (2 * SECOND)
@@ -39,6 +41,18 @@ bool may_sample_stalls(const struct turns *turns, int64_t now_ns) {
 
 bool counters_thin(const struct turns *turns) {
   return turns->need.thin_ns > THIN_SHARE * turns->need.recent_ns;
+}
+
+// A change of interval takes 0.2 s. During warm-up the next new kernel would change it back, and
+// the program would wait for both.
+int64_t background_interval_ns(const struct turns *turns, int64_t now_ns) {
+  const struct need *need = &turns->need;
+  int64_t current_ns = turns->sampler.status.interval_ns;
+  if (need->unsure_ns <= WANTED_SHARE * need->recent_ns) return 0;
+  if (now_ns - turns->novel_ns > WARMING_UP || need->unsure_ns >= WORTH_A_CHANGE ||
+      need->interval_ns == current_ns || sampler_is(&turns->sampler, SAMPLER_OFF))
+    return need->interval_ns;
+  return counters_thin(turns) && need->current_will_do ? current_ns : 0;
 }
 
 // Each turn asks for more at stake than the last, so set-up kernels cannot use the turns up.

@@ -150,9 +150,8 @@ static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
     bool slow = turns->quiet_ns < status->start_ns &&
                 status->end_ns - status->start_ns >= BURST_SAMPLES * status->interval_ns;
     turns_start_burst(turns, slow ? COARSE_INTERVAL : turns->need.interval_ns, true, now_ns);
-  } else if (active && may_burst(turns, now_ns) &&
-             turns->need.unsure_ns > WANTED_SHARE * turns->need.recent_ns) {
-    turns_start_burst(turns, turns->need.interval_ns, false, now_ns);
+  } else if (active && may_burst(turns, now_ns) && background_interval_ns(turns, now_ns)) {
+    turns_start_burst(turns, background_interval_ns(turns, now_ns), false, now_ns);
   } else if (now_ns - turns->needed_ns > RELEASE_AFTER) {
     if (sampler_is(&turns->sampler, SAMPLER_OFF))
       unlock(turns);

@@ -19,6 +19,7 @@ struct turns {
 
   // The newest launch, the newest of something novel, and the newest known to have ended.
   int64_t launcher, launched, novel, ended;
+  int64_t novel_ns; // when that of something novel came
   int64_t heard_ns; // when a launch was last heard of
   int64_t quiet_ns; // when the last kernel ended
   bool unreviewed;  // something novel was launched since the last drain

@@ -90,9 +90,10 @@ static void print_answer(FILE *out, const struct results *results) {
     print_budgets(out, results);
   }
   if (results->nothing_to_fix)
-    fputs("**There is nothing to fix:** the GPU is kept busy, and the kernels that matter are near "
-          "a peak of the hardware. Only less work would make it faster.\n",
-          out);
+    fprintf(out,
+            "**There is nothing to fix%s:** the GPU is kept busy, and the kernels that matter are "
+            "near a peak of the hardware. Only less work would make it faster.\n",
+            results->steady.steps ? " in the steady state" : "");
   if (!results->findings.count && !results->nothing_to_fix && results->kernel_ns)
     fputs("No single change was found that would gain 2%.\n", out);
   if (!results->findings.count) return;

@@ -1,5 +1,7 @@
 """What is known of the workloads by construction. Recordings and live runs must both show it."""
 
+from pathlib import Path
+
 from known_work import PLANTED, TOLERANCES, byte_errors, flop_errors, planted_line
 from support import Case, by_name
 
@@ -90,13 +92,18 @@ def check_planted(case: Case, report: dict) -> None:
     case.assertEqual(kernels["conflict"]["replay"]["local_bytes"], 0)
 
 
-def check_training_steps(case: Case, report: dict, steps: int) -> None:
-    """Another thread launches the backward pass, which does twice the forward pass's work."""
+def check_training_steps(case: Case, trace: Path, steps: int) -> None:
+    """The backward pass is launched by a thread that opens no range."""
+    report = case.report(trace)
     steady = report["program"]["steady_state"]
     case.assertAlmostEqual(steady["steps"], steps, delta=3)
     case.assertLess(steady["serial_fraction"], 0.1)
     case.assertGreater(report["program"]["start_up"]["serial_fraction"], 0.9)
     times = {entry["name"]: entry["kernel_ns"] for entry in report["ranges"]}
-    case.assertAlmostEqual(times["backward"] / times["forward"], 2, delta=0.5)
+    for name in ("forward", "backward"):
+        kernels = case.report(trace, "--range", name)["kernels"]
+        case.assertEqual(sum(k["total_ns"] for k in kernels), times[name])
+        case.assertEqual(any("Backward" in k["name"] for k in kernels), name == "backward")
+        case.assertEqual(any("SoftMaxForward" in k["name"] for k in kernels), name == "forward")
     in_steps = times["forward"] + times["backward"] + times["optimizer"]
     case.assertAlmostEqual(in_steps / report["totals"]["kernel_ns"], 1, delta=0.01)

@@ -1,5 +1,6 @@
 """The work that the workloads' kernels do by construction, and their planted lines."""
 
+import math
 from pathlib import Path
 
 PLANTED = ("slow_load", "conflict", "barrier")
@@ -34,7 +35,7 @@ def byte_errors(workload: str, report: dict) -> list[tuple[str, str, float]]:
     errors = []
     for name, truth in BYTES[workload].items():
         kernel = next(k for k in report["kernels"] if name in k["name"])
-        errors.append((name, "bytes", kernel["dram_bytes_per_launch"] / truth - 1))
+        errors.append((name, "bytes", (kernel["dram_bytes_per_launch"] or math.nan) / truth - 1))
     return errors
 
 

@@ -29,6 +29,7 @@ class Recordings(Case):
 
     def test_training(self):
         expected.check_training(self, self.report(TRAINING))
+        expected.check_training_steps(self, TRAINING, 100)
 
     def test_a_reader_written_from_the_docs_agrees(self):
         for trace in (ZOO, TRAINING):

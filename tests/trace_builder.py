@@ -13,6 +13,19 @@ US = 1000
 SHARES = KINDS["sample"][1][3:15]
 
 
+ROLES = {
+    "cuLaunchKernel": 0,
+    "cuGraphLaunch": 0,
+    "cuMemcpyHtoD": 1,
+    "cuMemcpyDtoH": 1,
+    "cuMemcpyHtoDAsync": 1,
+    "cuCtxSynchronize": 2,
+    "cuMemAlloc": 3,
+    "cuMemFree": 3,
+    "cuModuleLoad": 4,
+}
+
+
 def encode(rows: list[list[int]]) -> bytes:
     ends = [0] + [row[1] for row in rows]
     coded = [
@@ -30,6 +43,7 @@ class Trace:
 
     def __init__(self, devices: int = 1, **run: object) -> None:
         self.tables, self.records, self.work = defaultdict(list), defaultdict(list), []
+        self.names, self.calls = {}, 0
         self.run = {
             "program": "app",
             "epoch_ns": 0,
@@ -79,19 +93,36 @@ class Trace:
             0,
         )
         values = {
-            "name": self.row("strings", text=name),
+            "name": self.name(name),
             "grid_x": blocks,
             "block_x": 256,
             "registers": 32,
         }
         return self.row("configs", **shape | zeroes | values | more)
 
-    def launch(self, config: int, start: int, length: int, **shares: float) -> int:
-        """Returns its end. The shares of peak are what `sample` will find."""
+    def name(self, text: str | bytes) -> int:
+        if text not in self.names:
+            self.names[text] = self.row("strings", text=text)
+        return self.names[text]
+
+    def call(self, name: str, start: int, length: int, thread: int = 1, process: int = 0) -> int:
+        """Returns its correlation."""
+        role, self.calls = ROLES[name], self.calls + 1
+        values = {"name": self.name(name), "role": role, "thread": thread, "process": process}
+        self.record("call", start, start + length, correlation=self.calls, **values)
+        return self.calls
+
+    def range(self, name: str, start: int, end: int, thread: int = 1) -> None:
+        self.record("range", start, end, name=self.name(name), thread=thread)
+
+    def launch(self, config: int, start: int, length: int, call: int = 0, **shares: float) -> int:
+        """Returns its end. `sample` will find the shares of peak, and the bytes of each ns."""
         row = self.tables["configs"][config]
         row["launches"] += 1
         row["total_ns"] += length
-        self.record("kernel", start, start + length, config=config, stream=row["device"])
+        self.record(
+            "kernel", start, start + length, config=config, stream=row["device"], correlation=call
+        )
         self.work.append((start, start + length, {"sm_active": 1, **shares}))
         return start + length
 
@@ -103,12 +134,14 @@ class Trace:
                     for name, share in shares.items():
                         sums[name] += share * (min(last, at + interval) - max(first, at)) / interval
             values = {name: round(min(sums[name], 1) * 10000) for name in SHARES}
+            values |= {name: round(sums[name] * interval) for name in sums if "bytes" in name}
             self.record("sample", at, at + interval, **values | fixed)
 
-    def save(self, path: Path) -> Path:
+    def save(self, path: Path, chunk: int = 16384) -> Path:
+        self.tables["chunks"], self.tables["run"] = [], []
         for kind, rows in self.records.items():
-            rows.sort()
-            for part in (rows[at : at + 16384] for at in range(0, len(rows), 16384)):
+            for at in range(0, len(rows), chunk):
+                part = sorted(rows[at : at + chunk], key=lambda row: row[0])
                 self.row(
                     "chunks",
                     kind=KINDS[kind][0],

@@ -87,11 +87,15 @@ struct fault faults_find(const struct kernel *kernel, const struct device *devic
   if (!leading || kernel->function->communicates || device->sm_count < 1 || device->warp_size < 1 ||
       !config_blocks(kernel->config) || !config_threads(kernel->config))
     return (struct fault){0};
+  bool on_tensor_cores =
+      leading->verdict.resource && leading->verdict.resource->counter == COUNTER_TENSOR;
   for (size_t index = 0; index < COUNT_OF(rules); index++) {
     rule *left = rules[index].left;
     struct fault fault = {rules[index].kind, index,
                           .at_roof = left == rule_bandwidth_roof || left == rule_compute_roof,
-                          .one_switch = left == rule_tensor_cores};
+                          .one_switch = kernel->function->library &&
+                                        (left == rule_tensor_cores ||
+                                         (left == rule_compute_roof && on_tensor_cores))};
     double saved = change_of(kernel, index) ? saved_in(kernel, device, leading, &fault, NULL) : 0;
     if (saved <= (fault.at_roof ? 0 : fault.up_to ? WORTH_TRYING : WORTH_SAVING)) continue;
     for (const struct band *band = kernel->bands; band < end; band++)

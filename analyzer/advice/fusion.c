@@ -67,17 +67,18 @@ static bool write_fusion(FILE *out, const struct results *results, const struct 
   (void)results, (void)advice;
   const struct kernel *second = proposal->finding.kernel, *first = proposal->other;
   fprintf(out,
-          "It runs straight after %s, both at the DRAM roof, and reads enough to take in the %.3g "
+          "It runs straight after %s, both at the DRAM roof, and reads enough to take in the %.0f "
           "MB which that one writes. ",
           first->function->short_name, written_bytes(first) / 1e6);
   if (proposal->count > 1)
     fprintf(out, "So it is with %zu more pair%s. ", proposal->count - 1,
             proposal->count > 2 ? "s" : "");
-  fputs(second->function->library || first->function->library
-            ? "If nothing else needs those bytes, fuse the calls (in PyTorch, with torch.compile), "
-              "so that they never reach DRAM."
-            : "If nothing else needs those bytes, fuse the kernels, so that they never reach DRAM.",
-        out);
+  fprintf(out,
+          "If it is those that it reads, and nothing else needs them, fuse the %s, so that they "
+          "never reach DRAM.",
+          second->function->library || first->function->library
+              ? "calls (in PyTorch, with torch.compile)"
+              : "kernels");
   return proposal->finding.speedup >= WORTH_DOING;
 }
 
@@ -100,8 +101,14 @@ static bool propose(struct advice *advice, const struct results *results, const 
       return false;
     double saved_ns = save(change, results, link->kernel, link->times * link->bytes) +
                       save(change, results, link->before, link->times * link->bytes);
-    // Reading just what the other wrote is evidence that it is the same data.
-    proposal->finding.up_to |= read_bytes(link->kernel) > (1 + SAME_BYTES) * link->bytes;
+    // Reading just what the other wrote is evidence that it is the same data. What it reads besides
+    // may be the other's input, which a fused kernel would read once.
+    double besides = read_bytes(link->kernel) - link->bytes;
+    if (besides > SAME_BYTES * link->bytes) {
+      proposal->finding.up_to = true;
+      saved_ns += save(change, results, link->kernel,
+                       link->times * fmin(besides, read_bytes(link->before)));
+    }
     proposal->count++;
     if (saved_ns <= proposal->saved_ns) continue;
     proposal->saved_ns = saved_ns;

@@ -61,7 +61,7 @@ WRITER(write_launches) {
   fputs("With ", out);
   write_count(out, results, kernels->count, "kernel");
   fprintf(out,
-          ", of %.3g µs on average, the GPU waits for launches %.0f%% of the time. Capture each "
+          ", of %.1f µs on average, the GPU waits for launches %.0f%% of the time. Capture each "
           "run of launches "
           "in a CUDA graph (in PyTorch, torch.compile with mode=\"reduce-overhead\"), or batch the "
           "work into fewer kernels.",

@@ -103,7 +103,7 @@ double rule_latency(struct patient *patient) {
   patient_say(patient, "It uses no resource beyond %.0f%% of its peak",
               ceil(100 * patient_busiest(patient, PIPES | MEMORY)));
   const struct stall_share *stall = patient->kernel->stalls->leading;
-  patient_say(patient, "%s%s.", stall ? ", and the largest share of its warps are  " : "",
+  patient_say(patient, "%s%s.", stall ? ", and its warps are most often " : "",
               stall ? stall->words : "");
   return patient_bounded(patient, PIPES | MEMORY);
 }

@@ -72,9 +72,8 @@ class Default(Hardware):
 
     @needs_torch
     def test_training(self):
-        report = self.record(*TRAIN, "train:300")
-        expected.check_training(self, report)
-        expected.check_training_steps(self, report, 300)
+        expected.check_training(self, self.record(*TRAIN, "train:300"))
+        expected.check_training_steps(self, self.trace, 300)
         self.assertTrue(trace_reader.records(self.trace, "switch"))
 
     @needs_torch
