@@ -40,7 +40,21 @@ PAIRS = {
     "torch_no_item": "sync_in_loop",
 }
 # These were written after the rules were frozen.
-LATER: dict[str, str] = {}
+LATER = {
+    "square_tiles": "partial_warps",
+    "whole_gpu": "small_grid",
+    "float_series": "double_precision",
+    "coalesced_rows": "uncoalesced",
+    "padded_columns": "bank_conflicts",
+    "private_bins": "atomics",
+    "smaller_tile": "occupancy",
+    "kept_buffers": "allocation_in_loop",
+    "rare_checks": "sync_in_loop",
+    "stencil_graph": "launch_bound",
+    "torch_pinned": "pageable_copies",
+    "torch_cached_mask": "host_bound",
+    "torch_fused": "fusion",
+}
 TUNED = {"tuned_product": "compute_roof", "tuned_stream": "bandwidth_roof"}
 DEEP_KINDS = {"uncoalesced", "bank_conflicts", "spills", "atomics"}
 MEAN_ERROR, WORST_ERROR, SAME_RESULT = 0.05, 0.15, 0.02

@@ -52,6 +52,31 @@ def torch_no_item(after: bool) -> Step:
     return step
 
 
+def torch_pinned(after: bool) -> Step:
+    """Each batch comes from pageable memory, and then from pinned. It is held out."""
+    model = perceptron(4096, 8).bfloat16()
+    batch = torch.randn(4096, 4096, device="cpu", dtype=torch.bfloat16)
+    batch = batch.pin_memory() if after else batch
+    return lambda: model(batch.cuda())
+
+
+def torch_cached_mask(after: bool) -> Step:
+    """Python works out which columns to keep for each step, and then once. It is held out."""
+    model, inputs = perceptron(4096, 2).bfloat16(), torch.randn(8192, 4096).bfloat16()
+
+    def kept_columns() -> int:
+        return 128 * sum(all(n % d for d in range(2, n)) for n in range(2, 1400)) // 8
+
+    kept = kept_columns()
+    return lambda: model(inputs)[:, : kept if after else kept_columns()]
+
+
+def torch_fused(after: bool) -> Step:
+    """A scaled sum in two calls, and then in one. It is held out."""
+    x, z = torch.randn(2, 1 << 26)
+    return lambda: (torch.add(z, x, alpha=2) if after else x * 2 + z)[: 1 << 20]
+
+
 def step_us(step: Step, steps: int) -> float:
     start = time.perf_counter()
     for _ in range(steps):
