@@ -8,8 +8,9 @@
 
 bool ranks_add(struct rank_tally *tally, struct balance *balance, const struct event *kernel,
                int64_t counted_ns) {
-  const struct rank *latest = balance->ranks.count ? &balance->ranks.items[tally->latest] : NULL;
-  if (!latest || latest->process != kernel->process || latest->device != kernel->device) {
+  const struct rank *known = balance->ranks.items;
+  if (!balance->ranks.count || known[tally->latest].process != kernel->process ||
+      known[tally->latest].device != kernel->device) {
     int64_t key[] = {kernel->process, kernel->device},
             at = index_find(&tally->index, key, sizeof key);
     if (at == UNKNOWN) {

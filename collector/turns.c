@@ -149,7 +149,9 @@ static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
     // If a whole burst has passed and no kernel has been seen to end, the kernels are long.
     bool slow = turns->quiet_ns < status->start_ns &&
                 status->end_ns - status->start_ns >= BURST_SAMPLES * status->interval_ns;
-    turns_start_burst(turns, slow ? COARSE_INTERVAL : turns->need.interval_ns, true, now_ns);
+    // Otherwise, that the kernels so far were long says nothing of a new one.
+    turns_start_burst(turns, slow ? COARSE_INTERVAL : MIN(turns->need.interval_ns, USUAL_INTERVAL),
+                      true, now_ns);
   } else if (active && may_burst(turns, now_ns) && background_interval_ns(turns, now_ns)) {
     turns_start_burst(turns, background_interval_ns(turns, now_ns), false, now_ns);
   } else if (now_ns - turns->needed_ns > RELEASE_AFTER) {

@@ -62,6 +62,18 @@ class Habits(Advice):
 
         self.check("allocation_in_loop", step)
 
+    def test_halving_the_work_comes_after_waste_that_gains_nearly_as_much(self):
+        for host, first in ((700 * US, "sync_in_loop"), (100 * US, "bandwidth_roof")):
+
+            def step(program, kernel, host=host):
+                program.work(host)
+                program.launch(kernel, 2 * MS, **AT_DRAM_ROOF)
+                program.sync()
+
+            findings = self.findings(played(step).trace)
+            gains = [finding["predicted_speedup"] for finding in findings]
+            self.assertEqual((findings[0]["kind"], gains), (first, sorted(gains, reverse=True)))
+
     def test_a_starved_gpu(self):
         def step(program, kernel, fixed):
             program.work(0 if fixed else 3 * MS)
@@ -143,6 +155,11 @@ class Kernels(Advice):
         best = self.best({"dram": 0.85, "fp32": 0.7, "issue": 0.7, "lanes": 0.7})
         self.assertEqual(best["kind"], "bandwidth_roof")
         self.assertLess(best["predicted_speedup"], 1 / 0.7)
+
+    def test_fp64_among_other_instructions_gets_a_bound(self):
+        for issue, up_to in ((0.4, False), (0.7, True)):
+            best = self.best({"fp64": 0.7, "issue": issue, "lanes": issue})
+            self.assertEqual((best["kind"], best["up_to"]), ("double_precision", up_to))
 
     def test_occupancy_names_what_would_raise_it(self):
         for shape, change in (

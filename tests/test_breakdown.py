@@ -167,7 +167,9 @@ class Ranges(Case):
         self.assertEqual(report["program"]["process"]["span_ns"], 4 * MS + CALL + 9 * GAP)
         (kernel,) = report["kernels"]
         self.assert_verdict(kernel, "bandwidth", "dram")
-        self.assertAlmostEqual(report["findings"][0]["predicted_speedup"], 2, delta=0.2)
+        best = report["findings"][0]
+        self.assertTrue(best["up_to"])
+        self.assertAlmostEqual(best["predicted_speedup"], 1 + 0.95 * 1.3, delta=0.1)
         self.assert_verdict(by_name(self.report(None, "--range", "backward"))["shared"], "compute")
         self.assertIn("No GPU work was seen", self.markdown(None, "--range", "save"))
 

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BOUND_MARGIN 0.15
-#define WELL_TUNED 0.80 // of the window, in kernels at a roof
+#define BOUND_MARGIN 0.30
+#define NEARLY_AS_GOOD 0.50 // of the time that halving the work would save
+#define WELL_TUNED 0.80     // of the window, in kernels at a roof
 
 struct change *advice_propose(struct advice *advice, const struct results *results,
                               struct proposal proposal, bool changes_kernels) {
@@ -59,6 +60,22 @@ static bool is_well_tuned(const struct results *results) {
                                    WELL_TUNED * (own_ns(window) - results->tracing_ns);
 }
 
+// Halving a kernel's work may not be possible, so it is never put ahead of waste whose removal is
+// nearly as good.
+static void put_waste_first(struct results *results) {
+  struct finding *findings = results->findings.items;
+  size_t waste = 0, kept = 0;
+  while (waste < results->findings.count && findings[waste].at_roof) waste++;
+  if (waste == results->findings.count) return;
+  double saved = 1 - 1 / findings[waste].speedup;
+  for (size_t i = 0; i < results->findings.count; i++)
+    if (i < waste && saved >= NEARLY_AS_GOOD * (1 - 1 / findings[i].speedup))
+      free(findings[i].text);
+    else
+      findings[kept++] = findings[i];
+  results->findings.count = kept;
+}
+
 static bool conclude(struct results *results, struct advice *advice) {
   const struct forecast *forecast = &advice->forecast;
   for (size_t i = FIRST_CHANGE; i < forecast->count; i++) {
@@ -71,6 +88,7 @@ static bool conclude(struct results *results, struct advice *advice) {
     if (!add(results, advice, &advice->proposals[i])) return false;
   array_sort(results->findings.items, results->findings.count, sizeof(struct finding),
              compare_findings);
+  put_waste_first(results);
   results->nothing_to_fix = is_well_tuned(results);
   for (size_t i = 0; i < results->findings.count; i++)
     results->nothing_to_fix &= results->findings.items[i].at_roof;

@@ -30,7 +30,7 @@ static double spread(struct patient *patient) {
   double warps = (double)config_blocks(patient->kernel->config) * patient_warps(patient);
   if (patient->kernel->function->library || patient_busiest(patient, IN_SM) < NEAR_PEAK * active ||
       warps < 4 * (double)patient->device->sm_count)
-    return patient_bounded(patient, IN_SM | MEMORY);
+    return patient_bounded(patient, PIPES | MEMORY);
   return time_eased(fmax(active, patient_busiest(patient, IN_SM) / REACHABLE_PIPE),
                     patient_memory_time(patient), BUDGETS_SHARPNESS);
 }
@@ -68,7 +68,7 @@ double rule_stragglers(struct patient *patient) {
   patient_say(patient,
               "The SMs are idle for %.0f%% of it, while a few blocks run on after the rest.",
               100 * (1 - patient->load[COUNTER_SM_ACTIVE]));
-  return patient_bounded(patient, IN_SM | MEMORY);
+  return patient_bounded(patient, PIPES | MEMORY);
 }
 
 // While warps only wait, the pace grows with their number.

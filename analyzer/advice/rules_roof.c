@@ -3,7 +3,8 @@
 
 #include "analyzer/roofline.h"
 
-#define TENSOR_GAIN 8.0 // TF32 over FP32, on an A100 or H100; a B200 has twice that
+#define TENSOR_GAIN 8.0        // TF32 over FP32, on an A100 or H100; a B200 has twice that
+#define MOSTLY_ARITHMETIC 0.75 // of the instructions
 
 double rule_tensor_cores(struct patient *patient) {
   const struct function *function = patient->kernel->function;
@@ -28,7 +29,10 @@ double rule_double_precision(struct patient *patient) {
   load[COUNTER_FP32] += ratio * load[COUNTER_FP64];
   load[COUNTER_FP64] = 0;
   patient_scale(patient, MEMORY, 0.5);
-  return patient_relieved(patient);
+  // Other instructions may only serve FP64, as by loading its constants, and then go with it.
+  return load[COUNTER_FP32] < MOSTLY_ARITHMETIC * load[COUNTER_ISSUE]
+             ? patient_bounded(patient, BIT(FP32) | MEMORY)
+             : patient_relieved(patient);
 }
 
 static double at_its_roof(struct patient *patient, enum budget budget, unsigned halved) {

@@ -6,26 +6,24 @@
 #define NOTABLE_WASTE 0.25 // of sectors or cycles
 #define LEADING_WAITS 0.40
 #define CONFLICT_CYCLES 2.0   // of L1 for each instruction
-#define BUSY_ATOMIC_UNIT 0.20 // one address keeps it a third busy
+#define BUSY_ATOMIC_UNIT 0.30 // a queue for one address keeps it a third busy
 
 double rule_atomics(struct patient *patient) {
   const struct replay_result *replay = patient->replay;
-  if (replay && !isnan(replay->atomic_unit)) {
-    if (replay->atomic_unit < BUSY_ATOMIC_UNIT || !patient_is(patient, BUDGET_LATENCY)) return 1;
-    patient_say(
-        patient,
-        "Its atomics crowd on few addresses, and are done one after another: %.3g million in each "
-        "launch.",
-        replay->atomic_sectors / 1e6);
-  } else {
-    if (!patient_is(patient, BUDGET_LATENCY) || patient_waits(patient, "drain") < LEADING_WAITS)
-      return 1;
+  if (!patient_is(patient, BUDGET_LATENCY) || (replay && replay->atomic_sectors == 0)) return 1;
+  if (replay && replay->atomic_unit >= BUSY_ATOMIC_UNIT)
+    patient_say(patient,
+                "Its atomics crowd on few addresses, and are done one after another: %.0f in each "
+                "launch.",
+                replay->atomic_sectors);
+  else if (patient_waits(patient, "drain") >= LEADING_WAITS)
     patient_say(
         patient,
         "In %.0f%% of its stalls it waits for its writes to finish while memory is far from busy, "
         "as when atomics crowd on few addresses.",
         100 * patient_waits(patient, "drain"));
-  }
+  else
+    return 1;
   return patient_bounded(patient, BIT(DRAM));
 }
 
