@@ -3,7 +3,8 @@
 # make test      needs no GPU, and runs under ASan and UBSan
 # make test-gpu  the hardware tests
 # make accuracy  compares default recordings with deep ones, on the GPU
-# make lint       clang-format, clang-tidy and ruff
+# make predictions  compares predicted gains with measured ones, on the GPU
+# make lint      clang-format, clang-tidy and ruff
 # Only demo, test and test-gpu install missing system packages.
 
 BUILD ?= build
