@@ -4,6 +4,7 @@
 # make test-gpu  the hardware tests
 # make accuracy  compares default recordings with deep ones, on the GPU
 # make predictions  compares predicted gains with measured ones, on the GPU
+# make examples  rewrites the example reports of the manual, and the golden ones
 # make lint      clang-format, clang-tidy and ruff
 # Only demo, test and test-gpu install missing system packages.
 
@@ -25,7 +26,7 @@ NVCC := $(wildcard $(CUDA_HOME)/bin/nvcc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 SCHEMA := $(call objects,schema/*.c)
-ANALYZER := $(call objects,analyzer/*.c analyzer/advice/*.c reports/*.c)
+ANALYZER := $(call objects,analyzer/*.c analyzer/*/*.c reports/*.c reports/*/*.c)
 LAUNCHER := $(call objects,collector/*.c collector/sampler/*.c)
 INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wire.c \
   collector/cubin.c collector/metric_set.c schema/array.c schema/error.c schema/index.c)

@@ -1,7 +1,6 @@
-// Catalog, measure, judge, advise.
+// Catalog, measure, judge.
 #include "analyzer/analyze.h"
 
-#include "analyzer/advice/findings.h"
 #include "analyzer/budget.h"
 #include "analyzer/catalog.h"
 #include "analyzer/measure.h"
@@ -68,6 +67,15 @@ static bool select_kernels(struct results *results, const regex_t *only, struct 
   return kept || FAIL(error, "no kernel's name matches --kernel");
 }
 
+static bool number_kernels(struct results *results) {
+  size_t configs = results->tables->of[TABLE_CONFIGS].count;
+  if (!(results->kernel_ids = calloc(configs + 1, sizeof *results->kernel_ids))) return false;
+  for (size_t id = 0; id < configs; id++) results->kernel_ids[id] = UNKNOWN;
+  for (size_t i = 0; i < results->kernels.count; i++)
+    results->kernel_ids[results->kernels.items[i].config - results->configs] = (int64_t)i;
+  return true;
+}
+
 bool analyze(struct reader *reader, const char *range, const regex_t *only, struct results *results,
              struct error *error) {
   const struct tables *tables = reader_tables(reader);
@@ -84,13 +92,15 @@ bool analyze(struct reader *reader, const char *range, const regex_t *only, stru
   if (range) drop_outside_range(results);
   judge(results);
   if (!notes_make(results, foreign_bursts)) return FAIL_MEMORY(error);
-  return (!only || select_kernels(results, only, error)) && findings_make(reader, results, error);
+  return (!only || select_kernels(results, only, error)) &&
+         (number_kernels(results) || FAIL_MEMORY(error));
 }
 
 void analyze_free(struct results *results) {
   for (size_t i = 0; i < results->functions.count; i++) {
     free(results->functions.items[i].name);
     free(results->functions.items[i].short_name);
+    free(results->functions.items[i].stem);
     free(results->functions.items[i].stalls.shares.items);
     free(results->functions.items[i].lines.items);
   }
@@ -99,6 +109,7 @@ void analyze_free(struct results *results) {
   for (size_t i = 0; i < results->notes.count; i++) free(results->notes.items[i]);
   free(results->configs);
   free(results->function_ids);
+  free(results->kernel_ids);
   free(results->ranges.items);
   free(results->balance.ranks.items);
   free(results->devices.items);

@@ -1,4 +1,4 @@
-// The whole analysis: from a trace to results.
+// From a trace to results: all but the findings, which findings_make adds.
 #ifndef ANALYZER_ANALYZE_H
 #define ANALYZER_ANALYZE_H
 
@@ -8,7 +8,7 @@
 #include <regex.h>
 
 // With `range`, all is restricted to the NVTX ranges of that name and what was launched in them.
-// With `only`, just the kernels whose name matches are listed and advised on; totals stay whole.
+// With `only`, just the kernels whose name matches are listed; totals stay whole.
 // The results point into the reader, and need analyze_free even after a failure.
 bool analyze(struct reader *reader, const char *range, const regex_t *only, struct results *results,
              struct error *error);

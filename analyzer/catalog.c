@@ -1,6 +1,7 @@
 // Joins configurations, stall counts and source lines to their functions.
 #include "analyzer/catalog.h"
 
+#include "analyzer/distinct.h"
 #include "analyzer/lines.h"
 #include "analyzer/names.h"
 #include "analyzer/occupancy.h"
@@ -49,7 +50,7 @@ static bool list_kernels(struct results *results, struct index *index) {
     if (!function) {
       int64_t at = (int64_t)results->functions.count++;
       function = &functions[at];
-      *function = (struct function){.device = config->device};
+      *function = (struct function){config->device, config->name};
       if (!names_describe(function, tables_string(tables, config->name)) ||
           !index_add(index, (int64_t[]){config->device, config->name}, sizeof(int64_t[2]), at))
         return false;
@@ -60,7 +61,7 @@ static bool list_kernels(struct results *results, struct index *index) {
         config, function,
         .occupancy = occupancy_of(results->devices.items[config->device].device, config)};
   }
-  return names_make_distinct(results->functions.items, results->functions.count);
+  return distinct_names(results->functions.items, results->functions.count);
 }
 
 static bool list_stalls(struct results *results, const struct index *index) {

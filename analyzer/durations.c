@@ -84,7 +84,7 @@ void durations_describe(struct durations *durations, struct kernel *kernel) {
   kernel->median_ns = median(sorted, count);
   struct run_of_launches runs[MAX_RUNS];
   size_t run_count = find_runs(sorted, count, runs);
-  double total_ns = 0;
+  double total_ns = 0, squares = 0;
   for (size_t i = 0; i < run_count; i++) total_ns += runs[i].total_ns;
   kernel->band_count = merge_small_runs(sorted, runs, run_count, total_ns);
   for (size_t i = 0; i < kernel->band_count; i++) {
@@ -95,7 +95,12 @@ void durations_describe(struct durations *durations, struct kernel *kernel) {
                                      (double)launches / (double)count,
                                      total_ns > 0 ? runs[i].total_ns / total_ns : 1,
                                      .rates.uncertainty = NAN};
+    for (size_t at = runs[i].first; at < runs[i].end; at++) {
+      double off_ns = (double)sorted[at] - runs[i].total_ns / (double)launches;
+      squares += off_ns * off_ns;
+    }
   }
+  kernel->spread_ns = sqrt(squares / (double)MAX(count - kernel->band_count, 1));
 }
 
 size_t durations_band(const struct kernel *kernel, int64_t duration_ns) {

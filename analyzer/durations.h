@@ -15,7 +15,7 @@ struct durations {
 
 // False when memory runs out.
 bool durations_add(struct durations *durations, int64_t duration_ns);
-// Sets the kernel's median and bands.
+// Sets the kernel's median, bands and spread.
 void durations_describe(struct durations *durations, struct kernel *kernel);
 // The band that a launch belongs to.
 size_t durations_band(const struct kernel *kernel, int64_t duration_ns);

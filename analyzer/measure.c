@@ -84,6 +84,8 @@ static bool add_kernel(struct sweep *sweep, const struct event *event, struct er
       steady->steps ? overlap_ns(record.start_ns, record.end_ns, steady->from_ns, steady->to_ns)
                     : duration_ns;
   kernel->headline_ns += headline_ns;
+  kernel->headline_launches +=
+      !steady->steps || (record.start_ns >= steady->from_ns && record.start_ns < steady->to_ns);
   return (durations_add(&tally->durations, duration_ns) &&
           (!event->inside || !headline_ns ||
            ranks_add(&sweep->ranks, &results->balance, event, headline_ns)) &&

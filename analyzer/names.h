@@ -9,7 +9,5 @@ bool names_describe(struct function *function, const char *symbol);
 // A regular expression for the function's own name, safe inside single quotes, for the caller to
 // free. NULL when memory runs out.
 char *names_pattern(const struct function *function);
-// Numbers the short names that collide on a device. False when memory runs out.
-bool names_make_distinct(struct function *functions, size_t count);
 
 #endif

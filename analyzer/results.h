@@ -135,14 +135,17 @@ struct roofline {
   enum basis basis; // sampled operations are upper bounds
   enum precision precision;
   bool under_dram_roof;
+  double pipe_share, dram_share; // of their peaks
   double flops_per_byte, ridge_flops_per_byte, gflops, peak_gflops, clock_ghz, share_of_roof;
 };
 
 // One function on one device.
 struct function {
-  int64_t device;
-  char *name, *short_name; // demangled; and distinct among those of its device
+  int64_t device, symbol;  // the second is the same on every device
+  char *name, *short_name; // demangled; and distinct from those of other symbols
+  char *stem;              // the short name without what a rebuild is likely to change
   const char *library;     // the vendor's library that it belongs to, or NULL
+  const char *task;        // what a library's kernels of its kind do, in words; or NULL
   bool communicates, has_line_information;
   bool multiplies;              // it is a library's matrix product or convolution
   struct stall_mix stalls;      // sampled
@@ -163,9 +166,10 @@ struct kernel {
   const struct config *config;
   struct function *function;
   int64_t median_ns;
-  double overlapped;   // the share of its time in which another kernel ran too
-  int64_t held_ns;     // pauses of the collector that it ran right through, if far longer than it
-  int64_t headline_ns; // its time in the headline's window
+  double overlapped; // the share of its time in which another kernel ran too
+  int64_t held_ns;   // pauses of the collector that it ran right through, if far longer than it
+  int64_t headline_ns, headline_launches; // in the headline's window
+  double spread_ns; // the standard deviation of its launches, within their bands
   struct neighbour before[MAX_NEIGHBOURS];
   size_t band_count;
   struct band bands[MAX_BANDS];
@@ -215,6 +219,8 @@ enum window_kind {
 struct steady_state {
   int64_t steps, from_ns, to_ns;
   double launches_per_step;
+  double spread;     // of the step's length from one eighth of the run to another, as a share
+  struct span usual; // one step of the usual length
 };
 
 // All NVTX ranges of one name, and the work that was launched in them.
@@ -262,6 +268,19 @@ struct finding {
   char *text;
 };
 
+struct excerpt_operation {
+  int64_t start_ns, end_ns, stream;
+  const struct kernel *kernel; // NULL for a copy
+};
+
+// A stretch of the timeline.
+struct excerpt {
+  struct span span;
+  bool is_step,
+      is_cut; // it is one step of the steady state; and only the start of what it should be
+  ARRAY(struct excerpt_operation) operations;
+};
+
 struct results {
   const struct tables *tables;
   const struct run *run;
@@ -280,9 +299,9 @@ struct results {
   bool filtered;          // only some kernels are listed
   bool nothing_to_fix;
   struct balance balance;
-  struct config *configs;           // of the kernels, with the totals of `range`
-  int64_t *function_ids;            // by configuration
-  ARRAY(struct range_total) ranges; // by falling time
+  struct config *configs;             // of the kernels, with the totals of `range`
+  int64_t *function_ids, *kernel_ids; // by configuration; the second is UNKNOWN if it is not listed
+  ARRAY(struct range_total) ranges;   // by falling time
   ARRAY(struct device_result) devices;
   ARRAY(struct function) functions;
   ARRAY(struct kernel) kernels; // by falling time

@@ -44,6 +44,7 @@ static struct roofline place(struct roofline roofline, double share, double dram
                              const struct device_result *device) {
   double dram_share = dram_gb_per_s / device->peak_dram_gb_per_s;
   if (isnan(share) || isnan(dram_share)) return (struct roofline){0};
+  roofline.pipe_share = share, roofline.dram_share = dram_share;
   roofline.gflops = share * roofline.peak_gflops;
   roofline.flops_per_byte = roofline.gflops / dram_gb_per_s;
   roofline.ridge_flops_per_byte = roofline.peak_gflops / device->peak_dram_gb_per_s;

@@ -37,7 +37,7 @@ struct usage {
 
 struct search {
   const struct results *results;
-  int64_t device, paused_ns, paused_until_ns;
+  int64_t device, stream, seen_ns, busy_until_ns, paused_ns, paused_until_ns;
   int64_t *anchors; // of each function, or UNKNOWN
   struct mark now;
   int64_t correlations[MAX_ANCHORS]; // of each anchor's latest launch
@@ -72,16 +72,25 @@ static bool visit(void *context, const struct event *event, struct ranges *range
                   struct error *error) {
   (void)ranges, (void)error;
   struct search *search = context;
-  if (event->kind == EVENT_PAUSE) {
-    search->paused_ns +=
-        overlap_ns(event->start_ns, event->end_ns, search->paused_until_ns, INT64_MAX);
+  // A pause costs only the time in which the GPU has nothing queued to do.
+  search->paused_ns +=
+      overlap_ns(search->seen_ns, event->start_ns, search->busy_until_ns, search->paused_until_ns);
+  search->seen_ns = event->start_ns;
+  if (event->kind == EVENT_PAUSE)
     search->paused_until_ns = MAX(search->paused_until_ns, event->end_ns);
+  if (event->kind <= EVENT_COPY && event->device == search->device)
+    search->busy_until_ns = MAX(search->busy_until_ns, event->end_ns);
+  if (event->kind > EVENT_COPY || !event->inside || event->device != search->device) return true;
+  // A copy in the kernels' own stream marks where a step ends, as a kernel would.
+  if (event->kind == EVENT_COPY) {
+    search->now.signature += event->stream == search->stream;
+    return true;
   }
-  if (event->kind != EVENT_KERNEL || !event->inside || event->device != search->device) return true;
+  search->stream = event->stream;
 
   int64_t anchor = search->anchors[search->results->function_ids[event->kernel->config]];
   search->now.at_ns = event->start_ns;
-  search->now.own_ns = MAX(event->start_ns, search->paused_until_ns) - search->paused_ns;
+  search->now.own_ns = event->start_ns - search->paused_ns;
   // A launch of a graph is never cut in two.
   int64_t correlation = event->kernel->correlation;
   bool cuts = anchor != UNKNOWN && (!correlation || correlation != search->correlations[anchor]);
@@ -164,6 +173,49 @@ static void find_usual(const struct cutting *cutting, bool usual[MAX_MARKS]) {
                (double)(marks[i + 1].own_ns - marks[i].own_ns) <= SLOW_STEP * (double)longest_ns;
 }
 
+static double step_ns(const struct cutting *cutting, size_t first, size_t last) {
+  return (double)(cutting->marks[last].own_ns - cutting->marks[first].own_ns) /
+         (double)((int64_t)(last - first) * cutting->stride);
+}
+
+static int compare_doubles(const void *a, const void *b) {
+  return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static double median(double *values, size_t count) {
+  array_sort(values, count, sizeof *values, compare_doubles);
+  return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+// Slow spells last for many steps, so whole stretches are compared. One that stands out counts only
+// for as much as it moves the mean.
+static double spread_of(const struct cutting *cutting, size_t first, size_t last) {
+  enum { STRETCHES = 8 };
+  const double as_standard_deviation = 1.48;
+  size_t count = MIN(last - first, STRETCHES);
+  double paces[STRETCHES];
+  for (size_t i = 0; i < count; i++)
+    paces[i] = step_ns(cutting, first + (last - first) * i / count,
+                       first + (last - first) * (i + 1) / count) /
+               fmax(step_ns(cutting, first, last), 1);
+  double usual = median(paces, count);
+  for (size_t i = 0; i < count; i++) paces[i] = fabs(paces[i] - usual);
+  return as_standard_deviation * median(paces, count) + fabs(usual - 1);
+}
+
+// The step whose length, with any pause of the collector, is nearest the mean.
+static struct span usual_step(const struct cutting *cutting, size_t first, size_t last) {
+  double mean_ns = step_ns(cutting, first, last), nearest_ns = INFINITY;
+  struct span usual = {0};
+  for (const struct mark *mark = &cutting->marks[first]; mark < &cutting->marks[last]; mark++) {
+    int64_t length_ns = (mark[1].at_ns - mark->at_ns) / cutting->stride;
+    if (fabs((double)length_ns - mean_ns) >= nearest_ns) continue;
+    nearest_ns = fabs((double)length_ns - mean_ns);
+    usual = (struct span){mark->at_ns, mark->at_ns + length_ns};
+  }
+  return usual;
+}
+
 // Returns how alike its steps are, from 0 to 2, or 0 if it is no steady state.
 static double trim(const struct cutting *cutting, double total_ns, struct steady_state *steady) {
   if (cutting->count <= FEWEST_STEPS) return 0;
@@ -177,8 +229,12 @@ static double trim(const struct cutting *cutting, double total_ns, struct steady
   if (!last) return 0;
   const struct mark *from = &cutting->marks[first], *to = &cutting->marks[last];
   int64_t steps = (int64_t)(last - first) * cutting->stride;
-  *steady = (struct steady_state){steps, from->at_ns, to->at_ns,
-                                  (double)(to->launches - from->launches) / (double)steps};
+  *steady = (struct steady_state){steps,
+                                  from->at_ns,
+                                  to->at_ns,
+                                  (double)(to->launches - from->launches) / (double)steps,
+                                  spread_of(cutting, first, last),
+                                  usual_step(cutting, first, last)};
   if (steps < FEWEST_STEPS || to->at_ns == from->at_ns ||
       to->kernel_ns - from->kernel_ns <= MOST_OF_THE_TIME * total_ns)
     return 0;
@@ -214,7 +270,7 @@ bool steady_find(struct reader *reader, struct results *results, struct error *e
     search->device = results->busiest_device = busiest_device(results);
     search->anchors = anchors;
     choose_anchors(search, functions);
-    done = timeline_scan(reader, results, SEE_KERNELS, visit, search, error);
+    done = timeline_scan(reader, results, SEE_KERNELS | 1 << RECORD_COPY, visit, search, error);
     results->steady = best_of(search);
     results->headline = results->steady.steps ? WINDOW_STEADY : WINDOW_PROCESS;
   }

@@ -8,15 +8,6 @@
 
 enum { REPORT_VERSION = 1 };
 
-static void set_columns(json_object *object, enum table table, const void *row) {
-  const struct layout *layout = &table_layouts[table];
-  for (const struct column *column = layout->columns;
-       column < layout->columns + layout->column_count; column++)
-    set(object, column->name,
-        column->type == COLUMN_TEXT ? string(column_text(column, row))
-                                    : integer(column_integer(column, row)));
-}
-
 static void set_window(json_object *object, const struct window *fractions,
                        const struct window *times) {
   set(object, "span_ns", integer(times->span_ns));
@@ -125,17 +116,6 @@ static void set_summary(json_object *root, const struct results *results) {
   set(root, "nothing_to_fix", boolean(results->nothing_to_fix));
 }
 
-// Frees the object. The last `cut` bytes of its text are left out.
-static bool print_object(FILE *out, json_object *object, int style, size_t cut) {
-  size_t length = 0;
-  style |= JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-  const char *text =
-      document_is_whole() ? json_object_to_json_string_length(object, style, &length) : NULL;
-  if (text) fwrite(text, 1, length - cut, out);
-  json_object_put(object);
-  return text;
-}
-
 // One at a time, since as objects they would take ten times the memory of all else.
 static bool print_kernels(FILE *out, const struct results *results) {
   fputs(",\n  \"kernels\": [", out);
@@ -143,7 +123,7 @@ static bool print_kernels(FILE *out, const struct results *results) {
     json_object *kernel = new_document();
     json_kernel_set(kernel, &results->kernels.items[i]);
     fputs(i ? ",\n    " : "\n    ", out);
-    if (!print_object(out, kernel, JSON_C_TO_STRING_PLAIN, 0)) return false;
+    if (!document_print(out, kernel, JSON_C_TO_STRING_PLAIN, 0)) return false;
   }
   fputs("\n  ]\n}\n", out);
   return true;
@@ -172,6 +152,6 @@ bool json_report(FILE *out, const struct results *results) {
     set_finding(object_in(list, NULL), &results->findings.items[i], results);
   list = array_in(root, "notes");
   for (size_t i = 0; i < results->notes.count; i++) append(list, string(results->notes.items[i]));
-  return print_object(out, root, JSON_C_TO_STRING_PRETTY, strlen("\n}")) &&
+  return document_print(out, root, JSON_C_TO_STRING_PRETTY, strlen("\n}")) &&
          print_kernels(out, results);
 }

@@ -1,7 +1,6 @@
 // Once memory has run out, containers are NULL, and what is put in them is dropped.
 #include "reports/json_values.h"
 
-#include "schema/tables.h"
 #include "schema/text.h"
 
 #include <math.h>
@@ -51,6 +50,15 @@ void set(json_object *object, const char *key, json_object *value) {
   json_object_put(value);
 }
 
+void set_columns(json_object *object, enum table table, const void *row) {
+  const struct layout *layout = &table_layouts[table];
+  for (const struct column *column = layout->columns;
+       column < layout->columns + layout->column_count; column++)
+    set(object, column->name,
+        column->type == COLUMN_TEXT ? string(column_text(column, row))
+                                    : integer(column_integer(column, row)));
+}
+
 bool has(json_object *object, const char *key, bool known) {
   if (!known) set(object, key, NULL);
   return known;
@@ -75,4 +83,14 @@ json_object *object_in(json_object *parent, const char *key) {
 }
 json_object *array_in(json_object *parent, const char *key) {
   return nest(parent, key, json_object_new_array_ext(3));
+}
+
+bool document_print(FILE *out, json_object *document, int style, size_t cut) {
+  size_t length = 0;
+  style |= JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+  const char *text =
+      out_of_memory ? NULL : json_object_to_json_string_length(document, style, &length);
+  if (text) fwrite(text, 1, length - cut, out);
+  json_object_put(document);
+  return text;
 }

@@ -3,11 +3,16 @@
 #ifndef REPORTS_JSON_VALUES_H
 #define REPORTS_JSON_VALUES_H
 
+#include "schema/tables.h"
+
 #include <json-c/json.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 json_object *new_document(void);
 bool document_is_whole(void);
+// Frees it. The last `cut` bytes of its text are left out. False unless it was whole.
+bool document_print(FILE *out, json_object *document, int style, size_t cut);
 
 json_object *integer(int64_t value);
 json_object *boolean(bool value);
@@ -17,6 +22,8 @@ json_object *string(const char *text);
 
 // `key` must outlive the object.
 void set(json_object *object, const char *key, json_object *value);
+// One for each column of a table's row.
+void set_columns(json_object *object, enum table table, const void *row);
 // Sets the key to null unless `known`, and returns that.
 bool has(json_object *object, const char *key, bool known);
 void append(json_object *array, json_object *value);

@@ -32,6 +32,7 @@ static void print_launch(FILE *out, const struct kernel *kernel) {
   fputs("- Name: ", out);
   markup_code(out, kernel->function->name, FULL_NAME_BYTES, false);
   if (kernel->function->library) fprintf(out, ", from %s", kernel->function->library);
+  if (kernel->function->task) fprintf(out, ", for %s", kernel->function->task);
   fputs("\n- Launch: grid ", out);
   kernel_detail_shape(out, config->grid_x, config->grid_y, config->grid_z);
   fputs(", block ", out);
@@ -167,13 +168,13 @@ static void print_lines(FILE *out, const struct function *function) {
   }
 }
 
-void kernel_detail_print(FILE *out, const struct kernel *kernel) {
+void kernel_detail_print(FILE *out, const struct kernel *kernel, bool has_counters) {
   print_launch(out, kernel);
-  print_throughput(out, kernel);
+  if (has_counters || kernel->replay) print_throughput(out, kernel);
   print_roofline(out, &kernel->roofline);
   print_occupancy(out, &kernel->occupancy);
   if (kernel->replay) print_replay(out, kernel->replay);
-  print_stalls(out, kernel);
+  if (has_counters || kernel->stalls->shares.count) print_stalls(out, kernel);
   print_lines(out, kernel->function);
   if (!kernel->replay_command) return;
   fputs("- It ran once. If it waits for no other kernel or thread, this replays it: ", out);

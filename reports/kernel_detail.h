@@ -8,7 +8,8 @@
 
 enum { REASON_BYTES = 60 };
 
-void kernel_detail_print(FILE *out, const struct kernel *kernel);
+// Unless the trace `has_counters`, their absence is not told of again for each kernel.
+void kernel_detail_print(FILE *out, const struct kernel *kernel, bool has_counters);
 
 // The table of kernels shares these phrases.
 void kernel_detail_shape(FILE *out, int64_t x, int64_t y, int64_t z);

@@ -1,77 +1,99 @@
-// A row is one kernel, or all those of a function that has very many configurations.
+// A column that would be empty is left out.
 #include "reports/kernel_table.h"
 
+#include "reports/charts/charts.h"
 #include "reports/kernel_detail.h"
 #include "reports/markup.h"
+#include "reports/terms.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-enum { FOLD_ABOVE_CONFIGS = 4 };
-
-struct row {
-  const struct kernel *kernel; // the heaviest, if there are several
-  int64_t total_ns, launches, configs;
+struct columns {
+  bool limit, serial, estimates, occupancy, achieved, stall, budgets[BUDGET_COUNT];
 };
 
-static int compare_rows(const void *left, const void *right) {
-  const struct row *a = left, *b = right;
-  return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a->kernel, b->kernel);
+static bool is_estimate(const struct kernel *kernel) {
+  return isnan(kernel->sm_active) && !isnan(kernel->serial_fraction);
 }
 
-// Only configurations with the same budget are folded, so that a row's verdict holds for all of it.
-static size_t make_rows(const struct results *results, struct row *rows, size_t *places) {
-  size_t count = 0;
-  for (size_t i = 0; i < results->kernels.count; i++) {
-    const struct kernel *kernel = &results->kernels.items[i];
-    size_t *place = &places[(size_t)(kernel->function - results->functions.items) * BUDGET_COUNT +
-                            kernel->verdict.budget];
-    if (!*place || kernel->function->config_count <= FOLD_ABOVE_CONFIGS) {
-      rows[count].kernel = kernel;
-      *place = ++count;
-    }
-    struct row *row = &rows[*place - 1];
-    row->total_ns += kernel->config->total_ns;
-    row->launches += kernel->config->launches;
-    row->configs++;
+static struct columns choose_columns(const struct page *page) {
+  struct columns columns = {0};
+  for (const struct kernel_row *row = page->rows; row < page->rows + page->shown; row++) {
+    const struct kernel *kernel = row->kernel;
+    columns.budgets[kernel->verdict.budget] = true;
+    columns.limit |= kernel->verdict.budget != BUDGET_UNKNOWN;
+    columns.serial |= !isnan(kernel->serial_fraction);
+    columns.estimates |= is_estimate(kernel);
+    columns.achieved |= !isnan(kernel->occupancy.achieved);
+    columns.occupancy |= !isnan(kernel->occupancy.theoretical) || columns.achieved;
+    columns.stall |= kernel->stalls->leading != NULL;
   }
-  array_sort(rows, count, sizeof *rows, compare_rows);
-  return count;
+  return columns;
 }
 
-static void print_qualifiers(FILE *out, const struct results *results, const struct row *row) {
+static void print_qualifiers(FILE *out, const struct results *results,
+                             const struct kernel_row *row) {
   const struct config *config = row->kernel->config;
-  if (row->configs > 1) {
-    fprintf(out, ", %" PRId64 " configurations", row->configs);
-  } else if (row->kernel->function->config_count > 1) {
+  int devices = __builtin_popcountll(row->devices);
+  if (row->configs > devices) {
+    fprintf(out, ", %" PRId64 " shapes", howmany(row->configs, devices));
+  } else if (row->kernel->function->config_count > 1 && config_blocks(config)) {
     fputs(", grid ", out);
     kernel_detail_shape(out, config->grid_x, config->grid_y, config->grid_z);
   }
-  if (results->devices.count > 1) fprintf(out, ", GPU %" PRId64, config->device);
+  if (devices == 1 && results->devices.count > 1) fprintf(out, ", GPU %" PRId64, config->device);
 }
 
-static void print_row(FILE *out, const struct results *results, const struct row *row,
-                      size_t number) {
+static void print_row(FILE *out, const struct results *results, const struct kernel_row *row,
+                      const struct columns *columns) {
   const struct kernel *kernel = row->kernel;
-  const struct stall_share *stall = kernel->stalls->leading;
-  fprintf(out, "| %zu | ", number);
   markup_code(out, kernel->function->short_name, SHORT_NAME_BYTES, true);
   print_qualifiers(out, results, row);
-  fprintf(out, " | %s | ", figure_percent((double)row->total_ns / (double)results->kernel_ns).text);
-  kernel_detail_verdict(out, &kernel->verdict);
-  if (kernel->band_count > 1) fprintf(out, " (%zu speeds)", kernel->band_count);
-  fprintf(out, " | %s%s | %s of %s | ",
-          isnan(kernel->sm_active) && !isnan(kernel->serial_fraction) ? "≈" : "",
-          figure_percent(kernel->serial_fraction).text,
-          figure_percent(kernel->occupancy.achieved).text,
-          figure_percent(kernel->occupancy.theoretical).text);
-  markup_text(out, stall ? stall->words : "–", REASON_BYTES);
-  fputs(" |\n", out);
+  fprintf(out, " | %s |", figure_percent((double)row->total_ns / (double)results->kernel_ns).text);
+  if (columns->limit) {
+    kernel_detail_verdict(out, &kernel->verdict);
+    if (kernel->band_count > 1 && kernel->verdict.budget)
+      fprintf(out, " (%zu speeds)", kernel->band_count);
+    fputs(" |", out);
+  }
+  if (columns->serial)
+    fprintf(out, " %s%s |", is_estimate(kernel) ? "≈" : "",
+            figure_percent(kernel->serial_fraction).text);
+  if (columns->achieved) fprintf(out, " %s of", figure_percent(kernel->occupancy.achieved).text);
+  if (columns->occupancy) fprintf(out, " %s |", figure_percent(kernel->occupancy.theoretical).text);
+  if (columns->stall) {
+    markup_text(out, kernel->stalls->leading ? kernel->stalls->leading->words : "–", REASON_BYTES);
+    fputs(" |", out);
+  }
+  fputc('\n', out);
 }
 
-static void print_detail(FILE *out, const struct results *results, const struct row *row,
+static void print_key(FILE *out, const struct columns *columns) {
+  fputs("\n- **Time** is the share of all kernel time. A dash means not measured.\n", out);
+  if (columns->limit) {
+    fputs("- **Limit** is what the kernel runs out of first, and only that is worth optimising.",
+          out);
+    for (enum budget budget = BUDGET_UNKNOWN + 1; budget < BUDGET_COUNT; budget++)
+      if (columns->budgets[budget])
+        fprintf(out, " *%s*: %s.", budget_terms[budget].name, budget_meanings[budget]);
+    fputc('\n', out);
+  }
+  if (columns->serial)
+    fprintf(out,
+            "- **Serial** is the share of its time that is in effect spent on just one of the "
+            "GPU's processors (SMs).%s\n",
+            columns->estimates ? " ≈ marks an estimate from its grid." : "");
+  if (columns->occupancy)
+    fprintf(out,
+            "- **Occupancy** is the share of an SM's places for warps (groups of threads) that it "
+            "%s. It matters only under *latency*.\n",
+            columns->achieved ? "fills, of the most that it could" : "could fill");
+  if (columns->stall)
+    fputs("- **Leading stall** is why its warps most often wait. At a peak, that costs little.\n",
+          out);
+}
+
+static void print_detail(FILE *out, const struct results *results, const struct kernel_row *row,
                          size_t number) {
   const struct kernel *kernel = row->kernel;
   fprintf(out, "\n<details><summary>%zu. <code>", number);
@@ -82,45 +104,38 @@ static void print_detail(FILE *out, const struct results *results, const struct 
   if (row->configs > 1)
     fprintf(out,
             "- All %" PRId64
-            " configurations: %s launches, %s. What follows is for the one with most time.\n",
-            row->configs, figure_count((double)row->launches).text,
-            figure_time((double)row->total_ns).text);
-  kernel_detail_print(out, kernel);
+            " configurations%s: %s launches, %s. What follows is for the one with most time.\n",
+            row->configs, __builtin_popcountll(row->devices) > 1 ? " on all GPUs" : "",
+            figure_count((double)row->launches).text, figure_time((double)row->total_ns).text);
+  kernel_detail_print(out, kernel, results->sample_count > 0);
   fputs("\n</details>\n", out);
 }
 
-static void print_rows(FILE *out, const struct results *results, const struct row *rows,
-                       size_t count, size_t shown) {
-  fputs("\n## Kernels\n\n| # | Kernel | Time | Limit | Serial | Occupancy | Leading stall |\n"
-        "|--:|---|--:|---|--:|--:|---|\n",
-        out);
-  for (size_t i = 0; i < shown; i++) print_row(out, results, &rows[i], i + 1);
-  struct row rest = {0};
-  for (size_t i = shown; i < count; i++)
-    rest.total_ns += rows[i].total_ns, rest.configs += rows[i].configs;
+void kernel_table_print(FILE *out, const struct page *page) {
+  const struct results *results = page->results;
+  if (!page->row_count) return;
+  struct columns columns = choose_columns(page);
+  fprintf(out, "\n## Kernels\n\n| # | Kernel | Time |%s%s%s%s\n|--:|---|--:|%s%s%s%s\n",
+          columns.limit ? " Limit |" : "", columns.serial ? " Serial |" : "",
+          columns.occupancy ? " Occupancy |" : "", columns.stall ? " Leading stall |" : "",
+          columns.limit ? "---|" : "", columns.serial ? "--:|" : "",
+          columns.occupancy ? "--:|" : "", columns.stall ? "---|" : "");
+  struct kernel_row rest = {0};
+  for (size_t i = 0; i < page->row_count; i++)
+    if (i < page->shown) {
+      fprintf(out, "| %zu | ", i + 1);
+      print_row(out, results, &page->rows[i], &columns);
+    } else {
+      rest.total_ns += page->rows[i].total_ns, rest.configs += page->rows[i].configs;
+    }
   if (rest.configs)
-    fprintf(out, "| | %s more, all in the JSON | %s | | | | |\n",
+    fprintf(out, "| | %s more, all in the JSON | %s |%.*s\n",
             figure_count((double)rest.configs).text,
-            figure_percent((double)rest.total_ns / (double)results->kernel_ns).text);
-  fputs("\nTime is the share of all kernel time. Serial is the share of a kernel's time that is in "
-        "effect spent on "
-        "one SM (≈ marks an estimate from its grid). Occupancy is achieved of theoretical. A dash "
-        "means not "
-        "measured.\n\n## Detail\n",
-        out);
-  for (size_t i = 0; i < shown; i++) print_detail(out, results, &rows[i], i + 1);
-}
-
-bool kernel_table_print(FILE *out, const struct results *results, size_t top) {
-  if (!results->kernels.count) return true;
-  struct row *rows = calloc(results->kernels.count, sizeof *rows);
-  size_t *places = calloc(results->functions.count * BUDGET_COUNT, sizeof *places);
-  bool allocated = rows && places;
-  if (allocated) {
-    size_t count = make_rows(results, rows, places);
-    print_rows(out, results, rows, count, MIN(count, top));
-  }
-  free(rows);
-  free(places);
-  return allocated;
+            figure_percent((double)rest.total_ns / (double)results->kernel_ns).text,
+            2 * (columns.limit + columns.serial + columns.occupancy + columns.stall), " | | | |");
+  print_key(out, &columns);
+  chart_link(out, CHART_ROOFLINE, page);
+  chart_link(out, CHART_STALLS, page);
+  fputs("\n## Detail\n", out);
+  for (size_t i = 0; i < page->shown; i++) print_detail(out, results, &page->rows[i], i + 1);
 }

@@ -2,13 +2,10 @@
 #ifndef REPORTS_KERNEL_TABLE_H
 #define REPORTS_KERNEL_TABLE_H
 
-#include "analyzer/results.h"
+#include "reports/page.h"
 
 #include <stdio.h>
 
-enum { SHORT_NAME_BYTES = 500 };
-
-// False when memory runs out.
-bool kernel_table_print(FILE *out, const struct results *results, size_t top);
+void kernel_table_print(FILE *out, const struct page *page);
 
 #endif

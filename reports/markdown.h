@@ -2,11 +2,11 @@
 #ifndef REPORTS_MARKDOWN_H
 #define REPORTS_MARKDOWN_H
 
-#include "analyzer/results.h"
+#include "reports/page.h"
 
 #include <stdio.h>
 
-// Shows `top` kernels, or as many as fit in a pull request's comment. False when memory runs out.
-bool markdown_report(FILE *out, const struct results *results, size_t top);
+// Cuts the rows shown to as many as fit in a pull request's comment. False when memory runs out.
+bool markdown_report(FILE *out, struct page *page);
 
 #endif

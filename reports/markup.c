@@ -39,7 +39,7 @@ struct figure figure_percent(double share) {
 
 struct figure figure_time(double ns) {
   static const char *const units[] = {"ns", "µs", "ms", "s"};
-  return scaled(ns < 0 ? NAN : ns, units, COUNT_OF(units));
+  return ns == 0 ? figure(ns, "0") : scaled(ns < 0 ? NAN : ns, units, COUNT_OF(units));
 }
 
 struct figure figure_bytes(double bytes) {
@@ -63,6 +63,21 @@ struct figure figure_count(double count) {
   return grouped;
 }
 
+struct figure figure_mean(double count) {
+  return count >= 99.5 ? figure_count(count) : figure(count, "%.3g", count);
+}
+
+static const char *sign(double value) { return value > 0 ? "+" : value < 0 ? "−" : ""; }
+
+struct figure figure_change(double ns) {
+  return figure(ns, "%s%s", sign(ns), figure_time(fabs(ns)).text);
+}
+
+struct figure figure_growth(double share) {
+  return figure(share, "%s%.*f%%", fabs(share) < 0.0005 ? "" : sign(share), fabs(share) < 0.9995,
+                100 * fabs(share));
+}
+
 struct figure figure_factor(double factor) {
   return figure(factor, "%.*f×", decimals(factor), factor);
 }
@@ -81,8 +96,7 @@ static char *excerpt(const char *text, size_t most) {
   static const char ellipsis[] = "…";
   char *clean = text_clean(text ?: "", false);
   if (!clean || strlen(clean) <= most + strlen(ellipsis)) return clean;
-  while (most && ((unsigned char)clean[most] & 0xc0) == 0x80) most--;
-  memcpy(clean + most, ellipsis, sizeof ellipsis);
+  memcpy(clean + text_fit(clean, most), ellipsis, sizeof ellipsis);
   return clean;
 }
 
@@ -110,6 +124,16 @@ void markup_code(FILE *out, const char *text, size_t most, bool in_table) {
   fputs(padding, out);
   for (size_t i = 0; i <= longest; i++) fputc('`', out);
   free(clean);
+}
+
+void markup_heading(FILE *out, const char *kind, const char *subject, const char *range) {
+  fprintf(out, "# %s: ", kind);
+  markup_text(out, subject, LABEL_BYTES);
+  if (range) {
+    fputs(", range ", out);
+    markup_text(out, range, LABEL_BYTES);
+  }
+  fputs("\n\n", out);
 }
 
 void markup_html(FILE *out, const char *text, size_t most) {

@@ -10,6 +10,14 @@ const struct term budget_terms[BUDGET_COUNT] = {
     [BUDGET_COMMUNICATION] = {"communication", "is communication"},
 };
 
+const char *const budget_meanings[BUDGET_COUNT] = {
+    [BUDGET_COMPUTE] = "arithmetic is near its peak",
+    [BUDGET_BANDWIDTH] = "memory traffic is near its peak",
+    [BUDGET_LATENCY] = "no peak is near, and its threads mostly wait",
+    [BUDGET_UNDERFILLED] = "much of the GPU has no work",
+    [BUDGET_COMMUNICATION] = "it exchanges data with other GPUs",
+};
+
 const struct term limiter_terms[LIMITER_COUNT] = {
     [LIMITER_WARPS] = {"warps", "warp slots"},
     [LIMITER_REGISTERS] = {"registers", "registers"},
@@ -22,13 +30,17 @@ const struct term part_terms[PART_COUNT] = {
     [PART_KERNELS] = {"kernels", "Kernels computing"},
     [PART_COMMUNICATION] = {"communication", "Communication alone"},
     [PART_COPIES] = {"copies", "Copies and sets alone"},
-    [PART_COLLECTOR] = {"collector", "Paused by gpucollect"},
+    [PART_COLLECTOR] = {"collector", "Paused by gpucollect (left out)"},
     [PART_IDLE_LOAD] = {"idle_load", "Idle: loading or compiling"},
     [PART_IDLE_ALLOCATE] = {"idle_allocate", "Idle: allocating or freeing"},
     [PART_IDLE_LAUNCH] = {"idle_launch", "Idle: launching"},
     [PART_IDLE_SYNC] = {"idle_sync", "Idle: in a sync or a blocking copy"},
     [PART_IDLE_HOST] = {"idle_host", "Idle: host working"},
 };
+
+const enum part part_order[] = {PART_KERNELS,       PART_COMMUNICATION, PART_COPIES,
+                                PART_IDLE_LAUNCH,   PART_IDLE_HOST,     PART_IDLE_SYNC,
+                                PART_IDLE_ALLOCATE, PART_IDLE_LOAD,     PART_COLLECTOR};
 
 const struct term window_terms[WINDOW_COUNT] = {
     [WINDOW_PROCESS] = {"process", "Whole run"},
@@ -59,3 +71,14 @@ const char *const memory_names[MEMORY_KIND_COUNT] = {
     [MEMORY_DEVICE] = "device",
     [MEMORY_MANAGED] = "managed",
 };
+
+const char *const role_names[CALL_ROLE_COUNT] = {
+    [CALL_LAUNCH] = "launch",     [CALL_COPY] = "copy", [CALL_SYNC] = "sync",
+    [CALL_ALLOCATE] = "allocate", [CALL_LOAD] = "load", [CALL_CONTEXT] = "context",
+    [CALL_OTHER] = "other"};
+
+const char *const pause_names[PAUSE_REASON_COUNT] = {[PAUSE_SETUP] = "setup",
+                                                     [PAUSE_COUNTERS] = "counters",
+                                                     [PAUSE_DRAIN] = "drain",
+                                                     [PAUSE_HANDOVER] = "handover",
+                                                     [PAUSE_REPLAY] = "replay"};

@@ -1,6 +1,7 @@
 // A table that would be empty is left out.
 #include "reports/time_tables.h"
 
+#include "reports/charts/charts.h"
 #include "reports/markup.h"
 #include "reports/terms.h"
 
@@ -16,33 +17,32 @@ struct columns {
 static void print_part(FILE *out, const struct window *window, enum part part, bool with_bar) {
   double share = part == PART_COLLECTOR ? NAN : (double)window->parts_ns[part] / own_ns(window);
   fprintf(out, " %s", figure_time((double)window->parts_ns[part]).text);
-  if (isfinite(share))
-    fprintf(out, " (%s) %s", figure_percent(share).text, with_bar ? figure_bar(share).text : "");
-  fputs(part == PART_COLLECTOR ? " (left out) |" : " |", out);
+  if (share > 0) fprintf(out, " (%s)", figure_percent(share).text);
+  fprintf(out, with_bar ? " | %s |" : " |", figure_bar(share).text);
 }
 
 static void print_fractions(FILE *out, const struct window *windows,
                             const struct columns *columns) {
   for (size_t i = 0; i < columns->count; i++)
-    fprintf(out, " %s |", figure_percent(windows[columns->kinds[i]].serial_fraction).text);
+    fprintf(out, " %s |%s", figure_percent(windows[columns->kinds[i]].serial_fraction).text,
+            i ? "" : " |");
   fputc('\n', out);
 }
 
 static void print_breakdown(FILE *out, const struct results *results) {
-  static const enum part order[] = {PART_KERNELS,       PART_COMMUNICATION, PART_COPIES,
-                                    PART_IDLE_LAUNCH,   PART_IDLE_HOST,     PART_IDLE_SYNC,
-                                    PART_IDLE_ALLOCATE, PART_IDLE_LOAD,     PART_COLLECTOR};
+
   const struct columns columns =
       results->steady.steps ? (struct columns){3, {WINDOW_STEADY, WINDOW_START_UP, WINDOW_PROCESS}}
                             : (struct columns){2, {WINDOW_PROCESS, WINDOW_GPU}};
   fputs("\n## Where the time went\n\n| |", out);
   for (size_t i = 0; i < columns.count; i++)
-    fprintf(out, " %s |",
+    fprintf(out, " %s |%s",
             columns.kinds[i] == WINDOW_PROCESS && results->range
                 ? "Whole range"
-                : window_terms[columns.kinds[i]].words);
-  fprintf(out, "\n|---|---|---|%s\n", results->steady.steps ? "---|" : "");
-  for (const enum part *part = order; part < order + COUNT_OF(order); part++) {
+                : window_terms[columns.kinds[i]].words,
+            i ? "" : " |");
+  fprintf(out, "\n|---|--:|---|--:|%s\n", results->steady.steps ? "--:|" : "");
+  for (const enum part *part = part_order; part < part_order + COUNT_OF(part_order); part++) {
     if (!results->job[WINDOW_PROCESS].parts_ns[*part]) continue;
     fprintf(out, "| %s |", part_terms[*part].words);
     for (size_t i = 0; i < columns.count; i++)
@@ -53,9 +53,11 @@ static void print_breakdown(FILE *out, const struct results *results) {
   print_fractions(out, results->job, &columns);
   fputs("| **Amdahl's limit** |", out);
   for (size_t i = 0; i < columns.count; i++)
-    fprintf(out, " %s |", figure_factor(results->job[columns.kinds[i]].amdahl_limit).text);
+    fprintf(out, " %s |%s", figure_factor(results->job[columns.kinds[i]].amdahl_limit).text,
+            i ? "" : " |");
   fputc('\n', out);
-  for (size_t i = 0; results->devices.count > 1 && i < results->devices.count; i++) {
+  for (size_t i = 0; results->devices.count > 1 && i < MIN(results->devices.count, MAX_RANK_ROWS);
+       i++) {
     fprintf(out, "| Serial fraction of GPU %zu |", i);
     print_fractions(out, results->devices.items[i].windows, &columns);
   }
@@ -77,7 +79,8 @@ static void print_rest(FILE *out, size_t count, size_t shown, const char *things
 
 static void print_ranges(FILE *out, const struct results *results) {
   if (!results->ranges.count) return;
-  fputs("\n| NVTX range | Count | Open on the host | GPU idle meanwhile | Launches | Their kernels "
+  fputs("\n### By range\n\n| Range | Count | Open on the host | GPU idle meanwhile | Launches | "
+        "Their kernels "
         "| Their copies |\n|---|--:|--:|--:|--:|--:|--:|\n",
         out);
   for (size_t i = 0; i < MIN(results->ranges.count, MAX_RANGE_ROWS); i++) {
@@ -94,7 +97,7 @@ static void print_ranges(FILE *out, const struct results *results) {
 
 static void print_ranks(FILE *out, const struct balance *balance) {
   if (!balance->ranks.count) return;
-  fputs("\n| Rank | Computing | Communicating |\n|---|--:|--:|\n", out);
+  fputs("\n### By rank\n\n| Rank | Computing | Communicating |\n|---|--:|--:|\n", out);
   size_t shown = 0;
   for (const struct rank *rank = balance->ranks.items;
        rank < balance->ranks.items + balance->ranks.count; rank++) {
@@ -112,7 +115,9 @@ static void print_ranks(FILE *out, const struct balance *balance) {
 
 static void print_copies(FILE *out, const struct results *results) {
   if (!results->copies.count) return;
-  fputs("\n| Copies | Memory | Count | Bytes | Time | Rate |\n|---|---|--:|--:|--:|--:|\n", out);
+  fputs("\n### Copies\n\n| Direction | Memory | Count | Bytes | Time | Rate "
+        "|\n|---|---|--:|--:|--:|--:|\n",
+        out);
   for (size_t i = 0; i < MIN(results->copies.count, MAX_COPY_ROWS); i++) {
     const struct copy_total *copy = &results->copies.items[i];
     const char *memory =
@@ -127,8 +132,10 @@ static void print_copies(FILE *out, const struct results *results) {
   print_rest(out, results->copies.count, MAX_COPY_ROWS, "kinds of copy");
 }
 
-void time_tables_print(FILE *out, const struct results *results) {
+void time_tables_print(FILE *out, const struct page *page) {
+  const struct results *results = page->results;
   if (results->job[WINDOW_GPU].span_ns) print_breakdown(out, results);
+  chart_link(out, CHART_TIMELINE, page);
   print_ranges(out, results);
   print_ranks(out, &results->balance);
   print_copies(out, results);

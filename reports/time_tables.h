@@ -2,10 +2,10 @@
 #ifndef REPORTS_TIME_TABLES_H
 #define REPORTS_TIME_TABLES_H
 
-#include "analyzer/results.h"
+#include "reports/page.h"
 
 #include <stdio.h>
 
-void time_tables_print(FILE *out, const struct results *results);
+void time_tables_print(FILE *out, const struct page *page);
 
 #endif

@@ -10,3 +10,8 @@ void error_set(struct error *error, const char *format, ...) {
   vsnprintf(error->text, sizeof error->text, format, arguments);
   va_end(arguments);
 }
+
+bool error_about(struct error *error, const char *subject) {
+  struct error cause = *error;
+  return FAIL(error, "%.500s: %s", subject, cause.text);
+}

@@ -11,6 +11,9 @@ struct error {
 
 void error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+// Puts "subject: " before the message, and is false.
+bool error_about(struct error *error, const char *subject);
+
 // Sets the message and is false, for `return FAIL(error, ...)`.
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_MEMORY(error) FAIL(error, "out of memory")

@@ -28,7 +28,10 @@ struct cursor {
 };
 
 // A binary heap of open chunks, the one whose next record starts first on top.
-struct merge {
+struct scan {
+  const struct reader *reader;
+  unsigned kinds;
+  size_t waiting; // the next chunk to open
   ARRAY(struct cursor) heap;
   size_t open_bytes;
 };
@@ -69,8 +72,18 @@ static bool list_chunks(struct reader *reader, struct error *error) {
 }
 
 struct reader *reader_new(const char *path, struct error *error) {
-  struct reader *reader = calloc(1, sizeof *reader);
-  bool loaded = reader ? (reader->db = database_open(path, error)) != NULL : FAIL_MEMORY(error);
+  return reader_adopt(database_open(path, error), error);
+}
+
+struct reader *reader_adopt(sqlite3 *db, struct error *error) {
+  struct reader *reader = db ? calloc(1, sizeof *reader) : NULL;
+  if (!reader) {
+    if (db) error_set(error, "out of memory");
+    sqlite3_close(db);
+    return NULL;
+  }
+  reader->db = db;
+  bool loaded = true;
   for (enum table table = 0; loaded && table < TABLE_COUNT; table++)
     loaded = rows_load(reader->db, table, &reader->tables, error);
   if (loaded && reader->tables.of[TABLE_RUN].count != 1)
@@ -136,63 +149,82 @@ static bool decode(const struct reader *reader, const struct chunk_entry *entry,
 }
 
 static bool open_chunk(const struct reader *reader, const struct chunk_entry *entry,
-                       struct merge *merge, struct error *error) {
+                       struct scan *scan, struct error *error) {
   size_t values = (size_t)entry->count * record_layouts[entry->kind].column_count;
-  merge->open_bytes += values * sizeof(int64_t);
-  if (merge->open_bytes > MAX_OPEN_BYTES)
+  scan->open_bytes += values * sizeof(int64_t);
+  if (scan->open_bytes > MAX_OPEN_BYTES)
     return FAIL(error, "more than %zu MiB of records overlap in time, which is past the limit",
                 MAX_OPEN_BYTES >> 20);
-  if (!ARRAY_RESERVE(&merge->heap, merge->heap.count + 1)) return FAIL_MEMORY(error);
+  if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1)) return FAIL_MEMORY(error);
   int64_t *records = malloc(values * sizeof *records);
   if (!records) return FAIL_MEMORY(error);
   if (!decode(reader, entry, records)) {
     free(records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);
   }
-  struct cursor *heap = merge->heap.items,
+  struct cursor *heap = scan->heap.items,
                 opened = {entry->kind, records, records, records + values};
   sort_ties(&opened);
-  size_t at = merge->heap.count++;
+  size_t at = scan->heap.count++;
   for (; at && precedes(&opened, &heap[(at - 1) / 2]); at = (at - 1) / 2)
     heap[at] = heap[(at - 1) / 2];
   heap[at] = opened;
   return true;
 }
 
-static void advance(struct merge *merge) {
-  struct cursor *heap = merge->heap.items, moved = heap[0];
+static void advance(struct scan *scan) {
+  struct cursor *heap = scan->heap.items, moved = heap[0];
   moved.next += record_layouts[moved.kind].column_count;
   if (moved.next == moved.end) {
-    merge->open_bytes -= (size_t)(moved.end - moved.records) * sizeof(int64_t);
+    scan->open_bytes -= (size_t)(moved.end - moved.records) * sizeof(int64_t);
     free(moved.records);
-    if (!--merge->heap.count) return;
-    moved = heap[merge->heap.count];
+    if (!--scan->heap.count) return;
+    moved = heap[scan->heap.count];
   }
   size_t at = 0;
-  for (size_t child; (child = 2 * at + 1) < merge->heap.count; at = child) {
-    if (child + 1 < merge->heap.count && precedes(&heap[child + 1], &heap[child])) child++;
+  for (size_t child; (child = 2 * at + 1) < scan->heap.count; at = child) {
+    if (child + 1 < scan->heap.count && precedes(&heap[child + 1], &heap[child])) child++;
     if (precedes(&moved, &heap[child])) break;
     heap[at] = heap[child];
   }
   heap[at] = moved;
 }
 
+struct scan *scan_new(const struct reader *reader, unsigned kinds) {
+  struct scan *scan = calloc(1, sizeof *scan);
+  if (scan) scan->reader = reader, scan->kinds = kinds;
+  return scan;
+}
+
+void scan_free(struct scan *scan) {
+  if (!scan) return;
+  for (size_t i = 0; i < scan->heap.count; i++) free(scan->heap.items[i].records);
+  free(scan->heap.items);
+  free(scan);
+}
+
+bool scan_next(struct scan *scan, enum record_kind *kind, const void **record,
+               struct error *error) {
+  const struct reader *reader = scan->reader;
+  if (scan->heap.count) advance(scan);
+  for (; scan->waiting < reader->chunks.count; scan->waiting++) {
+    const struct chunk_entry *entry = &reader->chunks.items[scan->waiting];
+    if (scan->heap.count && scan->heap.items->next[0] < entry->start_ns) break;
+    if (scan->kinds >> entry->kind & 1 && !open_chunk(reader, entry, scan, error)) return false;
+  }
+  *record = scan->heap.count ? scan->heap.items->next : NULL;
+  if (*record) *kind = scan->heap.items->kind;
+  return true;
+}
+
 bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, void *context,
                  struct error *error) {
-  struct merge merge = {0};
-  bool going = true;
-  for (size_t waiting = 0; going && (waiting < reader->chunks.count || merge.heap.count);) {
-    const struct cursor *top = merge.heap.count ? merge.heap.items : NULL;
-    if (top && (waiting == reader->chunks.count ||
-                top->next[0] < reader->chunks.items[waiting].start_ns)) {
-      going = visit(context, top->kind, top->next, error);
-      advance(&merge);
-    } else {
-      const struct chunk_entry *entry = &reader->chunks.items[waiting++];
-      if (kinds >> entry->kind & 1) going = open_chunk(reader, entry, &merge, error);
-    }
-  }
-  for (size_t i = 0; i < merge.heap.count; i++) free(merge.heap.items[i].records);
-  free(merge.heap.items);
+  struct scan *scan = scan_new(reader, kinds);
+  enum record_kind kind;
+  const void *record;
+  bool going = scan || FAIL_MEMORY(error);
+  while (going && (going = scan_next(scan, &kind, &record, error)) && record)
+    going = visit(context, kind, record, error);
+  scan_free(scan);
   return going;
 }

@@ -7,8 +7,11 @@
 #include "schema/records.h"
 
 struct reader;
+struct sqlite3;
 
 struct reader *reader_new(const char *path, struct error *error);
+// Takes over a database that is open, and closes it even on failure. NULL is passed on.
+struct reader *reader_adopt(struct sqlite3 *db, struct error *error);
 void reader_free(struct reader *reader);
 
 const struct tables *reader_tables(const struct reader *reader);
@@ -22,5 +25,11 @@ typedef bool reader_visitor(void *context, enum record_kind kind, const void *re
 // dealt into chunks makes no difference.
 bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, void *context,
                  struct error *error);
+
+// The same order, a record at a time. NULL when memory runs out.
+struct scan *scan_new(const struct reader *reader, unsigned kinds);
+void scan_free(struct scan *scan);
+// Sets `record`, which lasts until the next call, or is NULL at the end.
+bool scan_next(struct scan *scan, enum record_kind *kind, const void **record, struct error *error);
 
 #endif

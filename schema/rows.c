@@ -65,11 +65,7 @@ int rows_store(sqlite3_stmt *statement, enum table table, int64_t id, const void
 static bool load_row(sqlite3_stmt *statement, enum table table, struct tables *tables,
                      struct error *error) {
   const struct layout *layout = &table_layouts[table];
-  union {
-    struct run run;
-    struct device device;
-    struct config config;
-  } largest = {0};
+  union row largest = {0};
   for (int c = 0; c < (int)layout->column_count; c++) {
     char *member = (char *)&largest + layout->columns[c].offset;
     if (layout->columns[c].type == COLUMN_TEXT)

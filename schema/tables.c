@@ -110,3 +110,7 @@ const struct column *tables_fault(const struct tables *tables, const struct layo
   }
   return NULL;
 }
+
+bool same_model(const struct device *a, const struct device *b) {
+  return !strcmp(a->name ?: "", b->name ?: "") && a->sm_count == b->sm_count;
+}

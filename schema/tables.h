@@ -33,6 +33,7 @@ enum table {
 #define MODE_DEFAULT "default"
 #define MODE_DEEP "deep"
 #define MODE_TIMELINE_ONLY "timeline-only"
+#define MODE_MIXED "mixed" // of a job whose ranks differ
 
 enum note_topic {
   NOTE_LOST,     // records are missing, so the trace is incomplete
@@ -104,6 +105,13 @@ struct line { MEMBERS(LINE_COLUMNS) };
 struct replay { MEMBERS(REPLAY_COLUMNS) };
 // clang-format on
 
+// Room for a row of any table.
+union row {
+  struct run run;
+  struct device device;
+  struct config config;
+};
+
 struct column {
   const char *name;
   size_t offset;
@@ -145,6 +153,8 @@ void tables_free(struct tables *tables);
 // The first column of `row` whose value is out of range, or NULL if all are sound.
 const struct column *tables_fault(const struct tables *tables, const struct layout *layout,
                                   const void *row);
+
+bool same_model(const struct device *a, const struct device *b);
 
 static inline int64_t column_integer(const struct column *column, const void *row) {
   return *(const int64_t *)((const char *)row + column->offset);

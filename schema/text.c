@@ -12,9 +12,18 @@ void text_prepare(void) { setlocale(LC_CTYPE, "C.UTF-8"); }
 static void print(FILE *out, const char *text, const char *special, const char *escape,
                   bool controls) {
   for (size_t left = strlen(text), size; left; text += size, left -= size) {
+    for (size = 0;
+         text[size] >= ' ' && text[size] <= '~' && !(*special && strchr(special, text[size]));)
+      size++;
+    if (size) {
+      fwrite(text, 1, size, out);
+      continue;
+    }
     wchar_t character;
     size = mbrtowc(&character, text, left, &(mbstate_t){0});
-    if (size > left || character > 0x10ffff || (!controls && iswcntrl((wint_t)character))) {
+    if (size > left || character > 0x10ffff ||
+        (!controls && (character == 0xfffe || character == 0xffff)) ||
+        (!controls && iswcntrl((wint_t)character))) {
       size = 1;
       fprintf(out, "\\x%02x", (unsigned char)*text);
       continue;
@@ -26,6 +35,12 @@ static void print(FILE *out, const char *text, const char *special, const char *
 
 void text_print(FILE *out, const char *text, const char *special, const char *escape) {
   print(out, text, special, escape, false);
+}
+
+int text_fit(const char *text, size_t most) {
+  size_t length = strnlen(text, most);
+  while (length && ((unsigned char)text[length] & 0xc0) == 0x80) length--;
+  return (int)length;
 }
 
 char *text_clean(const char *text, bool keep_controls) {

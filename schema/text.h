@@ -12,6 +12,9 @@ void text_prepare(void);
 // ASCII character that is in `special`.
 void text_print(FILE *out, const char *text, const char *special, const char *escape);
 
+// How many bytes of the text, at most `most`, hold whole characters.
+int text_fit(const char *text, size_t most);
+
 // A copy that is valid UTF-8, for the caller to free. NULL when memory runs out.
 char *text_clean(const char *text, bool keep_controls);
 

@@ -63,7 +63,7 @@ static int create_schema(struct writer *writer) {
 struct writer *writer_new(const char *path, const struct run *run, struct error *error) {
   struct writer *writer = calloc(1, sizeof *writer);
   // The prefix keeps SQLite from reading a name such as ":memory:" or "file:x" as anything else.
-  char *plain = sqlite3_mprintf("%s%s", path[0] == '/' ? "" : "./", path);
+  char *plain = sqlite3_mprintf("%s%s", !path || path[0] == '/' ? "" : "./", path ?: "");
   bool made = (writer && plain) || FAIL_MEMORY(error);
   if (made) {
     writer->status = sqlite3_open(plain, &writer->db);
@@ -78,7 +78,11 @@ struct writer *writer_new(const char *path, const struct run *run, struct error 
 }
 
 void writer_free(struct writer *writer) {
-  if (!writer) return;
+  if (writer) sqlite3_close(writer_release(writer));
+}
+
+sqlite3 *writer_release(struct writer *writer) {
+  sqlite3 *db = writer->db;
   for (struct table_state *state = writer->state; state < writer->state + TABLE_COUNT; state++) {
     sqlite3_finalize(state->store);
     index_clear(&state->index);
@@ -89,9 +93,9 @@ void writer_free(struct writer *writer) {
   for (size_t i = 0; i < writer->chunks.count; i++) free(writer->chunks.items[i].data);
   free(writer->chunks.items);
   sqlite3_finalize(writer->store_chunk);
-  sqlite3_close(writer->db);
   tables_free(&writer->tables);
   free(writer);
+  return db;
 }
 
 const struct tables *writer_tables(const struct writer *writer) { return &writer->tables; }

@@ -8,9 +8,11 @@
 
 struct writer;
 
-// `path` must be absent or empty.
+// `path` must be absent or empty. If it is NULL, the trace is private and goes when it is closed.
 struct writer *writer_new(const char *path, const struct run *run, struct error *error);
 void writer_free(struct writer *writer);
+// Frees the writer, but returns its database, which stays open.
+struct sqlite3 *writer_release(struct writer *writer);
 
 const struct tables *writer_tables(const struct writer *writer);
 

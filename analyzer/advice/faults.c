@@ -51,13 +51,12 @@ static const struct {
      "If the accuracy allows, use float, and give constants an f.",
      "If the accuracy allows, call it with single precision."},
     {"bandwidth_roof", rule_bandwidth_roof,
-     "Faster arithmetic will not help. Move fewer bytes, with narrower types or more reuse; the "
-     "gain is for half as many.",
-     "Move fewer bytes, with narrower types or fused calls; the gain is for half as many."},
+     "Faster arithmetic will not help. Move fewer bytes, with narrower types or more reuse.",
+     "Move fewer bytes, with narrower types or fused calls."},
     {"compute_roof", rule_compute_roof,
      "Faster memory access will not help. Use fewer or cheaper instructions, or a library's tensor "
-     "cores for matrix products; the gain is for half as many.",
-     "Only less work or lower precision will help; the gain is for half the arithmetic."},
+     "cores for matrix products.",
+     "Only less work or lower precision will help."},
 };
 
 static const char *change_of(const struct kernel *kernel, size_t index) {

@@ -11,7 +11,7 @@
 struct suspect {
   const struct kernel *kernel;
   struct fault fault;
-  int64_t scope; // its function, or UNKNOWN if one switch changes them all
+  int64_t scope; // its function's symbol, or UNKNOWN if one switch changes them all
 };
 
 struct group {
@@ -31,9 +31,11 @@ static bool write_fault(FILE *out, const struct results *results, const struct a
   bool held_back = window_ns - window_ns / finding->speedup < HELD_BACK * proposal->saved_ns;
   // Whoever reads of the largest kernel's fault needs to know that it gains nothing.
   if (!(finding->speedup >= WORTH_DOING) &&
-      !(held_back && finding->kernel->function == results->kernels.items[0].function))
+      !(held_back &&
+        finding->kernel->function->symbol == results->kernels.items[0].function->symbol))
     return false;
-  fprintf(out, "%s %.0f%% of kernel time. ", proposal->count ? "It and its like take" : "It takes",
+  fprintf(out, "%s %.0f%% of kernel time. ",
+          proposal->count ? "With others of its kind, it takes" : "It takes",
           100 * proposal->total_ns / (double)results->kernel_ns);
   faults_find(finding->kernel, device_of(results, finding->kernel), out);
   if (held_back)
@@ -64,8 +66,8 @@ static size_t find_suspects(const struct results *results, struct suspect *suspe
        kernel < results->kernels.items + results->kernels.count; kernel++) {
     struct fault fault = faults_find(kernel, device_of(results, kernel), NULL);
     if (fault.kind && kernel->headline_ns)
-      suspects[count++] = (struct suspect){
-          kernel, fault, fault.one_switch ? UNKNOWN : kernel->function - results->functions.items};
+      suspects[count++] =
+          (struct suspect){kernel, fault, fault.one_switch ? UNKNOWN : kernel->function->symbol};
   }
   array_sort(suspects, count, sizeof *suspects, compare_suspects);
   return count;
@@ -81,7 +83,7 @@ static size_t find_groups(const struct suspect *suspects, const struct suspect *
           suspect, {{suspect->fault.kind, kernel, .at_roof = suspect->fault.at_roof}, write_fault}};
     struct proposal *proposal = &groups[count - 1].proposal;
     proposal->finding.up_to |= suspect->fault.up_to;
-    proposal->count += kernel->function != proposal->finding.kernel->function;
+    proposal->count += kernel->function->symbol != proposal->finding.kernel->function->symbol;
     proposal->total_ns += (double)kernel->config->total_ns;
     proposal->saved_ns += suspect->fault.saved * (double)kernel->headline_ns;
   }

@@ -1,0 +1,42 @@
+// gpuanalyze diff BASE NEW: the comparison is printed whatever the gate says.
+#include "analyzer/commands/commands.h"
+
+#include "analyzer/compare/compare.h"
+#include "reports/diff.h"
+
+static enum status status_of(const struct comparison *comparison, struct error *error) {
+  const struct gate *gate = &comparison->gate;
+  if (gate->outcome == GATE_UNJUDGED) {
+    error_set(error, "the gate cannot be judged: %s", gate->obstacle);
+    return STATUS_BAD_INPUT;
+  }
+  if (gate->outcome != GATE_FAILED) return STATUS_DONE;
+  error_set(error, "the gate failed: the time of %s grew by more than %g%%",
+            gate->culprit          ? gate->culprit->function->short_name
+            : comparison->per_step ? "a step"
+                                   : "the run",
+            100 * gate->limit);
+  return STATUS_GATE_FAILED;
+}
+
+enum status command_diff(const struct options *options, struct error *error) {
+  struct subject sides[SIDE_COUNT] = {0};
+  struct comparison comparison = {0};
+  bool compared =
+      subject_open(&sides[BASE], &options->words[BASE], 1, options, error) &&
+      subject_open(&sides[NEW], &options->words[NEW], 1, options, error) &&
+      (compare(&sides[BASE].results, &sides[NEW].results, options->fail_over, &comparison) ||
+       FAIL_MEMORY(error));
+  FILE *out = compared ? output_open(options->output, error) : NULL;
+  bool done = out && output_close(out, options->output,
+                                  (options->format == AS_JSON
+                                       ? diff_json(out, &comparison)
+                                       : diff_markdown(out, &comparison, options->top)) ||
+                                      FAIL_MEMORY(error),
+                                  error);
+  enum status status = done ? status_of(&comparison, error) : STATUS_BAD_INPUT;
+  compare_free(&comparison);
+  subject_free(&sides[BASE]);
+  subject_free(&sides[NEW]);
+  return status;
+}

@@ -1,0 +1,33 @@
+// gpuanalyze: runs one command, and turns its outcome into a message and a status.
+#include "analyzer/commands/commands.h"
+#include "schema/text.h"
+#include "schema/version.h"
+
+static enum status run(const struct options *options, struct error *error) {
+  switch (options->command) {
+  case COMMAND_REPORT: return command_report(options, error);
+  case COMMAND_DIFF: return command_diff(options, error);
+  case COMMAND_EXPORT: return command_export(options, error);
+  case COMMAND_SQL: return command_sql(options, error);
+  default:
+    fputs(options->command == COMMAND_HELP ? options_usage : "gpuanalyze " RELEASE_VERSION "\n",
+          stdout);
+    return output_close(stdout, NULL, true, error) ? STATUS_DONE : STATUS_BAD_INPUT;
+  }
+}
+
+int main(int argc, char **argv) {
+  text_prepare();
+  struct options options;
+  struct error error;
+  enum status status =
+      options_read(argc, argv, &options, &error) && output_is_free(options.output, &error)
+          ? run(&options, &error)
+          : STATUS_BAD_INPUT;
+  if (status != STATUS_DONE) {
+    fputs("gpuanalyze: ", stderr);
+    text_print(stderr, error.text, "", "");
+    fputc('\n', stderr);
+  }
+  return status;
+}

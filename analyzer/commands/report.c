@@ -1,0 +1,65 @@
+// gpuanalyze TRACE: the report, and its figures if it goes to a file.
+#include "analyzer/commands/commands.h"
+
+#include "analyzer/excerpt.h"
+#include "reports/charts/charts.h"
+#include "reports/json.h"
+#include "reports/markdown.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool write_chart(enum chart chart, const char *stem, const struct page *page,
+                        struct error *error) {
+  char *path;
+  if (asprintf(&path, "%s%s", stem, chart_kinds[chart].ending) < 0) return FAIL_MEMORY(error);
+  FILE *out = output_open(path, error);
+  if (out) chart_kinds[chart].draw(out, page);
+  bool written = out && output_close(out, path, true, error);
+  free(path);
+  return written;
+}
+
+// A device, a pipe and a link such as /dev/stdout have no folder for figures.
+static bool takes_charts(const char *path) {
+  struct stat file;
+  return path && !lstat(path, &file) && S_ISREG(file.st_mode);
+}
+
+static bool write_markdown(FILE *out, const struct options *options, struct subject *subject,
+                           struct error *error) {
+  struct excerpt excerpt = {0};
+  struct page page = {0};
+  char *stem = NULL;
+  bool done = page_open(&page, &subject->results, options->top) || FAIL_MEMORY(error);
+  if (done && takes_charts(options->output)) {
+    const char *dot = strrchr(basename(options->output), '.');
+    stem = strndup(options->output, dot ? (size_t)(dot - options->output) : SIZE_MAX / 2);
+    done = (stem || FAIL_MEMORY(error)) &&
+           excerpt_take(subject->reader, &subject->results, &excerpt, error);
+    page.excerpt = &excerpt;
+    page.chart_stem = stem ? basename(stem) : NULL;
+  }
+  done = done && (markdown_report(out, &page) || FAIL_MEMORY(error));
+  for (enum chart chart = 0; done && chart < CHART_COUNT; chart++)
+    done = !chart_is_shown(chart, &page) || write_chart(chart, stem, &page, error);
+  free(excerpt.operations.items);
+  free(stem);
+  page_free(&page);
+  return done;
+}
+
+enum status command_report(const struct options *options, struct error *error) {
+  struct subject subject = {0};
+  FILE *out = subject_open(&subject, options->words, options->word_count, options, error)
+                  ? output_open(options->output, error)
+                  : NULL;
+  bool done = out && output_close(out, options->output,
+                                  options->format == AS_JSON
+                                      ? json_report(out, &subject.results) || FAIL_MEMORY(error)
+                                      : write_markdown(out, options, &subject, error),
+                                  error);
+  subject_free(&subject);
+  return done ? STATUS_DONE : STATUS_BAD_INPUT;
+}

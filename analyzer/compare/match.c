@@ -1,0 +1,117 @@
+// Functions match by name, less what a rebuild changes. Those left over match by their stem, if it
+// is that of just one on each side: a function that got another parameter or tile size.
+#include "analyzer/compare/match.h"
+
+#include "schema/index.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Spellings of an anonymous namespace, nvcc's marks of a source file, and libraries' versions.
+static const char incidental[] =
+    "\\(anonymous namespace\\)::|<unnamed>::|_GLOBAL__N_[[:alnum:]_]*::|"
+    "_INTERNAL_[[:alnum:]_]*::|(CUB|THRUST)_[0-9][[:alnum:]_]*_?(NS)?::|"
+    "^__nv_static_[0-9]+_[[:alnum:]_]*_cu_[0-9a-f]+_*";
+
+// Demanglers differ in their spaces.
+static size_t make_key(const regex_t *pattern, const char *name, char *key) {
+  size_t length = 0;
+  for (regmatch_t found; *name; name += found.rm_eo) {
+    if (regexec(pattern, name, 1, &found, 0)) found.rm_so = found.rm_eo = (regoff_t)strlen(name);
+    for (regoff_t i = 0; i < found.rm_so; i++)
+      if (name[i] != ' ') key[length++] = name[i];
+  }
+  return length;
+}
+
+static bool add_kernel(struct comparison *comparison, enum side side, const struct kernel *kernel,
+                       const regex_t *pattern, struct index *names, size_t *place) {
+  char *key = malloc(strlen(kernel->function->name) + 1);
+  if (!key) return false;
+  size_t length = make_key(pattern, kernel->function->name, key);
+  int64_t at = index_find(names, key, length), next = (int64_t)comparison->functions.count;
+  bool added = at != UNKNOWN || (ARRAY_PUSH(&comparison->functions, (struct function_change){0}) &&
+                                 index_add(names, key, length, at = next));
+  free(key);
+  if (added && !comparison->functions.items[at].heaviest[side]) {
+    comparison->functions.items[at].heaviest[side] = kernel;
+    comparison->functions.items[at].function = kernel->function;
+  }
+  *place = (size_t)at;
+  return added;
+}
+
+static bool match_by_name(struct comparison *comparison, size_t *places[SIDE_COUNT]) {
+  regex_t pattern;
+  if (regcomp(&pattern, incidental, REG_EXTENDED)) return false;
+  struct index names = {0};
+  bool added = true;
+  for (enum side side = 0; side < SIDE_COUNT; side++) {
+    const struct results *results = comparison->sides[side].results;
+    for (size_t i = 0; i < results->functions.count; i++) places[side][i] = SIZE_MAX;
+    for (size_t i = 0; added && i < results->kernels.count; i++) {
+      const struct kernel *kernel = &results->kernels.items[i];
+      size_t *place = &places[side][kernel->function - results->functions.items];
+      added = *place != SIZE_MAX || add_kernel(comparison, side, kernel, &pattern, &names, place);
+    }
+  }
+  index_clear(&names);
+  regfree(&pattern);
+  return added;
+}
+
+// PyTorch's compiler numbers its kernels, and any edit of the model moves the numbers.
+static size_t stem_length(const char *stem) {
+  size_t length = strlen(stem);
+  while (!strncmp(stem, "triton_", strlen("triton_")) && isdigit((unsigned char)stem[length - 1]))
+    length--;
+  return length;
+}
+
+static int compare_stems(const struct function_change *a, const struct function_change *b) {
+  const char *of_a = a->function->stem, *of_b = b->function->stem;
+  return COMPARE(stem_length(of_a), stem_length(of_b)) ?: memcmp(of_a, of_b, stem_length(of_a));
+}
+
+static int compare_lone(const void *left, const void *right) {
+  const struct function_change *a = *(struct function_change *const *)left,
+                               *b = *(struct function_change *const *)right;
+  return compare_stems(a, b) ?: COMPARE(a, b);
+}
+
+// `moved` gives the entry that has taken each one over. The base's entries come first.
+static void match_by_stem(struct comparison *comparison, struct function_change **lone,
+                          size_t *moved) {
+  struct function_change *all = comparison->functions.items;
+  size_t count = 0;
+  for (size_t i = 0; i < comparison->functions.count; i++) {
+    moved[i] = i;
+    if (!is_on_both_sides(&all[i])) lone[count++] = &all[i];
+  }
+  array_sort(lone, count, sizeof(struct function_change *), compare_lone);
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    while (end < count && !compare_stems(lone[first], lone[end])) end++;
+    if (end - first != 2 || !lone[first]->heaviest[BASE] || !lone[first + 1]->heaviest[NEW])
+      continue;
+    lone[first]->heaviest[NEW] = lone[first + 1]->heaviest[NEW];
+    lone[first]->function = lone[first + 1]->function;
+    lone[first + 1]->heaviest[NEW] = NULL;
+    moved[lone[first + 1] - all] = (size_t)(lone[first] - all);
+  }
+}
+
+bool match_functions(struct comparison *comparison, size_t *places[SIDE_COUNT]) {
+  if (!match_by_name(comparison, places)) return false;
+  struct function_change **lone =
+      calloc(comparison->functions.count + 1, sizeof(struct function_change *));
+  size_t *moved = calloc(comparison->functions.count + 1, sizeof *moved);
+  bool matched = lone && moved;
+  if (matched) match_by_stem(comparison, lone, moved);
+  for (size_t i = 0; matched && i < comparison->sides[NEW].results->functions.count; i++)
+    if (places[NEW][i] != SIZE_MAX) places[NEW][i] = moved[places[NEW][i]];
+  free(moved);
+  free(lone);
+  return matched;
+}

@@ -1,0 +1,192 @@
+// Hosts' clocks need not agree, so ranks are lined up by what they did. A collective ends at once
+// on all of them, and so the end of the first is taken; without one, the start of the first kernel.
+#include "analyzer/import/job.h"
+
+#include "analyzer/import/sink.h"
+#include "schema/array.h"
+#include "schema/symbol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct anchors {
+  int64_t kernel_ns, collective_ns;
+};
+
+struct copying {
+  struct sink *sink;
+  int64_t shift_ns, *ids[TABLE_COUNT]; // what each row of the part has become
+};
+
+static const struct run *run_of(const struct job_part *part) {
+  return tables_row(reader_tables(part->reader), TABLE_RUN, 0);
+}
+
+static bool mark_collectives(const struct tables *tables, bool *communicates) {
+  for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++) {
+    const struct config *config = tables_row(tables, TABLE_CONFIGS, (int64_t)id);
+    const struct library *library = symbol_library(tables_string(tables, config->name));
+    communicates[id] = library && library->communicates;
+  }
+  return memchr(communicates, true, tables->of[TABLE_CONFIGS].count);
+}
+
+static bool find_anchors(const struct reader *reader, struct anchors *anchors,
+                         struct error *error) {
+  const struct tables *tables = reader_tables(reader);
+  bool *communicates = calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof *communicates);
+  struct scan *scan = scan_new(reader, 1 << RECORD_KERNEL);
+  bool going = (communicates && scan) || FAIL_MEMORY(error),
+       has_collectives = going && mark_collectives(tables, communicates);
+  *anchors = (struct anchors){UNKNOWN, UNKNOWN};
+  enum record_kind kind;
+  for (const void *record; going && (going = scan_next(scan, &kind, &record, error)) && record;) {
+    const struct kernel_record *kernel = record;
+    if (anchors->kernel_ns == UNKNOWN) anchors->kernel_ns = kernel->start_ns;
+    if (communicates[kernel->config]) anchors->collective_ns = kernel->end_ns;
+    if (!has_collectives || communicates[kernel->config]) break;
+  }
+  scan_free(scan);
+  free(communicates);
+  return going;
+}
+
+// Gives each part's anchor as its `kernel_ns`.
+static bool line_up(const struct job_part *parts, size_t count, struct anchors *anchors,
+                    struct error *error) {
+  bool by_collective = true;
+  for (size_t i = 0; i < count; i++) {
+    if (!find_anchors(parts[i].reader, &anchors[i], error))
+      return error_about(error, parts[i].path);
+    by_collective &= anchors[i].collective_ns != UNKNOWN || anchors[i].kernel_ns == UNKNOWN;
+  }
+  for (size_t i = 0; i < count; i++)
+    anchors[i].kernel_ns = MAX(by_collective ? anchors[i].collective_ns : anchors[i].kernel_ns, 0);
+  return true;
+}
+
+static void renumber(const struct copying *copying, const struct layout *layout, void *row) {
+  for (const struct column *column = layout->columns;
+       column < layout->columns + layout->column_count; column++)
+    if (column->type == COLUMN_ID)
+      *(int64_t *)((char *)row + column->offset) =
+          copying->ids[column->target][column_integer(column, row)];
+}
+
+static int64_t copy_row(const struct copying *copying, const struct tables *tables,
+                        enum table table, int64_t id) {
+  struct writer *writer = copying->sink->writer;
+  if (table == TABLE_STRINGS) return writer_string(writer, tables_string(tables, id));
+  if (table == TABLE_NOTES) {
+    const struct note *note = tables_row(tables, table, id);
+    writer_note(writer, note->topic, note->text ?: "");
+    return 0;
+  }
+  union row row;
+  memcpy(&row, tables_row(tables, table, id), table_layouts[table].size);
+  renumber(copying, &table_layouts[table], &row);
+  // The writer counts the rest as their records come.
+  if (table == TABLE_CONFIGS)
+    row.config.launches = row.config.untimed_launches, row.config.total_ns = 0;
+  return writer_append(writer, table, &row);
+}
+
+static bool copy_tables(struct copying *copying, const struct tables *tables) {
+  for (enum table table = TABLE_RUN + 1; table < TABLE_COUNT; table++) {
+    int64_t *ids = copying->ids[table] = calloc(tables->of[table].count + 1, sizeof *ids);
+    if (!ids) return false;
+    for (size_t id = 0; id < tables->of[table].count; id++)
+      if ((ids[id] = copy_row(copying, tables, table, (int64_t)id)) == UNKNOWN) return false;
+  }
+  return true;
+}
+
+static bool copy_record(void *context, enum record_kind kind, const void *record,
+                        struct error *error) {
+  const struct copying *copying = context;
+  struct sample_record largest;
+  memcpy(&largest, record, record_layouts[kind].size);
+  renumber(copying, &record_layouts[kind], &largest);
+  largest.start_ns += copying->shift_ns, largest.end_ns += copying->shift_ns;
+  bool stored;
+  return sink_record(copying->sink, kind, &largest, &stored, error) &&
+         (stored || FAIL(error, "its records last for months, or memory ran out"));
+}
+
+static bool check_totals(const struct copying *copying, const struct tables *tables,
+                         struct error *error) {
+  for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++) {
+    const struct config *stated = tables_row(tables, TABLE_CONFIGS, (int64_t)id),
+                        *counted = tables_row(writer_tables(copying->sink->writer), TABLE_CONFIGS,
+                                              copying->ids[TABLE_CONFIGS][id]);
+    if (stated->launches != counted->launches || stated->total_ns != counted->total_ns)
+      return FAIL(error, "damaged: the launches of configuration %zu do not add up to its totals",
+                  id);
+  }
+  return true;
+}
+
+static bool copy_part(struct sink *sink, const struct job_part *part, int64_t shift_ns,
+                      struct error *error) {
+  const struct tables *tables = reader_tables(part->reader);
+  struct copying copying = {sink, shift_ns};
+  bool copied = (copy_tables(&copying, tables) || FAIL_MEMORY(error)) &&
+                reader_scan(part->reader, ~0U, copy_record, &copying, error) &&
+                check_totals(&copying, tables, error);
+  for (enum table table = 0; table < TABLE_COUNT; table++) free(copying.ids[table]);
+  sink->end_ns = MAX(sink->end_ns, MIN(run_of(part)->end_ns + shift_ns, TRACE_MAX_NS));
+  return copied || error_about(error, part->path);
+}
+
+static struct run common_run(const struct job_part *parts, size_t count) {
+  struct run job = *run_of(parts);
+  job.chunk_count = 0;
+  for (size_t i = 1; i < count; i++) {
+    const struct run *run = run_of(&parts[i]);
+    job.finished &= run->finished;
+    job.exit_status = MAX(job.exit_status, run->exit_status);
+    if (strcmp(run->mode ?: "", job.mode ?: "") != 0) job.mode = MODE_MIXED;
+  }
+  return job;
+}
+
+// One GPU means one host, and so one clock.
+static bool ran_apart(const struct job_part *a, const struct job_part *b) {
+  const struct tables *of_a = reader_tables(a->reader), *of_b = reader_tables(b->reader);
+  if (!of_a->of[TABLE_DEVICES].count || !of_b->of[TABLE_DEVICES].count) return false;
+  const struct device *first = tables_row(of_a, TABLE_DEVICES, 0),
+                      *second = tables_row(of_b, TABLE_DEVICES, 0);
+  return first->uuid && second->uuid && !strcmp(first->uuid, second->uuid) &&
+         run_of(b)->epoch_ns - run_of(a)->epoch_ns > run_of(a)->end_ns;
+}
+
+static void add_notes(struct writer *writer, const struct job_part *parts, size_t count,
+                      const char *note) {
+  if (note) writer_note(writer, NOTE_OTHER, note);
+  if (count > 1)
+    writer_note(writer, NOTE_OTHER,
+                "The traces are taken for the ranks of one job, and their GPUs are numbered in the "
+                "order of the files. They are lined up by their first collective or kernel, and "
+                "not by their clocks.");
+  for (size_t i = 0; i < count * count; i++)
+    if (ran_apart(&parts[i / count], &parts[i % count]))
+      writer_note(writer, NOTE_OTHER,
+                  "Some of the traces ran on one GPU at different times, so they may be separate "
+                  "runs and not ranks. To compare runs, use gpuanalyze diff.");
+}
+
+struct reader *job_join(const struct job_part *parts, size_t count, const char *note,
+                        struct error *error) {
+  struct anchors *anchors = calloc(count, sizeof *anchors);
+  struct run run = common_run(parts, count);
+  struct sink sink = {0};
+  bool sound = (anchors || FAIL_MEMORY(error)) && line_up(parts, count, anchors, error) &&
+               sink_open(&sink, &run, error);
+  int64_t latest_ns = 0;
+  for (size_t i = 0; sound && i < count; i++) latest_ns = MAX(latest_ns, anchors[i].kernel_ns);
+  for (size_t i = 0; sound && i < count; i++)
+    sound = copy_part(&sink, &parts[i], latest_ns - anchors[i].kernel_ns, error);
+  if (sound) add_notes(sink.writer, parts, count, note);
+  free(anchors);
+  return sink_close(&sink, sound, error);
+}

@@ -1,0 +1,16 @@
+// Joins the traces of a job's ranks into one.
+#ifndef ANALYZER_IMPORT_JOB_H
+#define ANALYZER_IMPORT_JOB_H
+
+#include "schema/reader.h"
+
+struct job_part {
+  char *path;
+  struct reader *reader;
+};
+
+// Each part keeps GPUs of its own, numbered in the parts' order. `note` may be NULL.
+struct reader *job_join(const struct job_part *parts, size_t count, const char *note,
+                        struct error *error);
+
+#endif

@@ -1,0 +1,130 @@
+// Kernels use pipes of very different peaks, so both axes are relative to the kernel's own pipe,
+// and one roof serves for all. The ridge is then at an intensity of 1.
+#include "reports/charts/charts.h"
+
+#include "reports/charts/svg.h"
+#include "reports/markup.h"
+#include "reports/terms.h"
+
+enum {
+  LEFT = 70,
+  RIGHT = 476,
+  TOP = SVG_TOP + 22,
+  BOTTOM = 390,
+  LIST = 524,
+  RADIUS = 9,
+  DOT_RADIUS = 5,
+  NAME_BYTES = 36
+};
+enum { DECADES_LEFT = 2, DECADES_RIGHT = 2, DECADES_DOWN = 3 };
+
+struct point {
+  double x, y;
+};
+
+static struct point place(double intensity, double share) {
+  return (struct point){LEFT + (RIGHT - LEFT) * clamp_share((log10(intensity) + DECADES_LEFT) /
+                                                            (DECADES_LEFT + DECADES_RIGHT)),
+                        TOP + (BOTTOM - TOP) * fmax(fmin(-log10(share) / DECADES_DOWN, 1), 0)};
+}
+
+// A kernel past either side is drawn at that side, at its true distance from the roof.
+static struct point place_kernel(const struct roofline *roofline) {
+  double intensity = fmin(fmax(roofline->pipe_share / roofline->dram_share, pow(10, -DECADES_LEFT)),
+                          pow(10, DECADES_RIGHT));
+  return place(intensity, fmin(intensity, 1) * roofline->share_of_roof);
+}
+
+static void draw_frame(FILE *out) {
+  for (int decade = -DECADES_LEFT; decade <= DECADES_RIGHT; decade++) {
+    double x = place(pow(10, decade), 1).x;
+    svg_rule(out, x, TOP, x, BOTTOM);
+    svg_text(out, x, BOTTOM + 24, "faint middle", "%s%g",
+             decade == -DECADES_LEFT   ? "≤"
+             : decade == DECADES_RIGHT ? "≥"
+                                       : "",
+             pow(10, decade));
+  }
+  for (int decade = 0; decade <= DECADES_DOWN; decade++) {
+    double y = place(1, pow(10, -decade)).y;
+    svg_rule(out, LEFT, y, RIGHT, y);
+    svg_text(out, LEFT - 14, y + 4, "faint end", "%s%g%%", decade == DECADES_DOWN ? "≤" : "",
+             100 * pow(10, -decade));
+  }
+  struct point foot = place(pow(10, -DECADES_LEFT), pow(10, -DECADES_LEFT)), ridge = place(1, 1);
+  fprintf(out, "<path class=\"roof\" d=\"M%g %gL%g %gH%d\"/>\n", foot.x, foot.y, ridge.x, ridge.y,
+          RIGHT);
+  svg_text(out, (foot.x + ridge.x) / 2 - 20, (foot.y + ridge.y) / 2 - 12, "end", "DRAM roof");
+  svg_text(out, (ridge.x + RIGHT) / 2, TOP - 12, "middle", "Arithmetic roof");
+  svg_text(out, SVG_MARGIN, TOP - 12, "faint", "Share of the arithmetic peak");
+  svg_text(out, (LEFT + RIGHT) / 2.0, BOTTOM + 44, "faint middle",
+           "Arithmetic for each DRAM byte, where 1 is the ridge");
+}
+
+struct spots {
+  size_t count;
+  struct point items[2 * CHARTED_ROWS]; // the kernels' dots, and then their numbers
+};
+
+// The nearest place around a dot that is clear of all else.
+static struct point place_label(struct point dot, struct spots *taken) {
+  enum { DIRECTIONS = 12, CLEARANCE = 13 };
+  for (int tries = 0;; tries++) {
+    int ring = tries / DIRECTIONS;
+    double reach = CLEARANCE + 1 + 6 * ring, angle = 2 * M_PI * tries / DIRECTIONS;
+    struct point at = {dot.x + reach * cos(angle), dot.y + reach * sin(angle)};
+    bool clear =
+        at.x > LEFT && at.x < RIGHT + CLEARANCE + 2 && at.y > TOP + RADIUS && at.y < BOTTOM;
+    for (size_t i = 0; clear && i < taken->count; i++)
+      clear = hypot(at.x - taken->items[i].x, at.y - taken->items[i].y) >= CLEARANCE;
+    if (clear) return taken->items[taken->count++] = at;
+  }
+}
+
+static void draw_dot(FILE *out, struct point at, int radius, const struct kernel *kernel) {
+  fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"%s\"/>\n", at.x, at.y, radius,
+          budget_colours[kernel->verdict.budget]);
+}
+
+static void draw_list(FILE *out, const struct page *page, const size_t *rows, size_t count) {
+  bool budgets[BUDGET_COUNT] = {false};
+  svg_text(out, SVG_WIDTH - SVG_MARGIN, TOP - 12, "faint end", "Of its roof");
+  for (size_t i = 0; i < count; i++) {
+    const struct kernel *kernel = page->rows[rows[i]].kernel;
+    struct point at = {LIST + RADIUS, TOP + 8 + (double)i * (SVG_LINE + 1)};
+    draw_dot(out, at, RADIUS, kernel);
+    svg_text(out, at.x, at.y + 4, "on", "%zu", rows[i] + 1);
+    svg_name(out, at.x + 16, at.y + 4, kernel->function->short_name, NAME_BYTES);
+    svg_text(out, SVG_WIDTH - SVG_MARGIN, at.y + 4, "end", "%s",
+             figure_percent(kernel->roofline.share_of_roof).text);
+    budgets[kernel->verdict.budget] = true;
+  }
+  struct legend legend = {LIST, LIST, BOTTOM + 24};
+  for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
+    if (budgets[budget]) svg_key(out, &legend, budget_colours[budget], budget_terms[budget].name);
+}
+
+void draw_roofline(FILE *out, const struct page *page) {
+  svg_begin(out, BOTTOM + 60, "Roofline",
+            "A kernel at a roof gains only from less work. One far below waits, leaves SMs idle, "
+            "or is limited by something else.");
+  draw_frame(out);
+  struct spots spots = {0};
+  size_t rows[CHARTED_ROWS], count = 0;
+  for (size_t i = 0; i < MIN(page->shown, CHARTED_ROWS); i++) {
+    if (!page->rows[i].kernel->roofline.known) continue;
+    spots.items[spots.count++] = place_kernel(&page->rows[i].kernel->roofline);
+    rows[count++] = i;
+  }
+  for (size_t i = 0; i < count; i++) {
+    struct point dot = spots.items[i], label = place_label(dot, &spots);
+    double short_of = 1 - 7 / hypot(label.x - dot.x, label.y - dot.y);
+    svg_rule(out, dot.x, dot.y, dot.x + short_of * (label.x - dot.x),
+             dot.y + short_of * (label.y - dot.y));
+    svg_text(out, label.x, label.y + 4, "middle small", "%zu", rows[i] + 1);
+  }
+  for (size_t i = count; i--;)
+    draw_dot(out, spots.items[i], DOT_RADIUS, page->rows[rows[i]].kernel);
+  draw_list(out, page, rows, count);
+  svg_end(out);
+}
