@@ -89,5 +89,14 @@ class BadInput(Case):
         self.refused("--kernel", "--kernel", "(", ZOO)
         self.refused("no kernel's name matches", "--kernel", "absent", ZOO)
         self.refused("would overwrite", "-o", self.trace, ZOO)
+        for form in ("sqlite", "csv", "perfetto"):
+            self.refused("would overwrite", "export", "--format", form, "-o", self.trace, ZOO)
+        self.refused("needs --format", "export", ZOO)
+        self.refused("name a file", "export", "--format", "sqlite", ZOO)
+        self.refused("BASE and NEW", "diff", ZOO)
+        self.refused("takes no --fail-over", "--fail-over", "5%", ZOO)
+        for limit in ("0.05", "x", "-1%", "nan%", ""):
+            self.refused("a percentage", "diff", "--fail-over", limit, ZOO, ZOO)
+        self.refused("No space", "export", "--format", "perfetto", "-o", "/dev/full", ZOO)
         self.refused("No space", "-o", "/dev/full", ZOO)
         self.assertEqual(self.trace.read_bytes(), ZOO.read_bytes())

@@ -3,6 +3,7 @@
 import random
 
 from programs import CALL, GAP, LAG, Program
+from rendering import table_after
 from support import ANALYZE, Case, by_name
 from trace_builder import ROLES, US, Trace
 
@@ -84,7 +85,7 @@ class SteadyState(Case):
         self.assertGreaterEqual(steady["steps"], 38)
         self.assertAlmostEqual(steady["step_ns"], 1300 * US + 14 * GAP, delta=US)
         self.assertGreater(self.whole["program"]["start_up"]["span_ns"], 15_300 * MS)
-        self.assertRegex(self.markdown(), r"a step of 1\.32 ms.*the other 15\.3 s.*for 99% of")
+        self.assertRegex(self.markdown(), r"a step of \*\*1\.32 ms.*another 15\.3 s.*for \*\*99%")
 
     def test_a_step_of_one_function_in_several_shapes(self):
         program = Program()
@@ -156,8 +157,11 @@ class Ranges(Case):
                 "save": (1, 0, 0),
             },
         )
-        self.assertIn("| `save` | 1 | 3.00 ms | 3.00 ms | 0 |", self.markdown())
-        self.assertIn(r"| `for\|ward` | 10 |", self.markdown())
+        rows = {
+            row["Range"]: list(row.values()) for row in table_after("By range", self.markdown())
+        }
+        self.assertEqual(rows["save"][1:5], ["1", "3.00 ms", "3.00 ms", "0"])
+        self.assertEqual(rows["for|ward"][1], "10")
 
     def test_a_range_restricts_totals_windows_and_verdicts(self):
         report = self.report(None, "--range", "for|ward")

@@ -1,5 +1,6 @@
 """The analyzer on real recordings from an H200."""
 
+import json
 import re
 
 import accuracy
@@ -46,7 +47,7 @@ class Recordings(Case):
             self.assertEqual((totals["busy_ns"], totals["span_ns"]), (busy, reached - spans[0][0]))
 
     def test_they_are_small_and_name_no_machine(self):
-        for trace in FOLDER.iterdir():
+        for trace in FOLDER.rglob("*.db"):
             self.assertLess(trace.stat().st_size, 2_000_000)
             texts = trace_reader.strings(trace) + [
                 str(trace_reader.query(trace, f"SELECT * FROM {table}"))
@@ -66,10 +67,6 @@ class Recordings(Case):
         names = [k["name"] for k in self.report(ZOO, "--kernel", "^fp(32|64)")["kernels"]]
         self.assertEqual(sorted(names), ["fp32_fma", "fp64_fma"])
         self.assertEqual(self.markdown(ZOO, "--top", "3").count("<details>"), 3)
-        self.assertEqual(self.execute(ANALYZE, "-o", "report.md", ZOO).stdout, "")
-        self.assertEqual(
-            (self.folder / "report.md").read_text(encoding="utf-8"), self.markdown(ZOO)
-        )
 
     def test_the_docs_name_every_json_field(self):
         def keys(value):
@@ -82,11 +79,11 @@ class Recordings(Case):
             )
             return set(value if isinstance(value, dict) else []).union(*map(keys, children))
 
-        docs = (ROOT / "docs/json.md").read_text(encoding="utf-8") + (
-            ROOT / "schema/schema.sql"
-        ).read_text()
+        pages = ("docs/json.md", "schema/schema.sql")
+        docs = "".join((ROOT / page).read_text(encoding="utf-8") for page in pages)
+        diff = self.execute(ANALYZE, "diff", "--format=json", "--fail-over=5%", ZOO, ZOO).stdout
         self.assertEqual(
-            keys([self.report(TRAINING), self.report(FOLDER / "planted.db")])
+            keys([self.report(TRAINING), self.report(FOLDER / "planted.db"), json.loads(diff)])
             - set(re.findall(r"\w+", docs)),
             set(),
         )

@@ -9,7 +9,7 @@ STANDIN :=  $(BUILD)/standin
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
 RUFF := $(BUILD)/ruff/bin/ruff
 
-.PHONY: test test-programs test-gpu accuracy predictions lint
+.PHONY: examples test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
@@ -20,6 +20,9 @@ test-gpu:
 	@$(MAKE) packages PACKAGE_SETS="build test"
 	@$(MAKE) -j$$(nproc) all $(WORKLOADS)
 	@python3 -B tests/run.py $(BUILD) tests/gpu
+
+examples: $(BUILD)/bin/gpuanalyze
+	@tests/goldens.sh $< .
 
 accuracy: all $(WORKLOADS)
 	@rm -rf $(BUILD)/accuracy

@@ -1,5 +1,6 @@
 // A reaction-diffusion solver, for diffs. Usage: solver STEPS [slower|twice]
-// `react` takes about an eighth of the kernel time. It can do a tenth more work, or run twice.
+// `react` takes 12% of the kernel time of the range `advance`, and 9% of all. It can do a tenth
+// more work, or run twice.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
