@@ -55,7 +55,7 @@ static struct verdict busiest(const double shares[COUNTER_COUNT]) {
 }
 
 double budget_fill_limit(const struct kernel *kernel, const struct device *device) {
-  return device->sm_count > 0
+  return device->sm_count > 0 && config_blocks(kernel->config)
              ? clamp_share((double)config_blocks(kernel->config) / (double)device->sm_count)
              : NAN;
 }

@@ -12,11 +12,19 @@
 
 enum { NOTABLE_PAUSE_NS = 5000000, HELD_RATIO = 10 };
 
+enum { MAX_LAUNCHERS = 32 };
+
+struct launcher {
+  const char *range;
+  int64_t total_ns;
+};
+
 struct kernel_tally {
   struct durations durations;
   int64_t total_ns;
   double overlapped_ns;
   int64_t held_ns, longest_hold_ns;
+  ARRAY(struct launcher) launchers;
 };
 
 struct device_tally {
@@ -49,6 +57,17 @@ static void count_neighbour(struct kernel *kernel, const struct config *before) 
   for (struct neighbour *known = kernel->before; !place && known < end; known++) known->times--;
 }
 
+// A kernel with more launchers than are kept is told of by its first ones.
+static bool count_launcher(struct kernel_tally *tally, const char *range, int64_t duration_ns) {
+  size_t at = 0;
+  while (at < tally->launchers.count && tally->launchers.items[at].range != range) at++;
+  if (at == tally->launchers.count)
+    return at == MAX_LAUNCHERS ||
+           ARRAY_PUSH(&tally->launchers, (struct launcher){range, duration_ns});
+  tally->launchers.items[at].total_ns += duration_ns;
+  return true;
+}
+
 static void count_overlap(struct sweep *sweep, struct device_tally *device,
                           const struct kernel_record *kernel) {
   int64_t shared_until_ns = MIN(kernel->end_ns, device->last_end_ns);
@@ -64,7 +83,8 @@ static void count_overlap(struct sweep *sweep, struct device_tally *device,
   device->last_end_ns = kernel->end_ns;
 }
 
-static bool add_kernel(struct sweep *sweep, const struct event *event, struct error *error) {
+static bool add_kernel(struct sweep *sweep, const struct event *event, const struct ranges *ranges,
+                       struct error *error) {
   struct results *results = sweep->results;
   struct kernel_record record = *event->kernel;
   if (!event->inside) record.config += (int64_t)results->tables->of[TABLE_CONFIGS].count;
@@ -86,7 +106,9 @@ static bool add_kernel(struct sweep *sweep, const struct event *event, struct er
   kernel->headline_ns += headline_ns;
   kernel->headline_launches +=
       !steady->steps || (record.start_ns >= steady->from_ns && record.start_ns < steady->to_ns);
+  const char *launcher = event->launch ? ranges_innermost(ranges, event->path) : NULL;
   return (durations_add(&tally->durations, duration_ns) &&
+          (!launcher || count_launcher(tally, launcher, duration_ns)) &&
           (!event->inside || !headline_ns ||
            ranks_add(&sweep->ranks, &results->balance, event, headline_ns)) &&
           sampled_add_operation(&device->sampled, (struct operation){record.start_ns, record.end_ns,
@@ -117,7 +139,7 @@ static bool count_copy(struct sweep *sweep, int64_t device, const struct copy_re
 static bool add_copy(struct sweep *sweep, const struct event *event) {
   const struct copy_record *copy = event->copy;
   bool on_device = copy->direction != COPY_TO_DEVICE && copy->direction != COPY_TO_HOST;
-  return (!event->inside || count_copy(sweep, event->device, copy)) &&
+  return (!event->inside || event->part != PART_COPIES || count_copy(sweep, event->device, copy)) &&
          sampled_add_operation(
              &sweep->devices[event->device].sampled,
              (struct operation){copy->start_ns, copy->end_ns,
@@ -159,7 +181,7 @@ static bool visit(void *context, const struct event *event, struct ranges *range
   struct sweep *sweep = context;
   breakdown_add(sweep->breakdown, event, ranges);
   switch (event->kind) {
-  case EVENT_KERNEL: return add_kernel(sweep, event, error);
+  case EVENT_KERNEL: return add_kernel(sweep, event, ranges, error);
   case EVENT_COPY: return add_copy(sweep, event) || FAIL_MEMORY(error);
   case EVENT_PAUSE: add_pause(sweep, event); return true;
   default: return true;
@@ -177,6 +199,9 @@ static bool conclude_kernels(struct sweep *sweep, struct error *error) {
       return FAIL(error, "damaged: the launches of configuration %zu do not add up to its totals",
                   id);
     durations_describe(&tally->durations, kernel);
+    for (size_t i = 0, most = 0; i < tally->launchers.count; i++)
+      if (!i || tally->launchers.items[i].total_ns > tally->launchers.items[most].total_ns)
+        kernel->launched_by = tally->launchers.items[most = i].range;
     if (tally->longest_hold_ns > HELD_RATIO * kernel->median_ns) kernel->held_ns = tally->held_ns;
     kernel->overlapped =
         config->total_ns ? fmin(tally->overlapped_ns / (double)config->total_ns, 1) : 0;
@@ -219,8 +244,10 @@ bool measure(struct reader *reader, struct results *results, size_t *foreign_bur
   bool measured = sweep.kernels && sweep.breakdown
                       ? run_sweep(&sweep, reader, foreign_bursts, error)
                       : FAIL_MEMORY(error);
-  for (size_t id = 0; sweep.kernels && id < results->kernels.count; id++)
+  for (size_t id = 0; sweep.kernels && id < results->kernels.count; id++) {
     free(sweep.kernels[id].durations.kept.items);
+    free(sweep.kernels[id].launchers.items);
+  }
   for (size_t id = 0; id < results->devices.count; id++) sampled_free(&sweep.devices[id].sampled);
   free(sweep.kernels);
   breakdown_free(sweep.breakdown);

@@ -58,7 +58,9 @@ static bool offer_replays(struct results *results) {
   size_t count = 0;
   for (size_t i = 0; i < results->kernels.count; i++) {
     struct kernel *kernel = &results->kernels.items[i];
-    if (kernel->config->launches != 1 || kernel->replay || kernel->function->communicates) continue;
+    if (is_imported(results->run) || kernel->config->launches != 1 || kernel->replay ||
+        kernel->function->communicates)
+      continue;
     char *pattern = names_pattern(kernel->function), *command;
     bool made =
         pattern && asprintf(&command, "gpucollect --deep --kernel '%s' PROGRAM", pattern) >= 0;

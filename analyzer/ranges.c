@@ -42,10 +42,12 @@ struct ranges {
   ARRAY(struct thread) threads;
   ARRAY(struct ending) endings; // a heap, the earliest on top
   struct index name_index, node_index, thread_index;
+  int64_t names_of_strings[]; // each is a name's number plus one, or 0
 };
 
 struct ranges *ranges_new(const struct tables *tables, const char *chosen) {
-  struct ranges *ranges = malloc(sizeof *ranges);
+  struct ranges *ranges =
+      calloc(1, sizeof *ranges + tables->of[TABLE_STRINGS].count * sizeof(int64_t));
   if (!ranges) return NULL;
   *ranges = (struct ranges){tables, chosen, UNKNOWN};
   if (ARRAY_PUSH(&ranges->nodes, (struct node){NO_RANGES, UNKNOWN, !chosen})) return ranges;
@@ -66,8 +68,9 @@ void ranges_free(struct ranges *ranges) {
   free(ranges);
 }
 
-static int64_t find_name(struct ranges *ranges, int64_t string) {
-  const char *text = tables_string(ranges->tables, string);
+// PyTorch's steps count as one range, but for one that is asked for.
+static int64_t name_of_text(struct ranges *ranges, const char *text) {
+  if (is_step_range(text) && strcmp(text, ranges->chosen ?: "") != 0) text = STEP_RANGE;
   int64_t name = index_find(&ranges->name_index, text, strlen(text) + 1);
   if (name != UNKNOWN) return name;
   name = (int64_t)ranges->names.count;
@@ -76,6 +79,12 @@ static int64_t find_name(struct ranges *ranges, int64_t string) {
                  index_add(&ranges->name_index, text, strlen(text) + 1, name)
              ? name
              : UNKNOWN;
+}
+
+static int64_t find_name(struct ranges *ranges, int64_t string) {
+  int64_t *known = &ranges->names_of_strings[string];
+  if (!*known) *known = 1 + name_of_text(ranges, tables_string(ranges->tables, string));
+  return *known - 1;
 }
 
 static int64_t known_thread(const struct ranges *ranges, int64_t process, int64_t thread) {
@@ -182,6 +191,10 @@ int64_t ranges_path(struct ranges *ranges, const struct call_record *call) {
   return path_from(ranges, thread,
                    thread == first || first->independent ? NO_RANGES
                                                          : path_from(ranges, first, NO_RANGES));
+}
+
+const char *ranges_innermost(const struct ranges *ranges, int64_t path) {
+  return path == NO_RANGES ? NULL : ranges_name(ranges, ranges->nodes.items[path].name);
 }
 
 bool ranges_inside(const struct ranges *ranges, int64_t path) {

@@ -25,6 +25,9 @@ int64_t ranges_close(struct ranges *ranges);
 // UNKNOWN when memory runs out.
 int64_t ranges_path(struct ranges *ranges, const struct call_record *call);
 
+// The name on a path that was opened last, or NULL. It lasts as long as the trace's tables.
+const char *ranges_innermost(const struct ranges *ranges, int64_t path);
+
 // Whether the chosen name is on the path, and is open in any thread. Both hold if none is chosen.
 bool ranges_inside(const struct ranges *ranges, int64_t path);
 bool ranges_chosen_open(const struct ranges *ranges);

@@ -7,6 +7,7 @@
 #include "schema/records.h"
 
 #include <math.h>
+#include <string.h>
 
 enum budget {
   BUDGET_UNKNOWN,
@@ -166,8 +167,9 @@ struct kernel {
   const struct config *config;
   struct function *function;
   int64_t median_ns;
-  double overlapped; // the share of its time in which another kernel ran too
-  int64_t held_ns;   // pauses of the collector that it ran right through, if far longer than it
+  const char *launched_by; // the innermost range that launched most of its time, or NULL
+  double overlapped;       // the share of its time in which another kernel ran too
+  int64_t held_ns; // pauses of the collector that it ran right through, if far longer than it
   int64_t headline_ns, headline_launches; // in the headline's window
   double spread_ns; // the standard deviation of its launches, within their bands
   struct neighbour before[MAX_NEIGHBOURS];
@@ -222,6 +224,12 @@ struct steady_state {
   double spread;     // of the step's length from one eighth of the run to another, as a share
   struct span usual; // one step of the usual length
 };
+
+// PyTorch's profiler puts each step in a range of this name, with its number.
+#define STEP_RANGE "ProfilerStep"
+static inline bool is_step_range(const char *name) {
+  return !strncmp(name, STEP_RANGE "#", sizeof STEP_RANGE);
+}
 
 // All NVTX ranges of one name, and the work that was launched in them.
 struct range_total {
@@ -339,6 +347,12 @@ static inline bool is_pageable(const struct copy_record *copy) {
 
 static inline int64_t config_blocks(const struct config *config) {
   return config->grid_x * config->grid_y * config->grid_z;
+}
+
+// A profiler that gives no registers gives no shared memory either.
+static inline int64_t config_shared_bytes(const struct config *config) {
+  int64_t bytes = config->static_shared_bytes + config->dynamic_shared_bytes;
+  return bytes || config->registers != UNKNOWN ? bytes : UNKNOWN;
 }
 
 static inline int64_t config_threads(const struct config *config) {

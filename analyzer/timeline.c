@@ -9,7 +9,6 @@
 enum { WAITING_COPY_NS = 20000, LOADING_LAUNCH_NS = 1000000 };
 
 enum { HELD_CALL_NS = 2000000 };
-#define GRAPH_LAUNCH "cuGraphLaunch"
 
 struct timeline {
   const struct results *results;
@@ -59,7 +58,7 @@ static void describe_call(struct timeline *timeline, struct event *event,
   event->call = call;
   event->process = call->process;
   const char *name = tables_string(timeline->results->tables, call->name);
-  bool is_graph = !strncmp(name, GRAPH_LAUNCH, strlen(GRAPH_LAUNCH));
+  bool is_graph = call->role == CALL_LAUNCH && strstr(name, "GraphLaunch");
   const struct steady_state *steady = &timeline->results->steady;
   bool repeats =
       steady->steps && call->start_ns >= steady->from_ns && call->start_ns < steady->to_ns;
@@ -133,7 +132,7 @@ static bool take(void *context, enum record_kind kind, const void *record, struc
     event.kind = EVENT_COPY;
     event.copy = record;
     describe_operation(timeline, &event, event.copy->stream, event.copy->correlation);
-    event.part = PART_COPIES;
+    event.part = event.copy->direction == COPY_WHOLE_GRAPH ? PART_KERNELS : PART_COPIES;
   } else if (kind == RECORD_CALL) {
     describe_call(timeline, &event, record);
   } else if (kind == RECORD_PAUSE) {

@@ -10,6 +10,7 @@
 enum { MAX_FINDINGS = 5 };
 #define NOTABLE_SHARE 0.01
 #define MOSTLY 0.50
+#define NO_GAIN 1.005
 
 // Each is followed by the kernel's name, if it has one.
 static const struct {
@@ -62,7 +63,7 @@ static const char *whole_of(const struct results *results) {
 static void print_limit(FILE *out, const struct results *results) {
   const struct window *process = &results->job[WINDOW_PROCESS],
                       *headline = &results->job[results->headline];
-  const char *whole = results->range ? "range" : "run";
+  const char *whole = results->range ? "range" : is_imported(results->run) ? "recording" : "run";
   if (results->steady.steps)
     fprintf(out,
             "This %s repeats a step of **%s**, %s times; start-up and the end take another %s. "
@@ -116,6 +117,18 @@ static void print_budgets(FILE *out, const struct results *results) {
   fputs(".\n", out);
 }
 
+static void print_without_counters(FILE *out, const struct results *results) {
+  const char *joint = ", but of kernel time";
+  fputs("Without hardware counters, most kernels' limits are not known", out);
+  for (enum budget budget = BUDGET_UNDERFILLED; budget < BUDGET_COUNT; budget++) {
+    double share = (double)results->budget_ns[budget] / (double)results->kernel_ns;
+    if (!(share >= NOTABLE_SHARE)) continue;
+    fprintf(out, "%s %s %s", joint, figure_percent(share).text, budget_terms[budget].words);
+    joint = ", and";
+  }
+  fputs(".\n", out);
+}
+
 static void print_step(FILE *out, const struct finding *finding, bool capital) {
   const char *words = finding->kind;
   for (size_t i = 0; i < COUNT_OF(steps); i++)
@@ -130,7 +143,10 @@ static void print_step(FILE *out, const struct finding *finding, bool capital) {
 }
 
 static void print_gain(FILE *out, const struct finding *finding) {
-  fprintf(out, "%s %s", finding->up_to ? "up to" : "about", figure_factor(finding->speedup).text);
+  if (finding->speedup < NO_GAIN)
+    fputs("no gain for now", out);
+  else
+    fprintf(out, "%s %s", finding->up_to ? "up to" : "about", figure_factor(finding->speedup).text);
 }
 
 static void print_findings(FILE *out, const struct results *results) {
@@ -154,7 +170,7 @@ static void print_next_step(FILE *out, const struct results *results) {
             "**There is nothing to fix%s:** the GPU is kept busy, and the kernels that matter are "
             "near a peak of the hardware. Only less work would make it faster.\n",
             results->steady.steps ? " in the steady state" : "");
-  } else if (results->findings.count) {
+  } else if (results->findings.count && !(best->speedup < NO_GAIN)) {
     fputs("**The best next step:** ", out);
     print_step(out, best, false);
     if (isfinite(best->speedup)) {
@@ -174,14 +190,17 @@ void answer_print(FILE *out, const struct page *page) {
                  results->range);
   if (!results->complete)
     fputs("**This recording is incomplete.** The notes at the end say what is missing.\n\n", out);
-  if (!results->kernel_ns) {
+  if (!results->kernel_ns && !results->job[WINDOW_GPU].parts_ns[PART_KERNELS]) {
     fputs(results->launches || results->busy_ns ? "No kernel time was recorded.\n"
                                                 : "No GPU work was seen.\n",
           out);
   } else {
     print_limit(out, results);
     print_main_cause(out, &results->job[results->headline]);
-    print_budgets(out, results);
+    if (results->sample_count || results->replay_count)
+      print_budgets(out, results);
+    else
+      print_without_counters(out, results);
     fputc('\n', out);
   }
   print_next_step(out, results);

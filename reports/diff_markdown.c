@@ -52,7 +52,8 @@ static void print_cause(FILE *out, const struct comparison *comparison) {
   for (size_t i = 0; i < comparison->functions.count; i++) {
     const struct function_change *change = &comparison->functions.items[i];
     if (!is_real(&change->time)) continue;
-    fputs("The kernel that changed most is ", out);
+    fprintf(out, "All kernels together changed by %s, and most of all ",
+            figure_change(change_ns(&comparison->kernel_time)).text);
     print_name(out, change, false);
     fprintf(out, " (%s).\n", figure_change(change_ns(&change->time)).text);
     return;
@@ -136,7 +137,8 @@ static void print_function(FILE *out, const struct function_change *change, bool
   else
     fputs(change->heaviest[NEW] ? " | new | " : " | gone | ", out);
   if (with_share)
-    fprintf(out, "%s%s | ", change->share < 0 ? "−" : "", figure_percent(fabs(change->share)).text);
+    fprintf(out, "%s%s | ", change->share <= -0.0005 ? "−" : "",
+            figure_percent(fabs(change->share)).text);
   if (is_on_both_sides(change)) say_traits(out, change);
   fputs(" |\n", out);
 }

@@ -4,6 +4,7 @@
 #include "reports/terms.h"
 
 static void set_triple(json_object *object, const char *key, int64_t x, int64_t y, int64_t z) {
+  if (!has(object, key, x && y && z)) return;
   json_object *array = array_in(object, key);
   append(array, integer(x));
   append(array, integer(y));
@@ -42,11 +43,12 @@ static void set_launch(json_object *object, const struct kernel *kernel) {
   set(object, "name", string(kernel->function->name));
   set(object, "short_name", string(kernel->function->short_name));
   set(object, "library", string(kernel->function->library));
+  set(object, "launched_by", string(kernel->launched_by));
   set(object, "device", integer(config->device));
   set_triple(object, "grid", config->grid_x, config->grid_y, config->grid_z);
   set_triple(object, "block", config->block_x, config->block_y, config->block_z);
   set(object, "registers", integer(config->registers));
-  set(object, "shared_bytes", integer(config->static_shared_bytes + config->dynamic_shared_bytes));
+  set(object, "shared_bytes", integer(config_shared_bytes(config)));
   set(object, "launches", integer(config->launches));
   set(object, "total_ns", integer(config->total_ns));
   set(object, "median_ns", integer(kernel->median_ns));

@@ -27,27 +27,37 @@ void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
   if (verdict->rival) fprintf(out, " (near tie with %s)", budget_terms[verdict->rival].name);
 }
 
-static void print_launch(FILE *out, const struct kernel *kernel) {
-  const struct config *config = kernel->config;
-  fputs("- Name: ", out);
-  markup_code(out, kernel->function->name, FULL_NAME_BYTES, false);
-  if (kernel->function->library) fprintf(out, ", from %s", kernel->function->library);
-  if (kernel->function->task) fprintf(out, ", for %s", kernel->function->task);
+static void print_geometry(FILE *out, const struct config *config) {
   fputs("\n- Launch: grid ", out);
   kernel_detail_shape(out, config->grid_x, config->grid_y, config->grid_z);
   fputs(", block ", out);
   kernel_detail_shape(out, config->block_x, config->block_y, config->block_z);
   if (config->cluster_blocks > 1) fprintf(out, ", clusters of %" PRId64, config->cluster_blocks);
   if (config->registers != UNKNOWN) fprintf(out, ", %" PRId64 " registers", config->registers);
-  fprintf(out, ", %s of shared memory\n- Time: %s in %s launch%s, median %s\n",
-          figure_bytes((double)(config->static_shared_bytes + config->dynamic_shared_bytes)).text,
+  if (config_shared_bytes(config) != UNKNOWN)
+    fprintf(out, ", %s of shared memory", figure_bytes((double)config_shared_bytes(config)).text);
+}
+
+static void print_launch(FILE *out, const struct kernel *kernel) {
+  const struct config *config = kernel->config;
+  fputs("- Name: ", out);
+  markup_code(out, kernel->function->name, FULL_NAME_BYTES, false);
+  if (kernel->function->library) fprintf(out, ", from %s", kernel->function->library);
+  if (kernel->function->task) fprintf(out, ", for %s", kernel->function->task);
+  if (kernel->launched_by) {
+    fputs("\n- Launched most by ", out);
+    markup_code(out, kernel->launched_by, LABEL_BYTES, false);
+  }
+  if (config_blocks(config)) print_geometry(out, config);
+  fprintf(out, "\n- Time: %s in %s launch%s, median %s\n",
           figure_time((double)config->total_ns).text, figure_count((double)config->launches).text,
           config->launches == 1 ? "" : "es", figure_time((double)kernel->median_ns).text);
   for (size_t i = 0; kernel->band_count > 1 && i < kernel->band_count; i++) {
     const struct band *band = &kernel->bands[i];
-    fprintf(out, "  - %s of it in launches of about %s: ", figure_percent(band->time_share).text,
+    fprintf(out, "  - %s of it in launches of about %s", figure_percent(band->time_share).text,
             figure_time((double)band->median_ns).text);
-    kernel_detail_verdict(out, &band->verdict);
+    if (band->verdict.budget || kernel->coverage > 0)
+      fputs(": ", out), kernel_detail_verdict(out, &band->verdict);
     fputc('\n', out);
   }
 }

@@ -6,10 +6,11 @@
 #include "reports/markup.h"
 #include "reports/terms.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 struct columns {
-  bool limit, serial, estimates, occupancy, achieved, stall, budgets[BUDGET_COUNT];
+  bool limit, serial, estimates, occupancy, achieved, stall, launcher, budgets[BUDGET_COUNT];
 };
 
 static bool is_estimate(const struct kernel *kernel) {
@@ -27,6 +28,7 @@ static struct columns choose_columns(const struct page *page) {
     columns.achieved |= !isnan(kernel->occupancy.achieved);
     columns.occupancy |= !isnan(kernel->occupancy.theoretical) || columns.achieved;
     columns.stall |= kernel->stalls->leading != NULL;
+    columns.launcher |= kernel->launched_by && !page->results->sample_count;
   }
   return columns;
 }
@@ -51,18 +53,30 @@ static void print_row(FILE *out, const struct results *results, const struct ker
   print_qualifiers(out, results, row);
   fprintf(out, " | %s |", figure_percent((double)row->total_ns / (double)results->kernel_ns).text);
   if (columns->limit) {
-    kernel_detail_verdict(out, &kernel->verdict);
+    if (kernel->verdict.budget || results->sample_count)
+      kernel_detail_verdict(out, &kernel->verdict);
+    else
+      fputs("–", out);
     if (kernel->band_count > 1 && kernel->verdict.budget)
       fprintf(out, " (%zu speeds)", kernel->band_count);
     fputs(" |", out);
   }
   if (columns->serial)
-    fprintf(out, " %s%s |", is_estimate(kernel) ? "≈" : "",
+    fprintf(out, " %s%s |",
+            is_estimate(kernel) && isdigit(*figure_percent(kernel->serial_fraction).text) ? "≈"
+                                                                                          : "",
             figure_percent(kernel->serial_fraction).text);
   if (columns->achieved) fprintf(out, " %s of", figure_percent(kernel->occupancy.achieved).text);
   if (columns->occupancy) fprintf(out, " %s |", figure_percent(kernel->occupancy.theoretical).text);
   if (columns->stall) {
     markup_text(out, kernel->stalls->leading ? kernel->stalls->leading->words : "–", REASON_BYTES);
+    fputs(" |", out);
+  }
+  if (columns->launcher) {
+    if (kernel->launched_by)
+      markup_code(out, kernel->launched_by, REASON_BYTES, true);
+    else
+      fputs("–", out);
     fputs(" |", out);
   }
   fputc('\n', out);
@@ -115,11 +129,12 @@ void kernel_table_print(FILE *out, const struct page *page) {
   const struct results *results = page->results;
   if (!page->row_count) return;
   struct columns columns = choose_columns(page);
-  fprintf(out, "\n## Kernels\n\n| # | Kernel | Time |%s%s%s%s\n|--:|---|--:|%s%s%s%s\n",
+  fprintf(out, "\n## Kernels\n\n| # | Kernel | Time |%s%s%s%s%s\n|--:|---|--:|%s%s%s%s%s\n",
           columns.limit ? " Limit |" : "", columns.serial ? " Serial |" : "",
           columns.occupancy ? " Occupancy |" : "", columns.stall ? " Leading stall |" : "",
-          columns.limit ? "---|" : "", columns.serial ? "--:|" : "",
-          columns.occupancy ? "--:|" : "", columns.stall ? "---|" : "");
+          columns.launcher ? " Launched by |" : "", columns.limit ? "---|" : "",
+          columns.serial ? "--:|" : "", columns.occupancy ? "--:|" : "",
+          columns.stall ? "---|" : "", columns.launcher ? "---|" : "");
   struct kernel_row rest = {0};
   for (size_t i = 0; i < page->row_count; i++)
     if (i < page->shown) {
@@ -129,10 +144,11 @@ void kernel_table_print(FILE *out, const struct page *page) {
       rest.total_ns += page->rows[i].total_ns, rest.configs += page->rows[i].configs;
     }
   if (rest.configs)
-    fprintf(out, "| | %s more, all in the JSON | %s |%.*s\n",
-            figure_count((double)rest.configs).text,
-            figure_percent((double)rest.total_ns / (double)results->kernel_ns).text,
-            2 * (columns.limit + columns.serial + columns.occupancy + columns.stall), " | | | |");
+    fprintf(
+        out, "| | %s more, all in the JSON | %s |%.*s\n", figure_count((double)rest.configs).text,
+        figure_percent((double)rest.total_ns / (double)results->kernel_ns).text,
+        2 * (columns.limit + columns.serial + columns.occupancy + columns.stall + columns.launcher),
+        " | | | | |");
   print_key(out, &columns);
   chart_link(out, CHART_ROOFLINE, page);
   chart_link(out, CHART_STALLS, page);

@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { MAX_NOTES = 20 };
 
@@ -33,16 +34,22 @@ static void print_setting(FILE *out, const struct results *results) {
       fprintf(out, "- GPUs %zu to %zu: ", i, last);
     else
       fprintf(out, "- GPU %zu: ", i);
-    markup_text(out, device->device->name, LABEL_BYTES);
+    markup_text(out, device->device->name ?: "not named", LABEL_BYTES);
     if (device->device->sm_count != UNKNOWN)
       fprintf(out, ", %" PRId64 " SMs", device->device->sm_count);
     if (isfinite(device->peak_dram_gb_per_s))
       fprintf(out, ", DRAM peak %s GB/s", figure_count(device->peak_dram_gb_per_s).text);
     fputs(".\n", out);
   }
-  fputs("- Versions: gpucollect ", out);
-  markup_text(out, run->collector_version, LABEL_BYTES);
-  fputs(", gpuanalyze " RELEASE_VERSION, out);
+  if (is_imported(run)) {
+    fprintf(out, "- Imported from %s, by",
+            strcmp(run->mode, MODE_NSYS) ? "PyTorch's profiler" : "Nsight Systems");
+  } else {
+    fputs("- Versions: gpucollect ", out);
+    markup_text(out, run->collector_version, LABEL_BYTES);
+    fputc(',', out);
+  }
+  fputs(" gpuanalyze " RELEASE_VERSION, out);
   const struct process *first = results->tables->of[TABLE_PROCESSES].count
                                     ? tables_row(results->tables, TABLE_PROCESSES, 0)
                                     : NULL;
@@ -54,9 +61,7 @@ static void print_setting(FILE *out, const struct results *results) {
   fputs(".\n", out);
 }
 
-static void print_method(FILE *out, const struct results *results) {
-  fputs("\n## How this was measured\n\n", out);
-  print_setting(out, results);
+static void print_coverage(FILE *out, const struct results *results) {
   if (results->replay_count)
     fprintf(out, "- One run, with a launch of %s of its kernels replayed: ",
             figure_count((double)results->replay_count).text);
@@ -82,6 +87,18 @@ static void print_method(FILE *out, const struct results *results) {
         figure_time(TRACED_CALL_NS).text, figure_time(TRACED_GAP_NS).text,
         figure_percent(results->tracing_ns / own_ns(&results->job[results->headline])).text,
         results->steady.steps ? "steady state" : "whole");
+}
+
+static void print_method(FILE *out, const struct results *results) {
+  fputs("\n## How this was measured\n\n", out);
+  print_setting(out, results);
+  if (!is_imported(results->run))
+    print_coverage(out, results);
+  else if (results->launches)
+    fprintf(out,
+            "- Launches: %s. That profiler slows the host by an amount that is not known, so the "
+            "GPU's idle time is overstated, and each gain is a bound.\n",
+            figure_count((double)results->launches).text);
   for (size_t i = 0; i < MIN(results->notes.count, MAX_NOTES); i++) {
     fputs("- **Note:** ", out);
     markup_text(out, results->notes.items[i], SENTENCE_BYTES);

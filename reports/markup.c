@@ -32,6 +32,7 @@ static struct figure scaled(double value, const char *const units[], size_t coun
 
 struct figure figure_percent(double share) {
   if (share > 0 && share < 0.0005) return figure(share, "<0.1%%");
+  if (share >= 0.9995 && share < 1 - 1e-9) return figure(share, ">99.9%%");
   // Near either end, a whole number would pass for all or nothing.
   bool fine = (share > 0 && share < 0.0995) || (share > 0.99 && share < 0.9995);
   return figure(share, "%.*f%%", fine, 100 * share);

@@ -56,6 +56,7 @@ const struct term direction_terms[COPY_DIRECTION_COUNT] = {
     [COPY_ON_DEVICE] = {"device_to_device", "on the device"},
     [COPY_TO_PEER] = {"peer_to_peer", "between devices"},
     [COPY_SET] = {"set", "set"},
+    [COPY_WHOLE_GRAPH] = {"whole_graph", "whole graph"},
 };
 
 #define PRECISION_TERM(constant, name, suffix, words) {#name, words},

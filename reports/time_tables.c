@@ -83,8 +83,14 @@ static void print_ranges(FILE *out, const struct results *results) {
         "Their kernels "
         "| Their copies |\n|---|--:|--:|--:|--:|--:|--:|\n",
         out);
-  for (size_t i = 0; i < MIN(results->ranges.count, MAX_RANGE_ROWS); i++) {
+  size_t shown = 0;
+  for (size_t i = 0; i < results->ranges.count && shown < MAX_RANGE_ROWS; i++) {
     const struct range_total *range = &results->ranges.items[i];
+    // One of PyTorch's operators is many ranges, one inside the other.
+    if (i && range->launches && range->launches == range[-1].launches &&
+        range->kernel_ns == range[-1].kernel_ns && range->count == range[-1].count)
+      continue;
+    shown++;
     fputs("| ", out);
     markup_code(out, range->name, RANGE_BYTES, true);
     fprintf(out, " | %s | %s | %s | %s | %s | %s |\n", figure_count((double)range->count).text,
@@ -92,10 +98,11 @@ static void print_ranges(FILE *out, const struct results *results) {
             figure_count((double)range->launches).text, figure_time(range->kernel_ns).text,
             figure_time(range->copy_ns).text);
   }
-  print_rest(out, results->ranges.count, MAX_RANGE_ROWS, "ranges");
+  print_rest(out, results->ranges.count, shown, "ranges");
 }
 
-static void print_ranks(FILE *out, const struct balance *balance) {
+static void print_ranks(FILE *out, const struct results *results) {
+  const struct balance *balance = &results->balance;
   if (!balance->ranks.count) return;
   fputs("\n### By rank\n\n| Rank | Computing | Communicating |\n|---|--:|--:|\n", out);
   size_t shown = 0;
@@ -105,6 +112,9 @@ static void print_ranks(FILE *out, const struct balance *balance) {
     shown++;
     fprintf(out, "| GPU %" PRId64, rank->device);
     if (rank->pid != UNKNOWN) fprintf(out, ", process %" PRId64, rank->pid);
+    const struct process *process = tables_row(results->tables, TABLE_PROCESSES, rank->process);
+    if (process->name && is_imported(results->run))
+      fputs(", ", out), markup_text(out, process->name, LABEL_BYTES);
     fprintf(out, "%s | %s | %s |\n", rank == balance->straggler ? " (**the straggler**)" : "",
             figure_time(rank->compute_ns).text, figure_time(rank->communication_ns).text);
   }
@@ -137,6 +147,6 @@ void time_tables_print(FILE *out, const struct page *page) {
   if (results->job[WINDOW_GPU].span_ns) print_breakdown(out, results);
   chart_link(out, CHART_TIMELINE, page);
   print_ranges(out, results);
-  print_ranks(out, &results->balance);
+  print_ranks(out, results);
   print_copies(out, results);
 }

@@ -24,8 +24,8 @@ static int query_integer(sqlite3 *db, const char *sql, int *value) {
 }
 
 // Opens and takes the read lock. `*db` needs closing whatever the status.
-static int open_locked(const char *path, int flags, sqlite3 **db, int *application_id) {
-  int status = sqlite3_open_v2(path, db, flags, NULL);
+static int open_locked(const char *path, int flags, sqlite3 **db) {
+  int status = sqlite3_open_v2(path, db, flags | SQLITE_OPEN_NOMUTEX, NULL);
   if (status != SQLITE_OK) return status;
   sqlite3_extended_result_codes(*db, 1);
   sqlite3_busy_timeout(*db, WRITER_PATIENCE_MS);
@@ -35,7 +35,7 @@ static int open_locked(const char *path, int flags, sqlite3 **db, int *applicati
   // A view in place of a table could run for ever.
   sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
   status = sqlite3_exec(*db, "PRAGMA cell_size_check = ON; BEGIN", NULL, NULL, NULL);
-  return status == SQLITE_OK ? query_integer(*db, "PRAGMA application_id", application_id) : status;
+  return status ?: query_integer(*db, "PRAGMA application_id", &(int){0});
 }
 
 static bool copy_file(const char *from, const char *to) {
@@ -49,7 +49,7 @@ static bool copy_file(const char *from, const char *to) {
 }
 
 // Rolling a journal back means writing, so it happens in a private copy, which is unlinked at once.
-static int open_recovered(const char *path, sqlite3 **db, int *application_id) {
+static int open_recovered(const char *path, sqlite3 **db) {
   char folder[PATH_MAX], journal[PATH_MAX + 16], copy[PATH_MAX + 16], copy_journal[PATH_MAX + 32];
   snprintf(folder, sizeof folder, "%s/gpuanalyze-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
   if (!mkdtemp(folder)) return SQLITE_READONLY_ROLLBACK;
@@ -58,7 +58,7 @@ static int open_recovered(const char *path, sqlite3 **db, int *application_id) {
   snprintf(copy_journal, sizeof copy_journal, "%s-journal", copy);
   int status = SQLITE_READONLY_ROLLBACK;
   if (copy_file(path, copy) && copy_file(journal, copy_journal))
-    status = open_locked(copy, SQLITE_OPEN_READWRITE, db, application_id);
+    status = open_locked(copy, SQLITE_OPEN_READWRITE, db);
   unlink(copy);
   unlink(copy_journal);
   rmdir(folder);
@@ -74,18 +74,24 @@ static bool check_file(const char *path, char real[PATH_MAX], struct error *erro
   return file.st_size > 0 || FAIL(error, "an empty file, not a trace");
 }
 
-static bool check_marks(sqlite3 *db, int status, int application_id, struct error *error) {
-  int version = 0;
-  if (status == SQLITE_OK) status = query_integer(db, "PRAGMA user_version", &version);
+static bool check_status(int status, struct error *error) {
   switch (status) {
-  case SQLITE_OK: break;
-  case SQLITE_NOTADB: return FAIL(error, "not a trace: gpucollect writes SQLite, and this is not");
+  case SQLITE_OK: return true;
+  case SQLITE_NOTADB: return FAIL(error, "damaged: its SQLite header is spoilt");
   case SQLITE_CORRUPT: return FAIL(error, "damaged: it is cut short, or its header is spoilt");
   case SQLITE_BUSY: return FAIL(error, "locked by another program; try again");
   case SQLITE_READONLY_ROLLBACK:
     return FAIL(error, "its writer was killed, and no copy to recover could be made in TMPDIR");
   default: return FAIL(error, "damaged or unreadable: %s", sqlite3_errstr(status));
   }
+}
+
+static bool check_marks(sqlite3 *db, struct error *error) {
+  int application_id = 0, version = 0;
+  if (!check_status(query_integer(db, "PRAGMA application_id", &application_id)
+                        ?: query_integer(db, "PRAGMA user_version", &version),
+                    error))
+    return false;
   if (application_id != TRACE_APPLICATION_ID)
     return FAIL(error, "not a trace: it is another program's SQLite database");
   if (version > TRACE_FORMAT_VERSION)
@@ -95,18 +101,24 @@ static bool check_marks(sqlite3 *db, int status, int application_id, struct erro
   return version > 0 || FAIL(error, "damaged: there is no trace format %d", version);
 }
 
-sqlite3 *database_open(const char *path, struct error *error) {
+sqlite3 *database_open_any(const char *path, struct error *error) {
   char real[PATH_MAX];
   if (!check_file(path, real, error)) return NULL;
   sqlite3 *db = NULL;
-  int application_id = 0;
-  int status = open_locked(real, SQLITE_OPEN_READONLY, &db, &application_id);
+  int status = open_locked(real, SQLITE_OPEN_READONLY, &db);
   if (status == SQLITE_READONLY_ROLLBACK) {
     sqlite3_close(db);
     db = NULL;
-    status = open_recovered(real, &db, &application_id);
+    status = open_recovered(real, &db);
   }
-  if (check_marks(db, status, application_id, error)) return db;
+  if (check_status(status, error)) return db;
+  sqlite3_close(db);
+  return NULL;
+}
+
+sqlite3 *database_open(const char *path, struct error *error) {
+  sqlite3 *db = database_open_any(path, error);
+  if (!db || check_marks(db, error)) return db;
   sqlite3_close(db);
   return NULL;
 }

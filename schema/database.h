@@ -10,4 +10,7 @@
 // between queries. The file is never modified.
 sqlite3 *database_open(const char *path, struct error *error);
 
+// The same, for any program's database.
+sqlite3 *database_open_any(const char *path, struct error *error);
+
 #endif

@@ -18,6 +18,7 @@ struct chunk_entry {
 
 struct reader {
   sqlite3 *db;
+  int64_t shift_ns;
   struct tables tables;
   ARRAY(struct chunk_entry) chunks; // by rising start
 };
@@ -72,10 +73,10 @@ static bool list_chunks(struct reader *reader, struct error *error) {
 }
 
 struct reader *reader_new(const char *path, struct error *error) {
-  return reader_adopt(database_open(path, error), error);
+  return reader_adopt(database_open(path, error), 0, error);
 }
 
-struct reader *reader_adopt(sqlite3 *db, struct error *error) {
+struct reader *reader_adopt(sqlite3 *db, int64_t shift_ns, struct error *error) {
   struct reader *reader = db ? calloc(1, sizeof *reader) : NULL;
   if (!reader) {
     if (db) error_set(error, "out of memory");
@@ -83,6 +84,7 @@ struct reader *reader_adopt(sqlite3 *db, struct error *error) {
     return NULL;
   }
   reader->db = db;
+  reader->shift_ns = shift_ns;
   bool loaded = true;
   for (enum table table = 0; loaded && table < TABLE_COUNT; table++)
     loaded = rows_load(reader->db, table, &reader->tables, error);
@@ -144,6 +146,7 @@ static bool decode(const struct reader *reader, const struct chunk_entry *entry,
     sound = previous_start_ns <= records[0] && records[0] <= records[1] &&
             !tables_fault(&reader->tables, layout, records);
     previous_start_ns = records[0];
+    if (sound) records[0] -= reader->shift_ns, records[1] -= reader->shift_ns;
   }
   return sound;
 }
@@ -209,7 +212,7 @@ bool scan_next(struct scan *scan, enum record_kind *kind, const void **record,
   if (scan->heap.count) advance(scan);
   for (; scan->waiting < reader->chunks.count; scan->waiting++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->waiting];
-    if (scan->heap.count && scan->heap.items->next[0] < entry->start_ns) break;
+    if (scan->heap.count && scan->heap.items->next[0] + reader->shift_ns < entry->start_ns) break;
     if (scan->kinds >> entry->kind & 1 && !open_chunk(reader, entry, scan, error)) return false;
   }
   *record = scan->heap.count ? scan->heap.items->next : NULL;

@@ -11,7 +11,8 @@ struct sqlite3;
 
 struct reader *reader_new(const char *path, struct error *error);
 // Takes over a database that is open, and closes it even on failure. NULL is passed on.
-struct reader *reader_adopt(struct sqlite3 *db, struct error *error);
+// Records are read as `shift_ns` earlier than they are stored, which none may start before.
+struct reader *reader_adopt(struct sqlite3 *db, int64_t shift_ns, struct error *error);
 void reader_free(struct reader *reader);
 
 const struct tables *reader_tables(const struct reader *reader);

@@ -23,6 +23,7 @@ enum copy_direction {
   COPY_ON_DEVICE,
   COPY_TO_PEER,
   COPY_SET,
+  COPY_WHOLE_GRAPH, // no copy, but a graph whose nodes were not traced
   COPY_DIRECTION_COUNT
 };
 

@@ -89,6 +89,15 @@ bool tables_append(struct tables *tables, enum table table, const void *row) {
   return copied;
 }
 
+bool tables_replace(struct tables *tables, enum table table, int64_t id, const void *row) {
+  if (!tables_append(tables, table, row)) return false;
+  void *old = tables_row(tables, table, id);
+  free_text(&table_layouts[table], old);
+  memcpy(old, tables_row(tables, table, (int64_t)--tables->of[table].count),
+         table_layouts[table].size);
+  return true;
+}
+
 void tables_free(struct tables *tables) {
   for (enum table table = 0; table < TABLE_COUNT; table++) {
     for (size_t id = 0; id < tables->of[table].count; id++)
@@ -109,6 +118,10 @@ const struct column *tables_fault(const struct tables *tables, const struct layo
       return column;
   }
   return NULL;
+}
+
+bool is_imported(const struct run *run) {
+  return run->mode && (!strcmp(run->mode, MODE_PYTORCH) || !strcmp(run->mode, MODE_NSYS));
 }
 
 bool same_model(const struct device *a, const struct device *b) {

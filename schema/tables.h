@@ -33,6 +33,8 @@ enum table {
 #define MODE_DEFAULT "default"
 #define MODE_DEEP "deep"
 #define MODE_TIMELINE_ONLY "timeline-only"
+#define MODE_PYTORCH "pytorch" // these two are imported
+#define MODE_NSYS "nsys"
 #define MODE_MIXED "mixed" // of a job whose ranks differ
 
 enum note_topic {
@@ -146,14 +148,16 @@ struct tables {
 
 void *tables_row(const struct tables *tables, enum table table, int64_t id);
 const char *tables_string(const struct tables *tables, int64_t id);
-// Adds a copy of the row and its text. False when memory runs out.
+// Both store a copy of the row and its text. False when memory runs out.
 bool tables_append(struct tables *tables, enum table table, const void *row);
+bool tables_replace(struct tables *tables, enum table table, int64_t id, const void *row);
 void tables_free(struct tables *tables);
 
 // The first column of `row` whose value is out of range, or NULL if all are sound.
 const struct column *tables_fault(const struct tables *tables, const struct layout *layout,
                                   const void *row);
 
+bool is_imported(const struct run *run);
 bool same_model(const struct device *a, const struct device *b);
 
 static inline int64_t column_integer(const struct column *column, const void *row) {

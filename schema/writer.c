@@ -119,6 +119,11 @@ int64_t writer_append(struct writer *writer, enum table table, const void *row) 
   return (int64_t)id;
 }
 
+bool writer_replace(struct writer *writer, enum table table, int64_t id, const void *row) {
+  writer_edit(writer, table, id);
+  return enough_memory(writer, tables_replace(&writer->tables, table, id, row));
+}
+
 static int64_t intern(struct writer *writer, enum table table, const void *row, const void *key,
                       size_t key_size) {
   struct index *index = &writer->state[table].index;

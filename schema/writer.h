@@ -25,6 +25,9 @@ int64_t writer_string(struct writer *writer, const char *text);
 // A row to change, valid until the next append.
 void *writer_edit(struct writer *writer, enum table table, int64_t id);
 
+// Puts a copy of the row, with its text, in another's place. False when memory runs out.
+bool writer_replace(struct writer *writer, enum table table, int64_t id, const void *row);
+
 // Adds a note unless the same text is there already. True if it is new.
 bool writer_note(struct writer *writer, enum note_topic topic, const char *text);
 

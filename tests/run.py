@@ -19,7 +19,8 @@ def main(build: str, folder: str, *options: str) -> int:
     print(
         f"{max(result.testsRun - failed - skipped, 0)} passed, {failed} failed, {skipped} skipped"
     )
-    return int(bool(failed or not result.testsRun or (skipped and "--no-skips" in options)))
+    missed = [reason for _, reason in result.skipped if not reason.startswith("optional")]
+    return int(bool(failed or not result.testsRun or (missed and "--no-skips" in options)))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ["GPUCOLLECT_TEST_BUILD"])
 ANALYZE, COLLECT = BUILD / "bin/gpuanalyze", BUILD / "bin/gpucollect"
 PROGRAM = BUILD / "standin/program"
+# How the reason starts for a skip that even CI allows.
+OPTIONAL = "optional"
 needs_cuda = unittest.skipUnless(COLLECT.exists(), "built without a CUDA toolkit; set CUDA_HOME")
 
 

@@ -80,7 +80,8 @@ static bool conclude(struct results *results, struct advice *advice) {
   const struct forecast *forecast = &advice->forecast;
   for (size_t i = FIRST_CHANGE; i < forecast->count; i++) {
     struct finding *finding = &advice->proposals[i].finding;
-    finding->up_to |= forecast->tangled;
+    // What another profiler adds to each launch is not known.
+    finding->up_to |= forecast->tangled || is_imported(results->run);
     finding->speedup =
         fmax(finding->speedup, with_margin(results, finding, forecast->changes[i].speedup));
   }

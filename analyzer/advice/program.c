@@ -111,7 +111,7 @@ WRITER(write_host_work) {
           "The GPU is starved: it is idle %.0f%% of the time, while the host works or waits "
           "outside CUDA. Take that work out of "
           "the loop, or do it ahead in other threads (in PyTorch, with a DataLoader's workers). "
-          "NVTX ranges show which part it is.",
+          "The ranges, if any, show which part it is.",
           percent_idle(results));
   return worth_it(proposal) && !sync_explains(advice, proposal);
 }
@@ -316,7 +316,9 @@ bool advice_on_program(struct advice *advice, const struct results *results) {
           (struct proposal){{habits[i].kind, .up_to = habits[i].up_to || !results->steady.steps},
                             habits[i].write},
           false) = habits[i].change;
-  if (!results->steady.steps && !results->range)
+  // PyTorch's profiler records a window, whose ends are not the program's.
+  if (!results->steady.steps && !results->range &&
+      strcmp(results->run->mode ?: "", MODE_PYTORCH) != 0)
     propose_saving(advice, results,
                    (struct proposal){{"start_up"},
                                      write_start_up,

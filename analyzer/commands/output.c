@@ -7,8 +7,7 @@
 #include <string.h>
 
 bool output_is_free(const char *path, struct error *error) {
-  enum format format = path ? format_of(path) : FORMAT_OTHER;
-  return format == FORMAT_OTHER || format == FORMAT_OUR_EXPORT ||
+  return !path || !format_is_recording(path) ||
          FAIL(error, "%s: it is a trace or another database, and -o would overwrite it", path);
 }
 

@@ -23,13 +23,12 @@ struct tally {
 static void add_side(struct comparison *comparison, enum side side, const size_t *places,
                      struct tally *tallies) {
   const struct results *results = comparison->sides[side].results;
+  bool is_steady = comparison->window == WINDOW_STEADY;
   for (const struct kernel *kernel = results->kernels.items;
        kernel < results->kernels.items + results->kernels.count; kernel++) {
     size_t at = places[kernel->function - results->functions.items];
-    double time_ns =
-               (double)(comparison->per_step ? kernel->headline_ns : kernel->config->total_ns),
-           launches = (double)(comparison->per_step ? kernel->headline_launches
-                                                    : kernel->config->launches);
+    double time_ns = (double)(is_steady ? kernel->headline_ns : kernel->config->total_ns),
+           launches = (double)(is_steady ? kernel->headline_launches : kernel->config->launches);
     comparison->functions.items[at].time.ns[side] += time_ns;
     comparison->functions.items[at].launches[side] += launches;
     // Kernels that wait for other GPUs, or share this one, depend on the host's timing.
@@ -82,7 +81,7 @@ static void conclude_functions(struct comparison *comparison, const struct tally
 }
 
 static void compare_whole(struct comparison *comparison) {
-  enum window_kind kind = comparison->per_step ? WINDOW_STEADY : WINDOW_GPU;
+  enum window_kind kind = comparison->window;
   double drift_ns = INFINITY, spread_ns = 0;
   for (enum side at = 0; at < SIDE_COUNT; at++) {
     struct run_side *side = &comparison->sides[at];
@@ -94,9 +93,9 @@ static void compare_whole(struct comparison *comparison) {
     double time_ns = comparison->time.ns[at] = own_ns(window) * per_unit(side),
            computing_ns = side->parts_ns[PART_KERNELS];
     drift_ns = fmin(drift_ns, GPU_DRIFT * computing_ns +
-                                  (comparison->per_step ? HOST_DRIFT : UNSEEN_HOST_DRIFT) *
+                                  (kind == WINDOW_STEADY ? HOST_DRIFT : UNSEEN_HOST_DRIFT) *
                                       (time_ns - computing_ns));
-    if (comparison->per_step) spread_ns = hypot(spread_ns, side->results->steady.spread * time_ns);
+    if (kind == WINDOW_STEADY) spread_ns = hypot(spread_ns, side->results->steady.spread * time_ns);
   }
   comparison->time.noise_ns = drift_ns + spread_ns;
   for (size_t i = 0; i < comparison->functions.count; i++) {
@@ -108,7 +107,8 @@ static void compare_whole(struct comparison *comparison) {
 
 bool compare(const struct results *base, const struct results *new, double limit,
              struct comparison *comparison) {
-  *comparison = (struct comparison){{{base}, {new}}, base->steady.steps && new->steady.steps};
+  *comparison = (struct comparison){{{base}, {new}}};
+  steps_choose(comparison);
   size_t *places[] = {calloc(base->functions.count + 1, sizeof(size_t)),
                       calloc(new->functions.count + 1, sizeof(size_t))};
   struct tally *tallies = calloc(base->functions.count + new->functions.count + 1, sizeof *tallies);

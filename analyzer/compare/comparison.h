@@ -42,6 +42,7 @@ enum { MAX_WARNINGS = 8 };
 struct comparison {
   struct run_side sides[SIDE_COUNT];
   bool per_step;
+  enum window_kind window;
   struct difference time, kernel_time;
   ARRAY(struct function_change) functions; // by falling size of change
   struct gate gate;

@@ -53,11 +53,29 @@ static double repeats_of(const struct comparison *comparison, enum side side) {
                                                                      : 0;
 }
 
+static double marked_steps(const struct results *results) {
+  for (size_t i = 0; !results->range && i < results->ranges.count; i++)
+    if (!strcmp(results->ranges.items[i].name, STEP_RANGE))
+      return (double)results->ranges.items[i].count / (double)MAX(results->balance.ranks.count, 1);
+  return 0;
+}
+
+// PyTorch's profiler often records too few steps for a steady state, but it records whole ones.
+void steps_choose(struct comparison *comparison) {
+  struct run_side *base = &comparison->sides[BASE], *new = &comparison->sides[NEW];
+  comparison->window = base->results->steady.steps && new->results->steady.steps ? WINDOW_STEADY
+                       : marked_steps(base->results) > 0 && marked_steps(new->results) > 0
+                           ? WINDOW_PROCESS
+                           : WINDOW_GPU;
+  comparison->per_step = comparison->window != WINDOW_GPU;
+  for (struct run_side *side = base; side <= new; side++)
+    side->steps = comparison->window == WINDOW_STEADY ? (double)side->results->steady.steps
+                  : comparison->per_step              ? marked_steps(side->results)
+                                                      : 1;
+}
+
 void steps_reconcile(struct comparison *comparison) {
-  for (enum side side = 0; side < SIDE_COUNT; side++)
-    comparison->sides[side].steps =
-        comparison->per_step ? (double)comparison->sides[side].results->steady.steps : 1;
-  if (!comparison->per_step || by_ranges(comparison)) return;
+  if (comparison->window != WINDOW_STEADY || by_ranges(comparison)) return;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     double repeats = repeats_of(comparison, side);
     if (!(repeats > 0)) continue;

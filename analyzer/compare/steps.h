@@ -4,7 +4,9 @@
 
 #include "analyzer/compare/comparison.h"
 
-// Sets each side's steps. The functions' launches must still be those of the whole steady state.
+// Chooses the window to compare, and counts each side's steps in it.
+void steps_choose(struct comparison *comparison);
+// Corrects the steps. The functions' launches must still be those of the whole window.
 void steps_reconcile(struct comparison *comparison);
 
 #endif

@@ -2,6 +2,7 @@
 #include "analyzer/import/input.h"
 
 #include "analyzer/import/format.h"
+#include "analyzer/import/importers.h"
 #include "analyzer/import/job.h"
 #include "analyzer/results.h"
 
@@ -17,16 +18,35 @@ struct input {
   ARRAY(struct job_part) parts;
 };
 
-static bool add_file(struct input *input, const char *path, struct error *error) {
-  if (input->parts.count == MAX_TRACE_DEVICES)
-    return FAIL(error, "there are more than %d traces, which is the limit; name fewer",
-                MAX_TRACE_DEVICES);
-  struct job_part part = {.reader = reader_new(path, error)};
-  if (!part.reader) return error_about(error, path);
-  if ((part.path = strdup(path)) && ARRAY_PUSH(&input->parts, part)) return true;
+static struct reader *open_file(const char *path, bool *foreign, struct error *error) {
+  enum format format = format_of(path);
+  if (format == FORMAT_JSON || format == FORMAT_GZIP) return import_pytorch(path, foreign, error);
+  if (format == FORMAT_DATABASE) return import_nsys(path, foreign, error);
+  if (format == FORMAT_TRACE || format == FORMAT_NOTHING) return reader_new(path, error);
+  *foreign = format == FORMAT_OUR_EXPORT || format == FORMAT_NSYS_REPORT;
+  error_set(error, "%s",
+            format == FORMAT_OUR_EXPORT
+                ? "not a trace: gpuanalyze exported it. Name the trace that it came from"
+            : format == FORMAT_NSYS_REPORT ? "only Nsight Systems can read this. Run nsys export "
+                                             "--type sqlite on it, and name the .sqlite file"
+            : format == FORMAT_UTF16       ? "it is UTF-16; save it as UTF-8"
+                                     : "not a trace: it is neither from gpucollect, nor PyTorch's "
+                                       "JSON, nor a SQLite export of Nsight Systems");
+  return NULL;
+}
+
+// Unless the file was `named`, one that is whole but no trace is passed over.
+static bool add_file(struct input *input, const char *path, bool named, struct error *error) {
+  bool foreign = false;
+  struct job_part part = {.reader = open_file(path, &foreign, error)};
+  if (!part.reader) return (foreign && !named) || error_about(error, path);
+  bool has_room = input->parts.count < MAX_TRACE_DEVICES;
+  if (has_room && (part.path = strdup(path)) && ARRAY_PUSH(&input->parts, part)) return true;
   reader_free(part.reader);
   free(part.path);
-  return FAIL_MEMORY(error);
+  return has_room ? FAIL_MEMORY(error)
+                  : FAIL(error, "there are more than %d traces, which is the limit; name fewer",
+                         MAX_TRACE_DEVICES);
 }
 
 static bool add_entry(struct input *input, const char *folder, const char *name,
@@ -34,9 +54,8 @@ static bool add_entry(struct input *input, const char *folder, const char *name,
   char *path;
   if (name[0] == '.') return true;
   if (asprintf(&path, "%s/%s", folder, name) < 0) return FAIL_MEMORY(error);
-  enum format format = format_of(path);
-  bool wanted = format == FORMAT_TRACE || (format == FORMAT_OTHER && !fnmatch("*.db", name, 0)),
-       added = !wanted || add_file(input, path, error);
+  bool wanted = format_is_recording(path) || !fnmatch("*.@(db|json|gz|sqlite)", name, FNM_EXTMATCH),
+       added = !wanted || add_file(input, path, false, error);
   free(path);
   return added;
 }
@@ -53,7 +72,10 @@ static bool add_folder(struct input *input, const char *folder, struct error *er
   }
   free(entries);
   return added &&
-         (input->parts.count > before || FAIL(error, "%s: a folder with no trace in it", folder));
+         (input->parts.count > before ||
+          FAIL(error,
+               "%s: a folder with no trace in it. A .nsys-rep must first be exported to SQLite",
+               folder));
 }
 
 struct reader *input_open(char *const paths[], size_t count, struct error *error) {
@@ -62,14 +84,15 @@ struct reader *input_open(char *const paths[], size_t count, struct error *error
   bool opened = true;
   for (size_t i = 0; opened && i < count; i++) {
     struct stat file;
-    opened = (!stat(paths[i], &file) && S_ISDIR(file.st_mode) ? add_folder
-                                                              : add_file)(&input, paths[i], error);
+    opened = !stat(paths[i], &file) && S_ISDIR(file.st_mode)
+                 ? add_folder(&input, paths[i], error)
+                 : add_file(&input, paths[i], true, error);
   }
   if (opened && input.parts.count == 1) {
     reader = input.parts.items->reader;
     input.parts.items->reader = NULL;
   } else if (opened) {
-    reader = job_join(input.parts.items, input.parts.count, NULL, error);
+    reader = job_join(input.parts.items, input.parts.count, error);
   }
   for (size_t i = 0; i < input.parts.count; i++) {
     reader_free(input.parts.items[i].reader);

@@ -160,14 +160,11 @@ static bool ran_apart(const struct job_part *a, const struct job_part *b) {
          run_of(b)->epoch_ns - run_of(a)->epoch_ns > run_of(a)->end_ns;
 }
 
-static void add_notes(struct writer *writer, const struct job_part *parts, size_t count,
-                      const char *note) {
-  if (note) writer_note(writer, NOTE_OTHER, note);
-  if (count > 1)
-    writer_note(writer, NOTE_OTHER,
-                "The traces are taken for the ranks of one job, and their GPUs are numbered in the "
-                "order of the files. They are lined up by their first collective or kernel, and "
-                "not by their clocks.");
+static void add_notes(struct writer *writer, const struct job_part *parts, size_t count) {
+  writer_note(writer, NOTE_OTHER,
+              "The traces are taken for the ranks of one job, and their GPUs are numbered in the "
+              "order of the files. They are lined up by their first collective or kernel, and "
+              "not by their clocks.");
   for (size_t i = 0; i < count * count; i++)
     if (ran_apart(&parts[i / count], &parts[i % count]))
       writer_note(writer, NOTE_OTHER,
@@ -175,8 +172,7 @@ static void add_notes(struct writer *writer, const struct job_part *parts, size_
                   "runs and not ranks. To compare runs, use gpuanalyze diff.");
 }
 
-struct reader *job_join(const struct job_part *parts, size_t count, const char *note,
-                        struct error *error) {
+struct reader *job_join(const struct job_part *parts, size_t count, struct error *error) {
   struct anchors *anchors = calloc(count, sizeof *anchors);
   struct run run = common_run(parts, count);
   struct sink sink = {0};
@@ -186,7 +182,7 @@ struct reader *job_join(const struct job_part *parts, size_t count, const char *
   for (size_t i = 0; sound && i < count; i++) latest_ns = MAX(latest_ns, anchors[i].kernel_ns);
   for (size_t i = 0; sound && i < count; i++)
     sound = copy_part(&sink, &parts[i], latest_ns - anchors[i].kernel_ns, error);
-  if (sound) add_notes(sink.writer, parts, count, note);
+  if (sound) add_notes(sink.writer, parts, count);
   free(anchors);
   return sink_close(&sink, sound, error);
 }

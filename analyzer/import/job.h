@@ -9,8 +9,7 @@ struct job_part {
   struct reader *reader;
 };
 
-// Each part keeps GPUs of its own, numbered in the parts' order. `note` may be NULL.
-struct reader *job_join(const struct job_part *parts, size_t count, const char *note,
-                        struct error *error);
+// Each part keeps GPUs of its own, numbered in the parts' order.
+struct reader *job_join(const struct job_part *parts, size_t count, struct error *error);
 
 #endif

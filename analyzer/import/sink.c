@@ -25,9 +25,10 @@ bool sink_record(struct sink *sink, enum record_kind kind, const void *record, b
 struct reader *sink_close(struct sink *sink, bool sound, struct error *error) {
   if (sound) {
     struct run *run = writer_edit(sink->writer, TABLE_RUN, 0);
-    run->end_ns = MAX(run->end_ns, sink->end_ns);
+    run->end_ns = MAX(run->end_ns, sink->end_ns - sink->start_ns);
   }
-  if (sound && commit(sink, error)) return reader_adopt(writer_release(sink->writer), error);
+  if (sound && commit(sink, error))
+    return reader_adopt(writer_release(sink->writer), sink->start_ns, error);
   writer_free(sink->writer);
   return NULL;
 }

@@ -7,7 +7,7 @@
 
 struct sink {
   struct writer *writer;
-  int64_t records, end_ns;
+  int64_t records, start_ns, end_ns; // the run begins at the second, which is then time 0
 };
 
 bool sink_open(struct sink *sink, const struct run *run, struct error *error);

@@ -133,7 +133,7 @@ static bool write_kernel(struct writing *writing, const struct kernel_record *re
 
 static bool write_copy(struct writing *writing, const struct copy_record *copy) {
   char name[48];
-  snprintf(name, sizeof name, "\"%s%s\"", copy->direction == COPY_SET ? "" : "copy, ",
+  snprintf(name, sizeof name, "\"%s%s\"", copy->direction >= COPY_SET ? "" : "copy, ",
            direction_terms[copy->direction].words);
   if (!open_operation(writing, copy->stream, "copy", name, copy)) return false;
   fprintf(writing->out, ",\"args\":{\"bytes\":%" PRId64 ",\"correlation\":%" PRId64 "}}",

@@ -11,6 +11,7 @@ static const struct pick {
 } kernel_columns[] = {{"id"},
                       {"short_name"},
                       {"library"},
+                      {"launched_by"},
                       {"device"},
                       {"grid_x", "/grid/0"},
                       {"grid_y", "/grid/1"},

@@ -1,0 +1,217 @@
+// The earliest time is known only at the end. So records are stored around the middle of the range
+// that a trace allows, and the reader is told where the run begins.
+#include "analyzer/import/builder.h"
+
+#include "analyzer/import/roles.h"
+#include "analyzer/results.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MIDDLE_NS (TRACE_MAX_NS / 2)
+
+bool builder_fail(struct builder *builder, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  if (!builder->failed)
+    vsnprintf(builder->error->text, sizeof builder->error->text, format, arguments);
+  va_end(arguments);
+  builder->failed = true;
+  return false;
+}
+
+static int64_t checked(struct builder *builder, int64_t id) {
+  if (id == UNKNOWN) builder_fail(builder, "out of memory");
+  return MAX(id, 0);
+}
+
+bool builder_open(struct builder *builder, const char *program, const char *mode,
+                  struct error *error) {
+  *builder = (struct builder){.error = error, .first_ns = TRACE_MAX_NS};
+  struct run run = {.program = program, .finished = true, .exit_status = UNKNOWN, .mode = mode};
+  if (!sink_open(&builder->sink, &run, error)) return false;
+  builder_string(builder, ""); // the domain of every range
+  return true;
+}
+
+int64_t builder_string(struct builder *builder, const char *text) {
+  return checked(builder, writer_string(builder->sink.writer, text));
+}
+
+int64_t builder_process(struct builder *builder, int64_t key, int64_t pid) {
+  int64_t id = index_find(&builder->process_index, &key, sizeof key);
+  if (id != UNKNOWN) return id;
+  id = writer_append(builder->sink.writer, TABLE_PROCESSES,
+                     &(struct process){NULL, MAX(pid, UNKNOWN), UNKNOWN, UNKNOWN});
+  return checked(builder, id != UNKNOWN && index_add(&builder->process_index, &key, sizeof key, id)
+                              ? id
+                              : UNKNOWN);
+}
+
+struct device unknown_device(void) {
+  struct device device;
+  memset(&device, 0xff, sizeof device);
+  device.uuid = device.name = NULL;
+  return device;
+}
+
+int64_t builder_device(struct builder *builder, struct builder_device device) {
+  for (size_t id = 0; id < builder->devices.count; id++)
+    if (builder->devices.items[id].key == device.key) return (int64_t)id;
+  if (builder->devices.count == MAX_TRACE_DEVICES)
+    return builder_fail(builder, "it has more than %d GPUs, which is the limit", MAX_TRACE_DEVICES);
+  struct device blank = unknown_device();
+  int64_t id = writer_append(builder->sink.writer, TABLE_DEVICES, &blank);
+  return checked(builder, id != UNKNOWN && ARRAY_PUSH(&builder->devices, device) ? id : UNKNOWN);
+}
+
+int64_t builder_stream(struct builder *builder, struct stream stream) {
+  stream.cuda_id &= INT64_MAX;
+  return checked(builder,
+                 writer_intern(builder->sink.writer, TABLE_STREAMS, &stream, sizeof stream));
+}
+
+// CUPTI gives zeroes for times that it did not get.
+static bool place(struct builder *builder, struct span *span) {
+  if (span->end_ns < span->start_ns || (!span->start_ns && !span->end_ns)) return false;
+  if (!builder->has_origin &&
+      __builtin_sub_overflow(span->start_ns, MIDDLE_NS, &builder->origin_ns))
+    return false;
+  builder->has_origin = true;
+  if (__builtin_sub_overflow(span->start_ns, builder->origin_ns, &span->start_ns) ||
+      __builtin_sub_overflow(span->end_ns, builder->origin_ns, &span->end_ns) ||
+      span->start_ns < 0 || span->end_ns >= TRACE_MAX_NS)
+    return false;
+  builder->first_ns = MIN(builder->first_ns, span->start_ns);
+  builder->sink.end_ns = MAX(builder->sink.end_ns, span->end_ns);
+  return true;
+}
+
+void builder_reach(struct builder *builder, int64_t at_ns) {
+  if (builder->has_origin) place(builder, &(struct span){at_ns, at_ns ?: 1});
+}
+
+static bool store(struct builder *builder, enum record_kind kind, void *record) {
+  struct span span;
+  bool stored = false;
+  if (builder->failed || !place(builder, memcpy(&span, record, sizeof span))) return false;
+  builder->failed = !sink_record(&builder->sink, kind, memcpy(record, &span, sizeof span), &stored,
+                                 builder->error);
+  return stored;
+}
+
+void builder_kernel(struct builder *builder, struct config config, struct kernel_record kernel) {
+  struct writer *writer = builder->sink.writer;
+  const size_t key_size = offsetof(struct config, launches);
+  if (builder->failed) return;
+  if ((kernel.config = writer_intern(writer, TABLE_CONFIGS, &config, key_size)) == UNKNOWN) {
+    config = (struct config){config.device,
+                             config.name,
+                             .max_active_clusters = UNKNOWN,
+                             .registers = UNKNOWN,
+                             .local_bytes = UNKNOWN,
+                             .carveout_percent = UNKNOWN};
+    kernel.config = checked(builder, writer_intern(writer, TABLE_CONFIGS, &config, key_size));
+  }
+  kernel.correlation = MAX(kernel.correlation, 0);
+  if (store(builder, RECORD_KERNEL, &kernel) || builder->failed) return;
+  struct config *untimed = writer_edit(writer, TABLE_CONFIGS, kernel.config);
+  untimed->launches++, untimed->untimed_launches++;
+}
+
+void builder_copy(struct builder *builder, struct copy_record copy) {
+  copy.correlation = MAX(copy.correlation, 0), copy.bytes = MAX(copy.bytes, 0);
+  builder->unusable_operations += !store(builder, RECORD_COPY, &copy);
+}
+
+void builder_call(struct builder *builder, struct call_record call) {
+  while (!builder->failed && builder->roles.count <= (size_t)call.name)
+    if (!ARRAY_PUSH(&builder->roles, 0)) builder_fail(builder, "out of memory");
+  if (builder->failed) return;
+  signed char *role = &builder->roles.items[call.name];
+  if (!*role)
+    *role = (signed char)(1 + role_of_call(
+                                  tables_string(writer_tables(builder->sink.writer), call.name)));
+  call.role = *role - 1, call.thread &= INT64_MAX, call.correlation = MAX(call.correlation, 0);
+  if (call.role != CALL_OTHER) store(builder, RECORD_CALL, &call);
+}
+
+void builder_range(struct builder *builder, struct range_record range) {
+  range.thread &= INT64_MAX;
+  store(builder, RECORD_RANGE, &range);
+}
+
+void builder_describe(struct builder *builder, int64_t id, struct device device) {
+  static const struct {
+    int capability, blocks;
+  } chips[] = {{70, 32}, {72, 32},  {75, 16},  {80, 32},  {86, 16},  {87, 16},  {89, 24},
+               {90, 32}, {100, 32}, {101, 24}, {103, 32}, {110, 24}, {120, 24}, {121, 24}};
+  const struct layout *layout = &table_layouts[TABLE_DEVICES];
+  struct writer *writer = builder->sink.writer;
+  if (builder->failed) return;
+  for (const struct column *fault; (fault = tables_fault(writer_tables(writer), layout, &device));)
+    *(int64_t *)((char *)&device + fault->offset) = UNKNOWN;
+  for (size_t i = 0; device.blocks_per_sm == UNKNOWN && i < COUNT_OF(chips); i++)
+    if (chips[i].capability == 10 * device.compute_major + device.compute_minor)
+      device.blocks_per_sm = chips[i].blocks;
+  if (device.compute_major != UNKNOWN)
+    device.reserved_shared_bytes_per_block = device.compute_major >= 8 ? 1024 : 0;
+  if (!writer_replace(writer, TABLE_DEVICES, id, &device)) builder_fail(builder, "out of memory");
+}
+
+static int compare_devices(const void *left, const void *right) {
+  const struct builder_device *a = left, *b = right;
+  return COMPARE(a->number, b->number) ?: COMPARE(a->key, b->key);
+}
+
+// Devices got their ids as they came. No imported record names one, so only tables need to change.
+static void order_devices(struct builder *builder) {
+  struct writer *writer = builder->sink.writer;
+  const struct builder_device *known = builder->devices.items;
+  const struct tables *tables = writer_tables(writer);
+  struct device rows[MAX_TRACE_DEVICES];
+  int64_t places[MAX_TRACE_DEVICES] = {0};
+  bool renumbered = false;
+  for (size_t id = 0; id < builder->devices.count; id++) {
+    for (size_t other = 0; other < builder->devices.count; other++)
+      places[id] += compare_devices(&known[other], &known[id]) < 0;
+    rows[id] = *(struct device *)tables_row(tables, TABLE_DEVICES, (int64_t)id);
+    renumbered |= places[id] != known[id].number;
+  }
+  for (size_t id = 0; id < builder->devices.count; id++)
+    *(struct device *)writer_edit(writer, TABLE_DEVICES, places[id]) = rows[id];
+  for (int64_t id = 0; id < (int64_t)tables->of[TABLE_STREAMS].count; id++) {
+    struct stream *stream = writer_edit(writer, TABLE_STREAMS, id);
+    stream->device = places[stream->device];
+  }
+  for (int64_t id = 0; id < (int64_t)tables->of[TABLE_CONFIGS].count; id++) {
+    struct config *config = writer_edit(writer, TABLE_CONFIGS, id);
+    config->device = places[config->device];
+  }
+  if (renumbered)
+    writer_note(
+        writer, NOTE_OTHER,
+        "The GPUs in use are numbered from 0 here, in the order of the program's own numbers.");
+}
+
+struct reader *builder_close(struct builder *builder, const char *advice) {
+  struct writer *writer = builder->sink.writer;
+  if (!builder->failed) {
+    order_devices(builder);
+    writer_note(
+        writer, NOTE_COUNTERS,
+        !builder->devices.count
+            ? advice
+            : "This trace has no hardware counters, so it cannot tell what limits a kernel, unless "
+              "its grid is too small. To measure that, run: gpucollect PROGRAM");
+    if (builder->unusable_operations)
+      writer_note(writer, NOTE_LOST, "Some copies or sets have no valid times, and are left out.");
+  }
+  builder->sink.start_ns = MIN(builder->first_ns, builder->sink.end_ns);
+  free(builder->devices.items);
+  free(builder->roles.items);
+  index_clear(&builder->process_index);
+  return sink_close(&builder->sink, !builder->failed, builder->error);
+}
