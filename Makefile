@@ -5,8 +5,9 @@
 # make accuracy  compares default recordings with deep ones, on the GPU
 # make predictions  compares predicted gains with measured ones, on the GPU
 # make examples  rewrites the example reports of the manual, and the golden ones
+# make fuzz      a short seeded run of each fuzzer; FUZZ_SECONDS=600 for a long one
 # make lint      clang-format, clang-tidy and ruff
-# Only demo, test and test-gpu install missing system packages.
+# Only demo, test, test-gpu and fuzz install missing system packages.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -32,7 +33,7 @@ INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wir
   collector/cubin.c collector/metric_set.c schema/array.c schema/error.c schema/index.c)
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
 SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm
-ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
+ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS) -pthread
 link = @mkdir -p $(@D) && echo "LD $@" && $(CC) $(CFLAGS) $(LDFLAGS) -o $@
 
 .PHONY: all collector demo packages clean

@@ -10,6 +10,8 @@ enum { WAITING_COPY_NS = 20000, LOADING_LAUNCH_NS = 1000000 };
 
 enum { HELD_CALL_NS = 2000000 };
 
+enum { TRAITS_KNOWN = 1, IS_GRAPH = 2, IS_SET = 4, IS_ASYNC = 8 };
+
 struct timeline {
   const struct results *results;
   struct ranges *ranges;
@@ -17,6 +19,7 @@ struct timeline {
   void *context;
   int64_t switching_until_ns, serial, newest[KEPT_LAUNCHES];
   struct launch launches[KEPT_LAUNCHES];
+  unsigned char traits[]; // of each string, as the name of a call
 };
 
 static int64_t *newest_like(struct timeline *timeline, int64_t process, int64_t correlation) {
@@ -35,15 +38,23 @@ static struct launch *find_launch(struct timeline *timeline, int64_t process, in
   return NULL;
 }
 
-static enum part part_of_call(const struct call_record *call, const char *name, bool may_load) {
+static unsigned traits_of(struct timeline *timeline, int64_t string) {
+  unsigned char *traits = &timeline->traits[string];
+  const char *name = *traits ? NULL : tables_string(timeline->results->tables, string);
+  if (name)
+    *traits = TRAITS_KNOWN | (strstr(name, "GraphLaunch") ? IS_GRAPH : 0) |
+              (strstr(name, "Memset") ? IS_SET : 0) | (strstr(name, "Async") ? IS_ASYNC : 0);
+  return *traits;
+}
+
+static enum part part_of_call(const struct call_record *call, unsigned traits, bool may_load) {
   int64_t length_ns = call->end_ns - call->start_ns;
   switch (call->role) {
   case CALL_LAUNCH:
     return length_ns < LOADING_LAUNCH_NS || !may_load ? PART_IDLE_LAUNCH : PART_IDLE_LOAD;
   case CALL_COPY:
-    return strstr(name, "Memset") || (length_ns < WAITING_COPY_NS && strstr(name, "Async"))
-               ? PART_IDLE_LAUNCH
-               : PART_IDLE_SYNC;
+    return traits & IS_SET || (length_ns < WAITING_COPY_NS && traits & IS_ASYNC) ? PART_IDLE_LAUNCH
+                                                                                 : PART_IDLE_SYNC;
   case CALL_SYNC: return PART_IDLE_SYNC;
   case CALL_ALLOCATE: return PART_IDLE_ALLOCATE;
   case CALL_LOAD:
@@ -57,12 +68,12 @@ static void describe_call(struct timeline *timeline, struct event *event,
   event->kind = EVENT_CALL;
   event->call = call;
   event->process = call->process;
-  const char *name = tables_string(timeline->results->tables, call->name);
-  bool is_graph = call->role == CALL_LAUNCH && strstr(name, "GraphLaunch");
+  unsigned traits = traits_of(timeline, call->name);
+  bool is_graph = traits & IS_GRAPH;
   const struct steady_state *steady = &timeline->results->steady;
   bool repeats =
       steady->steps && call->start_ns >= steady->from_ns && call->start_ns < steady->to_ns;
-  event->part = part_of_call(call, name, !is_graph && !repeats);
+  event->part = part_of_call(call, traits, !is_graph && !repeats);
   event->path = ranges_path(timeline->ranges, call);
   if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;
   int64_t *newest = newest_like(timeline, call->process, call->correlation);
@@ -151,7 +162,8 @@ static bool take(void *context, enum record_kind kind, const void *record, struc
 
 bool timeline_scan(struct reader *reader, struct results *results, unsigned seen,
                    timeline_visitor *visit, void *context, struct error *error) {
-  struct timeline *timeline = calloc(1, sizeof *timeline);
+  struct timeline *timeline =
+      calloc(1, sizeof *timeline + results->tables->of[TABLE_STRINGS].count);
   struct ranges *ranges = ranges_new(results->tables, results->range);
   bool scanned = (timeline && ranges) || FAIL_MEMORY(error);
   if (scanned) {

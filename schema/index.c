@@ -4,6 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Most keys are a few 64-bit integers, which uthash's own functions would take a byte at a time.
+static unsigned hash_of(const char *key, size_t size) {
+  uint64_t hash = size, word = 0;
+  for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
+    memcpy(&word, key, sizeof word);
+    hash = (hash ^ hash >> 32 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+  }
+  for (word = 0; size; size--) word = word << 8 | (unsigned char)*key++;
+  return (unsigned)((hash ^ hash >> 32 ^ word) * UINT64_C(0xbf58476d1ce4e5b9) >> 32);
+}
+
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_of((const char *)(key), size))
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 

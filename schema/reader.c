@@ -141,12 +141,21 @@ static bool decode(const struct reader *reader, const struct chunk_entry *entry,
             records[0] == entry->start_ns;
   }
   sqlite3_finalize(row);
-  int64_t previous_start_ns = 0;
+  // A chunk is sound if the least and the most of each column are.
+  int64_t previous_start_ns = 0, least[MAX_RECORD_COLUMNS], most[MAX_RECORD_COLUMNS];
+  for (size_t column = 0; sound && column < layout->column_count; column++) {
+    int64_t low = INT64_MAX, high = INT64_MIN;
+    for (size_t at = column; at < (size_t)entry->count * layout->column_count;
+         at += layout->column_count)
+      low = MIN(low, records[at]), high = MAX(high, records[at]);
+    least[column] = low, most[column] = high;
+  }
+  sound = sound && !tables_fault(&reader->tables, layout, least) &&
+          !tables_fault(&reader->tables, layout, most);
   for (int64_t i = 0; sound && i < entry->count; i++, records += layout->column_count) {
-    sound = previous_start_ns <= records[0] && records[0] <= records[1] &&
-            !tables_fault(&reader->tables, layout, records);
+    sound = previous_start_ns <= records[0] && records[0] <= records[1];
     previous_start_ns = records[0];
-    if (sound) records[0] -= reader->shift_ns, records[1] -= reader->shift_ns;
+    records[0] -= reader->shift_ns, records[1] -= reader->shift_ns;
   }
   return sound;
 }

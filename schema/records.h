@@ -109,6 +109,7 @@ struct sample_record {
 };
 // clang-format on
 
+enum { MAX_RECORD_COLUMNS = sizeof(struct sample_record) / sizeof(int64_t) };
 extern const struct layout record_layouts[RECORD_KIND_COUNT];
 
 // How long [start_ns, end_ns) lies inside [from_ns, to_ns).

@@ -156,7 +156,11 @@ static void pack_records(struct writer *writer, enum record_kind kind) {
   struct packed_chunk chunk = {kind, .count = writer->records[kind].count / layout->column_count};
   writer->records[kind].count = 0;
   if (!chunk.count || writer->status != SQLITE_OK) return;
-  array_sort(records, chunk.count, layout->size, compare_starts);
+  size_t in_order = 1;
+  while (in_order < chunk.count &&
+         records[in_order * layout->column_count] >= records[(in_order - 1) * layout->column_count])
+    in_order++;
+  if (in_order < chunk.count) array_sort(records, chunk.count, layout->size, compare_starts);
   chunk.start_ns = records[0];
   chunk.data = chunk_encode(kind, records, chunk.count, &chunk.size);
   if (!enough_memory(writer, chunk.data && ARRAY_PUSH(&writer->chunks, chunk))) free(chunk.data);

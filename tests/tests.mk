@@ -1,6 +1,11 @@
 # The tests, the stand-in that they run against, and the linters.
 
 CHECKED := $(BUILD)/checked
+FUZZED := $(BUILD)/fuzzed
+FUZZERS ?= json trace chunk $(if $(CUPTI_HEADER),socket)
+FUZZ_SECONDS ?= 0
+# Clang would flag the end of an empty array, which is NULL + 0.
+FUZZ_FLAGS := -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
 CUDA_UNITS := metrics occupancy
 UNITS := $(filter-out $(if $(CUPTI_HEADER),,$(CUDA_UNITS)), \
   $(basename $(notdir $(wildcard tests/unit/*.c))))
@@ -9,12 +14,18 @@ STANDIN :=  $(BUILD)/standin
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
 RUFF := $(BUILD)/ruff/bin/ruff
 
-.PHONY: examples test test-programs test-gpu accuracy predictions lint
+.PHONY: fuzz examples test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
 	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
 	@python3 -B tests/run.py $(CHECKED) tests $(if $(STRICT),--no-skips)
+
+fuzz:
+	@$(MAKE) packages PACKAGE_SETS="build test fuzz"
+	@$(MAKE) -j$$(nproc) CC=clang BUILD=$(FUZZED) CFLAGS="-O1 -g $(SANITIZERS) $(FUZZ_FLAGS)" \
+	  $(addprefix $(FUZZED)/fuzz/,$(FUZZERS))
+	@python3 -B tests/fuzzing.py $(FUZZED) $(FUZZ_SECONDS) $(FUZZERS)
 
 test-gpu:
 	@$(MAKE) packages PACKAGE_SETS="build test"
@@ -53,6 +64,11 @@ $(BUILD)/unit/metrics: tests/unit/metrics.c collector/nvidia.c collector/metric_
 	@mkdir -p $(@D) && $(CC) $(OWN_FLAGS) $(TEST_FLAGS) -o $@ $^ -lcmocka -lm -ldl
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
+
+$(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(LAUNCHER)) $(SCHEMA)
+	$(link) $^ -fsanitize=fuzzer $(SCHEMA_LIBS) -ldl
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
+	$(link) $^ -fsanitize=fuzzer $(ANALYZER_LIBS)
 
 $(STANDIN)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/standin/*.c schema/array.c))
 	$(link) $^ -shared -Wl,-soname,libcuda.so.1 -pthread -ldl

@@ -17,7 +17,7 @@ enum { EARLY_CORRELATION = 100 };
 enum { START, END, DEVICE, STREAM, CORRELATION, GLOBAL_PID, OWN };
 
 struct export {
-  sqlite3 *db;
+  sqlite3 *db, *strings_db;
   sqlite3_stmt *find_string;
   struct builder builder;
   struct index strings, streams, gpus; // the last is by pid and CUDA's number; pid 0 stands for any
@@ -269,27 +269,33 @@ static void read_export(struct export *export) {
                 "kernels are not listed. To see those, record with --cuda-graph-trace=node.");
 }
 
-struct reader *import_nsys(const char *path, bool *foreign, struct error *error) {
-  struct export *export = calloc(1, sizeof *export);
-  struct reader *reader = NULL;
-  if (!export) error_set(error, "out of memory");
-  if (!export || !(export->db = database_open_any(path, error))) return free(export), NULL;
-  int status = sqlite3_prepare_v2(export->db, "SELECT value FROM StringIds WHERE id = ?", -1,
-                                  &export->find_string, NULL);
-  if (status) {
-    *foreign = status == SQLITE_ERROR;
+static struct reader *import(struct export *export, const char *path, bool *foreign,
+                             struct error *error) {
+  if (!(export->db = database_open_any(path, error)) ||
+      !(export->strings_db = database_open_any(path, error)))
+    return NULL;
+  int status = sqlite3_prepare_v2(export->strings_db, "SELECT value FROM StringIds WHERE id = ?",
+                                  -1, &export->find_string, NULL);
+  *foreign = status == SQLITE_ERROR;
+  if (status)
     error_set(error, *foreign ? "not a trace: it is another program's SQLite database"
                               : "damaged: it is cut short, or its list of tables is spoilt");
-  } else if (builder_open(&export->builder, "Nsight Systems export", MODE_NSYS, error)) {
-    read_export(export);
-    reader =
-        builder_close(&export->builder, "The export has no GPU work. Record with "
-                                        "--trace=cuda,nvtx, for long enough that kernels run.");
-  }
+  if (status || !builder_open(&export->builder, "Nsight Systems export", MODE_NSYS, error))
+    return NULL;
+  read_export(export);
+  return builder_close(&export->builder, "The export has no GPU work. Record with "
+                                         "--trace=cuda,nvtx, for long enough that kernels run.");
+}
+
+struct reader *import_nsys(const char *path, bool *foreign, struct error *error) {
+  struct export *export = calloc(1, sizeof *export);
+  if (!export) return error_set(error, "out of memory"), NULL;
+  struct reader *reader = import(export, path, foreign, error);
   index_clear(&export->strings);
   index_clear(&export->streams);
   index_clear(&export->gpus);
   sqlite3_finalize(export->find_string);
+  sqlite3_close(export->strings_db);
   sqlite3_close(export->db);
   free(export);
   return reader;

@@ -15,9 +15,8 @@ struct nsys_row {
 
 typedef void nsys_visitor(void *context, const struct nsys_row *row);
 
-bool nsys_has(sqlite3 *db, const char *table, const char *column);
 // `columns` are names with spaces between them. A table that is absent has no rows. It stops once
-// the builder has failed.
+// the builder has failed. The visitor must not use `db`, which another thread is using meanwhile.
 void nsys_read(sqlite3 *db, struct builder *builder, const char *table, const char *columns,
                nsys_visitor *visit, void *context);
 

@@ -1,0 +1,32 @@
+// The input is compressed first, so that it gets past zlib's checksum. What decodes must code back
+// to itself.
+#include "schema/chunk.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+#include <zlib.h>
+
+enum {
+  MOST_RECORDS = 16,
+
+  MOST_BYTES = 4096
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  if (size < 2 || size > MOST_BYTES) return 0;
+  enum record_kind kind = data[0] % RECORD_KIND_COUNT;
+  size_t count = 1 + data[1] % MOST_RECORDS, coded_size;
+  int64_t records[MOST_RECORDS * MAX_RECORD_COLUMNS], again[MOST_RECORDS * MAX_RECORD_COLUMNS];
+  Bytef packed[2 * MOST_BYTES];
+  uLongf packed_size = sizeof packed;
+  chunk_decode(kind, data + 2, size - 2, records, count);
+  if (compress2(packed, &packed_size, data + 2, size - 2, 0) ||
+      !chunk_decode(kind, packed, packed_size, records, count))
+    return 0;
+  void *coded = chunk_encode(kind, records, count, &coded_size);
+  if (!chunk_decode(kind, coded, coded_size, again, count) ||
+      memcmp(records, again, count * record_layouts[kind].size) != 0)
+    abort();
+  free(coded);
+  return 0;
+}

@@ -1,0 +1,47 @@
+// A file of any format goes through the whole analysis, and into each report.
+#include "analyzer/commands/commands.h"
+#include "analyzer/compare/compare.h"
+#include "analyzer/excerpt.h"
+#include "reports/charts/charts.h"
+#include "reports/data/perfetto.h"
+#include "reports/diff.h"
+#include "reports/json.h"
+#include "reports/markdown.h"
+#include "schema/text.h"
+#include "tests/fuzz/fuzz.h"
+
+static void render(FILE *out, struct subject *subject) {
+  struct results *results = &subject->results;
+  struct error error;
+  struct page page;
+  struct excerpt excerpt = {0};
+  struct comparison comparison;
+  if (page_open(&page, results, 20) && excerpt_take(subject->reader, results, &excerpt, &error)) {
+    page.excerpt = &excerpt, page.chart_stem = "report";
+    markdown_report(out, &page);
+    for (enum chart chart = 0; chart < CHART_COUNT; chart++)
+      if (chart_is_shown(chart, &page)) chart_kinds[chart].draw(out, &page);
+  }
+  json_report(out, results);
+  perfetto_write(out, &(struct source){subject->reader, results}, &error);
+  if (!compare(results, results, 0, &comparison) || comparison.gate.outcome == GATE_FAILED) abort();
+  diff_markdown(out, &comparison, 20);
+  compare_free(&comparison);
+  page_free(&page);
+  free(excerpt.operations.items);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  static FILE *out;
+  if (!out) text_prepare(), out = fopen("/dev/null", "w");
+  struct subject subject = {0};
+  struct error error;
+  char *path = file_of(data, size);
+  // Some inputs are read as a job of two ranks.
+  size_t ranks = size && data[size - 1] % 4 == 1 ? 2 : 1;
+  if (subject_open(&subject, (char *[]){path, path}, ranks, &(struct options){COMMAND_REPORT},
+                   &error))
+    render(out, &subject);
+  subject_free(&subject);
+  return 0;
+}

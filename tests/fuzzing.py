@@ -1,0 +1,62 @@
+"""Runs fuzz targets on seeds. Usage: fuzzing.py BUILD SECONDS TARGET...
+
+With 0 seconds, each makes a fixed number of runs from a fixed seed. Findings stay in BUILD/fuzz."""
+
+import contextlib
+import gzip
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+os.environ.setdefault("GPUCOLLECT_TEST_BUILD", sys.argv[1])
+
+from foreign import nsys_export, pytorch_trace
+from programs import Program
+
+RUNS = {"json": 4000, "trace": 1000, "chunk": 20_000, "socket": 3000}
+
+
+def sow(target: str, corpus: Path) -> None:
+    if target in ("json", "trace"):
+        trace = pytorch_trace(1 if target == "json" else 6) | {"distributedInfo": {"rank": 1}}
+        text = json.dumps(trace).replace("FRAME", 'a\\\\b\\"').encode()
+        (corpus / "plain").write_bytes(text)
+        (corpus / "packed").write_bytes(gzip.compress(text, mtime=0))
+        (corpus / "bare").write_text(json.dumps(trace["traceEvents"], indent=1))
+    if target == "trace":
+        program = Program()
+        kernel = program.trace.kernel("_Z4worki")
+        for _ in range(8):
+            program.launch(kernel, 50_000, dram=0.9)
+            program.copy(99_999, 10, pinned=False)
+        (corpus / "own").unlink(missing_ok=True)
+        for path in (program.finish(300_000).save(corpus / "own"), nsys_export(corpus / "nsys")):
+            with contextlib.closing(sqlite3.connect(path)) as db:
+                db.executescript("PRAGMA page_size = 512; VACUUM")
+
+
+def main(build: str, seconds: str, *targets: str) -> int:
+    for target in targets:
+        program = Path(build).resolve() / "fuzz" / target
+        corpus = program.with_suffix(".corpus")
+        corpus.mkdir(exist_ok=True)
+        sow(target, corpus)
+        limit = (
+            [f"-max_total_time={seconds}"] if int(seconds) else [f"-runs={RUNS[target]}", "-seed=1"]
+        )
+        words = [program, corpus, "-timeout=20", "-print_final_stats=1", *limit]
+        done = subprocess.run(
+            words, cwd=program.parent, capture_output=True, errors="replace", check=False
+        )
+        if done.returncode:
+            print("\n".join(line for line in done.stderr.splitlines() if line[:1] != "#"))
+            return 1
+        print(target, *(line for line in done.stderr.splitlines() if line.startswith("Done")))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
