@@ -5,9 +5,10 @@
 # make accuracy  compares default recordings with deep ones, on the GPU
 # make predictions  compares predicted gains with measured ones, on the GPU
 # make examples  rewrites the example reports of the manual, and the golden ones
+# make bench     times gpuanalyze on large inputs, with no GPU
 # make fuzz      a short seeded run of each fuzzer; FUZZ_SECONDS=600 for a long one
 # make lint      clang-format, clang-tidy and ruff
-# Only demo, test, test-gpu and fuzz install missing system packages.
+# Only demo, test, test-gpu, bench and fuzz install missing system packages.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g

@@ -15,6 +15,8 @@ from pathlib import Path
 from foreign import nsys_export, pytorch_trace
 
 KERNELS, JSON_BYTES = 2_000_000, 2 * 10**9
+ONLY_LAUNCHES = """DROP TABLE NVTX_EVENTS; DROP TABLE CUPTI_ACTIVITY_KIND_MEMCPY;
+DELETE FROM CUPTI_ACTIVITY_KIND_RUNTIME WHERE nameId = 4"""
 
 
 def repeat(trace: dict, path: Path) -> None:
@@ -45,16 +47,19 @@ def measure(*words: object) -> tuple[float, int]:
 
 def main(analyze: str, folder: str, *sample: str) -> None:
     os.makedirs(folder, exist_ok=True)
-    packed, export = Path(folder, "large.json.gz"), Path(folder, "large.sqlite")
+    packed = Path(folder, "large.json.gz")
     if not packed.exists():
         seed = json.loads(gzip.decompress(Path(*sample).read_bytes())) if sample else None
         repeat(seed or pytorch_trace(2000), packed)
-    if not export.exists():
-        nsys_export(export, steps=KERNELS)
     (seconds, size), unpacking = measure(analyze, packed), measure("gzip", "-t", packed)[0]
     print(f"2 GB of JSON: {seconds:.1f} s, {seconds / unpacking:.2f} times gzip -t, {size} MB")
-    seconds, size = measure(analyze, export)
-    print(f"An export: {KERNELS / seconds / 1e6:.2f} million kernels a second, {size} MB")
+    for rows, change in ((2, ONLY_LAUNCHES), (5, "")):
+        export = Path(folder, f"{rows}.sqlite")
+        if not export.exists():
+            nsys_export(export, change, KERNELS)
+        seconds, size = measure(analyze, export)
+        rate = KERNELS / seconds / 1e6
+        print(f"An export of {rows} rows a kernel: {rate:.2f} million kernels a second, {size} MB")
 
 
 if __name__ == "__main__":

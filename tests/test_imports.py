@@ -64,6 +64,7 @@ class PyTorch(Importing):
             b" \n" * 99_999 + json.dumps(trace, separators=(" , ", " : ")).encode() + b"\n",
             json.dumps(trace, separators=",:").replace("<", r"\u003c"),
             text.replace(b'"dur": 300', b'"dur": 0.3000e+3'),
+            text.replace(b'"stream":', b'"group": , "rate": -inf, "stream":'),
             backwards,
             trace | {"traceEvents": shuffled},
             b"".join(gzip.compress(text[at : at + 999]) for at in range(0, len(text), 999)),
@@ -199,6 +200,8 @@ class PyTorch(Importing):
         self.assertIn(
             "exported it", self.execute(ANALYZE, job / "out.perfetto.json", status=2).stderr
         )
+        self.read({"pad": "x" * 99_999} | pytorch_trace())
+        self.assertIn("an input", self.execute(ANALYZE, "-o", *[self.trace] * 2, status=2).stderr)
         self.read(pytorch_trace())
         for recording in (self.trace, job / "0.pt.trace.json.gz"):
             self.assertIn(

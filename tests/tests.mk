@@ -14,7 +14,7 @@ STANDIN :=  $(BUILD)/standin
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
 RUFF := $(BUILD)/ruff/bin/ruff
 
-.PHONY: fuzz examples test test-programs test-gpu accuracy predictions lint
+.PHONY: bench fuzz examples test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
@@ -31,6 +31,11 @@ test-gpu:
 	@$(MAKE) packages PACKAGE_SETS="build test"
 	@$(MAKE) -j$$(nproc) all $(WORKLOADS)
 	@python3 -B tests/run.py $(BUILD) tests/gpu
+
+bench: $(BUILD)/bin/gpuanalyze
+	@$(MAKE) packages PACKAGE_SETS=bench
+	@python3 -B tests/bench.py $(BUILD) $(BUILD)/bench
+	@python3 -B tests/import_speed.py $< $(BUILD)/bench
 
 examples: $(BUILD)/bin/gpuanalyze
 	@tests/goldens.sh $< .

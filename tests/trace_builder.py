@@ -33,8 +33,10 @@ def encode(rows: list[list[int]]) -> bytes:
     ]
     raw = bytearray()
     for column in zip(*coded, strict=True):
-        words = b"".join((value << 1 ^ value >> 63).to_bytes(8, "little") for value in column)
-        raw += b"\x08" + b"".join(words[plane::8] for plane in range(8))
+        values = [value << 1 ^ value >> 63 for value in column]
+        planes = (max(values).bit_length() + 7) // 8
+        words = b"".join(value.to_bytes(planes, "little") for value in values)
+        raw += bytes([planes]) + b"".join(words[plane::planes] for plane in range(planes))
     return zlib.compress(raw)
 
 

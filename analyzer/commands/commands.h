@@ -26,8 +26,9 @@ bool subject_open(struct subject *subject, char *const paths[], size_t count,
                   const struct options *options, struct error *error);
 void subject_free(struct subject *subject);
 
+// Checks -o before any work is done.
+bool output_spares_inputs(const struct options *options, struct error *error);
 // A NULL path is standard output. A file that holds a recording is refused.
-bool output_is_free(const char *path, struct error *error);
 FILE *output_open(const char *path, struct error *error);
 // Closes the file, and is false unless it was `rendered` and all written. A failure to render keeps
 // the error that it set.

@@ -21,7 +21,7 @@ int main(int argc, char **argv) {
   struct options options;
   struct error error;
   enum status status =
-      options_read(argc, argv, &options, &error) && output_is_free(options.output, &error)
+      options_read(argc, argv, &options, &error) && output_spares_inputs(&options, &error)
           ? run(&options, &error)
           : STATUS_BAD_INPUT;
   if (status != STATUS_DONE) {

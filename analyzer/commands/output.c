@@ -5,14 +5,24 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
-bool output_is_free(const char *path, struct error *error) {
+static bool is_free(const char *path, struct error *error) {
   return !path || !format_is_recording(path) ||
          FAIL(error, "%s: it is a trace or another database, and -o would overwrite it", path);
 }
 
+bool output_spares_inputs(const struct options *options, struct error *error) {
+  struct stat output, input;
+  for (size_t i = 0; options->output && i < options->word_count; i++)
+    if (!stat(options->output, &output) && !stat(options->words[i], &input) &&
+        output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+      return FAIL(error, "%s: it is an input, and -o would overwrite it", options->output);
+  return is_free(options->output, error);
+}
+
 FILE *output_open(const char *path, struct error *error) {
-  if (!output_is_free(path, error)) return NULL;
+  if (!is_free(path, error)) return NULL;
   FILE *out = path ? fopen(path, "w") : stdout;
   if (!out) error_set(error, "%s: %s", path, strerror(errno));
   return out;

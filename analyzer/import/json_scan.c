@@ -60,7 +60,8 @@ bool scanner_value(struct scanner *scanner, struct slice *value) {
   } else {
     while (*at > ' ' && *at != ',' && *at != '}' && *at != ']' && *at != '"') at++;
     scanner->at = at;
-    whole = at > start && at < scanner->end;
+    // PyTorch has written members with no value at all.
+    whole = at < scanner->end && (at > start || *at == ',' || *at == '}');
   }
   *value = (struct slice){start, (size_t)(scanner->at - start)};
   return whole;
