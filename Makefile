@@ -33,8 +33,8 @@ LAUNCHER := $(call objects,collector/*.c collector/sampler/*.c)
 INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wire.c \
   collector/cubin.c collector/metric_set.c schema/array.c schema/error.c schema/index.c)
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
-SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm
-ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS) -pthread
+SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm -pthread
+ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
 link = @mkdir -p $(@D) && echo "LD $@" && $(CC) $(CFLAGS) $(LDFLAGS) -o $@
 
 .PHONY: all collector demo packages clean

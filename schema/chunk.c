@@ -50,10 +50,11 @@ static bool pack_column(z_stream *z, uint64_t *values, size_t count, bool differ
   return true;
 }
 
-void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, size_t *size) {
+void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, bool packs,
+                   size_t *size) {
   size_t width = record_layouts[kind].column_count;
   z_stream z = {0};
-  if (deflateInit(&z, Z_BEST_SPEED) != Z_OK) return NULL;
+  if (deflateInit(&z, packs ? Z_BEST_SPEED : Z_NO_COMPRESSION) != Z_OK) return NULL;
   size_t room = width * MAX_PLANES * deflateBound(&z, count + 1);
   uint64_t *values = malloc(count * sizeof *values);
   uint8_t *data = malloc(room);

@@ -7,8 +7,9 @@
 #define CHUNK_MAX_RECORDS 16384
 
 // Returns `*size` bytes for the caller to free, or NULL when memory runs out.
-// `count` is 1 to CHUNK_MAX_RECORDS.
-void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, size_t *size);
+// `count` is 1 to CHUNK_MAX_RECORDS. Unless it `packs` them, they are quicker to write and read.
+void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, bool packs,
+                   size_t *size);
 
 // Fills `count` records. False unless the data is exactly one sound chunk of that many.
 bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t *records,

@@ -15,6 +15,15 @@ static unsigned hash_of(const char *key, size_t size) {
   return (unsigned)((hash ^ hash >> 32 ^ word) * UINT64_C(0xbf58476d1ce4e5b9) >> 32);
 }
 
+static bool differ(const char *a, const char *b, size_t size) {
+  for (; size >= sizeof(uint64_t);
+       a += sizeof(uint64_t), b += sizeof(uint64_t), size -= sizeof(uint64_t))
+    if (memcmp(a, b, sizeof(uint64_t)) != 0) return true;
+  while (size && *a == *b) a++, b++, size--;
+  return size;
+}
+
+#define HASH_KEYCMP differ
 #define HASH_FUNCTION(key, size, hash) ((hash) = hash_of((const char *)(key), size))
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>

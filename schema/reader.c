@@ -4,10 +4,12 @@
 #include "schema/array.h"
 #include "schema/chunk.h"
 #include "schema/database.h"
+#include "schema/decoder.h"
 #include "schema/rows.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Chunks that overlap in time are open together. A real trace needs a few megabytes for that.
 #define MAX_OPEN_BYTES ((size_t)1 << 30)
@@ -32,7 +34,9 @@ struct cursor {
 struct scan {
   const struct reader *reader;
   unsigned kinds;
-  size_t waiting; // the next chunk to open
+  size_t waiting, next_queued; // the next chunk to open, and to give the decoder
+  struct decoder *decoder;
+  size_t queued; // how many it holds
   ARRAY(struct cursor) heap;
   size_t open_bytes;
 };
@@ -105,78 +109,63 @@ void reader_free(struct reader *reader) {
 
 const struct tables *reader_tables(const struct reader *reader) { return &reader->tables; }
 
-static int compare_records(const void *left, const void *right, void *kind) {
-  const int64_t *a = left, *b = right,
-                *last = a + record_layouts[*(enum record_kind *)kind].column_count - 1;
-  while (a < last && *a == *b) a++, b++;
-  return COMPARE(*a, *b);
-}
-
 static bool precedes(struct cursor *a, const struct cursor *b) {
   if (a->next[0] != b->next[0]) return a->next[0] < b->next[0];
-  return a->kind != b->kind ? a->kind > b->kind : compare_records(a->next, b->next, &a->kind) < 0;
+  return a->kind != b->kind ? a->kind > b->kind : records_compare(a->next, b->next, &a->kind) < 0;
 }
 
-// A chunk is sorted by start alone.
-static void sort_ties(struct cursor *cursor) {
-  size_t columns = record_layouts[cursor->kind].column_count;
-  for (int64_t *first = cursor->records, *end; first < cursor->end; first = end) {
-    for (end = first + columns; end < cursor->end && *end == *first;) end += columns;
-    if (end > first + columns)
-      qsort_r(first, (size_t)(end - first) / columns, columns * sizeof *first, compare_records,
-              &cursor->kind);
-  }
-}
-
-static bool decode(const struct reader *reader, const struct chunk_entry *entry, int64_t *records) {
-  const struct layout *layout = &record_layouts[entry->kind];
+// One that cannot be read is queued with no data, and so fails when its turn comes.
+static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry) {
   sqlite3_stmt *row;
-  sqlite3_prepare_v2(reader->db, "SELECT data FROM chunks WHERE id = ?", -1, &row, NULL);
-  bool sound =
+  sqlite3_prepare_v2(scan->reader->db, "SELECT data FROM chunks WHERE id = ?", -1, &row, NULL);
+  bool found =
       row && sqlite3_bind_int64(row, 1, entry->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
-  if (sound) {
-    const void *data = sqlite3_column_blob(row, 0);
-    sound = chunk_decode(entry->kind, data, (size_t)sqlite3_column_bytes(row, 0), records,
-                         (size_t)entry->count) &&
-            records[0] == entry->start_ns;
-  }
+  const void *data = found ? sqlite3_column_blob(row, 0) : NULL;
+  size_t size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
+  struct decoding chunk = {entry->kind,
+                           entry->count,
+                           entry->start_ns,
+                           malloc(size + 1),
+                           size,
+                           malloc((size_t)entry->count * record_layouts[entry->kind].size)};
+  bool queued = chunk.data && chunk.records;
+  if (queued && data) memcpy(chunk.data, data, size);
+  if (queued)
+    decoder_put(scan->decoder, chunk);
+  else
+    free(chunk.data), free(chunk.records);
   sqlite3_finalize(row);
-  // A chunk is sound if the least and the most of each column are.
-  int64_t previous_start_ns = 0, least[MAX_RECORD_COLUMNS], most[MAX_RECORD_COLUMNS];
-  for (size_t column = 0; sound && column < layout->column_count; column++) {
-    int64_t low = INT64_MAX, high = INT64_MIN;
-    for (size_t at = column; at < (size_t)entry->count * layout->column_count;
-         at += layout->column_count)
-      low = MIN(low, records[at]), high = MAX(high, records[at]);
-    least[column] = low, most[column] = high;
-  }
-  sound = sound && !tables_fault(&reader->tables, layout, least) &&
-          !tables_fault(&reader->tables, layout, most);
-  for (int64_t i = 0; sound && i < entry->count; i++, records += layout->column_count) {
-    sound = previous_start_ns <= records[0] && records[0] <= records[1];
-    previous_start_ns = records[0];
-    records[0] -= reader->shift_ns, records[1] -= reader->shift_ns;
-  }
-  return sound;
+  return queued;
 }
 
-static bool open_chunk(const struct reader *reader, const struct chunk_entry *entry,
-                       struct scan *scan, struct error *error) {
+static bool fill_queue(struct scan *scan) {
+  const struct reader *reader = scan->reader;
+  for (; scan->queued < DECODER_AHEAD && scan->next_queued < reader->chunks.count;
+       scan->next_queued++) {
+    const struct chunk_entry *entry = &reader->chunks.items[scan->next_queued];
+    if (!(scan->kinds >> entry->kind & 1)) continue;
+    if (!queue_chunk(scan, entry)) return false;
+    scan->queued++;
+  }
+  return true;
+}
+
+static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struct error *error) {
   size_t values = (size_t)entry->count * record_layouts[entry->kind].column_count;
   scan->open_bytes += values * sizeof(int64_t);
   if (scan->open_bytes > MAX_OPEN_BYTES)
     return FAIL(error, "more than %zu MiB of records overlap in time, which is past the limit",
                 MAX_OPEN_BYTES >> 20);
-  if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1)) return FAIL_MEMORY(error);
-  int64_t *records = malloc(values * sizeof *records);
-  if (!records) return FAIL_MEMORY(error);
-  if (!decode(reader, entry, records)) {
-    free(records);
+  if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1) || !fill_queue(scan))
+    return FAIL_MEMORY(error);
+  struct decoding chunk = decoder_take(scan->decoder);
+  scan->queued--;
+  if (!chunk.sound) {
+    free(chunk.records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);
   }
   struct cursor *heap = scan->heap.items,
-                opened = {entry->kind, records, records, records + values};
-  sort_ties(&opened);
+                opened = {entry->kind, chunk.records, chunk.records, chunk.records + values};
   size_t at = scan->heap.count++;
   for (; at && precedes(&opened, &heap[(at - 1) / 2]); at = (at - 1) / 2)
     heap[at] = heap[(at - 1) / 2];
@@ -204,12 +193,16 @@ static void advance(struct scan *scan) {
 
 struct scan *scan_new(const struct reader *reader, unsigned kinds) {
   struct scan *scan = calloc(1, sizeof *scan);
-  if (scan) scan->reader = reader, scan->kinds = kinds;
-  return scan;
+  if (scan)
+    *scan = (struct scan){reader, kinds, .decoder = decoder_new(&reader->tables, reader->shift_ns)};
+  if (scan && scan->decoder) return scan;
+  free(scan);
+  return NULL;
 }
 
 void scan_free(struct scan *scan) {
   if (!scan) return;
+  decoder_free(scan->decoder);
   for (size_t i = 0; i < scan->heap.count; i++) free(scan->heap.items[i].records);
   free(scan->heap.items);
   free(scan);
@@ -222,7 +215,7 @@ bool scan_next(struct scan *scan, enum record_kind *kind, const void **record,
   for (; scan->waiting < reader->chunks.count; scan->waiting++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->waiting];
     if (scan->heap.count && scan->heap.items->next[0] + reader->shift_ns < entry->start_ns) break;
-    if (scan->kinds >> entry->kind & 1 && !open_chunk(reader, entry, scan, error)) return false;
+    if (scan->kinds >> entry->kind & 1 && !open_chunk(entry, scan, error)) return false;
   }
   *record = scan->heap.count ? scan->heap.items->next : NULL;
   if (*record) *kind = scan->heap.items->kind;

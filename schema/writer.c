@@ -38,6 +38,7 @@ struct writer {
   struct table_state state[TABLE_COUNT];
   ARRAY(int64_t) records[RECORD_KIND_COUNT];
   ARRAY(struct packed_chunk) chunks;
+  bool is_private;
   int status; // the first failure
 };
 
@@ -66,6 +67,7 @@ struct writer *writer_new(const char *path, const struct run *run, struct error 
   char *plain = sqlite3_mprintf("%s%s", !path || path[0] == '/' ? "" : "./", path ?: "");
   bool made = (writer && plain) || FAIL_MEMORY(error);
   if (made) {
+    writer->is_private = !path;
     writer->status = sqlite3_open(plain, &writer->db);
     if (writer->status == SQLITE_OK) writer->status = create_schema(writer);
     made = writer_append(writer, TABLE_RUN, run) == 0 ? writer_commit(writer, false, error)
@@ -162,7 +164,7 @@ static void pack_records(struct writer *writer, enum record_kind kind) {
     in_order++;
   if (in_order < chunk.count) array_sort(records, chunk.count, layout->size, compare_starts);
   chunk.start_ns = records[0];
-  chunk.data = chunk_encode(kind, records, chunk.count, &chunk.size);
+  chunk.data = chunk_encode(kind, records, chunk.count, !writer->is_private, &chunk.size);
   if (!enough_memory(writer, chunk.data && ARRAY_PUSH(&writer->chunks, chunk))) free(chunk.data);
 }
 

@@ -2,8 +2,9 @@
 // Decoding the rows takes as long as all that is done with them, so a second thread does it.
 #include "analyzer/import/nsys_table.h"
 
+#include "schema/semaphore.h"
+
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,13 +34,9 @@ struct reading {
   struct batch batches[BATCHES];
 };
 
-static void await(sem_t *semaphore) {
-  while (sem_wait(semaphore)) continue;
-}
-
 static void hand_over(struct reading *reading) {
   sem_post(&reading->filled);
-  await(&reading->emptied);
+  semaphore_await(&reading->emptied);
   struct batch *next = &reading->batches[++reading->filling % BATCHES];
   next->count = next->text_size = 0;
 }
@@ -101,7 +98,7 @@ static void visit_rows(struct reading *reading, const struct builder *builder, n
                        void *context) {
   for (size_t at = 0;; at++) {
     const struct batch *batch = &reading->batches[at % BATCHES];
-    await(&reading->filled);
+    semaphore_await(&reading->filled);
     if (!batch->count) return;
     for (size_t i = 0; i < batch->count && !builder->failed; i++) visit(context, &batch->rows[i]);
     reading->stop = builder->failed;

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (compress2(packed, &packed_size, data + 2, size - 2, 0) ||
       !chunk_decode(kind, packed, packed_size, records, count))
     return 0;
-  void *coded = chunk_encode(kind, records, count, &coded_size);
+  void *coded = chunk_encode(kind, records, count, true, &coded_size);
   if (!chunk_decode(kind, coded, coded_size, again, count) ||
       memcmp(records, again, count * record_layouts[kind].size) != 0)
     abort();

@@ -27,7 +27,7 @@ static void round_trips(void **state) {
     enum record_kind kind = round % RECORD_KIND_COUNT;
     size_t count = round < 6 ? CHUNK_MAX_RECORDS : round < 12 ? 1 : (size_t)random_between(1, 500);
     size_t bytes = fill(kind, count), size;
-    void *data = chunk_encode(kind, given, count, &size);
+    void *data = chunk_encode(kind, given, count, true, &size);
     assert_true(chunk_decode(kind, data, size, back, count));
     assert_memory_equal(given, back, bytes);
     free(data);
@@ -37,7 +37,7 @@ static void round_trips(void **state) {
 static void damage_never_changes_a_record(void **state) {
   enum { COUNT = 40 };
   size_t bytes = fill(RECORD_COPY, COUNT), size;
-  uint8_t *data = chunk_encode(RECORD_COPY, given, COUNT, &size);
+  uint8_t *data = chunk_encode(RECORD_COPY, given, COUNT, true, &size);
   for (size_t cut = 0; cut < size; cut++)
     assert_false(chunk_decode(RECORD_COPY, data, cut, back, COUNT));
   assert_false(chunk_decode(RECORD_COPY, data, size, back, COUNT - 1));
