@@ -104,8 +104,7 @@ static bool add_kernel(struct sweep *sweep, const struct event *event, const str
       steady->steps ? overlap_ns(record.start_ns, record.end_ns, steady->from_ns, steady->to_ns)
                     : duration_ns;
   kernel->headline_ns += headline_ns;
-  kernel->headline_launches +=
-      !steady->steps || (record.start_ns >= steady->from_ns && record.start_ns < steady->to_ns);
+  kernel->headline_launches += !steady->steps || is_in_steady_state(steady, record.start_ns);
   const char *launcher = event->launch ? ranges_innermost(ranges, event->path) : NULL;
   return (durations_add(&tally->durations, duration_ns) &&
           (!launcher || count_launcher(tally, launcher, duration_ns)) &&

@@ -49,11 +49,11 @@ static size_t word_length(const char *text) {
 
 // Splits "type space::base<arguments>(parameters)". False for any other text.
 static bool parse(const char *name, struct piece *bare, struct piece *base) {
-  const char *start = name, *last = name, *end = name + strlen(name);
+  const char *start = name, *last = name, *name_end = name + strlen(name), *end = name_end;
   int depth = 0, parentheses = 0;
   for (const char *at = name; *at && depth >= 0; at++) {
     if (!depth && *at == ' ') start = last = at + 1;
-    if (!depth && at[0] == ':' && at[1] == ':') last = at + 2, end = at + strlen(at);
+    if (!depth && at[0] == ':' && at[1] == ':') last = at + 2, end = name_end;
     if (!depth && *at == '(' && at > last && *end != '(') end = at;
     if (!depth && *at == ' ' && end < at) return false;
     // Within parentheses, an angle bracket may be an operator.

@@ -225,6 +225,10 @@ struct steady_state {
   struct span usual; // one step of the usual length
 };
 
+static inline bool is_in_steady_state(const struct steady_state *steady, int64_t at_ns) {
+  return steady->steps && at_ns >= steady->from_ns && at_ns < steady->to_ns;
+}
+
 // PyTorch's profiler puts each step in a range of this name, with its number.
 #define STEP_RANGE "ProfilerStep"
 static inline bool is_step_range(const char *name) {

@@ -70,9 +70,7 @@ static void describe_call(struct timeline *timeline, struct event *event,
   event->process = call->process;
   unsigned traits = traits_of(timeline, call->name);
   bool is_graph = traits & IS_GRAPH;
-  const struct steady_state *steady = &timeline->results->steady;
-  bool repeats =
-      steady->steps && call->start_ns >= steady->from_ns && call->start_ns < steady->to_ns;
+  bool repeats = is_in_steady_state(&timeline->results->steady, call->start_ns);
   event->part = part_of_call(call, traits, !is_graph && !repeats);
   event->path = ranges_path(timeline->ranges, call);
   if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;

@@ -184,8 +184,7 @@ static void print_next_step(FILE *out, const struct results *results) {
   }
 }
 
-void answer_print(FILE *out, const struct page *page) {
-  const struct results *results = page->results;
+void answer_print(FILE *out, const struct results *results) {
   markup_heading(out, "GPU performance", results->run->title ?: results->run->program,
                  results->range);
   if (!results->complete)

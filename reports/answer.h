@@ -2,10 +2,10 @@
 #ifndef REPORTS_ANSWER_H
 #define REPORTS_ANSWER_H
 
-#include "reports/page.h"
+#include "analyzer/results.h"
 
 #include <stdio.h>
 
-void answer_print(FILE *out, const struct page *page);
+void answer_print(FILE *out, const struct results *results);
 
 #endif

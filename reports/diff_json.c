@@ -69,14 +69,14 @@ static void set_gate(json_object *object, const struct gate *gate) {
 bool diff_json(FILE *out, const struct comparison *comparison) {
   json_object *root = new_document();
   set(root, "diff_version", integer(DIFF_VERSION));
-  set(root, "per_step", boolean(comparison->per_step));
+  set(root, "per_step", boolean(is_per_step(comparison)));
   set(root, "range", string(comparison->sides[BASE].results->range));
   if (has(root, "gate", comparison->gate.outcome != GATE_NONE))
     set_gate(object_in(root, "gate"), &comparison->gate);
   set_difference(object_in(root, "time"), &comparison->time);
   set_difference(object_in(root, "kernel_time"), &comparison->kernel_time);
   for (enum side at = 0; at < SIDE_COUNT; at++)
-    set_run(object_in(root, side_names[at]), &comparison->sides[at], comparison->per_step);
+    set_run(object_in(root, side_names[at]), &comparison->sides[at], is_per_step(comparison));
   json_object *list = array_in(root, "warnings");
   for (size_t i = 0; i < comparison->warning_count; i++)
     append(list, string(comparison->warnings[i]));

@@ -9,7 +9,7 @@ enum { NAMED_FAILURES = 5 };
 #define NOTABLE_POINTS 0.05
 
 static const char *unit_of(const struct comparison *comparison) {
-  return comparison->per_step ? "a step" : "the run";
+  return is_per_step(comparison) ? "a step" : "the run";
 }
 
 static void print_name(FILE *out, const struct function_change *change, bool in_table) {
@@ -19,7 +19,7 @@ static void print_name(FILE *out, const struct function_change *change, bool in_
 static void print_time(FILE *out, const struct comparison *comparison) {
   const struct difference *time = &comparison->time;
   fprintf(out, "%s takes **%s**, against %s: ",
-          comparison->per_step ? "A step" : "From the first GPU operation to the last, the run",
+          is_per_step(comparison) ? "A step" : "From the first GPU operation to the last, the run",
           figure_time(time->ns[NEW]).text, figure_time(time->ns[BASE]).text);
   if (is_real(time))
     fprintf(out, "**%s %s**, where noise is ", figure_percent(fabs(growth(time))).text,
@@ -204,8 +204,8 @@ static void render(FILE *out, void *context, size_t rows) {
     print_functions(out, comparison, rows);
   }
   fputs("\n## How this was compared\n\n", out);
-  print_run(out, "Base", &comparison->sides[BASE], comparison->per_step);
-  print_run(out, "New", &comparison->sides[NEW], comparison->per_step);
+  print_run(out, "Base", &comparison->sides[BASE], is_per_step(comparison));
+  print_run(out, "New", &comparison->sides[NEW], is_per_step(comparison));
   fprintf(out,
           "- Noise is how much two runs of one program may differ: a floor for drift, plus the "
           "spread within these runs.%s\n",

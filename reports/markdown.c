@@ -111,7 +111,7 @@ static void print_method(FILE *out, const struct results *results) {
 static void render(FILE *out, void *context, size_t rows) {
   struct page *page = context;
   page->shown = rows;
-  answer_print(out, page);
+  answer_print(out, page->results);
   time_tables_print(out, page);
   kernel_table_print(out, page);
   print_method(out, page->results);

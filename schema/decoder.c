@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+enum { DECODER_AHEAD = 4 };
+
 struct decoder {
   const struct tables *tables;
   int64_t shift_ns;
@@ -91,6 +93,10 @@ void decoder_free(struct decoder *decoder) {
     free(decoder->ring[at % DECODER_AHEAD].records);
   }
   free(decoder);
+}
+
+bool decoder_has_room(const struct decoder *decoder) {
+  return decoder->put_count - decoder->taken_count < DECODER_AHEAD;
 }
 
 void decoder_put(struct decoder *decoder, struct decoding chunk) {

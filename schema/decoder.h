@@ -4,8 +4,6 @@
 
 #include "schema/records.h"
 
-enum { DECODER_AHEAD = 4 };
-
 struct decoding {
   enum record_kind kind;
   int64_t count, start_ns;
@@ -20,7 +18,8 @@ struct decoder *decoder_new(const struct tables *tables, int64_t shift_ns);
 // Frees those that were not taken.
 void decoder_free(struct decoder *decoder);
 
-// Takes over both buffers. At most DECODER_AHEAD may wait to be taken.
+bool decoder_has_room(const struct decoder *decoder);
+// Takes over both buffers. There must be room.
 void decoder_put(struct decoder *decoder, struct decoding chunk);
 // Waits for the oldest. Its records are the caller's to free, and if it is sound are in the order
 // of records_compare.

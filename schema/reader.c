@@ -36,7 +36,6 @@ struct scan {
   unsigned kinds;
   size_t waiting, next_queued; // the next chunk to open, and to give the decoder
   struct decoder *decoder;
-  size_t queued; // how many it holds
   ARRAY(struct cursor) heap;
   size_t open_bytes;
 };
@@ -140,12 +139,10 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry) {
 
 static bool fill_queue(struct scan *scan) {
   const struct reader *reader = scan->reader;
-  for (; scan->queued < DECODER_AHEAD && scan->next_queued < reader->chunks.count;
+  for (; decoder_has_room(scan->decoder) && scan->next_queued < reader->chunks.count;
        scan->next_queued++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->next_queued];
-    if (!(scan->kinds >> entry->kind & 1)) continue;
-    if (!queue_chunk(scan, entry)) return false;
-    scan->queued++;
+    if (scan->kinds >> entry->kind & 1 && !queue_chunk(scan, entry)) return false;
   }
   return true;
 }
@@ -159,7 +156,6 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
   if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1) || !fill_queue(scan))
     return FAIL_MEMORY(error);
   struct decoding chunk = decoder_take(scan->decoder);
-  scan->queued--;
   if (!chunk.sound) {
     free(chunk.records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);

@@ -12,9 +12,9 @@ static enum status status_of(const struct comparison *comparison, struct error *
   }
   if (gate->outcome != GATE_FAILED) return STATUS_DONE;
   error_set(error, "the gate failed: the time of %s grew by more than %g%%",
-            gate->culprit          ? gate->culprit->function->short_name
-            : comparison->per_step ? "a step"
-                                   : "the run",
+            gate->culprit             ? gate->culprit->function->short_name
+            : is_per_step(comparison) ? "a step"
+                                      : "the run",
             100 * gate->limit);
   return STATUS_GATE_FAILED;
 }

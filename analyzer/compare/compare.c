@@ -49,7 +49,7 @@ static void conclude_function(const struct comparison *comparison, struct functi
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     double scale = per_unit(&comparison->sides[side]), launches = change->launches[side] * scale;
     // The steady state may hold one launch more or fewer of a function that only some steps launch.
-    double edge_ns = comparison->per_step && launches > 0 && launches < 1
+    double edge_ns = is_per_step(comparison) && launches > 0 && launches < 1
                          ? change->time.ns[side] / change->launches[side]
                          : 0;
     drift_ns = fmin(drift_ns, (tally->drift_ns[side] + edge_ns) * scale);

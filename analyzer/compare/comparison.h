@@ -41,7 +41,6 @@ enum { MAX_WARNINGS = 8 };
 
 struct comparison {
   struct run_side sides[SIDE_COUNT];
-  bool per_step;
   enum window_kind window;
   struct difference time, kernel_time;
   ARRAY(struct function_change) functions; // by falling size of change
@@ -49,6 +48,10 @@ struct comparison {
   size_t warning_count;
   const char *warnings[MAX_WARNINGS];
 };
+
+static inline bool is_per_step(const struct comparison *comparison) {
+  return comparison->window != WINDOW_GPU;
+}
 
 static inline double change_ns(const struct difference *difference) {
   return difference->ns[NEW] - difference->ns[BASE];

@@ -60,7 +60,7 @@ static void warn(struct comparison *comparison) {
        "The runs were recorded in different modes, whose costs differ."},
       {clocks_differ(base, new), false,
        "The GPUs' clocks differ by more than 3%, as when one is throttled or locked."},
-      {!empty && !comparison->per_step && !base->steady.steps != !new->steady.steps, false,
+      {!empty && !is_per_step(comparison) && !base->steady.steps != !new->steady.steps, false,
        "Only one run repeats a step, so totals are compared. That is fair only if both did the "
        "same work."},
   };

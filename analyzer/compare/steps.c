@@ -67,10 +67,9 @@ void steps_choose(struct comparison *comparison) {
                        : marked_steps(base->results) > 0 && marked_steps(new->results) > 0
                            ? WINDOW_PROCESS
                            : WINDOW_GPU;
-  comparison->per_step = comparison->window != WINDOW_GPU;
   for (struct run_side *side = base; side <= new; side++)
     side->steps = comparison->window == WINDOW_STEADY ? (double)side->results->steady.steps
-                  : comparison->per_step              ? marked_steps(side->results)
+                  : is_per_step(comparison)           ? marked_steps(side->results)
                                                       : 1;
 }
 

@@ -32,9 +32,8 @@ static enum format read_head(const char *path, char head[HEAD_BYTES + 1]) {
   if (starts_with(head, PERFETTO_MARK)) return FORMAT_OUR_EXPORT;
   if (starts_with(head, "\x1f\x8b")) return FORMAT_GZIP;
   if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff")) return FORMAT_UTF16;
-  char first = head[strspn(head, "\xef\xbb\xbf \t\r\n")];
-  if (first == '{' || first == '[' || strspn(head, "\xef\xbb\xbf \t\r\n") == HEAD_BYTES)
-    return FORMAT_JSON;
+  size_t blanks = strspn(head, "\xef\xbb\xbf \t\r\n");
+  if (head[blanks] == '{' || head[blanks] == '[' || blanks == HEAD_BYTES) return FORMAT_JSON;
   // Its format is not published, so its name counts too.
   return starts_with(head, "NVIDIA Tegra") ||
                  !fnmatch("*.@(nsys-rep|qdrep|qdstrm)", path, FNM_EXTMATCH)

@@ -4,7 +4,6 @@
 #include "analyzer/import/json_scan.h"
 
 #include <ctype.h>
-#include <json-c/json.h>
 #include <sys/param.h>
 
 // A string in an event that the trace was cut off in can be followed by the end.
@@ -109,19 +108,24 @@ bool slice_decimal(struct slice slice, int decimals, int64_t *value) {
   return true;
 }
 
+json_object *slice_parse(struct slice slice) {
+  json_tokener *tokener = json_tokener_new();
+  if (!tokener) return NULL;
+  json_object *object = json_tokener_parse_ex(tokener, slice.at, (int)slice.length);
+  json_tokener_free(tokener);
+  return object;
+}
+
 char *slice_text(struct slice slice, char *text, size_t size) {
   struct slice inner = slice.length >= 2 && *slice.at == '"'
                            ? (struct slice){slice.at + 1, slice.length - 2}
                            : (struct slice){""};
-  json_tokener *tokener = memchr(inner.at, '\\', inner.length) ? json_tokener_new() : NULL;
-  json_object *decoded =
-      tokener ? json_tokener_parse_ex(tokener, slice.at, (int)slice.length) : NULL;
+  json_object *decoded = memchr(inner.at, '\\', inner.length) ? slice_parse(slice) : NULL;
   // What does not decode has a stray backslash, and means what it says.
   if (decoded)
     inner = (struct slice){json_object_get_string(decoded),
                            (size_t)json_object_get_string_len(decoded)};
   *(char *)mempcpy(text, inner.at, MIN(inner.length, size - 1)) = 0;
   json_object_put(decoded);
-  if (tokener) json_tokener_free(tokener);
   return text;
 }

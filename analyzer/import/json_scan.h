@@ -2,6 +2,7 @@
 #ifndef ANALYZER_IMPORT_JSON_SCAN_H
 #define ANALYZER_IMPORT_JSON_SCAN_H
 
+#include <json-c/json.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,8 +14,8 @@ struct slice {
   size_t length;
 };
 
-// The text must have a zero byte at `end`. After a failure, `at` is `end` if more text might mend
-// it.
+// The text must have a zero byte at `end` or after it. After a failure, `at` is `end` if more text
+// might mend it.
 struct scanner {
   const char *at, *end;
 };
@@ -42,6 +43,8 @@ bool scanner_key(struct scanner *scanner, struct slice *key);
 // A number, quoted or not, times 10 to the power `decimals`, with no rounding through a double.
 // False for anything else, or if it is too large.
 bool slice_decimal(struct slice slice, int decimals, int64_t *value);
+// For the caller to put. NULL unless the value is valid JSON.
+json_object *slice_parse(struct slice slice);
 // Writes a string's text, cut to fit, and returns `text`. Anything else gives no text.
 char *slice_text(struct slice slice, char *text, size_t size);
 

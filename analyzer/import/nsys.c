@@ -220,25 +220,19 @@ static void describe_gpu(void *context, const struct nsys_row *row) {
   const int64_t *values = row->values;
   bool has_warps =
       (uint64_t)values[WARP_SIZE] <= UINT16_MAX && (uint64_t)values[WARPS] <= UINT16_MAX;
-  struct device device = {NULL,
-                          row->text,
-                          values[MAJOR],
-                          values[MINOR],
-                          values[SMS],
-                          values[WARP_SIZE],
-                          has_warps ? values[WARP_SIZE] * values[WARPS] : UNKNOWN,
-                          values[BLOCKS],
-                          values[REGISTERS],
-                          values[SHARED],
-                          UNKNOWN,
-                          values[L2],
-                          values[HERTZ] > 0 ? values[HERTZ] / 1000 : UNKNOWN,
-                          UNKNOWN,
-                          UNKNOWN,
-                          values[MEMORY],
-                          UNKNOWN,
-                          UNKNOWN,
-                          UNKNOWN};
+  struct device device = unknown_device();
+  device.name = row->text;
+  device.compute_major = values[MAJOR];
+  device.compute_minor = values[MINOR];
+  device.sm_count = values[SMS];
+  device.warp_size = values[WARP_SIZE];
+  if (has_warps) device.threads_per_sm = values[WARP_SIZE] * values[WARPS];
+  device.blocks_per_sm = values[BLOCKS];
+  device.registers_per_sm = values[REGISTERS];
+  device.shared_bytes_per_sm = values[SHARED];
+  device.l2_bytes = values[L2];
+  if (values[HERTZ] > 0) device.sm_clock_khz = values[HERTZ] / 1000;
+  device.memory_bytes = values[MEMORY];
   for (size_t id = 0; id < builder->devices.count; id++)
     if (builder->devices.items[id].key == values[ID])
       builder_describe(builder, (int64_t)id, device);

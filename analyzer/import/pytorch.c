@@ -18,7 +18,7 @@ struct reading {
   bool looks_right, lost_work;
 };
 
-// After an event that cannot be read, the next starts at a brace and a quote that follow a comma.
+// After an event that cannot be read, the next starts at the last brace of "},{".
 static bool skip_to_event(struct json_stream *stream) {
   for (char before = 0, last = 0, next;
        (next = json_stream_peek(stream)) || !json_stream_ended(stream); stream->scanner.at++) {
@@ -52,14 +52,6 @@ static bool read_value(struct scanner *scanner, void *value) {
   return scanner_value(scanner, value);
 }
 
-static json_object *parse(struct slice value) {
-  json_tokener *tokener = json_tokener_new();
-  json_object *object =
-      tokener ? json_tokener_parse_ex(tokener, value.at, (int)value.length) : NULL;
-  if (tokener) json_tokener_free(tokener);
-  return object;
-}
-
 static int64_t member(json_object *object, const char *key) {
   json_object *value = json_object_object_get(object, key);
   return json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : UNKNOWN;
@@ -77,7 +69,7 @@ static bool read_member(struct reading *reading) {
   if (json_stream_peek(stream) == '[' && is_events) return read_events(reading);
   if (!json_stream_read(stream, read_value, &value)) return false;
   json_object *parsed =
-      (is_devices || is_rank) && value.length <= MAX_PARSED_BYTES ? parse(value) : NULL;
+      (is_devices || is_rank) && value.length <= MAX_PARSED_BYTES ? slice_parse(value) : NULL;
   if (is_rank) reading->rank = member(parsed, "rank");
   if (is_devices && !reading->devices && json_object_is_type(parsed, json_type_array))
     reading->devices = parsed;

@@ -4,6 +4,7 @@
 
 #include "analyzer/import/builder.h"
 #include "analyzer/import/json_scan.h"
+#include "analyzer/results.h"
 
 enum category {
   CATEGORY_OTHER,
@@ -27,7 +28,7 @@ struct pytorch {
   char program[256], text[TRACE_MAX_TEXT_BYTES + 1];
   struct sm_guess {
     int64_t blocks, millionths_per_sm;
-  } sm_guesses[64]; // by device
+  } sm_guesses[MAX_TRACE_DEVICES];
 };
 
 // A json_reading. What it got before a failure stays in the event.

@@ -4,7 +4,6 @@
 
 #include "reports/charts/svg.h"
 #include "reports/markup.h"
-#include "reports/terms.h"
 
 enum {
   LEFT = 70,
@@ -100,8 +99,7 @@ static void draw_list(FILE *out, const struct page *page, const size_t *rows, si
     budgets[kernel->verdict.budget] = true;
   }
   struct legend legend = {LIST, LIST, BOTTOM + 24};
-  for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
-    if (budgets[budget]) svg_key(out, &legend, budget_colours[budget], budget_terms[budget].name);
+  svg_budget_keys(out, &legend, budgets);
 }
 
 void draw_roofline(FILE *out, const struct page *page) {

@@ -2,6 +2,7 @@
 #include "reports/charts/svg.h"
 
 #include "reports/markup.h"
+#include "reports/terms.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -73,4 +74,9 @@ void svg_key(FILE *out, struct legend *legend, const char *colour, const char *w
   svg_box(out, legend->x, legend->y - SWATCH + 1, SWATCH, SWATCH, colour);
   svg_text(out, legend->x + SWATCH + 5, legend->y, "", "%.60s", words);
   legend->x += width;
+}
+
+void svg_budget_keys(FILE *out, struct legend *legend, const bool shown[BUDGET_COUNT]) {
+  for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
+    if (shown[budget]) svg_key(out, legend, budget_colours[budget], budget_terms[budget].name);
 }

@@ -27,5 +27,6 @@ struct legend {
   double left, x, y;
 };
 void svg_key(FILE *out, struct legend *legend, const char *colour, const char *words);
+void svg_budget_keys(FILE *out, struct legend *legend, const bool shown[BUDGET_COUNT]);
 
 #endif

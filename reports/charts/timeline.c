@@ -3,7 +3,6 @@
 
 #include "reports/charts/svg.h"
 #include "reports/markup.h"
-#include "reports/terms.h"
 
 #include <inttypes.h>
 
@@ -48,7 +47,7 @@ static void draw_axis(FILE *out, const struct span *span, double bottom) {
   for (int i = 0; i * tick_ns <= length_ns; i++) {
     double x = place(span, (double)span->start_ns + i * tick_ns);
     svg_rule(out, x, SVG_TOP, x, bottom);
-    svg_text(out, x, bottom + 16, "faint middle", "%s", i ? figure_time(i * tick_ns).text : "0");
+    svg_text(out, x, bottom + 16, "faint middle", "%s", figure_time(i * tick_ns).text);
   }
 }
 
@@ -93,8 +92,7 @@ void draw_timeline(FILE *out, const struct page *page) {
     if (numbered) svg_text(out, x + width / 2, y + 19, "on", "%zu", page_number(page, kernel));
   }
   struct legend legend = {SVG_MARGIN, SVG_MARGIN, bottom + 42};
-  for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
-    if (budgets[budget]) svg_key(out, &legend, budget_colours[budget], budget_terms[budget].name);
+  svg_budget_keys(out, &legend, budgets);
   if (copies) svg_key(out, &legend, COPY_COLOUR, "copy or set");
   svg_end(out);
 }
