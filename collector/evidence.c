@@ -9,13 +9,15 @@
 enum { THIN_SAMPLES = 6, FIRM_SAMPLES = 60, STALL_LAUNCHES = 20 };
 #define STALL_TIME (MILLISECOND / 2)
 #define HALF_LIFE SECOND
+// Kernels that run side by side are told apart only by the ways in which their overlap varies.
+#define WORTH_IN_A_CROWD 0.025
 
 static const int64_t intervals_ns[] = {5 * MICROSECOND, 20 * MICROSECOND, USUAL_INTERVAL,
                                        COARSE_INTERVAL};
 
 struct kind {
   int64_t function, duration_ns;
-  double recent_ns, seen_ns, samples;
+  double recent_ns, seen_ns, samples, crowded_samples;
 };
 
 struct function {
@@ -39,8 +41,9 @@ void evidence_burst(struct evidence *evidence, struct burst burst) {
 
 void evidence_distrust(struct evidence *evidence) {
   evidence->burst_count = 0;
-  for (size_t i = 0; i < evidence->kinds.count; i++)
-    evidence->kinds.items[i].seen_ns = evidence->kinds.items[i].samples = 0;
+  for (struct kind *kind = evidence->kinds.items;
+       kind < evidence->kinds.items + evidence->kinds.count; kind++)
+    kind->seen_ns = kind->samples = kind->crowded_samples = 0;
 }
 
 // NULL when memory runs out, which only makes the aim worse.
@@ -50,7 +53,7 @@ static struct kind *find_kind(struct evidence *evidence, int64_t config, int64_t
   int64_t at = index_find(&evidence->kind_index, &key, sizeof key);
   if (at != UNKNOWN) return &evidence->kinds.items[at];
   struct kind kind = {index_find(&evidence->function_index, &function, sizeof function),
-                      duration_ns, 0, 0, 0};
+                      duration_ns};
   if (kind.function == UNKNOWN) {
     kind.function = (int64_t)evidence->functions.count;
     if (!ARRAY_PUSH(&evidence->functions, (struct function){0}) ||
@@ -76,6 +79,30 @@ static bool serves(int64_t interval_ns, int64_t duration_ns) {
          (interval_ns == COARSE_INTERVAL || interval_ns * BURST_SAMPLES >= 2 * duration_ns);
 }
 
+static bool in_a_crowd(struct evidence *evidence, struct span span) {
+  int64_t shared_ns = 0;
+  for (const struct span *other = evidence->sampled; other < evidence->sampled + REMEMBERED_KERNELS;
+       other++)
+    shared_ns += overlap_ns(span.start_ns, span.end_ns, other->start_ns, other->end_ns);
+  evidence->sampled[evidence->sampled_count++ % REMEMBERED_KERNELS] = span;
+  return 4 * shared_ns > span.end_ns - span.start_ns;
+}
+
+static void credit_samples(struct evidence *evidence, struct kind *kind, struct span span) {
+  double samples = 0;
+  for (size_t age = 1; age <= MIN(evidence->burst_count, REMEMBERED_BURSTS); age++) {
+    const struct burst *burst =
+        &evidence->bursts[(evidence->burst_count - age) % REMEMBERED_BURSTS];
+    if (burst->end_ns <= span.start_ns) break;
+    if (!resolves(burst->interval_ns, kind->duration_ns * 3 / 2)) continue;
+    double seen_ns = (double)overlap_ns(span.start_ns, span.end_ns, burst->start_ns, burst->end_ns);
+    kind->seen_ns += seen_ns;
+    samples += seen_ns / (double)burst->interval_ns;
+  }
+  kind->samples += samples;
+  if (samples > 0 && in_a_crowd(evidence, span)) kind->crowded_samples += samples;
+}
+
 void evidence_kernel(struct evidence *evidence, int64_t config, int64_t function, bool in_graph,
                      struct span span) {
   if (span.end_ns - evidence->faded_ns > HALF_LIFE) {
@@ -87,15 +114,7 @@ void evidence_kernel(struct evidence *evidence, int64_t config, int64_t function
   struct kind *kind = find_kind(evidence, config, function, duration_ns);
   if (!kind) return;
   kind->recent_ns += (double)duration_ns;
-  for (size_t age = 1; age <= MIN(evidence->burst_count, REMEMBERED_BURSTS); age++) {
-    const struct burst *burst =
-        &evidence->bursts[(evidence->burst_count - age) % REMEMBERED_BURSTS];
-    if (burst->end_ns <= span.start_ns) break;
-    if (!resolves(burst->interval_ns, kind->duration_ns * 3 / 2)) continue;
-    double seen_ns = (double)overlap_ns(span.start_ns, span.end_ns, burst->start_ns, burst->end_ns);
-    kind->seen_ns += seen_ns;
-    kind->samples += seen_ns / (double)burst->interval_ns;
-  }
+  credit_samples(evidence, kind, span);
   int64_t stall_ns = overlap_ns(span.start_ns, span.end_ns, evidence->stall_turn.start_ns,
                                 evidence->stall_turn.end_ns);
   struct function *sampled = &evidence->functions.items[kind->function];
@@ -119,8 +138,10 @@ struct need evidence_need(const struct evidence *evidence, int64_t current_inter
     if (!function->graphed && function->stall_ns < STALL_TIME &&
         function->stall_launches < STALL_LAUNCHES)
       need.no_stalls_ns += kind->recent_ns;
-    if (kind->samples < THIN_SAMPLES || launches_seen < 0.9) need.thin_ns += kind->recent_ns;
-    if (kind->samples >= FIRM_SAMPLES && launches_seen >= 2) continue;
+    double samples =
+        kind->samples * (3 * kind->crowded_samples > kind->samples ? WORTH_IN_A_CROWD : 1);
+    if (samples < THIN_SAMPLES || launches_seen < 0.9) need.thin_ns += kind->recent_ns;
+    if (samples >= FIRM_SAMPLES && launches_seen >= 2) continue;
     need.unsure_ns += kind->recent_ns;
     for (size_t i = 0; i < COUNT_OF(intervals_ns); i++)
       if (serves(intervals_ns[i], kind->duration_ns)) served_ns[i] += kind->recent_ns;

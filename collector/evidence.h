@@ -12,7 +12,7 @@
 #define USUAL_INTERVAL (50 * MICROSECOND)
 #define COARSE_INTERVAL (500 * MICROSECOND)
 
-enum { REMEMBERED_BURSTS = 16 };
+enum { REMEMBERED_BURSTS = 16, REMEMBERED_KERNELS = 64 };
 
 // All zeroes is a valid start.
 struct evidence {
@@ -25,6 +25,8 @@ struct evidence {
     int64_t start_ns, end_ns, interval_ns;
   } bursts[REMEMBERED_BURSTS];
   size_t burst_count;
+  struct span sampled[REMEMBERED_KERNELS]; // the latest kernels that a burst saw
+  size_t sampled_count;
   struct span stall_turn;
   int64_t faded_ns;
   double total_ns, unnamed_ns; // all kernel time, and that of graphs' functions which got no stalls

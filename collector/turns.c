@@ -145,6 +145,7 @@ static int64_t summon(struct turns *turns, int64_t process, bool *after_sync, in
 static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
   const struct status_message *status = &turns->sampler.status;
   bool novel_running = turns->ended < turns->novel && turns->novel <= turns->launched;
+  int64_t background_ns = active ? background_interval_ns(turns, now_ns) : 0;
   if (novel_running && may_burst(turns, now_ns)) {
     // If a whole burst has passed and no kernel has been seen to end, the kernels are long.
     bool slow = turns->quiet_ns < status->start_ns &&
@@ -152,8 +153,8 @@ static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
     // Otherwise, that the kernels so far were long says nothing of a new one.
     turns_start_burst(turns, slow ? COARSE_INTERVAL : MIN(turns->need.interval_ns, USUAL_INTERVAL),
                       true, now_ns);
-  } else if (active && may_burst(turns, now_ns) && background_interval_ns(turns, now_ns)) {
-    turns_start_burst(turns, background_interval_ns(turns, now_ns), false, now_ns);
+  } else if (background_ns && may_burst(turns, now_ns)) {
+    turns_start_burst(turns, background_ns, false, now_ns);
   } else if (now_ns - turns->needed_ns > RELEASE_AFTER) {
     if (sampler_is(&turns->sampler, SAMPLER_OFF))
       unlock(turns);

@@ -62,6 +62,7 @@ TEST_FLAGS = -Wno-unused-parameter $(if $(CUPTI_HEADER),$(CUDA_FLAGS))
 $(BUILD)/obj/tests/%.o: OWN_FLAGS += $(TEST_FLAGS)
 
 $(BUILD)/unit/wire: $(call objects,collector/wire.c)
+$(BUILD)/unit/evidence: $(call objects,collector/evidence.c)
 $(BUILD)/unit/cubin: $(call objects,collector/cubin.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
 $(BUILD)/unit/metrics: tests/unit/metrics.c collector/nvidia.c collector/metric_set.c \

@@ -1,6 +1,6 @@
 // A reaction-diffusion solver, for diffs. Usage: solver STEPS [slower|twice]
-// `react` takes 12% of the kernel time of the range `advance`, and 9% of all. It can do a tenth
-// more work, or run twice.
+// `react` takes a little over a tenth of the kernel time. It can do a tenth more work, or run
+// twice.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -34,7 +34,8 @@ __global__ void total(float *sum, const float4 *cells, size_t count) {
 int main(int argc, char **argv) {
   if (argc < 2) return fputs("usage: solver STEPS [slower|twice]\n", stderr), 2;
   const char *variant = argc > 2 ? argv[2] : "";
-  int rounds = strcmp(variant, "slower") ? 700 : 770, reactions = strcmp(variant, "twice") ? 1 : 2;
+  int rounds = strcmp(variant, "slower") ? 1000 : 1100,
+      reactions = strcmp(variant, "twice") ? 1 : 2;
   float *cells, *next, *sum, mass = 0;
   cudaMalloc(&sum, sizeof *sum);
   for (float **array : {&cells, &next}) {
