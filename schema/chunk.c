@@ -1,6 +1,8 @@
 // Codes records as columns of small residuals, split into byte planes that zlib packs well.
 #include "schema/chunk.h"
 
+#include "schema/error.h"
+
 #define ZLIB_CONST
 #include <stdlib.h>
 #include <string.h>
@@ -75,10 +77,16 @@ void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, 
   return fitted;
 }
 
+// Else the chunk would be called damaged.
+static int checked(int status) {
+  if (status == Z_MEM_ERROR) error_starve();
+  return status;
+}
+
 static bool unpack(z_stream *z, uint8_t *bytes, size_t size) {
   z->next_out = bytes;
   z->avail_out = (uInt)size;
-  int status = inflate(z, Z_NO_FLUSH);
+  int status = checked(inflate(z, Z_NO_FLUSH));
   return (status == Z_OK || status == Z_STREAM_END) && !z->avail_out;
 }
 
@@ -104,7 +112,7 @@ bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t 
   size_t width = record_layouts[kind].column_count;
   uint64_t *values = (uint64_t *)records;
   z_stream z = {.next_in = data, .avail_in = (uInt)size};
-  if (count > CHUNK_MAX_RECORDS || inflateInit(&z) != Z_OK) return false;
+  if (count > CHUNK_MAX_RECORDS || checked(inflateInit(&z)) != Z_OK) return false;
   bool sound = true;
   for (size_t column = 0; sound && column < width; column++)
     sound = unpack_column(&z, values + column, width, count);

@@ -15,12 +15,17 @@
 
 enum { WRITER_PATIENCE_MS = 10000, MAX_VALUE_BYTES = 8 << 20 };
 
-static int query_integer(sqlite3 *db, const char *sql, int *value) {
+int database_integer(sqlite3 *db, const char *sql, int *value) {
   sqlite3_stmt *statement;
   int status = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
   if (status != SQLITE_OK) return status;
   if (sqlite3_step(statement) == SQLITE_ROW) *value = sqlite3_column_int(statement, 0);
   return sqlite3_finalize(statement);
+}
+
+bool database_failed(sqlite3 *db, int status, struct error *error) {
+  return (status & 0xff) == SQLITE_NOMEM ? FAIL_MEMORY(error)
+                                         : FAIL(error, "damaged: %s", sqlite3_errmsg(db));
 }
 
 // Opens and takes the read lock. `*db` needs closing whatever the status.
@@ -32,10 +37,11 @@ static int open_locked(const char *path, int flags, sqlite3 **db) {
   sqlite3_limit(*db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
   sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
   sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-  // A view in place of a table could run for ever.
+  // A view or a virtual table in place of a table could run for ever.
+  sqlite3_drop_modules(*db, NULL);
   sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
   status = sqlite3_exec(*db, "PRAGMA cell_size_check = ON; BEGIN", NULL, NULL, NULL);
-  return status ?: query_integer(*db, "PRAGMA application_id", &(int){0});
+  return status ?: database_integer(*db, "PRAGMA application_id", &(int){0});
 }
 
 static bool copy_file(const char *from, const char *to) {
@@ -77,6 +83,7 @@ static bool check_file(const char *path, char real[PATH_MAX], struct error *erro
 static bool check_status(int status, struct error *error) {
   switch (status) {
   case SQLITE_OK: return true;
+  case SQLITE_NOMEM: return FAIL_MEMORY(error);
   case SQLITE_NOTADB: return FAIL(error, "damaged: its SQLite header is spoilt");
   case SQLITE_CORRUPT: return FAIL(error, "damaged: it is cut short, or its header is spoilt");
   case SQLITE_BUSY: return FAIL(error, "locked by another program; try again");
@@ -88,8 +95,8 @@ static bool check_status(int status, struct error *error) {
 
 static bool check_marks(sqlite3 *db, struct error *error) {
   int application_id = 0, version = 0;
-  if (!check_status(query_integer(db, "PRAGMA application_id", &application_id)
-                        ?: query_integer(db, "PRAGMA user_version", &version),
+  if (!check_status(database_integer(db, "PRAGMA application_id", &application_id)
+                        ?: database_integer(db, "PRAGMA user_version", &version),
                     error))
     return false;
   if (application_id != TRACE_APPLICATION_ID)

@@ -20,7 +20,7 @@ struct chunk_entry {
 
 struct reader {
   sqlite3 *db;
-  int64_t shift_ns;
+  int64_t shift_ns, samples;
   struct tables tables;
   ARRAY(struct chunk_entry) chunks; // by rising start
 };
@@ -52,6 +52,9 @@ static bool add_entry(struct reader *reader, sqlite3_stmt *row, struct error *er
       entry.count < 1 || entry.count > CHUNK_MAX_RECORDS)
     return FAIL(error, "damaged: chunk %zu is missing or has an impossible header",
                 reader->chunks.count);
+  if (entry.kind == RECORD_SAMPLE && (reader->samples += entry.count) > TRACE_MAX_SAMPLES)
+    return FAIL(error, "it has more than %d counter samples, which is the limit",
+                TRACE_MAX_SAMPLES);
   return ARRAY_PUSH(&reader->chunks, entry) || FAIL_MEMORY(error);
 }
 
@@ -65,7 +68,7 @@ static bool list_chunks(struct reader *reader, struct error *error) {
       listed = add_entry(reader, row, error);
   sqlite3_finalize(row);
   if (!listed) return false;
-  if (status != SQLITE_DONE) return FAIL(error, "damaged: %s", sqlite3_errmsg(reader->db));
+  if (status != SQLITE_DONE) return database_failed(reader->db, status, error);
   const struct run *run = tables_row(&reader->tables, TABLE_RUN, 0);
   if (run->chunk_count != (int64_t)reader->chunks.count)
     return FAIL(error, "damaged: it has %zu chunks of %" PRId64, reader->chunks.count,
@@ -88,9 +91,7 @@ struct reader *reader_adopt(sqlite3 *db, int64_t shift_ns, struct error *error) 
   }
   reader->db = db;
   reader->shift_ns = shift_ns;
-  bool loaded = true;
-  for (enum table table = 0; loaded && table < TABLE_COUNT; table++)
-    loaded = rows_load(reader->db, table, &reader->tables, error);
+  bool loaded = rows_load(reader->db, &reader->tables, error);
   if (loaded && reader->tables.of[TABLE_RUN].count != 1)
     loaded = FAIL(error, "damaged: table run does not have exactly one row");
   if (loaded && list_chunks(reader, error)) return reader;
@@ -120,6 +121,7 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry) {
   bool found =
       row && sqlite3_bind_int64(row, 1, entry->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
   const void *data = found ? sqlite3_column_blob(row, 0) : NULL;
+  if (sqlite3_errcode(scan->reader->db) == SQLITE_NOMEM) error_starve();
   size_t size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
   struct decoding chunk = {entry->kind,
                            entry->count,

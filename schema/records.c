@@ -22,7 +22,10 @@ static const struct column pause_columns[] = {COLUMNS_OF(PAUSE_COLUMNS)};
 static const struct column sample_columns[] = {COLUMNS_OF(SAMPLE_COLUMNS)};
 #undef ROW
 #define ROW switch_record
-static const struct column switch_columns[] = {COLUMNS_OF(SWITCH_COLUMNS)};
+static const struct column switch_columns[] = {COLUMNS_OF(DEVICE_SPAN_COLUMNS)};
+#undef ROW
+#define ROW fault_record
+static const struct column fault_columns[] = {COLUMNS_OF(DEVICE_SPAN_COLUMNS)};
 #undef ROW
 
 #define LAYOUT(kind)                                                                               \
@@ -32,5 +35,5 @@ const struct layout record_layouts[RECORD_KIND_COUNT] = {
     [RECORD_KERNEL] = LAYOUT(kernel), [RECORD_COPY] = LAYOUT(copy),
     [RECORD_CALL] = LAYOUT(call),     [RECORD_RANGE] = LAYOUT(range),
     [RECORD_PAUSE] = LAYOUT(pause),   [RECORD_SAMPLE] = LAYOUT(sample),
-    [RECORD_SWITCH] = LAYOUT(switch),
+    [RECORD_SWITCH] = LAYOUT(switch), [RECORD_FAULT] = LAYOUT(fault),
 };

@@ -13,6 +13,7 @@ enum record_kind {
   RECORD_PAUSE,
   RECORD_SAMPLE,
   RECORD_SWITCH,
+  RECORD_FAULT,
   RECORD_KIND_COUNT
 };
 
@@ -88,7 +89,7 @@ enum counter {
   ID(domain, TABLE_STRINGS)
 #define PAUSE_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
   ID(process, TABLE_PROCESSES) NUMBER(reason, 0, PAUSE_REASON_COUNT - 1)
-#define SWITCH_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) ID(device, TABLE_DEVICES)
+#define DEVICE_SPAN_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) ID(device, TABLE_DEVICES)
 #define COUNTER_COLUMN(NUMBER, constant, name) NUMBER(name, UNKNOWN, INT64_MAX)
 #define SAMPLE_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
   ID(device, TABLE_DEVICES) COUNTERS(COUNTER_COLUMN, NUMBER)
@@ -99,7 +100,8 @@ struct copy_record { MEMBERS(COPY_COLUMNS) };
 struct call_record { MEMBERS(CALL_COLUMNS) };
 struct range_record { MEMBERS(RANGE_COLUMNS) };
 struct pause_record { MEMBERS(PAUSE_COLUMNS) };
-struct switch_record { MEMBERS(SWITCH_COLUMNS) }; // the counters were turned on or off
+struct switch_record { MEMBERS(DEVICE_SPAN_COLUMNS) }; // the counters were turned on or off
+struct fault_record { MEMBERS(DEVICE_SPAN_COLUMNS) };  // managed memory was being faulted in
 struct sample_record {
   int64_t start_ns, end_ns, device;
   union {

@@ -5,7 +5,7 @@ CREATE TABLE run (
   id INTEGER PRIMARY KEY, crc INTEGER,
   title TEXT, program TEXT, arguments TEXT, collector_version TEXT,
   epoch_ns INTEGER, end_ns INTEGER, finished INTEGER, exit_status INTEGER, chunk_count INTEGER,
-  mode TEXT
+  mode TEXT, rank INTEGER, ranks INTEGER
 );
 
 CREATE TABLE strings (id INTEGER PRIMARY KEY, crc INTEGER, text TEXT);
@@ -22,7 +22,7 @@ CREATE TABLE devices (
 
 CREATE TABLE processes (
   id INTEGER PRIMARY KEY, crc INTEGER,
-  name TEXT, pid INTEGER, cupti_version INTEGER, driver_version INTEGER
+  name TEXT, pid INTEGER, cupti_version INTEGER, driver_version INTEGER, rank INTEGER
 );
 
 CREATE TABLE streams (
@@ -58,6 +58,12 @@ CREATE TABLE lines (
 CREATE TABLE replays (
   id INTEGER PRIMARY KEY, crc INTEGER,
   config INTEGER REFERENCES configs, metric INTEGER REFERENCES strings, value INTEGER
+);
+
+CREATE TABLE windows (
+  id INTEGER PRIMARY KEY, crc INTEGER,
+  process INTEGER REFERENCES processes, start_ns INTEGER, end_ns INTEGER,
+  calls INTEGER, skipped_calls INTEGER, launches INTEGER, kernel_ns INTEGER, novel INTEGER
 );
 
 CREATE TABLE chunks (

@@ -37,6 +37,10 @@ static const struct column line_columns[] = {COLUMNS_OF(LINE_COLUMNS)};
 static const struct column replay_columns[] = {COLUMNS_OF(REPLAY_COLUMNS)};
 #undef ROW
 
+#define ROW traced_window
+static const struct column traced_window_columns[] = {COLUMNS_OF(WINDOW_COLUMNS)};
+#undef ROW
+
 #define LAYOUT(name, row)                                                                          \
   { name, sizeof(struct row), COUNT_OF(row##_columns), row##_columns }
 
@@ -51,6 +55,7 @@ const struct layout table_layouts[TABLE_COUNT] = {
     [TABLE_NOTES] = LAYOUT("notes", note),
     [TABLE_LINES] = LAYOUT("lines", line),
     [TABLE_REPLAYS] = LAYOUT("replays", replay),
+    [TABLE_WINDOWS] = LAYOUT("windows", traced_window),
 };
 
 void *tables_row(const struct tables *tables, enum table table, int64_t id) {

@@ -14,6 +14,8 @@
 // Every size and limit of a device or launch is at most this, so products cannot overflow.
 #define TRACE_MAX_SIZE INT32_MAX
 #define TRACE_MAX_TEXT_BYTES 65536
+// An analysis keeps these in memory.
+#define TRACE_MAX_SAMPLES (1 << 23)
 
 enum table {
   TABLE_RUN,
@@ -26,12 +28,14 @@ enum table {
   TABLE_NOTES,
   TABLE_LINES,
   TABLE_REPLAYS,
+  TABLE_WINDOWS,
   TABLE_COUNT
 };
 
 // The values of a run's mode.
 #define MODE_DEFAULT "default"
 #define MODE_DEEP "deep"
+#define MODE_LIGHT "light"
 #define MODE_TIMELINE_ONLY "timeline-only"
 #define MODE_PYTORCH "pytorch" // these two are imported
 #define MODE_NSYS "nsys"
@@ -52,7 +56,8 @@ enum note_topic {
 #define RUN_COLUMNS(TEXT, NUMBER, ID) \
   TEXT(title) TEXT(program) TEXT(arguments) TEXT(collector_version) \
   NUMBER(epoch_ns, 0, INT64_MAX) NUMBER(end_ns, 0, TRACE_MAX_NS) NUMBER(finished, 0, 1) \
-  NUMBER(exit_status, UNKNOWN, 255) NUMBER(chunk_count, 0, INT64_MAX) TEXT(mode)
+  NUMBER(exit_status, UNKNOWN, 255) NUMBER(chunk_count, 0, INT64_MAX) TEXT(mode) \
+  NUMBER(rank, UNKNOWN, TRACE_MAX_SIZE) NUMBER(ranks, UNKNOWN, TRACE_MAX_SIZE)
 #define STRING_COLUMNS(TEXT, NUMBER, ID) TEXT(text)
 #define LIMIT_COLUMNS(TEXT, NUMBER, ID) \
   NUMBER(compute_major, UNKNOWN, 99) NUMBER(compute_minor, UNKNOWN, 99) \
@@ -69,7 +74,7 @@ enum note_topic {
   NUMBER(heat_throttled_ns, UNKNOWN, TRACE_MAX_NS)
 #define PROCESS_COLUMNS(TEXT, NUMBER, ID) \
   TEXT(name) NUMBER(pid, UNKNOWN, INT64_MAX) NUMBER(cupti_version, UNKNOWN, TRACE_MAX_SIZE) \
-  NUMBER(driver_version, UNKNOWN, TRACE_MAX_SIZE)
+  NUMBER(driver_version, UNKNOWN, TRACE_MAX_SIZE) NUMBER(rank, UNKNOWN, TRACE_MAX_SIZE)
 #define STREAM_COLUMNS(TEXT, NUMBER, ID) \
   ID(process, TABLE_PROCESSES) ID(device, TABLE_DEVICES) NUMBER(cuda_id, 0, INT64_MAX)
 #define CONFIG_COLUMNS(TEXT, NUMBER, ID) \
@@ -90,6 +95,10 @@ enum note_topic {
   NUMBER(line, 1, UINT32_MAX) ID(reason, TABLE_STRINGS) NUMBER(samples, 0, INT64_MAX)
 #define REPLAY_COLUMNS(TEXT, NUMBER, ID) \
   ID(config, TABLE_CONFIGS) ID(metric, TABLE_STRINGS) NUMBER(value, 0, INT64_MAX)
+#define WINDOW_COLUMNS(TEXT, NUMBER, ID) \
+  ID(process, TABLE_PROCESSES) NUMBER(start_ns, 0, TRACE_MAX_NS) NUMBER(end_ns, 0, TRACE_MAX_NS) \
+  NUMBER(calls, 0, INT64_MAX) NUMBER(skipped_calls, 0, INT64_MAX) NUMBER(launches, 0, INT64_MAX) \
+  NUMBER(kernel_ns, 0, INT64_MAX) NUMBER(novel, 0, 1)
 
 #define MEMBER_TEXT(name) const char *name;
 #define MEMBER_INTEGER(name, ...) int64_t name;
@@ -105,6 +114,7 @@ struct stall { MEMBERS(STALL_COLUMNS) };
 struct note { MEMBERS(NOTE_COLUMNS) };
 struct line { MEMBERS(LINE_COLUMNS) };
 struct replay { MEMBERS(REPLAY_COLUMNS) };
+struct traced_window { MEMBERS(WINDOW_COLUMNS) };
 // clang-format on
 
 // Room for a row of any table.
@@ -112,6 +122,7 @@ union row {
   struct run run;
   struct device device;
   struct config config;
+  struct traced_window window;
 };
 
 struct column {

@@ -1,6 +1,8 @@
 // The C library decides what is a character, and what is printable.
 #include "schema/text.h"
 
+#include "schema/error.h"
+
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,9 +49,9 @@ char *text_clean(const char *text, bool keep_controls) {
   char *copy = NULL;
   size_t size;
   FILE *out = open_memstream(&copy, &size);
-  if (!out) return NULL;
-  print(out, text, "", "", keep_controls);
-  if (!fclose(out)) return copy;
+  if (out) print(out, text, "", "", keep_controls);
+  if (out && !fclose(out) && copy) return copy;
   free(copy);
+  error_starve();
   return NULL;
 }
