@@ -22,8 +22,7 @@ CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),
 CUPTI_HEADER := $(firstword $(wildcard $(addsuffix /cupti_pmsampling.h, \
   $(CUDA_HOME)/extras/CUPTI/include $(CUDA_HOME)/include $(CUDA_HOME)/targets/*/include)))
 CUDA_FLAGS = -isystem $(dir $(CUPTI_HEADER)) -isystem collector/shim \
-  $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_HOME)/include)) \
-  -DBUILD_CUDA_HOME='"$(abspath $(CUDA_HOME))"'
+  $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_HOME)/include))
 NVCC := $(wildcard $(CUDA_HOME)/bin/nvcc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -31,10 +30,15 @@ SCHEMA := $(call objects,schema/*.c)
 ANALYZER := $(call objects,analyzer/*.c analyzer/*/*.c reports/*.c reports/*/*.c)
 LAUNCHER := $(call objects,collector/*.c collector/sampler/*.c)
 INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wire.c \
-  collector/cubin.c collector/metric_set.c schema/array.c schema/error.c schema/index.c)
+  collector/cubin.c collector/locate.c collector/metric_set.c collector/rank.c \
+  schema/array.c schema/error.c schema/index.c $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
 SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm -pthread
 ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
+LAUNCHER_LIBS := $(SCHEMA_LIBS) -ldl
+# It is never unloaded, since its exit handler and its thread outlive whoever loaded it.
+INJECTED_FLAGS := -shared -pthread -lm -ldl \
+  -Wl,--version-script=collector/inject/exports.map,-z,defs,-z,nodelete
 link = @mkdir -p $(@D) && echo "LD $@" && $(CC) $(CFLAGS) $(LDFLAGS) -o $@
 
 .PHONY: all collector demo packages clean
@@ -55,12 +59,11 @@ $(BUILD)/bin/gpuanalyze: $(ANALYZER) $(SCHEMA)
 	$(link) $^ $(ANALYZER_LIBS)
 
 $(BUILD)/bin/gpucollect: $(LAUNCHER) $(SCHEMA)
-	$(link) $^ $(SCHEMA_LIBS) -ldl
+	$(link) $^ $(LAUNCHER_LIBS)
 
-# It is never unloaded, since its exit handler and its thread outlive whoever loaded it.
+
 $(BUILD)/lib/libgpucollect.so: $(INJECTED) collector/inject/exports.map
-	$(link) -shared $(INJECTED) -pthread -lm -ldl \
-	  -Wl,--version-script=collector/inject/exports.map,-z,defs,-z,nodelete
+	$(link) $(INJECTED) $(INJECTED_FLAGS)
 
 $(BUILD)/obj/collector/%.o: OWN_FLAGS += $(CUDA_FLAGS)
 $(BUILD)/obj/%.o: %.c

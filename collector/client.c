@@ -2,6 +2,7 @@
 #include "collector/client.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,8 +29,9 @@ static int64_t string_id(const struct client *client, int64_t name) {
 static int64_t device_id(struct client *client, struct recording *recording, int64_t ordinal) {
   if ((uint64_t)ordinal >= MAX_DEVICES || !client->ordinals[ordinal].name) return UNKNOWN;
   struct ordinal *entry = &client->ordinals[ordinal];
-  if (entry->device == UNKNOWN)
-    entry->device = recording_device(recording, &entry->description.device);
+  if (entry->device != UNKNOWN) return entry->device;
+  entry->device = recording_device(recording, &entry->description.device);
+  if (entry->device != UNKNOWN) recording_partition(recording, entry->device, entry->partition);
   return entry->device;
 }
 
@@ -48,8 +50,8 @@ static bool take_hello(struct client *client, struct recording *recording,
                        const struct message *message) {
   const struct hello_message *hello = message->body;
   if (message->type != MESSAGE_HELLO) return false;
-  struct process process = {message->text, client->pid, hello->cupti_version,
-                            hello->driver_version};
+  struct process process = {message->text, client->pid, hello->cupti_version, hello->driver_version,
+                            hello->rank};
   client->process = writer_append(recording->writer, TABLE_PROCESSES, &process);
   return client->process != UNKNOWN;
 }
@@ -68,12 +70,34 @@ static bool take_device(struct client *client, const struct device_message *mess
   return entry->name;
 }
 
+static bool take_partition(struct client *client, struct recording *recording,
+                           const struct partition_message *message) {
+  if ((uint64_t)message->ordinal >= MAX_DEVICES || (uint64_t)message->partition >= PARTITION_COUNT)
+    return false;
+  struct ordinal *entry = &client->ordinals[message->ordinal];
+  entry->partition = (enum partition)message->partition;
+  if (entry->name && entry->device != UNKNOWN)
+    recording_partition(recording, entry->device, entry->partition);
+  return true;
+}
+
+static bool take_window(struct client *client, struct recording *recording,
+                        struct window_message window, int64_t now_ns) {
+  window.correlation = ledger_widen(&client->ledger, window.correlation);
+  for (size_t device = 0; !window.opens && device < recording->gpu_count; device++)
+    turns_window_closed(recording->gpus[device], client->process);
+  return windows_switch(&client->windows, recording, client->process, &window, now_ns);
+}
+
 static void take_kernel(struct client *client, struct recording *recording,
                         struct kernel_message kernel) {
   kernel.stream = stream_id(client, recording, kernel.config.device, kernel.stream);
   kernel.config.device = device_id(client, recording, kernel.config.device);
   kernel.config.name = string_id(client, kernel.config.name);
-  client->lone_kernels += !kernel.in_graph;
+  kernel.correlation = ledger_widen(&client->ledger, kernel.correlation);
+  ledger_record(&client->ledger, kernel.correlation);
+  windows_operation(&client->windows, recording, kernel.correlation,
+                    (struct span){kernel.start_ns, kernel.end_ns}, true);
   if (!replayed_claim(&client->replayed, recording, &kernel)) recording_kernel(recording, &kernel);
 }
 
@@ -81,7 +105,18 @@ static bool take_copy(struct client *client, struct recording *recording,
                       const struct copy_message *message) {
   struct copy_record copy = message->copy;
   copy.stream = stream_id(client, recording, message->ordinal, copy.stream);
+  copy.correlation = ledger_widen(&client->ledger, copy.correlation);
+  ledger_record(&client->ledger, copy.correlation);
+  windows_operation(&client->windows, recording, copy.correlation,
+                    (struct span){copy.start_ns, copy.end_ns}, false);
   return recording_add(recording, RECORD_COPY, &copy);
+}
+
+static bool take_fault(struct client *client, struct recording *recording,
+                       struct fault_record fault) {
+  fault.device = device_id(client, recording, fault.device);
+  // A fault that was never answered has no end.
+  return fault.end_ns < fault.start_ns || recording_add(recording, RECORD_FAULT, &fault);
 }
 
 static bool take_call(struct client *client, struct recording *recording,
@@ -90,7 +125,12 @@ static bool take_call(struct client *client, struct recording *recording,
   call.process = client->process;
   call.name = string_id(client, call.name);
   struct turns *turns = turns_of(client, recording, message->launched_on);
-  if (turns) turns_launch(turns, client->process, call.correlation, now_ns);
+  call.correlation = ledger_widen(&client->ledger, call.correlation);
+  if (turns) {
+    turns_launch(turns, client->process, call.correlation, now_ns);
+    ledger_launch(&client->ledger, call.correlation, call.start_ns);
+    windows_launch(&client->windows, recording, call.correlation);
+  }
   return recording_add(recording, RECORD_CALL, &call);
 }
 
@@ -133,7 +173,9 @@ static bool take_ask(struct client *client, struct recording *recording,
   if (!turns || (client->holding && client->holding != turns)) return false;
   if (!client->holding) client->hold = (struct hold){.process = client->process};
   client->hold.ask = *ask;
+  client->hold.ask.correlation = ledger_widen(&client->ledger, ask->correlation);
   if (!client->holding) {
+    if (is_first(ask->reason)) windows_novelty(&client->windows, recording);
     orders_begin(turns, &client->hold, now_ns);
     deep_begin(&recording->deep, &client->hold, symbol);
   }
@@ -154,16 +196,6 @@ static bool take_resume(struct client *client, struct recording *recording,
   return true;
 }
 
-static void take_bye(struct client *client, struct recording *recording,
-                     const struct bye_message *bye) {
-  client->said_bye = true;
-  if (bye->launches > client->lone_kernels)
-    recording_note(recording, NOTE_LOST,
-                   "%" PRId64
-                   " launches of %s left no record; another profiler may have been active.",
-                   bye->launches - client->lone_kernels, name_of(client, recording));
-}
-
 // False if the message is out of place, which ends the connection.
 static bool take(struct client *client, struct recording *recording, const struct message *message,
                  int64_t now_ns) {
@@ -176,6 +208,12 @@ static bool take(struct client *client, struct recording *recording, const struc
     return ((const struct name_message *)body)->id == (int64_t)client->names.count &&
            ARRAY_PUSH(&client->names, writer_string(recording->writer, message->text));
   case MESSAGE_ASK: return take_ask(client, recording, body, message->text, now_ns);
+  case MESSAGE_PARTITION: return take_partition(client, recording, body);
+  case MESSAGE_WINDOW:
+    return take_window(client, recording, *(const struct window_message *)body, now_ns);
+  case MESSAGE_FAULT:
+    usable = take_fault(client, recording, *(const struct fault_record *)body);
+    break;
   case MESSAGE_CUBIN: return take_cubin(client, recording, body);
   case MESSAGE_REPLAY: usable = replayed_mark(&client->replayed, recording, body); break;
   case MESSAGE_VALUE:
@@ -203,7 +241,7 @@ static bool take(struct client *client, struct recording *recording, const struc
     usable = ranges_open(&client->ranges, start->id, &range);
     break;
   }
-  case MESSAGE_RANGE_END: ranges_close(&client->ranges, recording, body); break;
+  case MESSAGE_RANGE_END: ranges_close(&client->ranges, recording, &client->windows, body); break;
   case MESSAGE_NOTE: {
     uint64_t topic = (uint64_t)((const struct note_message *)body)->topic;
     recording_note(recording, topic < NOTE_TOPIC_COUNT ? topic : NOTE_OTHER, "%s", message->text);
@@ -214,7 +252,7 @@ static bool take(struct client *client, struct recording *recording, const struc
     if (turns) turns_warm(turns, now_ns);
     break;
   }
-  case MESSAGE_BYE: take_bye(client, recording, body); break;
+  case MESSAGE_BYE: client->said_bye = true; break;
   default: return false;
   }
   recording->unusable += !usable;
@@ -225,6 +263,7 @@ bool client_read(struct client *client, struct recording *recording) {
   enum wire_status status = wire_receive(&client->in, client->socket, 0);
   if (status == WIRE_BROKEN) return false;
   int64_t now_ns = clock_record_ns();
+  if (status == WIRE_DONE) client->heard_ns = now_ns;
   struct message message;
   while ((status = wire_next(&client->in, &message)) == WIRE_DONE)
     if (!take(client, recording, &message, now_ns)) return false;
@@ -251,6 +290,28 @@ void client_summon(struct client *client, int64_t device, bool after_sync) {
       send_to(client, MESSAGE_SUMMONS, &(struct summons_message){ordinal, after_sync});
 }
 
+static void note_loss(const struct client *client, struct recording *recording, struct loss loss,
+                      int64_t now_ns) {
+  // Calls are sent on the same timer as records, so whatever came after the last is unknown too.
+  int64_t whole_ns = loss.launches ? MIN(loss.first_ns, client->heard_ns) : client->heard_ns;
+  double whole = (double)MAX(whole_ns - recording->epoch_ns, 0) / SECOND;
+  if (client->process == UNKNOWN)
+    recording_note(recording, NOTE_LOST,
+                   "Process %" PRId64 " started CUDA, but nothing came of it.", client->pid);
+  else if (!client->said_bye)
+    recording_note(recording, NOTE_LOST,
+                   "%s (pid %" PRId64 ") ended at %.1f s without flushing, as after a signal or "
+                   "_exit. All that it launched until %.1f s is in the trace.",
+                   name_of(client, recording), client->pid,
+                   (double)(now_ns - recording->epoch_ns) / SECOND, floor(10 * whole) / 10);
+  else if (loss.launches)
+    recording_note(
+        recording, NOTE_LOST,
+        "%" PRId64 " launches of %s left no record, from %.1f s on. If the program runs "
+        "another profiler, such as torch.profiler, turn that off: CUPTI serves one at a time.",
+        loss.launches, name_of(client, recording), floor(10 * whole) / 10);
+}
+
 void client_free(struct client *client, struct recording *recording) {
   int64_t now_ns = clock_record_ns();
   if (client->holding) client->holding->holds--;
@@ -258,12 +319,9 @@ void client_free(struct client *client, struct recording *recording) {
   replayed_finish(&client->replayed, recording);
   for (size_t device = 0; client->process != UNKNOWN && device < recording->gpu_count; device++)
     turns_process_gone(recording->gpus[device], client->process, now_ns);
-  if (client->process != UNKNOWN && !client->said_bye)
-    recording_note(
-        recording, NOTE_LOST,
-        "%s (pid %" PRId64 ") ended at %.1f s without flushing, as after a signal or _exit, "
-        "so about its last half second of GPU work may be missing.",
-        name_of(client, recording), client->pid, (double)(now_ns - recording->epoch_ns) / SECOND);
+  windows_finish(&client->windows, recording, now_ns);
+  struct loss loss = ledger_close(&client->ledger);
+  note_loss(client, recording, loss, now_ns);
   for (size_t ordinal = 0; ordinal < MAX_DEVICES; ordinal++) free(client->ordinals[ordinal].name);
   free(client->names.items);
   free(client->cubins.items);

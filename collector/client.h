@@ -2,6 +2,7 @@
 #ifndef COLLECTOR_CLIENT_H
 #define COLLECTOR_CLIENT_H
 
+#include "collector/ledger.h"
 #include "collector/ranges.h"
 #include "collector/recording.h"
 #include "collector/replayed.h"
@@ -16,14 +17,17 @@ struct client {
     struct device_message description;
     char *name;
     int64_t device;
+    enum partition partition;
   } ordinals[MAX_DEVICES];
   struct ranges ranges;
+  struct windows windows;
+  struct ledger ledger;
   ARRAY(int64_t) cubins; // their places among the recording's sources
   struct replayed replayed;
   struct hold hold;
   struct turns *holding; // the GPU that `hold` is about, or NULL
   bool awaits_order, said_bye;
-  int64_t lone_kernels; // those outside graphs
+  int64_t heard_ns;
 };
 
 // Takes the socket over. NULL when memory runs out.

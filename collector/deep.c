@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DEFAULT_LIMIT_SECONDS 120
+#define DEFAULT_LIMIT (120 * SECOND)
 #define DRAIN_PATIENCE (2 * SECOND)
 // A replay runs the kernel a dozen times or more, so a longer one would hold the program too long.
 #define TRIAL_PATIENCE SECOND
@@ -30,14 +30,11 @@ static const char *const reasons[REFUSAL_COUNT] = {
 };
 
 bool deep_configure(struct deep *deep, const struct deep_options *options, struct error *error) {
-  const char *kernel = options->kernel, *limit = options->limit;
-  char *end = NULL, message[128];
-  double seconds = limit ? strtod(limit, &end) : DEFAULT_LIMIT_SECONDS;
-  if ((end && *end) || !(seconds > 0 && seconds <= 1e6))
-    return FAIL(error, "--deep-limit takes a number of seconds, above 0 and up to a million");
+  const char *kernel = options->kernel;
+  char message[128];
   *deep = (struct deep){.enabled = true,
                         .despite_pinned = options->despite_pinned,
-                        .limit_ns = (int64_t)(seconds * SECOND)};
+                        .limit_ns = options->limit_ns ?: DEFAULT_LIMIT};
   int fault = kernel ? regcomp(&deep->only, kernel, REG_EXTENDED | REG_NOSUB) : 0;
   deep->narrowed = kernel && !fault;
   if (fault) regerror(fault, &deep->only, message, sizeof message);

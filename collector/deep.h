@@ -31,9 +31,10 @@ struct deep {
   int64_t refusals[REFUSAL_COUNT];
 };
 
-// As on the command line. A text may be NULL.
+// As on the command line; zeroes where not given.
 struct deep_options {
-  const char *kernel, *limit;
+  const char *kernel;
+  int64_t limit_ns;
   int despite_pinned;
 };
 

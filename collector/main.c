@@ -1,37 +1,17 @@
-// gpucollect: reads the command line, and runs one recording.
+// gpucollect: runs one recording.
+#include "collector/check.h"
+#include "collector/naming.h"
+#include "collector/options.h"
 #include "collector/server.h"
 #include "collector/summary.h"
 #include "schema/text.h"
 #include "schema/version.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SAMPLER_START_PATIENCE (60 * SECOND)
-
-static const char usage[] =
-    "usage: gpucollect [OPTION...] [--] PROGRAM [ARG...]\n"
-    "Runs a CUDA program once, and records its kernels, counters and stalls.\n\n"
-    "  -o, --output FILE     the trace (trace.db); an earlier one is renamed\n"
-    "  --deep                also replay one warm launch of each kernel, for exact counters\n"
-    "  --kernel REGEX        with --deep: replay only these, from their first launch\n"
-    "  --deep-limit SECONDS  with --deep: start no replay after this much of it (120)\n"
-    "  --deep-pinned         with --deep: no other thread writes to pinned or managed memory\n"
-    "  --timeline-only       take no counter or stall samples, and never hold a launch\n"
-    "  --require-counters    fail with status 125 if counters cannot be sampled\n"
-    "  --title TEXT          the heading of the report\n"
-    "  --record-args         store the program's arguments, which may hold secrets\n"
-    "  --help, --version\n\n"
-    "Example: gpucollect python train.py && gpuanalyze trace.db\n";
-
-struct options {
-  const char *output, *title, *mode;
-  struct deep_options replay;
-  int deep, timeline_only, require_counters, record_args;
-  char **program;
-};
 
 static int fail(int status, const char *message) {
   fputs("gpucollect: ", stderr);
@@ -40,62 +20,48 @@ static int fail(int status, const char *message) {
   return status;
 }
 
-// Returns the status to exit with, or -1 to go on.
-static int read_options(int argc, char **argv, struct options *options) {
-  const struct option known[] = {{"output", required_argument, NULL, 'o'},
-                                 {"kernel", required_argument, NULL, 'k'},
-                                 {"deep-limit", required_argument, NULL, 'l'},
-                                 {"deep-pinned", no_argument, &options->replay.despite_pinned, 1},
-                                 {"deep", no_argument, &options->deep, 1},
-                                 {"title", required_argument, NULL, 't'},
-                                 {"timeline-only", no_argument, &options->timeline_only, 1},
-                                 {"require-counters", no_argument, &options->require_counters, 1},
-                                 {"record-args", no_argument, &options->record_args, 1},
-                                 {"help", no_argument, NULL, 'h'},
-                                 {"version", no_argument, NULL, 'v'},
-                                 {0}};
-  for (int option; (option = getopt_long(argc, argv, "+o:h", known, NULL)) != -1;) {
-    switch (option) {
-    case 0: break;
-    case 'o': options->output = optarg; break;
-    case 'k': options->replay.kernel = optarg; break;
-    case 'l': options->replay.limit = optarg; break;
-    case 't': options->title = optarg; break;
-    case 'h': return fputs(usage, stdout) < 0 ? EXIT_OURS : 0;
-    case 'v': return puts("gpucollect " RELEASE_VERSION) < 0 ? EXIT_OURS : 0;
-    default: return fail(EXIT_OURS, "try gpucollect --help");
-    }
-  }
-  options->program = argv + optind;
-  if (optind == argc) return fail(EXIT_OURS, "no program to run; try gpucollect --help");
-  if (options->timeline_only && (options->require_counters || options->deep))
-    return fail(EXIT_OURS, "--timeline-only takes no counters, so neither --deep nor "
-                           "--require-counters can go with it");
-  if (!options->deep &&
-      (options->replay.kernel || options->replay.limit || options->replay.despite_pinned))
-    return fail(EXIT_OURS, "--kernel, --deep-limit and --deep-pinned need --deep");
-  options->mode = options->deep            ? MODE_DEEP
-                  : options->timeline_only ? MODE_TIMELINE_ONLY
-                                           : MODE_DEFAULT;
-  return -1;
+static char *join_arguments(char *const *words) {
+  char *text = NULL;
+  size_t size;
+  FILE *joined = open_memstream(&text, &size);
+  for (; joined && *words; words++) fprintf(joined, "%s%s", *words, words[1] ? " " : "");
+  if (joined) fclose(joined);
+  return text;
 }
 
-static struct writer *open_trace(const struct options *options, int64_t epoch_ns,
-                                 struct error *error) {
-  char *arguments = NULL;
-  size_t size;
-  FILE *joined = options->record_args ? open_memstream(&arguments, &size) : NULL;
-  for (char **word = options->program + 1; joined && *word; word++)
-    fprintf(joined, "%s%s", *word, word[1] ? " " : "");
-  if (joined) fclose(joined);
-  struct run run = {
-      options->title,         basename(options->program[0]), arguments, RELEASE_VERSION, epoch_ns,
-      .exit_status = UNKNOWN, .mode = options->mode};
+static bool open_trace(const struct options *options, const char *path, struct recording *recording,
+                       struct error *error) {
+  char *arguments = options->record_args ? join_arguments(options->program + 1) : NULL;
+  struct place place = rank_find();
+  struct run run = {.title = options->title,
+                    .program = basename(options->program[0]),
+                    .arguments = arguments,
+                    .collector_version = RELEASE_VERSION,
+                    .epoch_ns = recording->epoch_ns,
+                    .exit_status = UNKNOWN,
+                    .mode = options->mode,
+                    .rank = place.rank,
+                    .ranks = place.ranks};
   struct error cause;
-  struct writer *writer = writer_new(options->output, &run, &cause);
+  recording->writer = writer_new(path, &run, &cause);
   free(arguments);
-  if (!writer) error_set(error, "cannot write %s: %s", options->output, cause.text);
-  return writer;
+  if (!recording->writer) return FAIL(error, "cannot write %s: %s", path, cause.text);
+  if (options->timeline_only)
+    recording_note(
+        recording, NOTE_COUNTERS,
+        "Counters and stalls were not sampled; record without --timeline-only to get them.");
+  return true;
+}
+
+static void plan(const struct options *options, struct recording *recording) {
+  recording->epoch_ns = clock_record_ns();
+  recording->has_windows =
+      options->light || options->profiler_calls || options->delay_ns || options->duration_ns;
+  recording->plan = WHOLE_RUN;
+  recording->plan.by_calls = options->profiler_calls;
+  if (options->delay_ns) recording->plan.from_ns = recording->epoch_ns + options->delay_ns;
+  if (options->duration_ns)
+    recording->plan.until_ns = recording->epoch_ns + options->delay_ns + options->duration_ns;
 }
 
 static bool await_sampler(struct sampler *sampler, struct error *error) {
@@ -115,29 +81,30 @@ static bool counters_failed(const struct recording *recording) {
 static int record(const struct options *options, struct server *server, struct program *program,
                   struct recording *recording, struct error *error) {
   struct output output;
-  if ((options->require_counters && !await_sampler(&recording->spare, error)) ||
-      !program_set_environment(server->name, options->mode, error) ||
-      !output_claim(&output, options->output, error))
+  char path[PATH_MAX];
+  if (!naming_expand(options->output, rank_find(), path, error) ||
+      (options->require_counters && !await_sampler(&recording->spare, error)))
     return EXIT_OURS;
-  recording->epoch_ns = clock_record_ns();
-  recording->writer = open_trace(options, recording->epoch_ns, error);
-  int status = recording->writer ? program_start(program, options->program, error) : EXIT_OURS;
+  plan(options, recording);
+  if (!program_set_environment(server->name, options->mode,
+                               recording->has_windows ? &recording->plan : NULL, error) ||
+      !output_claim(&output, path, error))
+    return EXIT_OURS;
+  int status = open_trace(options, path, recording, error)
+                   ? program_start(program, options->program, error)
+                   : EXIT_OURS;
+  struct error cause;
   if (status) {
     output_undo(&output);
+  } else if (!server_run(server, program, recording, &cause)) {
+    error_set(error, "%s is incomplete: %s", path, cause.text);
+    status = EXIT_OURS;
   } else {
-    struct error cause;
-    if (options->timeline_only)
-      recording_note(
-          recording, NOTE_COUNTERS,
-          "Counters and stalls were not sampled; record without --timeline-only to get them.");
-    bool written = server_run(server, program, recording, &cause);
-    if (written)
-      summary_final(recording, &output);
-    else
-      error_set(error, "%s is incomplete: %s", options->output, cause.text);
-    if (written && options->require_counters && counters_failed(recording))
-      written = FAIL(error, "counters are required, but are missing");
-    status = written ? 0 : EXIT_OURS;
+    summary_final(recording, &output);
+    if (options->require_counters && counters_failed(recording)) {
+      error_set(error, "counters are required, but are missing");
+      status = EXIT_OURS;
+    }
   }
   writer_free(recording->writer);
   output_release(&output);
@@ -148,10 +115,11 @@ int main(int argc, char **argv) {
   // Whole lines keep our messages apart from the program's.
   setvbuf(stderr, NULL, _IOLBF, 0);
   text_prepare();
-  struct options options = {.output = "trace.db"};
-  int status = read_options(argc, argv, &options);
-  if (status >= 0) return status;
   struct error error;
+  struct options options;
+  if (!options_read(&options, argc, argv, &error)) return fail(EXIT_OURS, error.text);
+  if (options.answer) return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_OURS : 0;
+  if (options.check) return !check_machine();
   struct program program;
   struct server server;
   struct recording recording = {.sampling = !options.timeline_only, .spare = SAMPLER_NONE};
@@ -161,10 +129,11 @@ int main(int argc, char **argv) {
     return fail(EXIT_OURS, error.text);
   }
   if (recording.sampling) sampler_start(&recording.spare);
-  status = record(&options, &server, &program, &recording, &error);
+  int status = record(&options, &server, &program, &recording, &error);
   recording_free(&recording);
   server_close(&server);
   if (status) fail(status, error.text);
+  program_await(&program);
   // A failure of the program matters more than one of ours.
   program_mirror_signal(&program);
   return program_status(&program) ?: status;

@@ -1,26 +1,44 @@
 // What the launcher exchanges with the injected library and with its counter samplers.
-// Times are on clock_record_ns. An `ordinal` is a device's number inside the sending process.
+// Times are on clock_record_ns. An `ordinal` is a device's number inside the sending process, and
+// stands in a record for its device. Correlations have 32 bits, and wrap.
 #ifndef COLLECTOR_MESSAGES_H
 #define COLLECTOR_MESSAGES_H
 
+#include "collector/clock.h"
+#include "collector/partition.h"
 #include "schema/records.h"
 
 // The launcher tells the injected library where to connect, and what to record.
 #define ENV_SOCKET "GPUCOLLECT_SOCKET"
 #define ENV_MODE "GPUCOLLECT_MODE"
+#define ENV_WINDOW "GPUCOLLECT_WINDOW" // the numbers of a window_plan
+
+// When to record: within this time, and if `by_calls`, between cudaProfilerStart and Stop.
+struct window_plan {
+  int64_t from_ns, until_ns, by_calls;
+};
+
+// After `until_ns`, work that is still queued has this long to end.
+#define LAST_WORK_PATIENCE (10 * SECOND)
+#define WHOLE_RUN ((struct window_plan){0, INT64_MAX, false})
 
 enum { MAX_DEVICES = 64, UUID_TEXT_SIZE = 48, MAX_METRICS = 128 };
 
 // From a process. Each comment names the text that follows the struct, if any does.
 
 struct hello_message { // the program's name
-  int64_t cupti_version, driver_version;
+  int64_t cupti_version, driver_version, rank;
 };
 
 struct device_message { // the device's name
   int64_t ordinal;
   char uuid[UUID_TEXT_SIZE];
   struct device device; // only its numbers
+};
+
+// How much of this device the process has.
+struct partition_message {
+  int64_t ordinal, partition;
 };
 
 struct name_message { // the name; ids count from 0
@@ -114,8 +132,17 @@ struct resume_message {
   int64_t succeeded; // a trial finished alone, or a replay gave values
 };
 
+// Only where some of the run goes untraced. Tracing has gone on or off, or stays off at the end.
+struct window_message {
+  int64_t opens;
+  int64_t time_ns;       // UNKNOWN if untraced work may still be running
+  int64_t correlation;   // the work of this call and of later ones is in the window that opens
+  int64_t skipped_calls; // launches since the last window
+};
+
+// Every record has been sent.
 struct bye_message {
-  int64_t launches; // kernels certainly launched outside graphs
+  int64_t unused; // C has no empty struct
 };
 
 // To a process.
@@ -178,7 +205,8 @@ struct status_message {
   X(RESUME, resume_message) X(BYE, bye_message) X(ORDER, order_message) \
   X(SUMMONS, summons_message) X(COMMAND, command_message) X(STATUS, status_message) \
   X(SAMPLE, sample_record) X(CUBIN, cubin_message) X(REPLAY, replay_message) \
-  X(VALUE, value_message)
+  X(VALUE, value_message) X(PARTITION, partition_message) X(WINDOW, window_message) \
+  X(FAULT, fault_record)
 
 #define MESSAGE_CONSTANT(constant, body) MESSAGE_##constant,
 enum message_type { MESSAGES(MESSAGE_CONSTANT) MESSAGE_TYPE_COUNT };

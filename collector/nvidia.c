@@ -1,12 +1,13 @@
-// Finds and loads NVIDIA's libraries, and words their errors. They are never unloaded.
+// Loads NVIDIA's libraries, and words their errors. They are never unloaded.
 #include "collector/nvidia.h"
 
+#include "collector/locate.h"
 #include "schema/array.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 // CUPTI 12.0 to 13.x, whose activity records share the layouts that we decode.
@@ -24,10 +25,6 @@ struct symbol {
 #define QUOTE(name) #name
 #define DRIVER_SYMBOL(name) {QUOTE(name), &driver.name},
 #define CUPTI_SYMBOL(name) {QUOTE(name), &cupti.name},
-
-static const char *const cupti_files[] = {"libcupti.so.13", "libcupti.so.12"};
-// Below a toolkit's root. The Makefile looks in the same places.
-static const char *const cupti_folders[] = {"extras/CUPTI/lib64", "lib64", "lib"};
 
 // Returns the name of a symbol that is missing, or NULL.
 static const char *bind_symbols(void *library, const struct symbol *symbols, size_t count) {
@@ -49,24 +46,10 @@ bool nvidia_load_driver(struct error *error) {
   return !missing || FAIL(error, "the NVIDIA driver lacks %s; upgrade it", missing);
 }
 
-static void *open_by_name(const char *prefix, int flags) {
-  void *library = NULL;
-  for (size_t i = 0; !library && i < COUNT_OF(cupti_files); i++) {
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s%s", prefix, cupti_files[i]);
-    library = dlopen(path, RTLD_NOW | flags);
-  }
-  return library;
-}
-
-static void *open_in_toolkit(const char *root) {
-  void *library = NULL;
-  for (size_t i = 0; root && !library && i < COUNT_OF(cupti_folders); i++) {
-    char prefix[PATH_MAX];
-    snprintf(prefix, sizeof prefix, "%s/%s/", root, cupti_folders[i]);
-    library = open_by_name(prefix, 0);
-  }
-  return library;
+bool nvidia_start_driver(struct error *error) {
+  CUresult result = driver.cuInit(0);
+  return result == CUDA_SUCCESS ||
+         FAIL(error, "no GPU is usable (cuInit gave error %d); see what nvidia-smi says", result);
 }
 
 // CUPTI loads these by bare name when a sampler starts, and must get the ones that belong to it.
@@ -85,13 +68,10 @@ static void open_companions(void *symbol) {
 bool nvidia_load_cupti(bool with_counters, struct error *error) {
   const struct symbol tracing[] = {TRACING_FUNCTIONS(CUPTI_SYMBOL)};
   const struct symbol counters[] = {COUNTER_FUNCTIONS(CUPTI_SYMBOL)};
-  void *library = open_by_name("", RTLD_NOLOAD)
-                      ?: open_in_toolkit(getenv("CUDA_HOME"))
-                      ?: open_in_toolkit(BUILD_CUDA_HOME)
-                      ?: open_in_toolkit("/usr/local/cuda") ?: open_by_name("", 0);
-  if (!library)
-    return FAIL(error, "libcupti is not in CUDA_HOME, the toolkit of this build, /usr/local/cuda "
-                       "or the library path; set CUDA_HOME to a CUDA toolkit");
+  int driver_version = INT_MAX;
+  if (driver.cuDriverGetVersion) driver.cuDriverGetVersion(&driver_version);
+  void *library = locate_cupti(driver_version, error);
+  if (!library) return false;
   const char *missing = bind_symbols(library, tracing, COUNT_OF(tracing));
   if (!missing && with_counters) missing = bind_symbols(library, counters, COUNT_OF(counters));
   if (missing) return FAIL(error, "this CUPTI lacks %s; use CUDA 12.6 or later", missing);

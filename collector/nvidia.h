@@ -29,7 +29,8 @@
   X(cuptiPCSamplingEnable) X(cuptiPCSamplingDisable) X(cuptiPCSamplingGetData) \
   X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons) \
   X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiRegisterComputeCrcCallback) \
-  X(cuptiGetSassToSourceCorrelation)
+  X(cuptiGetSassToSourceCorrelation) X(cuptiActivityDisable) X(cuptiUnsubscribe) \
+  X(cuptiActivityConfigureUnifiedMemoryCounter)
 #define COUNTER_FUNCTIONS(X) \
   X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerHostInitialize) \
   X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostConfigAddMetrics) \
@@ -50,6 +51,7 @@ extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) COUNTER_FUNCTIONS(FUNC
 // clang-format on
 
 bool nvidia_load_driver(struct error *error);
+bool nvidia_start_driver(struct error *error);
 // Takes the CUPTI that the process has loaded already, if any. The counter functions, which CUPTI
 // has from 12.6 on, are loaded only on request.
 bool nvidia_load_cupti(bool with_counters, struct error *error);

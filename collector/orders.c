@@ -142,8 +142,7 @@ struct order_message orders_next(struct turns *turns, struct hold *hold, int64_t
   if (!hold->ask.drained) {
     bool may_stall = may_sample_stalls(turns, now_ns);
     // Until a drain, the records of what was launched last have not all arrived.
-    bool worth = (may_stall && (turns->unreviewed ||
-                                turns->need.no_stalls_ns > WANTED_SHARE * turns->need.recent_ns)) ||
+    bool worth = (may_stall && (turns->unreviewed || stalls_lacking(turns))) ||
                  (may_aim && (turns->unreviewed || counters_thin(turns)));
     return worth ? drain(turns, hold, now_ns) : order(hold, ORDER_GO);
   }

@@ -8,8 +8,8 @@
 
 struct output {
   const char *path;
-  int claim;              // holds a lock that tells other collectors the file is in use
-  char earlier[PATH_MAX]; // where the file that had this name went; empty if there was none
+  int claim;                   // holds a lock that tells other collectors the file is in use
+  char earlier[PATH_MAX + 16]; // where the file that had this name went; empty if there was none
 };
 
 // Leaves an empty file at `path`.

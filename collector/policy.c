@@ -55,10 +55,14 @@ int64_t background_interval_ns(const struct turns *turns, int64_t now_ns) {
   return counters_thin(turns) && need->current_will_do ? current_ns : 0;
 }
 
+bool stalls_lacking(const struct turns *turns) {
+  return turns->need.no_stalls_ns > WANTED_SHARE * turns->need.recent_ns;
+}
+
 // Each turn asks for more at stake than the last, so set-up kernels cannot use the turns up.
 bool stalls_due(const struct turns *turns, int64_t now_ns) {
   const struct need *need = &turns->need;
-  return may_sample_stalls(turns, now_ns) && need->no_stalls_ns > WANTED_SHARE * need->recent_ns &&
+  return may_sample_stalls(turns, now_ns) && stalls_lacking(turns) &&
          need->no_stalls_ns >= (double)(LEAST_STAKE << 3 * MIN(turns->stall_turns, 2)) &&
          (!counters_thin(turns) || turns->has_replayed ||
           turns->bursts_since_stalls >= MOST_BURSTS_BEFORE_STALLS || !may_burst(turns, now_ns));
@@ -66,7 +70,6 @@ bool stalls_due(const struct turns *turns, int64_t now_ns) {
 
 bool stall_turn_over(const struct turns *turns, int64_t now_ns) {
   int64_t length_ns = now_ns - turns->evidence.stall_turn.start_ns;
-  return length_ns > LONGEST_STALL_TURN ||
-         (length_ns > SHORTEST_STALL_TURN && turns->ended >= turns->novel &&
-          turns->need.no_stalls_ns <= WANTED_SHARE * turns->need.recent_ns);
+  return length_ns > LONGEST_STALL_TURN || (length_ns > SHORTEST_STALL_TURN &&
+                                            turns->ended >= turns->novel && !stalls_lacking(turns));
 }

@@ -1,13 +1,14 @@
 // The program gets our streams, process group and signal state, as it would from a shell.
 #include "collector/program.h"
 
-#include "collector/messages.h"
+#include "collector/witness.h"
 #include "schema/array.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
-#include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+static const int stopping[] = {SIGTSTP, SIGTTIN, SIGTTOU};
 
 bool program_prepare(struct program *program, struct error *error) {
   sigset_t taken;
@@ -27,29 +29,45 @@ bool program_prepare(struct program *program, struct error *error) {
   // A closed standard error or a full quota must give an error, and not end the recording.
   sigaddset(&taken, SIGPIPE);
   sigaddset(&taken, SIGXFSZ);
+  for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&taken, stopping[i]);
   sigprocmask(SIG_BLOCK, &taken, &program->original_mask);
+  program->witness = witness_start();
   // Were SIGCHLD ignored, the program's status would be lost.
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &program->original_child_action);
   return program->signals >= 0 || FAIL(error, "cannot watch for signals: %s", strerror(errno));
 }
 
+// One message covers both variables, since a tool that sets one sets the other.
 static bool claim_variable(const char *name, const char *library) {
+  static bool said;
   const char *before = getenv(name);
-  if (before && *before && strcmp(before, library) != 0)
+  if (before && *before && strcmp(before, library) != 0 && !said) {
     fprintf(stderr, "gpucollect: %s named another tool, which is left out of this run\n", name);
+    said = true;
+  }
   return !setenv(name, library, 1);
 }
 
-bool program_set_environment(const char *socket_name, const char *mode, struct error *error) {
-  char self[PATH_MAX], library[PATH_MAX + 32];
+bool program_find_library(char path[PATH_MAX], struct error *error) {
+  char self[PATH_MAX];
   if (!realpath("/proc/self/exe", self))
     return FAIL(error, "cannot read /proc/self/exe: %s", strerror(errno));
-  snprintf(library, sizeof library, "%s/lib/libgpucollect.so", dirname(dirname(self)));
-  if (access(library, R_OK))
-    return FAIL(error, "%s: %s; keep bin/ and lib/ side by side", library, strerror(errno));
+  snprintf(path, PATH_MAX, "%s/lib/libgpucollect.so", dirname(dirname(self)));
+  return !access(path, R_OK) ||
+         FAIL(error, "%s: %s; keep bin/ and lib/ side by side", path, strerror(errno));
+}
+
+bool program_set_environment(const char *socket_name, const char *mode,
+                             const struct window_plan *plan, struct error *error) {
+  char library[PATH_MAX], numbers[80];
+  if (!program_find_library(library, error)) return false;
+  if (plan)
+    snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %" PRId64, plan->from_ns,
+             plan->until_ns, plan->by_calls);
   return (claim_variable("CUDA_INJECTION64_PATH", library) &&
           claim_variable("NVTX_INJECTION64_PATH", library) && !setenv(ENV_SOCKET, socket_name, 1) &&
-          !setenv(ENV_MODE, mode, 1)) ||
+          !setenv(ENV_MODE, mode, 1) &&
+          !(plan ? setenv(ENV_WINDOW, numbers, 1) : unsetenv(ENV_WINDOW))) ||
          FAIL_MEMORY(error);
 }
 
@@ -80,16 +98,49 @@ int program_start(struct program *program, char *const arguments[], struct error
   return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
+// A terminal signals its foreground group, which the program is in unless it has chosen to leave.
+static bool has_reached(const struct program *program, const struct signalfd_siginfo *info) {
+  bool to_group = witness_saw(program->witness, (int)info->ssi_signo);
+  return (info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP && info->ssi_signo != SIGALRM) ||
+         (to_group && getpgid(program->pid) == getpgrp());
+}
+
+// Signals to stop stay pending until the program has obeyed them, which it need not. The kernel
+// drops them if the job is continued first.
+static void stop_if_asked(void) {
+  sigset_t stops, before;
+  sigemptyset(&stops);
+  for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&stops, stopping[i]);
+  sigprocmask(SIG_UNBLOCK, &stops, &before);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
 void program_read_signals(struct program *program) {
   for (struct signalfd_siginfo info; read(program->signals, &info, sizeof info) == sizeof info;) {
-    int number = (int)info.ssi_signo;
-    if (number == SIGCHLD) continue;
-    if (!program->pid) program->interrupted = true;
-    // The terminal has sent its Ctrl-C to the whole group, the program included.
-    else if (info.ssi_code != SI_KERNEL || number == SIGHUP)
-      kill(program->pid, number);
+    if (info.ssi_signo == SIGCHLD) continue;
+    if (!program->pid)
+      program->interrupted = true;
+    else if (!has_reached(program, &info))
+      kill(program->pid, (int)info.ssi_signo);
   }
-  if (program->pid && waitpid(program->pid, &program->wait_status, WNOHANG) > 0) program->pid = 0;
+  for (int status;
+       program->pid && waitpid(program->pid, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
+    program->stopped = WIFSTOPPED(status);
+    if (program->stopped || WIFCONTINUED(status)) continue;
+    program->wait_status = status;
+    program->pid = 0;
+    // Ignoring a signal drops it, if it is pending.
+    for (size_t i = 0; i < COUNT_OF(stopping); i++)
+      signal(stopping[i], signal(stopping[i], SIG_IGN));
+  }
+  if (program->stopped || !program->pid) stop_if_asked();
+}
+
+void program_await(struct program *program) {
+  while (program->pid) {
+    poll(&(struct pollfd){program->signals, POLLIN, 0}, 1, -1);
+    program_read_signals(program);
+  }
 }
 
 int program_status(const struct program *program) {

@@ -2,8 +2,10 @@
 #ifndef COLLECTOR_PROGRAM_H
 #define COLLECTOR_PROGRAM_H
 
+#include "collector/messages.h"
 #include "schema/error.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <sys/types.h>
 
@@ -14,18 +16,25 @@ struct program {
   int signals; // a descriptor to poll
   sigset_t original_mask;
   struct sigaction original_child_action;
-  int wait_status;
+  int witness, wait_status;
+  bool stopped;
   bool interrupted; // a signal asked us to end after the program had
 };
 
 // Takes over the signals that are meant for the program. Call before any process is forked.
 bool program_prepare(struct program *program, struct error *error);
-// Sets the variables that load the injected library, which lies in ../lib beside this executable.
-bool program_set_environment(const char *socket_name, const char *mode, struct error *error);
+// The injected library lies in ../lib beside this executable.
+bool program_find_library(char path[PATH_MAX], struct error *error);
+// Sets the variables that load it. `plan` is NULL if the whole run is to be traced.
+bool program_set_environment(const char *socket_name, const char *mode,
+                             const struct window_plan *plan, struct error *error);
 // Returns 0, or the status for gpucollect to exit with.
 int program_start(struct program *program, char *const arguments[], struct error *error);
-// Forwards signals, and notices the program's end.
+// Forwards signals, stops when the program is suspended, and notices its end.
 void program_read_signals(struct program *program);
+
+// Does so until it has ended.
+void program_await(struct program *program);
 
 // As a shell would give it.
 int program_status(const struct program *program);

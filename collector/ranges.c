@@ -28,18 +28,19 @@ static void store(struct recording *recording, struct range_record *range, int64
   recording->unusable += !recording_add(recording, RECORD_RANGE, range);
 }
 
-void ranges_close(struct ranges *ranges, struct recording *recording,
+void ranges_close(struct ranges *ranges, struct recording *recording, const struct windows *windows,
                   const struct range_end_message *end) {
   int64_t at = index_find(&ranges->index, &end->id, sizeof end->id);
   if (at == UNKNOWN) return;
-  store(recording, &ranges->open.items[at].record, end->time_ns);
+  struct range_record *range = &ranges->open.items[at].record;
+  if (windows_hold(windows, recording, range->start_ns)) store(recording, range, end->time_ns);
   index_remove(&ranges->index, &end->id, sizeof end->id);
   struct open_range last = ranges->open.items[--ranges->open.count];
   if (last.id == end->id) return;
   ranges->open.items[at] = last;
   index_remove(&ranges->index, &last.id, sizeof last.id);
-  index_add(&ranges->index, &last.id, sizeof last.id,
-            at); // If this fails, it ends with the process.
+  // If this fails, it ends with the process.
+  index_add(&ranges->index, &last.id, sizeof last.id, at);
 }
 
 void ranges_finish(struct ranges *ranges, struct recording *recording, int64_t end_ns) {

@@ -9,6 +9,7 @@
 
 #define DISMISSAL_PATIENCE (5 * SECOND)
 #define NOTEWORTHY_SHARE 0.05
+enum { MAX_NOTES = 1000 };
 
 void recording_free(struct recording *recording) {
   sampler_end(&recording->spare);
@@ -35,6 +36,16 @@ int64_t recording_device(struct recording *recording, const struct device *devic
   recording->spare = SAMPLER_NONE;
   recording->gpus[recording->gpu_count++] = turns;
   return id;
+}
+
+void recording_partition(struct recording *recording, int64_t device, enum partition partition) {
+  struct sampler *sampler = &recording->gpus[device]->sampler;
+  if (partition == WHOLE_GPU) return;
+  if (partition == PARTITION_GREEN)
+    ((struct device *)writer_edit(recording->writer, TABLE_DEVICES, device))->sm_count = UNKNOWN;
+  if (sampler->socket >= 0 || partition == PARTITION_GREEN)
+    error_set(&sampler->failure, "%s", partition_problem(partition));
+  sampler_end(sampler);
 }
 
 bool recording_add(struct recording *recording, enum record_kind kind, void *record) {
@@ -76,7 +87,12 @@ void recording_note(struct recording *recording, enum note_topic topic, const ch
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
-  writer_note(recording->writer, topic, text);
+
+  size_t count = writer_tables(recording->writer)->of[TABLE_NOTES].count;
+  if (count < MAX_NOTES)
+    writer_note(recording->writer, topic, text);
+  else if (topic == NOTE_LOST)
+    writer_note(recording->writer, topic, "More was lost, but there were too many notes to keep.");
 }
 
 static void read_sampler(struct recording *recording, size_t device, int64_t patience_ns) {
@@ -86,7 +102,11 @@ static void read_sampler(struct recording *recording, size_t device, int64_t pat
        count++) {
     struct sample_record sample = *next;
     sample.device = (int64_t)device;
-    recording->samples += recording_add(recording, RECORD_SAMPLE, &sample);
+    if (recording->samples < TRACE_MAX_SAMPLES)
+      recording->samples += recording_add(recording, RECORD_SAMPLE, &sample);
+    else
+      recording_note(recording, NOTE_COUNTERS,
+                     "Counter samples past the limit of %d were left out.", TRACE_MAX_SAMPLES);
   }
   struct span switched = turns->sampler.status.switched;
   if (switched.end_ns != turns->switched_ns)
@@ -130,10 +150,10 @@ void recording_finish_samplers(struct recording *recording) {
       recording_note(recording, NOTE_OTHER,
                      "The counter sampler overflowed, and lost %" PRId64 " of its bursts.",
                      turns->bursts_lost);
-    if (turns->was_locked_out)
-      recording_note(recording, NOTE_COUNTERS,
-                     "Another gpucollect held the GPU's counters for part of the run; run them one "
-                     "at a time.");
+    if (turns->lock.refused_ns)
+      recording_note(
+          recording, NOTE_COUNTERS,
+          "Another gpucollect used the same GPU, and had its counters for part of the run.");
     if (turns->sampler.has_sampled &&
         turns->evidence.unnamed_ns > NOTEWORTHY_SHARE * turns->evidence.total_ns)
       recording_note(recording, NOTE_STALLS,

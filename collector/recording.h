@@ -9,7 +9,8 @@
 struct recording {
   struct writer *writer;
   int64_t epoch_ns;
-  bool sampling;
+  bool sampling, has_windows;
+  struct window_plan plan;
   struct sampler spare; // started early, since that is slow, for the first GPU to be used
   struct turns *gpus[MAX_DEVICES]; // by the trace's device id
   size_t gpu_count;
@@ -24,6 +25,9 @@ void recording_free(struct recording *recording);
 
 // The id of a device, which is added if it is new. UNKNOWN if it cannot be.
 int64_t recording_device(struct recording *recording, const struct device *device);
+
+// Some process has only a part of it.
+void recording_partition(struct recording *recording, int64_t device, enum partition partition);
 
 // Stores a record after moving its times from clock_record_ns to the trace's clock.
 bool recording_add(struct recording *recording, enum record_kind kind, void *record);

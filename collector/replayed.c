@@ -71,7 +71,7 @@ bool replayed_value(struct replayed *replayed, int64_t metric,
 
 bool replayed_claim(struct replayed *replayed, struct recording *recording,
                     const struct kernel_message *kernel) {
-  struct replayed_launch *launch = find(replayed, kernel->correlation);
+  struct replayed_launch *launch = find(replayed, (uint32_t)kernel->correlation);
   // Any further record would be of a pass, which is no launch of the program's.
   if (launch && !launch->recorded) {
     launch->recorded = true;

@@ -1,6 +1,7 @@
 // Polls every socket from one thread, so the launcher needs no locks.
 #include "collector/server.h"
 
+#include "collector/strays.h"
 #include "collector/summary.h"
 
 #include <errno.h>
@@ -9,11 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define COMMIT_EVERY (500 * MILLISECOND)
 #define FIRST_PROGRESS (2 * SECOND)
 #define STRAGGLER_GRACE SECOND
+#define STRAY_PATIENCE (5 * SECOND)
+#define STRAYS_LEFT                                                                                \
+  "Some processes outlived the program and had not started CUDA 5 s later, so they are not "       \
+  "recorded. To have them, make the program wait for them."
 enum { BUSY_POLL_MS = 1, IDLE_POLL_MS = 25 };
 
 bool server_open(struct server *server, struct error *error) {
@@ -44,7 +50,10 @@ static void accept_clients(struct server *server, struct recording *recording) {
       continue;
     }
     struct client *client = client_new(socket, pid);
-    if (client && !ARRAY_PUSH(&server->clients, client)) client_free(client, recording);
+    if (client && ARRAY_PUSH(&server->clients, client)) continue;
+    if (client) client_free(client, recording);
+    recording_note(recording, NOTE_LOST, "Process %" PRId64 " is not recorded: out of memory.",
+                   pid);
   }
 }
 
@@ -96,12 +105,23 @@ static struct run *stamp_end(struct recording *recording) {
   return run;
 }
 
+static void commit(struct server *server, struct recording *recording) {
+  struct error error;
+  stamp_end(recording);
+  if (writer_commit(recording->writer, false, &error)) {
+    server->stored_launches = recording->launches;
+  } else if (!server->unwritable) {
+    server->unwritable = true;
+    fprintf(stderr, "gpucollect: cannot write the trace (%s); the program goes on\n", error.text);
+  }
+}
+
 static bool finish(struct server *server, const struct program *program,
                    struct recording *recording, struct error *error) {
   while (server->clients.count)
     client_free(server->clients.items[--server->clients.count], recording);
   struct run *run = stamp_end(recording);
-  run->exit_status = program_status(program);
+  run->exit_status = program->pid ? UNKNOWN : program_status(program);
   run->finished = true;
   recording_finish_samplers(recording);
   deep_add_notes(&recording->deep, recording->writer);
@@ -110,14 +130,56 @@ static bool finish(struct server *server, const struct program *program,
     recording_note(recording, NOTE_LOST,
                    "%" PRId64 " records had impossible times or values and were left out.",
                    recording->unusable);
-  return writer_commit(recording->writer, true, error);
+  struct error cause;
+  return writer_commit(recording->writer, true, &cause) ||
+         FAIL(error, "%s; the last %" PRId64 " of %" PRId64 " launches are not in it", cause.text,
+              recording->launches - server->stored_launches, recording->launches);
+}
+
+// A process that is connected is waited for. One that is not gets a while to start CUDA.
+static bool outlived(struct server *server, struct recording *recording, int64_t now_ns) {
+  if (server->clients.count) {
+    server->connected_ns = now_ns;
+  } else if (!strays_remain(server->name)) {
+    // It may have connected, and ended, since we last looked.
+    accept_clients(server, recording);
+    return server->clients.count;
+  } else if (now_ns - server->connected_ns > STRAY_PATIENCE) {
+    recording_note(recording, NOTE_OTHER, STRAYS_LEFT);
+    fputs("gpucollect: " STRAYS_LEFT "\n", stderr);
+    return false;
+  }
+  if (now_ns - server->alive_ns > STRAGGLER_GRACE && !server->said_waiting) {
+    server->said_waiting = true;
+    fputs("gpucollect: waiting for processes that outlived the program; interrupt to stop\n",
+          stderr);
+  }
+  return true;
+}
+
+static bool goes_on(struct server *server, const struct program *program,
+                    struct recording *recording, int64_t now_ns) {
+  int64_t overdue_ns = clock_record_ns() - recording->plan.until_ns;
+  if (overdue_ns > (server->clients.count ? 2 * LAST_WORK_PATIENCE : 0)) return false;
+  if (!program->pid) return !program->interrupted && outlived(server, recording, now_ns);
+  server->alive_ns = server->connected_ns = now_ns;
+  return true;
+}
+
+// Call once the program has started, which must keep the limit that it was given.
+static void allow_many_clients(void) {
+  struct rlimit files;
+  if (getrlimit(RLIMIT_NOFILE, &files)) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 bool server_run(struct server *server, struct program *program, struct recording *recording,
                 struct error *error) {
   int64_t began_ns = clock_steady_ns(), committed_ns = began_ns, progress_ns = FIRST_PROGRESS,
-          alive_ns = began_ns;
-  bool writable = true, said_waiting = false;
+          now_ns;
+  server->alive_ns = server->connected_ns = began_ns;
+  allow_many_clients();
   do {
     wait_for_news(server, program, recording);
     program_read_signals(program);
@@ -126,26 +188,15 @@ bool server_run(struct server *server, struct program *program, struct recording
       recording_read_sampler(recording, device);
     read_clients(server, recording);
     take_turns(server, recording);
-    int64_t now_ns = clock_steady_ns();
+    now_ns = clock_steady_ns();
     if (now_ns - committed_ns >= COMMIT_EVERY) {
       committed_ns = now_ns;
-      stamp_end(recording);
-      bool was_writable = writable;
-      writable = writer_commit(recording->writer, false, error);
-      if (was_writable && !writable)
-        fprintf(stderr, "gpucollect: cannot write the trace (%s); the program goes on\n",
-                error->text);
+      commit(server, recording);
     }
     if (now_ns - began_ns >= progress_ns) {
       summary_progress(recording, now_ns - began_ns);
       progress_ns = 2 * MAX(progress_ns, now_ns - began_ns);
     }
-    if (program->pid) alive_ns = now_ns;
-    if (now_ns - alive_ns > STRAGGLER_GRACE && !said_waiting) {
-      said_waiting = true;
-      fputs("gpucollect: waiting for processes that outlived the program; interrupt to stop\n",
-            stderr);
-    }
-  } while (program->pid || (server->clients.count && !program->interrupted));
+  } while (goes_on(server, program, recording, now_ns));
   return finish(server, program, recording, error);
 }

@@ -12,12 +12,17 @@ struct server {
   char name[48]; // of the socket
   ARRAY(struct client *) clients;
   ARRAY(struct pollfd) polled;
+  int64_t alive_ns,
+      connected_ns; // when the program last was, and it or any process; on the steady clock
+  int64_t stored_launches;
+  bool unwritable, said_waiting;
 };
 
 bool server_open(struct server *server, struct error *error);
 void server_close(struct server *server);
 
-// Returns once the program and every process connected have ended, and the trace is committed.
+// Returns once the trace is committed: when the program and its processes have ended, or the time
+// to record has passed.
 // If the trace cannot be written, the program still runs to its end.
 bool server_run(struct server *server, struct program *program, struct recording *recording,
                 struct error *error);

@@ -53,7 +53,11 @@ void summary_final(const struct recording *recording, const struct output *outpu
     fputc('\n', stderr);
   }
   if (!tables->of[TABLE_STREAMS].count) {
-    fputs("gpucollect: no GPU work was seen\n", stderr);
+    fprintf(stderr, "gpucollect: no GPU work was seen%s\n",
+            recording->plan.by_calls ? " after a call of cudaProfilerStart"
+            : recording->plan.from_ns || recording->plan.until_ns != INT64_MAX
+                ? " in the time to be recorded"
+                : "");
     return;
   }
   fputs("gpucollect: recorded ", stderr);
@@ -61,5 +65,7 @@ void summary_final(const struct recording *recording, const struct output *outpu
   fprintf(stderr, "; paused the program for %.2f s. Next: gpuanalyze ",
           (double)recording->paused_ns / SECOND);
   print_path(output->path);
+  const struct run *run = tables_row(tables, TABLE_RUN, 0);
+  if (run->rank != UNKNOWN) fputs(", with the other ranks' traces", stderr);
   fputc('\n', stderr);
 }

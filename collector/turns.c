@@ -4,49 +4,31 @@
 #include "collector/policy.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #define REVIEW_EVERY (25 * MILLISECOND)
 #define LINGER (3 * MILLISECOND)
 #define STILL_ACTIVE (600 * MILLISECOND)
 #define SUMMONS_PATIENCE SECOND
-#define RELEASE_AFTER (3 * SECOND)
-// A process's socket closes a little before the driver has cleaned up after it.
-#define TEARDOWN (300 * MILLISECOND)
 
 void turns_init(struct turns *turns, const char *uuid, const struct sampler *sampler,
                 int64_t began_ns) {
   *turns = (struct turns){.sampler = *sampler,
                           .began_ns = began_ns,
-                          .lock_socket = -1,
+                          .lock = LOCK_NONE,
                           .launcher = UNKNOWN,
                           .replay_owner = UNKNOWN,
                           .stall_owner = UNKNOWN};
   snprintf(turns->uuid, sizeof turns->uuid, "%s", uuid);
 }
 
-static void unlock(struct turns *turns) {
-  if (turns->lock_socket >= 0) close(turns->lock_socket);
-  turns->lock_socket = -1;
-}
-
 void turns_free(struct turns *turns) {
   sampler_end(&turns->sampler);
-  unlock(turns);
+  lock_release(&turns->lock, clock_record_ns());
   evidence_free(&turns->evidence);
 }
 
-// Collectors that share a GPU share this name. The kernel frees it however its holder dies.
 bool turns_lock(struct turns *turns, int64_t now_ns) {
-  turns->needed_ns = now_ns;
-  if (turns->lock_socket < 0) {
-    struct sockaddr_un address;
-    socklen_t size = wire_address(&address, turns->uuid);
-    turns->lock_socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (bind(turns->lock_socket, (struct sockaddr *)&address, size)) unlock(turns);
-    turns->was_locked_out |= turns->lock_socket < 0;
-  }
-  return turns->lock_socket >= 0 && now_ns >= turns->unlock_ns;
+  return lock_take(&turns->lock, turns->uuid, now_ns);
 }
 
 void turns_command(struct turns *turns, enum sampler_verb verb, int64_t interval_ns) {
@@ -75,7 +57,7 @@ void turns_review(struct turns *turns, int64_t now_ns) {
 
 void turns_end_stall_turn(struct turns *turns, int64_t now_ns) {
   turns->stall_owner = UNKNOWN;
-  turns->evidence.stall_turn.end_ns = now_ns;
+  turns->lock.needed_ns = turns->evidence.stall_turn.end_ns = now_ns;
   turns->bursts_since_stalls = 0;
   turns->summoned_ns = 0;
 }
@@ -118,14 +100,18 @@ void turns_sampler_read(struct turns *turns, int64_t samples) {
   }
 }
 
+void turns_window_closed(struct turns *turns, int64_t process) {
+  if (turns->launcher == process) turns->heard_ns = 0;
+}
+
 void turns_process_gone(struct turns *turns, int64_t process, int64_t now_ns) {
   if (turns->stall_owner == process) {
     turns_end_stall_turn(turns, now_ns);
-    turns->unlock_ns = now_ns + TEARDOWN;
+    lock_await_teardown(&turns->lock, now_ns);
   }
   if (turns->replay_owner == process) {
     turns->replay_owner = UNKNOWN;
-    turns->unlock_ns = now_ns + TEARDOWN;
+    lock_await_teardown(&turns->lock, now_ns);
   }
   if (turns->launcher != process) return;
   turns_follow(turns, UNKNOWN);
@@ -155,11 +141,6 @@ static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
                       true, now_ns);
   } else if (background_ns && may_burst(turns, now_ns)) {
     turns_start_burst(turns, background_ns, false, now_ns);
-  } else if (now_ns - turns->needed_ns > RELEASE_AFTER) {
-    if (sampler_is(&turns->sampler, SAMPLER_OFF))
-      unlock(turns);
-    else
-      turns_command(turns, SAMPLER_RELEASE, 0);
   }
 }
 
@@ -174,13 +155,17 @@ int64_t turns_tick(struct turns *turns, bool *after_sync, int64_t now_ns) {
     return stall_turn_over(turns, now_ns) && !turns->stalls_broken
                ? summon(turns, turns->stall_owner, after_sync, now_ns)
                : UNKNOWN;
-  if (sampler_is(&turns->sampler, SAMPLER_GONE)) unlock(turns);
+  if (sampler_is(&turns->sampler, SAMPLER_GONE)) lock_release(&turns->lock, now_ns);
   // Idle samples cost as much to decode as any, and the next novel kernel would wait for that.
   if (sampler_is(&turns->sampler, SAMPLER_SAMPLING) && turns->burst_is_aimed &&
       turns->ended >= MAX(turns->launched, turns->novel) && now_ns - turns->quiet_ns > LINGER)
     turns_command(turns, SAMPLER_STOP, 0);
   if (!sampler_is(&turns->sampler, SAMPLER_READY) && !sampler_is(&turns->sampler, SAMPLER_OFF))
     return UNKNOWN;
+  if (lock_is_due(&turns->lock, now_ns) && turns->replay_owner == UNKNOWN) {
+    if (turns_release_counters(turns)) lock_release(&turns->lock, now_ns);
+    return UNKNOWN;
+  }
   // A summons needs a launch to answer it. When one goes unanswered, bursts get their chance.
   bool launching = now_ns - turns->heard_ns < STILL_ACTIVE;
   bool ignored = turns->summoned_ns && now_ns - turns->summoned_ns > SUMMONS_PATIENCE;

@@ -4,6 +4,7 @@
 #define COLLECTOR_TURNS_H
 
 #include "collector/evidence.h"
+#include "collector/lock.h"
 #include "collector/sampler.h"
 
 struct turns {
@@ -11,11 +12,9 @@ struct turns {
   struct sampler sampler;
   struct evidence evidence;
   struct need need;
-  int64_t began_ns, reviewed_ns, needed_ns;
+  int64_t began_ns, reviewed_ns;
 
-  int lock_socket; // -1 unless the device is ours
-  bool was_locked_out;
-  int64_t unlock_ns; // no sampler may start before then
+  struct lock lock;
 
   // The newest launch, the newest of something novel, and the newest known to have ended.
   int64_t launcher, launched, novel, ended;
@@ -56,6 +55,7 @@ void turns_kernel(struct turns *turns, int64_t process, const struct kernel_mess
                   int64_t config, int64_t function);
 // Call after reading from the sampler.
 void turns_sampler_read(struct turns *turns, int64_t samples);
+void turns_window_closed(struct turns *turns, int64_t process);
 void turns_process_gone(struct turns *turns, int64_t process, int64_t now_ns);
 
 // The moves.

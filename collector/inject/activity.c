@@ -1,30 +1,16 @@
-// Lends CUPTI its buffers, and turns their records into messages.
+// Turns CUPTI's records into messages.
 #include "collector/inject/activity.h"
 
 #include "collector/clock.h"
+#include "collector/inject/buffers.h"
 #include "collector/inject/link.h"
 #include "collector/nvidia.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
-enum { SMALLEST_BUFFER = 16 << 10, LARGEST_BUFFER = 1 << 20 };
 #define SEND_PATIENCE (500 * MILLISECOND)
 
-// CUPTI withholds a buffer while one record in it is unfinished, so on a busy GPU records arrive
-// only as buffers fill. The size follows the program's pace, for a buffer every 0.02 to 0.2 s.
-static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
-  static _Atomic size_t last_size = SMALLEST_BUFFER;
-  static _Atomic int64_t last_ns;
-  int64_t now_ns = clock_steady_ns(), lasted_ns = now_ns - atomic_exchange(&last_ns, now_ns);
-  *size = last_size;
-  if (lasted_ns < 20 * MILLISECOND) *size = MIN(*size * 2, LARGEST_BUFFER);
-  if (lasted_ns > 200 * MILLISECOND) *size = MAX(*size / 2, SMALLEST_BUFFER);
-  last_size = *size;
-  *buffer = malloc(*size);
-  if (!*buffer) *size = 0;
-  *max_records = 0;
-}
+static atomic_bool watching_faults;
 
 // Without a carve-out, the older cache preference stands for one.
 static int64_t carveout_percent(const CUpti_ActivityKernel9 *kernel) {
@@ -104,12 +90,23 @@ static enum copy_direction copy_direction(unsigned kind) {
                                    (int64_t)(record)->bytes, direction, from, to}},                \
            NULL)
 
+// The faults of one batch come as a record for each address, all with the same times.
+static void pass_fault(const CUpti_ActivityUnifiedMemoryCounter2 *fault) {
+  static _Atomic uint64_t latest;
+  if (fault->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT &&
+      atomic_exchange(&latest, fault->start) != fault->start)
+    link_put(MESSAGE_FAULT,
+             &(struct fault_record){(int64_t)fault->start, (int64_t)fault->end, fault->srcId},
+             NULL);
+}
+
 static void pass_record(const void *record) {
   const CUpti_ActivityMemcpy5 *copy = record;
   const CUpti_ActivityMemcpyPtoP4 *peer = record;
   const CUpti_ActivityMemset4 *set = record;
   switch (((const CUpti_Activity *)record)->kind) {
   case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: pass_kernel(record); break;
+  case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: pass_fault(record); break;
   case CUPTI_ACTIVITY_KIND_MEMCPY:
     PASS_COPY(copy, copy_direction(copy->copyKind), memory_kind(copy->srcKind),
               memory_kind(copy->dstKind));
@@ -126,13 +123,12 @@ static void pass_record(const void *record) {
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used) {
-  (void)size;
   CUpti_Activity *record = NULL;
   CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
   while (used && link_is_open() &&
          (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
     pass_record(record);
-  free(buffer);
+  buffers_take_back(buffer, size, used);
   struct error error;
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED &&
       !nvidia_check(result, "cuptiActivityGetNextRecord", &error))
@@ -145,15 +141,40 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 }
 
 bool activity_start(struct error *error) {
+  return CUPTI(error, cuptiActivityRegisterCallbacks, buffers_lend, take_buffer);
+}
+
+bool activity_switch(bool on, struct error *error) {
   // Copies and sets are always traced: with kernels alone, graphs are reported to leak and lose
   // times.
   static const CUpti_ActivityKind kinds[] = {
       CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
       CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
-  bool started = CUPTI(error, cuptiActivityRegisterCallbacks, lend_buffer, take_buffer);
-  for (size_t i = 0; started && i < COUNT_OF(kinds); i++)
-    started = CUPTI(error, cuptiActivityEnable, kinds[i]);
-  return started;
+  bool switched = true;
+  for (size_t i = 0; switched && i < COUNT_OF(kinds); i++)
+    switched = on ? CUPTI(error, cuptiActivityEnable, kinds[i])
+                  : CUPTI(error, cuptiActivityDisable, kinds[i]);
+  return switched;
+}
+
+void activity_watch_faults(void) {
+  CUpti_ActivityUnifiedMemoryCounterConfig faults = {
+      CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
+      CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, .enable = true};
+  struct error error;
+  if (!atomic_exchange(&watching_faults, true) &&
+      !(CUPTI(&error, cuptiActivityConfigureUnifiedMemoryCounter, &faults, 1) &&
+        CUPTI(&error, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)))
+    link_note(NOTE_OTHER,
+              "The program uses managed memory, so a kernel that seems to wait for memory may be "
+              "waiting for page faults. Those could not be traced: %s.",
+              error.text);
+}
+
+void activity_stop(void) {
+  struct error ignored;
+  activity_switch(false, &ignored);
+  if (watching_faults) cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
 void activity_flush(bool forced) {

@@ -1,10 +1,17 @@
-// Traces kernels, copies and sets with CUPTI's activity records.
+// Traces kernels, copies, sets and page faults with CUPTI's activity records.
 #ifndef INJECT_ACTIVITY_H
 #define INJECT_ACTIVITY_H
 
 #include "schema/error.h"
 
+// Nothing is traced until it is switched on.
 bool activity_start(struct error *error);
+// Work that was launched while it was on still gets its record.
+bool activity_switch(bool on, struct error *error);
+// The program has begun to use managed memory.
+void activity_watch_faults(void);
+void activity_stop(void);
+
 // Passes on the buffers whose work has finished; with `forced`, all of them.
 void activity_flush(bool forced);
 

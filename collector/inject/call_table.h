@@ -17,6 +17,9 @@ enum call_effect {
   EFFECT_FIND_MANAGED,
   EFFECT_REGISTER_HOST,
   EFFECT_COPY_TO_HOST,
+  EFFECT_START_PROFILE,
+  EFFECT_STOP_PROFILE,
+  EFFECT_SPLIT_DEVICE,
 };
 
 struct call_rule {
@@ -24,6 +27,7 @@ struct call_rule {
   enum call_role role;
   enum call_effect effect;
   bool frequent; // and so it is recorded only when it is slow
+  bool managed;  // it gives the program managed memory
 };
 
 // NULL for a call that is not watched.

@@ -2,6 +2,7 @@
 #include "collector/inject/calls.h"
 
 #include "collector/clock.h"
+#include "collector/inject/activity.h"
 #include "collector/inject/call_table.h"
 #include "collector/inject/devices.h"
 #include "collector/inject/exposure.h"
@@ -10,6 +11,7 @@
 #include "collector/inject/link.h"
 #include "collector/inject/mix.h"
 #include "collector/inject/stalls.h"
+#include "collector/inject/window.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -26,12 +28,12 @@ static struct watched {
 
 static bool taking_turns, deep;
 static atomic_bool finished, several_contexts;
-static _Atomic int64_t launches;
+static CUpti_SubscriberHandle subscriber;
 
 static _Thread_local struct {
   int depth; // only the outermost call counts, which leaves out the library's own
   int launched_on;
-  int64_t start_ns;
+  int64_t start_ns, epoch;
   bool keeps_gate, after_sync;
 } thread;
 
@@ -55,7 +57,7 @@ static bool is_launch(enum call_effect effect) {
   return effect == EFFECT_LAUNCH || effect == EFFECT_LAUNCH_EX || effect == EFFECT_LAUNCH_GRAPH;
 }
 
-static void before_launch(enum call_effect effect, const CUpti_CallbackData *call) {
+static void before_launch(enum call_effect effect, const CUpti_CallbackData *call, int64_t now_ns) {
   CUdevice ordinal;
   if (driver.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS || (unsigned)ordinal >= MAX_DEVICES) return;
   thread.launched_on = ordinal;
@@ -64,7 +66,7 @@ static void before_launch(enum call_effect effect, const CUpti_CallbackData *cal
                           call->context,
                           launch_key(effect, call->functionParams),
                           call->correlationId,
-                          clock_record_ns(),
+                          now_ns,
                           deep,
                           effect == EFFECT_LAUNCH_GRAPH,
                           thread.after_sync,
@@ -80,20 +82,40 @@ static void watch_for_replays(const struct call_rule *rule, const CUpti_Callback
   exposure_see(rule->effect, call->functionParams);
 }
 
-static void on_enter(const struct call_rule *rule, const CUpti_CallbackData *call) {
-  devices_describe();
-  thread.launched_on = UNKNOWN;
-  if (deep) watch_for_replays(rule, call);
-  if (is_launch(rule->effect)) before_launch(rule->effect, call);
-  if (rule->effect == EFFECT_RETAIN_CONTEXT && taking_turns) {
-    const cuDevicePrimaryCtxRetain_params *retain = call->functionParams;
+static void heed(const struct call_rule *rule, const CUpti_CallbackData *call, int64_t now_ns) {
+  const cuDevicePrimaryCtxRetain_params *retain = call->functionParams;
+  const cuGreenCtxCreate_params *green = call->functionParams;
+  if (rule->effect == EFFECT_RETAIN_CONTEXT && taking_turns && window_is_open()) {
     link_put(MESSAGE_WARM, &(struct warm_message){retain->dev}, NULL);
     link_flush(0);
+  } else if (rule->effect == EFFECT_SPLIT_DEVICE) {
+    link_put(MESSAGE_PARTITION, &(struct partition_message){green->dev, PARTITION_GREEN}, NULL);
+  } else if (rule->effect == EFFECT_START_PROFILE || rule->effect == EFFECT_STOP_PROFILE) {
+    window_request(rule->effect == EFFECT_START_PROFILE, now_ns);
+    window_update(now_ns, call->correlationId);
+    hold_tend();
+  } else if (rule->managed && !finished) {
+    if (deep) exposure_starting_helpers(true);
+    activity_watch_faults();
+    link_pause(PAUSE_SETUP, now_ns, clock_record_ns());
   }
+}
+
+static void on_enter(const struct call_rule *rule, const CUpti_CallbackData *call) {
+  devices_describe();
+  int64_t now_ns = clock_record_ns();
+  thread.launched_on = UNKNOWN;
+  window_update(now_ns, call->correlationId);
+  if (deep) watch_for_replays(rule, call);
+  if (is_launch(rule->effect))
+    before_launch(rule->effect, call, now_ns);
+  else
+    heed(rule, call, now_ns);
   if (deep && (rule->role == CALL_CONTEXT || thread.keeps_gate)) exposure_starting_helpers(true);
   // A sync adds no work, and may last as long as the kernels that it waits for.
   if (rule->role != CALL_SYNC && !thread.keeps_gate) gate_enter();
-  thread.start_ns = clock_record_ns();
+  thread.epoch = window_epoch();
+  thread.start_ns = thread.epoch & 1 ? clock_record_ns() : now_ns;
 }
 
 static void record(struct watched *entry, const CUpti_CallbackData *call, int64_t end_ns) {
@@ -105,21 +127,31 @@ static void record(struct watched *entry, const CUpti_CallbackData *call, int64_
   if (message.call.name != UNKNOWN) link_put(MESSAGE_CALL, &message, NULL);
 }
 
-static void count_launch(enum call_effect effect) {
-  if (effect != EFFECT_LAUNCH_GRAPH) launches++;
+static void note_late_launch(void) {
   static atomic_flag said = ATOMIC_FLAG_INIT;
-  if (!finished || atomic_flag_test_and_set(&said)) return;
+  if (atomic_flag_test_and_set(&said)) return;
   link_note(NOTE_LOST, "Kernels launched while the program was exiting were not recorded.");
   link_flush(0);
 }
 
+// A launch is answered for only if it lies wholly in a window.
+static void account_for(struct watched *entry, const CUpti_CallbackData *call, int64_t end_ns) {
+  bool traced = thread.epoch & 1, launched = thread.launched_on != UNKNOWN;
+  if (!traced && launched) window_count_launch();
+  if (!traced && entry->rule->role == CALL_SYNC) window_count_sync(clock_record_ns());
+  if (!traced) return;
+  if (finished && launched) note_late_launch();
+  if (finished || thread.epoch != window_epoch()) thread.launched_on = UNKNOWN;
+  if (!entry->rule->frequent || end_ns - thread.start_ns >= SLOW_CALL) record(entry, call, end_ns);
+}
+
 static void on_exit_call(struct watched *entry, const CUpti_CallbackData *call) {
   const struct call_rule *rule = entry->rule;
-  int64_t end_ns = clock_record_ns();
+  int64_t end_ns = thread.epoch & 1 ? clock_record_ns() : UNKNOWN;
   CUresult result = *(const CUresult *)call->functionReturnValue;
   // While any stream is being captured, a launch may have gone into a graph and not to the GPU.
   if (result != CUDA_SUCCESS || gate_capturing()) thread.launched_on = UNKNOWN;
-  if (thread.launched_on != UNKNOWN) count_launch(rule->effect);
+
   if (rule->effect == EFFECT_BEGIN_CAPTURE && result == CUDA_SUCCESS) gate_count_capture(1);
   if (rule->effect == EFFECT_END_CAPTURE &&
       (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
@@ -133,7 +165,7 @@ static void on_exit_call(struct watched *entry, const CUpti_CallbackData *call) 
   if (deep) exposure_starting_helpers(false);
   if (rule->role == CALL_SYNC || rule->role == CALL_LAUNCH)
     thread.after_sync = rule->role == CALL_SYNC;
-  if (!rule->frequent || end_ns - thread.start_ns >= SLOW_CALL) record(entry, call, end_ns);
+  account_for(entry, call, end_ns);
 }
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
@@ -154,6 +186,9 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   const CUpti_CallbackData *call = data;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     on_resource(id, data);
+  } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+    link_note(NOTE_LOST, "CUPTI gave up, and traced nothing more: %s",
+              ((const CUpti_StateData *)data)->notification.message ?: "it does not say why.");
   } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID && watched[id].rule) {
     if (call->callbackSite == CUPTI_API_ENTER) {
       if (++thread.depth == 1) on_enter(watched[id].rule, call);
@@ -169,29 +204,30 @@ bool calls_start(const char *mode, struct error *error) {
   static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
                                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                                                CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
-  CUpti_SubscriberHandle subscriber;
-  bool started = CUPTI(error, cuptiSubscribe, &subscriber, on_callback, NULL);
+  if (!CUPTI(error, cuptiSubscribe, &subscriber, on_callback, NULL)) return false;
+  // The first releases of CUPTI 12 lack this one.
+  cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  bool started = true;
   for (size_t i = 0; started && i < COUNT_OF(resources); i++)
     started =
         CUPTI(error, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
   for (uint32_t id = 1; started && id < MAX_CALLBACK_ID; id++) {
     const char *name = NULL;
-    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
-      continue;
-    watched[id].rule = call_table_find(name);
+    CUptiResult named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+    if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;
+    started = nvidia_check(named, "cuptiGetCallbackName", error);
+    watched[id].rule = started && name ? call_table_find(name) : NULL;
     if (watched[id].rule)
       started = CUPTI(error, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
   // A gate with a hole in it would make hand-overs unsafe.
-  taking_turns = started && strcmp(mode, MODE_TIMELINE_ONLY) != 0;
+  if (!started) calls_stop();
+  taking_turns = strcmp(mode, MODE_TIMELINE_ONLY) != 0;
   deep = !strcmp(mode, MODE_DEEP);
   return started;
 }
 
-int64_t calls_finish(void) {
-  // A signal handler may call exit in the middle of a driver call, where nothing more is safe.
-  if (!thread.depth++) hold_finish();
-  thread.depth--;
-  finished = true;
-  return launches;
-}
+void calls_finish(void) { finished = true; }
+void calls_stop(void) { cupti.cuptiUnsubscribe(subscriber); }
+void calls_ignore_thread(void) { thread.depth++; }
+bool calls_under_way(void) { return thread.depth; }

@@ -5,11 +5,15 @@
 
 #include "schema/error.h"
 
-#include <stdint.h>
-
-// `mode` is a value of ENV_MODE.
+// `mode` is a value of ENV_MODE. On failure, CUPTI is left as it was.
 bool calls_start(const char *mode, struct error *error);
-// Ends the sampling, and returns how many kernels were certainly launched outside graphs.
-int64_t calls_finish(void);
+// No later launch will have its record sent.
+void calls_finish(void);
+// Gives CUPTI's callbacks up. No hold may be under way.
+void calls_stop(void);
+
+// Both are about the calling thread.
+void calls_ignore_thread(void);
+bool calls_under_way(void);
 
 #endif

@@ -43,6 +43,10 @@ static void describe(int ordinal) {
                                                                                           : UNKNOWN;
   }
   link_put(MESSAGE_DEVICE, &message, name);
+  int shared = 0;
+  driver.cuDeviceGetAttribute(&shared, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, ordinal);
+  link_put(MESSAGE_PARTITION, &(struct partition_message){ordinal, partition_of(name, shared)},
+           NULL);
 }
 
 static void describe_all(void) {

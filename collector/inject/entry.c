@@ -1,12 +1,16 @@
 // Where the driver enters the library, from inside the program's cuInit, and where it is left.
 #include "collector/clock.h"
 #include "collector/inject/activity.h"
+#include "collector/inject/buffers.h"
 #include "collector/inject/calls.h"
 #include "collector/inject/cubins.h"
 #include "collector/inject/exposure.h"
 #include "collector/inject/flusher.h"
+#include "collector/inject/hold.h"
 #include "collector/inject/link.h"
+#include "collector/inject/window.h"
 #include "collector/nvidia.h"
+#include "collector/rank.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -16,57 +20,86 @@
 #include <unistd.h>
 
 #define FAREWELL_PATIENCE (5 * SECOND)
+#define EXIT_PATIENCE (10 * SECOND)
+// A signal handler may call exit in the middle of a driver call, which then never ends.
+#define INTERRUPTED_EXIT_PATIENCE (2 * SECOND)
 
 int InitializeInjection(void);
 
-static bool tracing;
+static _Atomic int64_t exit_ns;
 
-static void detach(void) {
-  if (link_is_inherited()) return;
-  int64_t start_ns = clock_record_ns();
-  struct bye_message bye = {0};
-  if (tracing) {
-    bye.launches = calls_finish();
-    flusher_stop();
-    activity_flush(true);
-  }
-  link_pause(PAUSE_SETUP, start_ns, clock_record_ns());
-  link_put(MESSAGE_BYE, &bye, NULL);
+static void say_bye(void) {
+  link_put(MESSAGE_BYE, &(struct bye_message){0}, NULL);
   link_flush(FAREWELL_PATIENCE);
 }
 
-static struct hello_message versions(void) {
+// False once nothing more will be recorded, and the work that was traced has ended.
+static bool tend(void) {
+  int64_t now_ns = clock_record_ns();
+  window_update(now_ns, UNKNOWN);
+  hold_tend();
+  bool past =
+      window_is_past(now_ns) && (buffers_all_back() || window_is_past(now_ns - LAST_WORK_PATIENCE));
+  return (link_is_open() && !past) || !hold_finish(false);
+}
+
+// Unless the program is exiting, it goes on as if it had never been traced.
+static void leave(void) {
+  bool exiting = exit_ns;
+  calls_finish();
+  hold_finish(true);
+  if (!exiting) activity_stop();
+  activity_flush(true);
+  if (exiting) link_pause(PAUSE_SETUP, exit_ns, clock_record_ns());
+  window_finish();
+  say_bye();
+  if (exiting) return;
+  calls_stop();
+  link_close();
+}
+
+static void on_exit_traced(void) {
+  if (link_is_inherited()) return;
+  exit_ns = clock_record_ns();
+  flusher_stop(calls_under_way() ? INTERRUPTED_EXIT_PATIENCE : EXIT_PATIENCE);
+}
+
+static struct hello_message introduction(void) {
   uint32_t cupti_version;
   int driver_version;
   return (struct hello_message){
       cupti.cuptiGetVersion && !cupti.cuptiGetVersion(&cupti_version) ? (int64_t)cupti_version
                                                                       : UNKNOWN,
       driver.cuDriverGetVersion && !driver.cuDriverGetVersion(&driver_version) ? driver_version
-                                                                               : UNKNOWN};
+                                                                               : UNKNOWN,
+      rank_find().rank};
 }
 
-static void attach(void) {
+static void attach(const char *mode) {
   int64_t start_ns = clock_record_ns();
   struct error fault, unreachable;
-  link_prepare();
   bool loaded = nvidia_load_driver(&fault) && nvidia_load_cupti(false, &fault);
-  struct hello_message hello = versions();
+  struct hello_message hello = introduction();
   if (!link_open(&hello, &unreachable)) {
     fprintf(stderr, "gpucollect: %s (pid %d) is not recorded: %s\n", program_invocation_short_name,
             getpid(), unreachable.text);
     return;
   }
-  const char *mode = getenv(ENV_MODE) ?: MODE_DEFAULT;
   if (!strcmp(mode, MODE_DEEP)) exposure_starting_helpers(true);
   // Subscribing comes first: if another profiler is active, its buffers must stay its own.
-  tracing = loaded && calls_start(mode, &fault);
-  if (!tracing || !activity_start(&fault))
+  bool subscribed = loaded && calls_start(mode, &fault);
+  if (!subscribed || !activity_start(&fault) || !window_begin(&fault)) {
     link_note(NOTE_LOST, "The GPU work of %s could not be traced: %s.",
               program_invocation_short_name, fault.text);
-  if (tracing) cubins_watch();
-  if (tracing) flusher_start();
-  if (!tracing) exposure_starting_helpers(false); // Otherwise at the end of cuInit.
-  atexit(detach);
+    if (subscribed) activity_stop(), calls_stop();
+    exposure_starting_helpers(false); // Otherwise at the end of cuInit.
+    say_bye();
+    link_close();
+    return;
+  }
+  cubins_watch();
+  flusher_start(tend, leave);
+  atexit(on_exit_traced);
   link_pause(PAUSE_SETUP, start_ns, clock_record_ns());
   link_flush(0);
 }
@@ -74,8 +107,14 @@ static void attach(void) {
 // It always reports success, since a failure of ours must not become one of the program's.
 int InitializeInjection(void) {
   static atomic_flag entered = ATOMIC_FLAG_INIT;
+  if (!getenv(ENV_SOCKET) || atomic_flag_test_and_set(&entered)) return 1;
   int saved_errno = errno;
-  if (getenv(ENV_SOCKET) && !atomic_flag_test_and_set(&entered)) attach();
+  const char *mode = getenv(ENV_MODE) ?: MODE_DEFAULT;
+  link_prepare();
+  if (window_plan(!strcmp(mode, MODE_LIGHT)))
+    attach(mode);
+  else
+    link_close();
   errno = saved_errno;
   return 1;
 }

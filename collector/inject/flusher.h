@@ -2,9 +2,15 @@
 #ifndef INJECT_FLUSHER_H
 #define INJECT_FLUSHER_H
 
-void flusher_start(void);
+#include <stdbool.h>
+#include <stdint.h>
+
+// After each flush it calls `tend`, until that is false or it is stopped, and then `last`.
+void flusher_start(bool (*tend)(void), void (*last)(void));
 // Flushes soon and often for a while, so that the launcher learns when a new kernel has ended.
 void flusher_hurry(void);
-void flusher_stop(void);
+// Waits for `last` to be done. It takes no lock, since a signal handler that calls exit may have
+// interrupted the holder of any.
+void flusher_stop(int64_t patience_ns);
 
 #endif

@@ -6,19 +6,21 @@
 #include <stdatomic.h>
 
 #define POLL_REST (50 * MICROSECOND)
-// Far longer than any hand-over. It bounds the wait should the closing thread never come back.
-#define LONGEST_WAIT (10 * SECOND)
+#define WAITING_REST (200 * MICROSECOND)
+// Far longer than any hand-over. It bounds the wait should the closing thread never come back, and
+// is counted in rests, since the clock runs on while a program is suspended.
+#define MOST_RESTS (10 * SECOND / WAITING_REST)
 
 static atomic_int inside, captures;
 static atomic_bool closed, bolted;
+static _Atomic int64_t waiting_since_ns;
 
 void gate_enter(void) {
   inside++;
-  for (int64_t deadline_ns = 0; closed; inside++) {
-    deadline_ns = deadline_ns ?: clock_steady_ns() + LONGEST_WAIT;
-    if (clock_steady_ns() > deadline_ns && !bolted) return;
+  for (int64_t rests = 0; closed && (bolted || rests < MOST_RESTS); inside++) {
     inside--;
-    while (closed && (bolted || clock_steady_ns() <= deadline_ns)) clock_sleep(4 * POLL_REST);
+    if (!waiting_since_ns) waiting_since_ns = clock_record_ns();
+    for (; closed && (bolted || rests < MOST_RESTS); rests++) clock_sleep(WAITING_REST);
   }
 }
 
@@ -27,6 +29,7 @@ void gate_count_capture(int change) { captures += change; }
 bool gate_capturing(void) { return captures > 0; }
 void gate_open(void) { closed = bolted = false; }
 void gate_bolt(void) { bolted = true; }
+int64_t gate_waited_since_ns(void) { return waiting_since_ns; }
 
 // An event recorded on a context covers all of its streams, and asking after it never blocks.
 bool gate_await_idle(CUcontext context, int64_t deadline_ns) {
@@ -47,6 +50,7 @@ bool gate_await_idle(CUcontext context, int64_t deadline_ns) {
 
 bool gate_drain(CUcontext context, int64_t patience_ns) {
   int64_t deadline_ns = clock_steady_ns() + patience_ns;
+  waiting_since_ns = 0;
   closed = true;
   bool empty;
   while (!(empty = inside == 0) && clock_steady_ns() < deadline_ns) clock_sleep(POLL_REST);

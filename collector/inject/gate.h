@@ -20,6 +20,8 @@ bool gate_capturing(void);
 // The caller must be outside the gate, and only one thread at a time may call.
 bool gate_drain(CUcontext context, int64_t patience_ns);
 void gate_open(void);
+// When the first thread began to wait during the latest drain, or 0 if none did.
+int64_t gate_waited_since_ns(void);
 // Until it opens, calls wait without a deadline: work that slipped in would be corrupted.
 void gate_bolt(void);
 // For the thread that has closed the gate. False if the context is still busy at the deadline.

@@ -10,6 +10,7 @@
 #include "collector/inject/novelty.h"
 #include "collector/inject/replay.h"
 #include "collector/inject/stalls.h"
+#include "collector/inject/window.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -18,11 +19,14 @@
 #define LISTEN_EVERY (10 * MILLISECOND)
 #define OWN_DRAIN_PATIENCE (500 * MILLISECOND)
 #define ORPHAN_RETRY (20 * SECOND)
+#define IDLE_AFTER (200 * MILLISECOND)
+#define IDLE_DRAIN_PATIENCE (2 * MILLISECOND)
+#define NOTABLE_HOLD (10 * MILLISECOND)
 
 enum summons { UNSUMMONED, SUMMONED, SUMMONED_AFTER_SYNC };
 
 static _Atomic enum summons summonses[MAX_DEVICES];
-static _Atomic int64_t listened_ns, orphan_retry_ns;
+static _Atomic int64_t listened_ns;
 static atomic_bool finished;
 
 static pthread_mutex_t floor_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -30,7 +34,7 @@ static pthread_mutex_t floor_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ask_message ask;
 static struct order_message last_order;
 static struct launch held;
-static int64_t marked_ns, cost_ns;
+static int64_t marked_ns, cost_ns, orphan_retry_ns;
 static bool unanswered; // The launcher let a deadline pass, and has not been heard from since.
 
 static bool take_floor(int64_t patience_ns) {
@@ -79,6 +83,7 @@ static void resume(bool succeeded) {
            &(struct resume_message){ordinal, stalls_context(ordinal) != NULL, cost_ns, succeeded},
            NULL);
   link_flush(0);
+  if (cost_ns > NOTABLE_HOLD) window_invite(marked_ns, UNKNOWN);
   pthread_mutex_unlock(&floor_lock);
 }
 
@@ -114,22 +119,6 @@ static bool converse(const struct launch *launch) {
   }
 }
 
-static bool stop_unbidden(int ordinal) {
-  CUcontext sampled = stalls_context(ordinal);
-  if (!sampled || !gate_drain(sampled, OWN_DRAIN_PATIENCE)) return false;
-  stalls_stop(ordinal);
-  gate_open();
-  return true;
-}
-
-// With the launcher gone, nobody else will end a stall turn.
-static void tend_orphan(const struct launch *launch) {
-  if (!stalls_context(launch->ordinal) || launch->time_ns < orphan_retry_ns || !take_floor(0))
-    return;
-  if (!stop_unbidden(launch->ordinal)) orphan_retry_ns = launch->time_ns + ORPHAN_RETRY;
-  pthread_mutex_unlock(&floor_lock);
-}
-
 static bool is_summoned(const struct launch *launch) {
   if ((uint64_t)(launch->time_ns - listened_ns) > LISTEN_EVERY && take_floor(0)) {
     listened_ns = launch->time_ns;
@@ -140,17 +129,20 @@ static bool is_summoned(const struct launch *launch) {
   return summons == SUMMONED || (summons == SUMMONED_AFTER_SYNC && launch->after_sync);
 }
 
+// A launch is not counted as seen before anything could be recorded of it.
+static bool must_ask(const struct launch *launch, enum ask_reason *reason) {
+  if (!window_is_open() && !window_takes_invitations(launch->time_ns)) return false;
+  bool counted =
+      novelty_count(launch->ordinal, launch->key, launch->is_graph, launch->deep, reason);
+  if (is_first(*reason)) window_invite(launch->time_ns, launch->correlation);
+  return window_is_open() && (counted || is_summoned(launch));
+}
+
 bool hold_before(const struct launch *launch) {
   // A captured launch does not run, and nothing may be drained during a capture.
-  if (finished || gate_capturing()) return false;
-  if (!link_is_open()) {
-    tend_orphan(launch);
-    return false;
-  }
+  if (finished || gate_capturing() || !link_is_open()) return false;
   enum ask_reason reason = ASK_CALLED;
-  if (!novelty_count(launch->ordinal, launch->key, launch->is_graph, launch->deep, &reason) &&
-      !is_summoned(launch))
-    return false;
+  if (!must_ask(launch, &reason)) return false;
   if (!take_floor(is_first(reason) || reason == ASK_WARM ? ANSWER_PATIENCE : 0)) return false;
   if (unanswered) listen_for(0);
   if (unanswered || finished) {
@@ -193,12 +185,59 @@ void hold_release(bool launched) {
   resume(succeeded);
 }
 
-void hold_finish(void) {
-  finished = true;
-  if (!take_floor(ANSWER_PATIENCE)) return;
+static void tell_stopped(int ordinal) {
+  link_put(MESSAGE_RESUME, &(struct resume_message){ordinal, stalls_context(ordinal) != NULL},
+           NULL);
+  link_flush(0);
+}
+
+// For the holder of floor_lock. The program is paused only if it runs into the gate.
+static bool stop_unbidden(int ordinal, int64_t patience_ns) {
+  CUcontext sampled = stalls_context(ordinal);
+  if (!sampled) return true;
+  if (gate_capturing()) return false;
+  if (gate_drain(sampled, patience_ns)) {
+    bool pushed = driver.cuCtxPushCurrent(sampled) == CUDA_SUCCESS;
+    stalls_stop(ordinal);
+    if (pushed) driver.cuCtxPopCurrent(&sampled);
+    gate_open();
+    tell_stopped(ordinal);
+  } else {
+    stalls_collect(ordinal);
+  }
+  if (gate_waited_since_ns()) link_pause(PAUSE_HANDOVER, gate_waited_since_ns(), clock_record_ns());
+  return !stalls_context(ordinal);
+}
+
+// For the holder of floor_lock, when no launch will be asked about.
+static bool stop_all(void) {
+  bool stopped = true;
   for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
-    if (!stop_unbidden(ordinal)) stalls_collect(ordinal);
+    stopped &= stop_unbidden(ordinal, OWN_DRAIN_PATIENCE);
+  if (!stopped) orphan_retry_ns = clock_steady_ns() + ORPHAN_RETRY;
+  return stopped;
+}
+
+void hold_tend(void) {
+  if (!take_floor(0)) return;
+  listen_for(0);
+  if (!link_is_open() || !window_is_open()) {
+    if (clock_steady_ns() >= orphan_retry_ns) stop_all();
+  } else if (clock_record_ns() - listened_ns > IDLE_AFTER) {
+    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
+      if (summonses[ordinal] && stalls_context(ordinal) &&
+          stop_unbidden(ordinal, IDLE_DRAIN_PATIENCE))
+        summonses[ordinal] = UNSUMMONED;
+  }
   pthread_mutex_unlock(&floor_lock);
+}
+
+bool hold_finish(bool last_chance) {
+  finished = true;
+  if (!take_floor(last_chance ? ANSWER_PATIENCE : 0)) return false;
+  bool stopped = last_chance ? stop_all() : !stalls_running();
+  pthread_mutex_unlock(&floor_lock);
+  return stopped;
 }
 
 // The call that destroys a context is inside the gate, so no hand-over is under way.
@@ -207,11 +246,7 @@ void hold_forget(CUcontext context) {
     if (!context || stalls_context(ordinal) != context) continue;
     int64_t start_ns = clock_record_ns();
     stalls_stop(ordinal);
-    int64_t end_ns = clock_record_ns();
-    link_pause(PAUSE_HANDOVER, start_ns, end_ns);
-    link_put(MESSAGE_RESUME,
-             &(struct resume_message){ordinal, stalls_context(ordinal) != NULL, end_ns - start_ns},
-             NULL);
-    link_flush(0);
+    link_pause(PAUSE_HANDOVER, start_ns, clock_record_ns());
+    tell_stopped(ordinal);
   }
 }

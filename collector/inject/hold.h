@@ -21,8 +21,12 @@ struct launch {
 bool hold_before(const struct launch *launch);
 void hold_release(bool launched);
 
-// Stops the stall sampler where that is safe, and forbids further holds.
-void hold_finish(void);
+// Ends a stall turn that no hold will: the launcher is gone, tracing is off, or the launcher wants
+// it ended and nothing is being launched. Call from outside the gate.
+void hold_tend(void);
+// Forbids further holds. True once none is under way, and no stall sampler is on. At the
+// `last_chance` it waits for the first, and tries to stop the second.
+bool hold_finish(bool last_chance);
 // The context is about to be destroyed.
 void hold_forget(CUcontext context);
 

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OUTBOX_BYTES = 12 << 20, SEND_EVERY_BYTES = 128 << 10 };
+enum { OUTBOX_BYTES = 12 << 20, VITAL_BYTES = 1 << 20, SEND_EVERY_BYTES = 128 << 10 };
 
 static pthread_mutex_t outbox_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wire outbox;
@@ -78,14 +78,20 @@ bool link_open(const struct hello_message *hello, struct error *error) {
   return !fault || FAIL(error, "cannot reach the launcher: %s", fault);
 }
 
+// The descriptor stays, since another thread may be about to use it.
+void link_close(void) {
+  if (atomic_exchange(&state, CLOSED) == OPEN && socket_is_ours()) shutdown(socket_fd, SHUT_RDWR);
+}
+
 bool link_is_open(void) { return state == OPEN; }
 
 bool link_is_inherited(void) { return state == FORKED; }
 
 static bool put_locked(enum message_type type, const void *body, const char *text) {
   // Turns and the farewell must get through when records no longer do.
-  bool vital = type == MESSAGE_RESUME || type == MESSAGE_BYE;
-  bool put = (vital || outbox.bytes.count < OUTBOX_BYTES) && wire_put(&outbox, type, body, text);
+  bool vital = type == MESSAGE_RESUME || type == MESSAGE_WINDOW || type == MESSAGE_BYE;
+  bool put = outbox.bytes.count < (vital ? OUTBOX_BYTES + VITAL_BYTES : OUTBOX_BYTES) &&
+             wire_put(&outbox, type, body, text);
   dropped += !put;
   return put;
 }

@@ -10,6 +10,7 @@
 // Keeps the link sound across fork. Call before anything else here.
 void link_prepare(void);
 bool link_open(const struct hello_message *hello, struct error *error);
+void link_close(void);
 // False before link_open, once the launcher is gone, and in a forked child.
 bool link_is_open(void);
 // This process was forked from one that is attached, and has its state but not its threads.

@@ -30,10 +30,13 @@ struct sampler {
 };
 
 static struct sampler samplers[MAX_DEVICES];
+static atomic_int running;
 
 #define PC_PARAMS(type, ...) (&(type){.size = type##Size, __VA_ARGS__})
 
 CUcontext stalls_context(int ordinal) { return samplers[ordinal].context; }
+
+bool stalls_running(void) { return running; }
 
 // Leaves out the totals, and the "_not_issued" counts, which are subsets of the others.
 static bool choose_reasons(struct sampler *sampler, CUcontext context, struct error *error) {
@@ -139,6 +142,7 @@ static void disable(int ordinal) {
   free(sampler->polled.pPcData);
   sampler->final = sampler->polled = (CUpti_PCSamplingData){0};
   sampler->context = NULL;
+  running--;
 }
 
 void stalls_start(int ordinal, CUcontext context) {
@@ -150,6 +154,7 @@ void stalls_start(int ordinal, CUcontext context) {
     return;
   }
   sampler->context = context;
+  running++;
   if (choose_reasons(sampler, context, &error) && configure(sampler, context, &error)) return;
   report(&error);
   disable(ordinal);

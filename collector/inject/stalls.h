@@ -7,6 +7,8 @@
 // The context being sampled on a device, or NULL.
 CUcontext stalls_context(int ordinal);
 
+bool stalls_running(void); // on any device
+
 // Both need the context drained. CUPTI completes a start inside the next launch call.
 void stalls_start(int ordinal, CUcontext context);
 void stalls_stop(int ordinal);

@@ -15,10 +15,9 @@ bool counters_initialize(struct error *error) {
   unsetenv("CUDA_VISIBLE_DEVICES");
   setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
   unsetenv("CUDA_INJECTION64_PATH");
-  if (!nvidia_load_driver(error) || !nvidia_load_cupti(true, error)) return false;
-  CUresult result = driver.cuInit(0);
-  if (result != CUDA_SUCCESS) return FAIL(error, "no GPU is usable (cuInit gave error %d)", result);
-  return CUPTI(error, cuptiProfilerInitialize, &PARAMS(CUpti_Profiler_Initialize_Params));
+  return nvidia_load_driver(error) && nvidia_load_cupti(true, error) &&
+         nvidia_start_driver(error) &&
+         CUPTI(error, cuptiProfilerInitialize, &PARAMS(CUpti_Profiler_Initialize_Params));
 }
 
 bool counters_attach(struct counters *counters, const char *uuid, struct error *error) {
@@ -28,8 +27,7 @@ bool counters_attach(struct counters *counters, const char *uuid, struct error *
   while (device < count && !(nvidia_uuid(device, counters->uuid) && !strcmp(counters->uuid, uuid)))
     device++;
   if (device == count)
-    return FAIL(error, "the program's device is not a whole GPU that gpucollect can see; "
-                       "MIG instances cannot be sampled");
+    return FAIL(error, "the program's device is not a whole GPU that gpucollect can see");
   counters->device = (size_t)device;
   CUpti_Device_GetChipName_Params chip =
       PARAMS(CUpti_Device_GetChipName_Params, .deviceIndex = counters->device);

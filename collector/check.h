@@ -1,0 +1,10 @@
+// gpucollect --check.
+#ifndef COLLECTOR_CHECK_H
+#define COLLECTOR_CHECK_H
+
+#include <stdbool.h>
+
+// Prints what this machine allows, with a remedy for the rest. True if it allows everything.
+bool check_machine(void);
+
+#endif

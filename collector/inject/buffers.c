@@ -1,0 +1,44 @@
+// CUPTI withholds a buffer while one record in it is unfinished, so on a busy GPU records arrive
+// only as buffers fill, and a program that is killed loses those of the buffer under way. The size
+// therefore follows the pace at which work ends, and not that at which it is launched.
+#include "collector/inject/buffers.h"
+
+#include "collector/clock.h"
+#include "schema/array.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { SMALLEST = 1 << 10, LARGEST = 1 << 20, MOST_LENT = 512 << 20 };
+// A long queue is split into about this many buffers, whatever is known of its pace.
+enum { PARTS_OF_A_QUEUE = 32 };
+#define HALF_LIFE (50 * MILLISECOND)
+
+static _Atomic int64_t lent_bytes, recent_bytes, faded_ns;
+
+// Threads that race here only blur the estimate.
+static int64_t fade_recent(void) {
+  int64_t now_ns = clock_steady_ns(), halvings = (now_ns - faded_ns) / HALF_LIFE;
+  if (halvings <= 0) return recent_bytes;
+  faded_ns = now_ns;
+  return recent_bytes = recent_bytes >> MIN(halvings, 32);
+}
+
+void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
+  int64_t recent = fade_recent(), lent = lent_bytes,
+          wanted = MAX(recent / 2, lent / PARTS_OF_A_QUEUE);
+  *size = (size_t)MAX(SMALLEST, MIN(wanted, LARGEST)) / SMALLEST * SMALLEST;
+  *buffer = lent < MOST_LENT ? malloc(*size) : NULL;
+  if (!*buffer) *size = 0;
+  lent_bytes += (int64_t)*size;
+  *max_records = 0;
+}
+
+void buffers_take_back(uint8_t *buffer, size_t size, size_t used) {
+  free(buffer);
+  fade_recent();
+  recent_bytes += (int64_t)used;
+  lent_bytes -= (int64_t)size;
+}
+
+bool buffers_all_back(void) { return !lent_bytes; }

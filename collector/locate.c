@@ -1,0 +1,80 @@
+// A root is a toolkit, a conda or Python environment, or the prefix of a program on the path.
+#include "collector/locate.h"
+
+#include "schema/array.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const int majors[] = {13, 12};
+// The first three are a toolkit's. NVIDIA's wheels have nvidia/cu13/ or nvidia/cuda_cupti/.
+static const char *const folders[] = {"extras/CUPTI/lib64", "lib64", "lib",
+                                      "lib/python3*/*-packages/nvidia/cu*/lib"};
+
+// A CUPTI of a later major release than the driver loads, and then fails.
+static void *open_in(const char *folder, int driver_version, int flags) {
+  void *library = NULL;
+  for (size_t i = 0; !library && i < COUNT_OF(majors); i++) {
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%slibcupti.so.%d", folder, majors[i]);
+    if (majors[i] <= driver_version / 1000) library = dlopen(path, RTLD_NOW | flags);
+  }
+  return library;
+}
+
+static void *open_below(const char *root, const char *more, int driver_version) {
+  char pattern[2 * PATH_MAX], *at = pattern;
+  // A relative root would load code from wherever the program happens to be.
+  if (!root || root[0] != '/' || strlen(root) > PATH_MAX - 64) return NULL;
+  for (; *root; *at++ = *root++)
+    if (strchr("*?[\\", *root)) *at++ = '\\';
+  void *library = NULL;
+  for (size_t i = 0; !library && i < COUNT_OF(folders); i++) {
+    glob_t found;
+    snprintf(at, (size_t)(pattern + sizeof pattern - at), "%s/%s/", more, folders[i]);
+    if (glob(pattern, 0, NULL, &found)) continue;
+    for (size_t k = 0; !library && k < found.gl_pathc; k++)
+      library = open_in(found.gl_pathv[k], driver_version, 0);
+    globfree(&found);
+  }
+  return library;
+}
+
+static void *open_beside(const char *program, int driver_version) {
+  for (const char *entry = getenv("PATH"); entry && *entry; entry += *entry == ':') {
+    char path[PATH_MAX];
+    int length = (int)strcspn(entry, ":");
+    snprintf(path, sizeof path, "%.*s/%s", length, entry, program);
+    entry += length;
+    if (access(path, X_OK)) continue;
+    *strrchr(path, '/') = 0;
+    return open_below(path, "/..", driver_version);
+  }
+  return NULL;
+}
+
+void *locate_cupti(int driver_version, struct error *error) {
+  int driver = driver_version;
+  void *library = open_in("", INT_MAX, RTLD_NOLOAD);
+  const char *const roots[] = {getenv("CUDA_HOME"), getenv("CONDA_PREFIX"), getenv("VIRTUAL_ENV")};
+  for (size_t i = 0; i < COUNT_OF(roots); i++)
+    library = library ?: open_below(roots[i], "", driver);
+  library = library ?: open_beside("nvcc", driver);
+  library = library ?: open_below("/usr/local", "/cuda*", driver);
+  library = library ?: open_in("", driver, 0);
+  library = library ?: open_beside("python3", driver);
+  library = library ?: open_below(getenv("HOME"), "/.local", driver);
+  library = library ?: open_below("/usr/local", "", driver);
+  if (!library)
+    error_set(error,
+              "no libcupti that this driver can use is in CUDA_HOME, CONDA_PREFIX, VIRTUAL_ENV, "
+              "the toolkit of nvcc, /usr/local/cuda*, the library path, or the wheels of python3, "
+              "~/.local and /usr/local; set CUDA_HOME to a CUDA toolkit, or run: pip install %s",
+              driver >= 13000 ? "nvidia-cuda-cupti" : "nvidia-cuda-cupti-cu12");
+  return library;
+}
