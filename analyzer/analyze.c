@@ -7,6 +7,7 @@
 #include "analyzer/notes.h"
 #include "analyzer/restrict.h"
 #include "analyzer/steady.h"
+#include "analyzer/traced.h"
 #include "analyzer/usage.h"
 
 #include <math.h>
@@ -84,14 +85,13 @@ bool analyze(struct reader *reader, const char *range, const regex_t *only, stru
   if (tables->of[TABLE_DEVICES].count > MAX_TRACE_DEVICES)
     return FAIL(error, "it has %zu devices, and the limit is %d", tables->of[TABLE_DEVICES].count,
                 MAX_TRACE_DEVICES);
-  size_t foreign_bursts = 0;
-  if (!catalog_build(results)) return FAIL_MEMORY(error);
+  if (!catalog_build(results) || !traced_build(results)) return FAIL_MEMORY(error);
   if ((range && !restrict_totals(reader, results, error)) || !steady_find(reader, results, error) ||
-      !measure(reader, results, &foreign_bursts, error))
+      !measure(reader, results, error))
     return false;
   if (range) drop_outside_range(results);
   judge(results);
-  if (!notes_make(results, foreign_bursts)) return FAIL_MEMORY(error);
+  if (!notes_make(results)) return FAIL_MEMORY(error);
   return (!only || select_kernels(results, only, error)) &&
          (number_kernels(results) || FAIL_MEMORY(error));
 }
@@ -107,6 +107,7 @@ void analyze_free(struct results *results) {
   for (size_t i = 0; i < results->kernels.count; i++) free_kernel(&results->kernels.items[i]);
   for (size_t i = 0; i < results->findings.count; i++) free(results->findings.items[i].text);
   for (size_t i = 0; i < results->notes.count; i++) free(results->notes.items[i]);
+  free(results->traced.stretches.items);
   free(results->configs);
   free(results->function_ids);
   free(results->kernel_ids);

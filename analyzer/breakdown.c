@@ -29,7 +29,7 @@ struct breakdown *breakdown_new(struct results *results) {
   if (!breakdown) return NULL;
   breakdown->results = results;
   breakdown->device_count = results->devices.count > 1 ? results->devices.count : 0;
-  breakdown->end_ns = results->run->end_ns;
+  breakdown->end_ns = results->traced.length_ns;
   breakdown->marks = results->steady.steps ? 0 : MARK_COUNT;
   breakdown->job.amdahl.outside = results->range;
   for (size_t id = 0; id < breakdown->device_count; id++)

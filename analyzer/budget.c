@@ -20,6 +20,9 @@ static const struct resource resources[] = {
     {"issue", "instruction issue", COUNTER_ISSUE, BUDGET_COMPUTE},
 };
 
+static const struct resource page_faults = {"page_faults", "page faults of managed memory",
+                                            COUNTER_COUNT, BUDGET_LATENCY};
+
 // The highest share among one budget's resources.
 static double spent(const double shares[COUNTER_COUNT], enum budget budget) {
   double most = NAN;
@@ -231,6 +234,9 @@ void budget_judge(struct kernel *kernel, const struct device *device) {
     observer_subtract(device, kernel->config, band);
     judge_band(kernel, device, band);
     inherit(kernel, band);
+    if (band->paging >= PAGING)
+      band->verdict = (struct verdict){BUDGET_LATENCY, .basis = BASIS_SAMPLED,
+                                       .resource = &page_faults, .share_of_peak = NAN};
     if (kernel->function->communicates)
       band->verdict = (struct verdict){BUDGET_COMMUNICATION, .share_of_peak = NAN};
   }

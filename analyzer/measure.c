@@ -5,6 +5,7 @@
 #include "analyzer/breakdown.h"
 #include "analyzer/durations.h"
 #include "analyzer/ranks.h"
+#include "analyzer/traced.h"
 #include "schema/index.h"
 
 #include <math.h>
@@ -22,7 +23,7 @@ struct launcher {
 struct kernel_tally {
   struct durations durations;
   int64_t total_ns;
-  double overlapped_ns;
+  double overlapped_ns, weighed_launches, weighed_ns;
   int64_t held_ns, longest_hold_ns;
   ARRAY(struct launcher) launchers;
 };
@@ -31,6 +32,7 @@ struct device_tally {
   struct sampled sampled;
   // The launch that ends last so far, and up to when its overlap with others has been counted.
   int64_t last_config, last_stream, last_end_ns, counted_ns;
+  int64_t paged_until_ns;
 };
 
 struct sweep {
@@ -95,6 +97,10 @@ static bool add_kernel(struct sweep *sweep, const struct event *event, const str
   if (__builtin_add_overflow(sweep->all_kernels_ns, duration_ns, &sweep->all_kernels_ns))
     return FAIL(error, "damaged: its kernels last for centuries");
   tally->total_ns += duration_ns;
+  if (results->traced.is_estimate) {
+    double weight = traced_weight(&results->traced, record.start_ns);
+    tally->weighed_launches += weight, tally->weighed_ns += weight * (double)duration_ns;
+  }
   if (device->last_end_ns && device->last_stream == record.stream &&
       record.start_ns - device->last_end_ns <= DISPATCH_NS)
     count_neighbour(kernel, results->kernels.items[device->last_config].config);
@@ -158,11 +164,23 @@ static void add_pause(struct sweep *sweep, const struct event *pause) {
   }
 }
 
+static void add_fault(struct sweep *sweep, const struct event *fault) {
+  struct device_tally *device = &sweep->devices[fault->device];
+  if (device->last_end_ns > fault->start_ns)
+    sweep->results->kernels.items[device->last_config].paging_ns +=
+        overlap_ns(fault->start_ns, fault->end_ns, device->paged_until_ns, device->last_end_ns);
+  device->paged_until_ns = MAX(device->paged_until_ns, MIN(fault->end_ns, device->last_end_ns));
+}
+
 static bool add_sample(void *context, enum record_kind kind, const void *record,
                        struct error *error) {
   (void)kind;
   struct sweep *sweep = context;
   struct sample_record sample = *(const struct sample_record *)record;
+  const struct traced *traced = &sweep->results->traced;
+  if (!traced_holds(traced, *(const struct span *)record)) return true;
+  sample.start_ns = traced_time(traced, sample.start_ns);
+  sample.end_ns = traced_time(traced, sample.end_ns);
   // Some chips can sample the bytes of DRAM but not its share of peak.
   double peak_bytes = sweep->results->devices.items[sample.device].peak_dram_gb_per_s *
                       (double)(sample.end_ns - sample.start_ns);
@@ -178,12 +196,23 @@ static bool add_sample(void *context, enum record_kind kind, const void *record,
 static bool visit(void *context, const struct event *event, struct ranges *ranges,
                   struct error *error) {
   struct sweep *sweep = context;
-  breakdown_add(sweep->breakdown, event, ranges);
+  if (event->kind != EVENT_FAULT) breakdown_add(sweep->breakdown, event, ranges);
   switch (event->kind) {
+  case EVENT_FAULT: add_fault(sweep, event); return true;
   case EVENT_KERNEL: return add_kernel(sweep, event, ranges, error);
   case EVENT_COPY: return add_copy(sweep, event) || FAIL_MEMORY(error);
   case EVENT_PAUSE: add_pause(sweep, event); return true;
   default: return true;
+  }
+}
+
+// Faults make a launch slow, so they are put down to the slowest.
+static void share_out_paging(struct kernel *kernel) {
+  double left_ns = (double)kernel->paging_ns;
+  for (size_t i = kernel->band_count; left_ns > 0 && i--;) {
+    double band_ns = kernel->bands[i].time_share * (double)kernel->config->total_ns;
+    kernel->bands[i].paging = fmin(left_ns / band_ns, 1);
+    left_ns -= band_ns;
   }
 }
 
@@ -198,6 +227,7 @@ static bool conclude_kernels(struct sweep *sweep, struct error *error) {
       return FAIL(error, "damaged: the launches of configuration %zu do not add up to its totals",
                   id);
     durations_describe(&tally->durations, kernel);
+    share_out_paging(kernel);
     for (size_t i = 0, most = 0; i < tally->launchers.count; i++)
       if (!i || tally->launchers.items[i].total_ns > tally->launchers.items[most].total_ns)
         kernel->launched_by = tally->launchers.items[most = i].range;
@@ -205,44 +235,59 @@ static bool conclude_kernels(struct sweep *sweep, struct error *error) {
     kernel->overlapped =
         config->total_ns ? fmin(tally->overlapped_ns / (double)config->total_ns, 1) : 0;
     if (id >= results->tables->of[TABLE_CONFIGS].count) continue;
-    results->launches += config->launches;
-    results->kernel_ns += config->total_ns;
+    results->traced.launches += config->launches;
+    results->traced.kernel_ns += config->total_ns;
   }
   return true;
 }
 
-static bool conclude_devices(struct sweep *sweep, size_t *foreign_bursts) {
+// From here on, a light run's configurations hold estimates for all of it.
+static void conclude_totals(struct sweep *sweep) {
+  struct results *results = sweep->results;
+  size_t configs = results->tables->of[TABLE_CONFIGS].count;
+  double most = (double)(INT64_MAX / 4) / (double)MAX(configs, 1);
+  for (size_t id = 0; id < configs; id++) {
+    struct config *config = &results->configs[id];
+    if (results->traced.is_estimate) {
+      config->launches =
+          config->untimed_launches + llround(fmin(sweep->kernels[id].weighed_launches, most));
+      config->total_ns = llround(fmin(sweep->kernels[id].weighed_ns, most));
+    }
+    results->launches += config->launches;
+    results->kernel_ns += config->total_ns;
+  }
+}
+
+static bool conclude_devices(struct sweep *sweep) {
   struct results *results = sweep->results;
   breakdown_conclude(sweep->breakdown);
   ranks_conclude(results);
   for (size_t id = 0; id < results->devices.count; id++) {
     struct device_tally *tally = &sweep->devices[id];
-    *foreign_bursts += sampled_drop_foreign(&tally->sampled);
+    results->foreign_bursts += sampled_drop_foreign(&tally->sampled);
     if (!attribute_samples(&tally->sampled, results->kernels.items)) return false;
   }
   for (size_t i = 0; i < results->copies.count; i++) {
     struct copy_total *total = &results->copies.items[i];
     total->gb_per_s = total->total_ns ? total->bytes / (double)total->total_ns : NAN;
   }
+  conclude_totals(sweep);
   return true;
 }
 
-static bool run_sweep(struct sweep *sweep, struct reader *reader, size_t *foreign_bursts,
-                      struct error *error) {
+static bool run_sweep(struct sweep *sweep, struct reader *reader, struct error *error) {
   return reader_scan(reader, 1 << RECORD_SAMPLE, add_sample, sweep, error) &&
-         timeline_scan(reader, sweep->results, SEE_KERNELS | SEE_COPIES_AND_CALLS | SEE_RANGES,
-                       visit, sweep, error) &&
-         conclude_kernels(sweep, error) &&
-         (conclude_devices(sweep, foreign_bursts) || FAIL_MEMORY(error));
+         timeline_scan(reader, sweep->results,
+                       SEE_KERNELS | SEE_COPIES_AND_CALLS | SEE_RANGES | SEE_FAULTS, visit, sweep,
+                       error) &&
+         conclude_kernels(sweep, error) && (conclude_devices(sweep) || FAIL_MEMORY(error));
 }
 
-bool measure(struct reader *reader, struct results *results, size_t *foreign_bursts,
-             struct error *error) {
+bool measure(struct reader *reader, struct results *results, struct error *error) {
   struct sweep sweep = {results, calloc(results->kernels.count + 1, sizeof(struct kernel_tally)),
                         .breakdown = breakdown_new(results)};
-  bool measured = sweep.kernels && sweep.breakdown
-                      ? run_sweep(&sweep, reader, foreign_bursts, error)
-                      : FAIL_MEMORY(error);
+  bool measured =
+      sweep.kernels && sweep.breakdown ? run_sweep(&sweep, reader, error) : FAIL_MEMORY(error);
   for (size_t id = 0; sweep.kernels && id < results->kernels.count; id++) {
     free(sweep.kernels[id].durations.kept.items);
     free(sweep.kernels[id].launchers.items);

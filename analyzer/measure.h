@@ -6,9 +6,7 @@
 #include "schema/reader.h"
 
 // Needs the steady state. Fills in the windows, ranges, ranks, copies and totals, and each kernel's
-// bands and rates. `foreign_bursts` counts the bursts dropped because something unrecorded used the
-// GPU.
-bool measure(struct reader *reader, struct results *results, size_t *foreign_bursts,
-             struct error *error);
+// bands and rates.
+bool measure(struct reader *reader, struct results *results, struct error *error);
 
 #endif

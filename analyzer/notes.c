@@ -77,7 +77,7 @@ static bool offer_replays(struct results *results) {
              count, count == 1 ? "" : "s", heaviest->replay_command);
 }
 
-bool notes_make(struct results *results, size_t foreign_bursts) {
+bool notes_make(struct results *results) {
   const struct tables *tables = results->tables;
   bool made = true, explained[NOTE_TOPIC_COUNT] = {false};
   for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++) {
@@ -99,6 +99,16 @@ bool notes_make(struct results *results, size_t foreign_bursts) {
             "%" PRId64 " launches have no valid times, as when a program exits before they end. "
             "They are counted, but add no time.",
             untimed);
+  if (results->early_launches)
+    made &=
+        add(results,
+            "%" PRId64 " launches start before the call that made them, so the clocks of the GPU "
+            "and the host disagree a little. They count in full, but explain no gap before them.",
+            results->early_launches);
+  if (results->run->rank != UNKNOWN)
+    made &= add(results,
+                "This is rank %" PRId64 " of %" PRId64 ". For the whole job, name all its traces.",
+                results->run->rank, results->run->ranks);
   for (size_t i = 0; i < results->kernels.count; i++) {
     const struct kernel *kernel = &results->kernels.items[i];
     if (kernel->held_ns)
@@ -108,13 +118,14 @@ bool notes_make(struct results *results, size_t foreign_bursts) {
               "collector held. Its median is not affected, and --timeline-only holds nothing.",
               (double)kernel->held_ns / 1e6, kernel->function->short_name);
   }
-  if (foreign_bursts)
+  if (results->foreign_bursts)
     made &=
         add(results,
             "%zu bursts of counter samples were left out, because work that is not in this trace "
             "was using the GPU. Record with the GPU to yourself.",
-            foreign_bursts);
-  if (results->sampled_share < WELL_COVERED && !explained[NOTE_COUNTERS] && !foreign_bursts)
+            results->foreign_bursts);
+  if (results->sampled_share < WELL_COVERED && !explained[NOTE_COUNTERS] &&
+      !results->foreign_bursts)
     made &= add(results,
                 "%.0f%% of kernel time has no sampled verdict. To get one, have the program launch "
                 "those kernels more often.",

@@ -6,6 +6,6 @@
 
 // Also decides whether the results are complete, and sets the kernels' replay commands. False when
 // memory runs out.
-bool notes_make(struct results *results, size_t foreign_bursts);
+bool notes_make(struct results *results);
 
 #endif

@@ -30,7 +30,7 @@ bool ranks_add(struct rank_tally *tally, struct balance *balance, const struct e
 
 static int compare_ranks(const void *left, const void *right) {
   const struct rank *a = left, *b = right;
-  return COMPARE(a->device, b->device) ?: COMPARE(a->process, b->process);
+  return COMPARE(a->number, b->number) ?: COMPARE(a->device, b->device) ?: COMPARE(a->process, b->process);
 }
 
 void ranks_conclude(struct results *results) {
@@ -39,9 +39,9 @@ void ranks_conclude(struct results *results) {
   size_t count = balance->ranks.count;
   int64_t all_begun_ns = 0, first_done_ns = INT64_MAX;
   for (size_t i = 0; i < count; i++) {
-    ranks[i].pid =
-        ((const struct process *)tables_row(results->tables, TABLE_PROCESSES, ranks[i].process))
-            ->pid;
+    const struct process *process = tables_row(results->tables, TABLE_PROCESSES, ranks[i].process);
+    ranks[i].pid = process->pid;
+    ranks[i].number = process->rank;
     all_begun_ns = MAX(all_begun_ns, ranks[i].first_ns);
     first_done_ns = MIN(first_done_ns, ranks[i].last_ns);
   }

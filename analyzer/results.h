@@ -61,6 +61,7 @@ struct band {
   int64_t shortest_ns, median_ns, longest_ns;
   double launch_share, time_share;
   struct rates rates;
+  double paging; // the share of its time in page faults
   bool measured; // its own rates can be used
   struct verdict verdict;
   struct throughput throughput;
@@ -169,7 +170,8 @@ struct kernel {
   int64_t median_ns;
   const char *launched_by; // the innermost range that launched most of its time, or NULL
   double overlapped;       // the share of its time in which another kernel ran too
-  int64_t held_ns; // pauses of the collector that it ran right through, if far longer than it
+  int64_t held_ns;   // pauses of the collector that it ran right through, if far longer than it
+  int64_t paging_ns; // in which managed memory was being faulted in
   int64_t headline_ns, headline_launches; // in the headline's window
   double spread_ns; // the standard deviation of its launches, within their bands
   struct neighbour before[MAX_NEIGHBOURS];
@@ -245,6 +247,7 @@ struct range_total {
 // One process on one device, in the headline's window.
 struct rank {
   int64_t process, device, first_ns, last_ns, pid;
+  int64_t number; // as the job's launcher gave it
   double compute_ns, communication_ns;
 };
 
@@ -293,11 +296,27 @@ struct excerpt {
   ARRAY(struct excerpt_operation) operations;
 };
 
+// The part of the run that was traced. Without stretches, that is all of it.
+struct traced {
+  ARRAY(struct traced_stretch {
+    struct span span;
+    int64_t before_ns; // the length of all earlier ones
+    double weight;
+  })
+  stretches;
+  int64_t length_ns, launches, kernel_ns;
+  bool is_estimate;                       // the totals of kernels are scaled up to the whole run
+  double launches_error, kernel_ns_error; // as shares, at about 95% confidence
+};
+
 struct results {
   const struct tables *tables;
   const struct run *run;
   const char *range; // the NVTX range that all else is restricted to, or NULL
   bool complete;
+  struct traced traced;
+  int64_t early_launches; // that start before the call that launched them
+  size_t foreign_bursts;  // left out, because something unrecorded used the GPU
   int64_t launches, kernel_ns, busy_ns, paused_ns, sample_count, replay_count;
   int64_t budget_ns[BUDGET_COUNT];
   // Of kernel time: with a verdict from counters, with an exact one, and with stalls.

@@ -1,6 +1,8 @@
 // The latest launches lie in a ring, chained by a hash of their correlation.
 #include "analyzer/timeline.h"
 
+#include "analyzer/traced.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +10,7 @@
 // its kernel, unless that has run before.
 enum { WAITING_COPY_NS = 20000, LOADING_LAUNCH_NS = 1000000 };
 
-enum { HELD_CALL_NS = 2000000 };
+enum { HELD_CALL_NS = 2000000, KEPT_ORPHANS = 1 << 12 };
 
 enum { TRAITS_KNOWN = 1, IS_GRAPH = 2, IS_SET = 4, IS_ASYNC = 8 };
 
@@ -19,6 +21,10 @@ struct timeline {
   void *context;
   int64_t switching_until_ns, serial, newest[KEPT_LAUNCHES];
   struct launch launches[KEPT_LAUNCHES];
+  struct orphan {
+    int64_t process, correlation, count;
+  } orphans[KEPT_ORPHANS]; // kernels whose launch has not been seen
+  int64_t early_launches;
   unsigned char traits[]; // of each string, as the name of a call
 };
 
@@ -74,6 +80,9 @@ static void describe_call(struct timeline *timeline, struct event *event,
   event->part = part_of_call(call, traits, !is_graph && !repeats);
   event->path = ranges_path(timeline->ranges, call);
   if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;
+  struct orphan *orphan = &timeline->orphans[call->correlation % KEPT_ORPHANS];
+  if (orphan->count && orphan->correlation == call->correlation && orphan->process == call->process)
+    timeline->early_launches += orphan->count, orphan->count = 0;
   int64_t *newest = newest_like(timeline, call->process, call->correlation);
   struct launch *launch = &timeline->launches[++timeline->serial % KEPT_LAUNCHES];
   *launch = (struct launch){timeline->serial, call->process, call->correlation, call->end_ns,
@@ -92,7 +101,11 @@ static void describe_operation(struct timeline *timeline, struct event *event, i
   event->device = stream->device;
   event->stream = stream_id;
   event->launch = launch;
-
+  if (!launch && correlation && event->kind == EVENT_KERNEL) {
+    struct orphan *orphan = &timeline->orphans[correlation % KEPT_ORPHANS];
+    bool same = orphan->correlation == correlation && orphan->process == stream->process;
+    *orphan = (struct orphan){stream->process, correlation, same ? orphan->count + 1 : 1};
+  }
   event->path =
       launch ? launch->path
              : ranges_path(timeline->ranges, &(struct call_record){.process = stream->process,
@@ -148,6 +161,9 @@ static bool take(void *context, enum record_kind kind, const void *record, struc
     event.kind = EVENT_PAUSE;
     event.process = ((const struct pause_record *)record)->process;
     event.part = PART_COLLECTOR;
+  } else if (kind == RECORD_FAULT) {
+    event.kind = EVENT_FAULT;
+    event.device = ((const struct fault_record *)record)->device;
   } else {
     event.kind = EVENT_RANGE;
     if ((event.range_name = ranges_open(timeline->ranges, record)) == UNKNOWN)
@@ -156,6 +172,19 @@ static bool take(void *context, enum record_kind kind, const void *record, struc
   if (event.path == UNKNOWN) return FAIL_MEMORY(error);
   event.inside = ranges_inside(timeline->ranges, event.path);
   return timeline->visit(timeline->context, &event, timeline->ranges, error);
+}
+
+// An operation lies within a window, and keeps its length even if a damaged trace says otherwise.
+static bool take_traced(void *context, enum record_kind kind, const void *record,
+                        struct error *error) {
+  const struct traced *traced = &((struct timeline *)context)->results->traced;
+  const struct span *span = record;
+  struct sample_record largest;
+  memcpy(&largest, record, record_layouts[kind].size);
+  largest.start_ns = traced_time(traced, span->start_ns);
+  largest.end_ns = kind <= RECORD_COPY ? largest.start_ns + span->end_ns - span->start_ns
+                                       : traced_time(traced, span->end_ns);
+  return take(context, kind, &largest, error);
 }
 
 bool timeline_scan(struct reader *reader, struct results *results, unsigned seen,
@@ -170,9 +199,11 @@ bool timeline_scan(struct reader *reader, struct results *results, unsigned seen
     timeline->visit = visit;
     timeline->context = context;
     unsigned kinds = seen | (results->range ? SEE_RANGES | 1 << RECORD_CALL : 0);
-    scanned = reader_scan(reader, kinds, take, timeline, error) &&
+    scanned = reader_scan(reader, kinds, results->traced.stretches.count ? take_traced : take,
+                          timeline, error) &&
               close_ranges(timeline, TRACE_MAX_NS, error) &&
               (!(seen & SEE_RANGES) || ranges_conclude(ranges, results) || FAIL_MEMORY(error));
+    if (seen & SEE_RANGES) results->early_launches = timeline->early_launches;
   }
   ranges_free(ranges);
   free(timeline);

@@ -10,7 +10,15 @@ enum { KEPT_LAUNCHES = 1 << 16 };
 // For so long after a launch, the host counts as busy with the next: a framework takes up to that.
 enum { DISPATCH_NS = 100000 };
 
-enum event_kind { EVENT_KERNEL, EVENT_COPY, EVENT_CALL, EVENT_PAUSE, EVENT_RANGE, EVENT_RANGE_END };
+enum event_kind {
+  EVENT_KERNEL,
+  EVENT_COPY,
+  EVENT_CALL,
+  EVENT_PAUSE,
+  EVENT_RANGE,
+  EVENT_RANGE_END,
+  EVENT_FAULT
+};
 
 // A call that queues work.
 struct launch {
@@ -44,10 +52,11 @@ typedef bool timeline_visitor(void *context, const struct event *event, struct r
 enum {
   SEE_KERNELS = 1 << RECORD_KERNEL | 1 << RECORD_PAUSE,
   SEE_COPIES_AND_CALLS = 1 << RECORD_COPY | 1 << RECORD_CALL | 1 << RECORD_SWITCH,
-  SEE_RANGES = 1 << RECORD_RANGE // and have their totals put in the results
+  SEE_FAULTS = 1 << RECORD_FAULT,
+  SEE_RANGES = 1 << RECORD_RANGE // and have their totals, and early launches, put in the results
 };
 
-// Visits, by rising start, at least what `seen` asks for.
+// Visits, by rising start, at least what `seen` asks for. Times are traced ones.
 bool timeline_scan(struct reader *reader, struct results *results, unsigned seen,
                    timeline_visitor *visit, void *context, struct error *error);
 

@@ -28,6 +28,7 @@ static const struct {
     {"rank_imbalance", "speed up the slowest rank"},
     {"start_up", "shorten the start-up"},
     {"fusion", "fuse the previous kernel into"},
+    {"page_faults", "prefetch the managed memory of"},
     {"small_grid", "fill the whole GPU with"},
     {"last_wave", "shorten the last wave of"},
     {"stragglers", "even out the work of"},
@@ -184,11 +185,34 @@ static void print_next_step(FILE *out, const struct results *results) {
   }
 }
 
+static void print_estimate(FILE *out, const char *figure, double error) {
+  fprintf(out, "**%s**", figure);
+  if (isfinite(error)) fprintf(out, " (±%s)", figure_percent(error).text);
+}
+
+static void print_windows(FILE *out, const struct results *results) {
+  const struct traced *traced = &results->traced;
+  size_t count = traced->stretches.count;
+  fprintf(out, "Of %s, %s was traced, in %s window%s, and the times below are of that part.",
+          figure_time((double)results->run->end_ns).text,
+          figure_time((double)traced->length_ns).text, figure_count((double)count).text,
+          count == 1 ? "" : "s");
+  if (traced->is_estimate) {
+    fputs(" The kernels' totals are **estimates** for the whole run: ", out);
+    print_estimate(out, figure_count((double)results->launches).text, traced->launches_error);
+    fputs(" launches that took ", out);
+    print_estimate(out, figure_time((double)results->kernel_ns).text, traced->kernel_ns_error);
+    fputs(isfinite(traced->kernel_ns_error) ? "." : ". One window cannot tell their error.", out);
+  }
+  fputs("\n\n", out);
+}
+
 void answer_print(FILE *out, const struct results *results) {
   markup_heading(out, "GPU performance", results->run->title ?: results->run->program,
                  results->range);
   if (!results->complete)
     fputs("**This recording is incomplete.** The notes at the end say what is missing.\n\n", out);
+  if (results->traced.stretches.count) print_windows(out, results);
   if (!results->kernel_ns && !results->job[WINDOW_GPU].parts_ns[PART_KERNELS]) {
     fputs(results->launches || results->busy_ns ? "No kernel time was recorded.\n"
                                                 : "No GPU work was seen.\n",

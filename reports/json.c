@@ -55,6 +55,7 @@ static void set_balance(json_object *object, const struct results *results) {
   for (const struct rank *rank = balance->ranks.items;
        rank < balance->ranks.items + balance->ranks.count; rank++) {
     json_object *entry = object_in(list, NULL);
+    set(entry, "rank", integer(rank->number));
     set(entry, "pid", integer(rank->pid));
     set(entry, "device", integer(rank->device));
     set(entry, "compute_ns", whole_number(rank->compute_ns));
@@ -85,6 +86,22 @@ static void set_finding(json_object *object, const struct finding *finding,
   set(object, "text", string(finding->text));
 }
 
+static void set_traced(json_object *object, const struct results *results) {
+  set(object, "windows", integer((int64_t)results->traced.stretches.count));
+  set(object, "ns", integer(results->traced.length_ns));
+  set(object, "run_ns", integer(results->run->end_ns));
+  set(object, "launches", integer(results->traced.launches));
+  set(object, "kernel_ns", integer(results->traced.kernel_ns));
+}
+
+// A total of the traced part, for the whole run if the kernels' are.
+static json_object *scaled(const struct results *results, int64_t ns) {
+  return results->traced.is_estimate && results->traced.kernel_ns
+             ? whole_number((double)ns * (double)results->kernel_ns /
+                            (double)results->traced.kernel_ns)
+             : integer(ns);
+}
+
 static void set_summary(json_object *root, const struct results *results) {
   set(root, "report_version", integer(REPORT_VERSION));
   set(root, "complete", boolean(results->complete));
@@ -99,10 +116,17 @@ static void set_summary(json_object *root, const struct results *results) {
   json_object *totals = object_in(root, "totals");
   set(totals, "launches", integer(results->launches));
   set(totals, "kernel_ns", integer(results->kernel_ns));
-  set(totals, "busy_ns", integer(results->busy_ns));
-  set(totals, "span_ns", integer(results->summed[WINDOW_GPU].span_ns));
+  set(totals, "busy_ns", scaled(results, results->busy_ns));
+  set(totals, "span_ns", scaled(results, results->summed[WINDOW_GPU].span_ns));
+  if (has(totals, "error", results->traced.is_estimate)) {
+    json_object *error = object_in(totals, "error");
+    set(error, "launches", number(results->traced.launches_error));
+    set(error, "kernel_ns", number(results->traced.kernel_ns_error));
+  }
   set(totals, "underfilled_ns", integer(results->budget_ns[BUDGET_UNDERFILLED]));
   set(totals, "paused_ns", integer(results->paused_ns));
+  if (has(root, "traced", results->traced.stretches.count))
+    set_traced(object_in(root, "traced"), results);
   json_object *coverage = object_in(root, "coverage");
   set(coverage, "sampled", number(results->sampled_share));
   set(coverage, "exact", number(results->exact_share));

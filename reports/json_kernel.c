@@ -16,7 +16,8 @@ static void set_verdict(json_object *object, const struct verdict *verdict,
   const char *resource = NULL;
   if (verdict->resource && verdict->resource->budget == verdict->budget)
     resource = verdict->resource->name;
-  if (verdict->budget == BUDGET_LATENCY && stalls->leading) resource = stalls->leading->reason;
+  else if (verdict->budget == BUDGET_LATENCY && stalls->leading)
+    resource = stalls->leading->reason;
   set(object, "budget", string(budget_terms[verdict->budget].name));
   set(object, "resource", string(resource));
   set(object, "basis", string(basis_names[verdict->basis]));
@@ -52,6 +53,7 @@ static void set_launch(json_object *object, const struct kernel *kernel) {
   set(object, "launches", integer(config->launches));
   set(object, "total_ns", integer(config->total_ns));
   set(object, "median_ns", integer(kernel->median_ns));
+  set(object, "paging_ns", integer(kernel->paging_ns ?: UNKNOWN));
 }
 
 static void set_throughput(json_object *object, const struct throughput *shares) {

@@ -1,6 +1,7 @@
 // Once memory has run out, containers are NULL, and what is put in them is dropped.
 #include "reports/json_values.h"
 
+#include "schema/error.h"
 #include "schema/text.h"
 
 #include <math.h>
@@ -88,8 +89,10 @@ json_object *array_in(json_object *parent, const char *key) {
 bool document_print(FILE *out, json_object *document, int style, size_t cut) {
   size_t length = 0;
   style |= JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-  const char *text =
-      out_of_memory ? NULL : json_object_to_json_string_length(document, style, &length);
+  const char *text = NULL;
+  if (!out_of_memory &&
+      !ENOUGH_MEMORY_FOR(text = json_object_to_json_string_length(document, style, &length)))
+    text = NULL;
   if (text) fwrite(text, 1, length - cut, out);
   json_object_put(document);
   return text;

@@ -19,8 +19,8 @@ void kernel_detail_shape(FILE *out, int64_t x, int64_t y, int64_t z) {
 void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
   fputs(budget_terms[verdict->budget].name, out);
   if (verdict->resource && verdict->resource->budget == verdict->budget)
-    fprintf(out, ": %s at %s", verdict->resource->words,
-            figure_percent(verdict->share_of_peak).text);
+    fprintf(out, ": %s", verdict->resource->words);
+  if (at_roof(verdict->budget)) fprintf(out, " at %s", figure_percent(verdict->share_of_peak).text);
   if (verdict->budget == BUDGET_UNDERFILLED && verdict->basis == BASIS_ESTIMATED)
     fputs(" (estimated)", out);
   if (verdict->grouped) fputs(" (with the kernels beside it)", out);

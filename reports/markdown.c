@@ -68,7 +68,7 @@ static void print_coverage(FILE *out, const struct results *results) {
   else
     fputs("- One run, with no replay: ", out);
   fprintf(out, "%s launches and %s counter samples. The collector held the program for %s.\n",
-          figure_count((double)results->launches).text,
+          figure_count((double)results->traced.launches).text,
           figure_count((double)results->sample_count).text,
           figure_time((double)results->paused_ns).text);
   if (results->kernel_ns) {

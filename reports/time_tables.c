@@ -110,11 +110,11 @@ static void print_ranks(FILE *out, const struct results *results) {
        rank < balance->ranks.items + balance->ranks.count; rank++) {
     if (shown >= MAX_RANK_ROWS && rank != balance->straggler) continue;
     shown++;
-    fprintf(out, "| GPU %" PRId64, rank->device);
+    fputs("| ", out);
+    if (rank->number != UNKNOWN) fprintf(out, "Rank %" PRId64 ", ", rank->number);
+    fprintf(out, "GPU %" PRId64, rank->device);
     if (rank->pid != UNKNOWN) fprintf(out, ", process %" PRId64, rank->pid);
-    const struct process *process = tables_row(results->tables, TABLE_PROCESSES, rank->process);
-    if (process->name && is_imported(results->run))
-      fputs(", ", out), markup_text(out, process->name, LABEL_BYTES);
+
     fprintf(out, "%s | %s | %s |\n", rank == balance->straggler ? " (**the straggler**)" : "",
             figure_time(rank->compute_ns).text, figure_time(rank->communication_ns).text);
   }

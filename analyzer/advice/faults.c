@@ -11,12 +11,15 @@
 #define MORE_WORK                                                                                  \
   "Give each call more work, such as a larger batch, or shapes that are multiples of 128."
 
+#define PREFETCH "Move the memory beforehand with cudaMemPrefetchAsync, or keep it on the GPU."
+
 // A rule is for a kernel's author, its caller or both, whichever it has a change for.
 static const struct {
   const char *kind;
   rule *left;
   const char *by_author, *by_caller;
 } rules[] = {
+    {"page_faults", rule_page_faults, PREFETCH, PREFETCH},
     {"small_grid", rule_small_grid,
      "Split the work into more, smaller blocks, two or more for each SM.", MORE_WORK},
     {"last_wave", rule_last_wave,

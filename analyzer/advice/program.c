@@ -173,8 +173,10 @@ WRITER(write_straggler) {
   (void)advice;
   const struct rank *rank = results->balance.straggler;
 
-  fprintf(out, "The other ranks wait %.0f%% of the time for the one on GPU %" PRId64,
-          percent_of_window(results, results->balance.lost_ns), rank->device);
+  fprintf(out, "The other ranks wait %.0f%% of the time for ",
+          percent_of_window(results, results->balance.lost_ns));
+  fprintf(out, rank->number == UNKNOWN ? "the one" : "rank %" PRId64, rank->number);
+  fprintf(out, " on GPU %" PRId64, rank->device);
   if (rank->pid != UNKNOWN) fprintf(out, " (process %" PRId64 ")", rank->pid);
   fputs(
       proposal->count

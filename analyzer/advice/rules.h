@@ -11,8 +11,8 @@ typedef double rule(struct patient *patient);
 rule rule_small_grid, rule_last_wave, rule_stragglers, rule_occupancy, rule_partial_warps,
     rule_divergence;
 // Ways to use memory badly, and other waits.
-rule rule_atomics, rule_spills, rule_bank_conflicts, rule_uncoalesced, rule_barrier_waits,
-    rule_latency;
+rule rule_page_faults, rule_atomics, rule_spills, rule_bank_conflicts, rule_uncoalesced,
+    rule_barrier_waits, rule_latency;
 // Kernels at a roof.
 rule rule_tensor_cores, rule_double_precision, rule_bandwidth_roof, rule_compute_roof;
 

@@ -8,6 +8,15 @@
 #define CONFLICT_CYCLES 2.0   // of L1 for each instruction
 #define BUSY_ATOMIC_UNIT 0.30 // a queue for one address keeps it a third busy
 
+double rule_page_faults(struct patient *patient) {
+  if (patient->band->paging < PAGING) return 1;
+  patient_say(patient,
+              "For %.0f%% of its time, managed memory that it touches is being faulted in, a few "
+              "pages at a time.",
+              100 * patient->band->paging);
+  return patient_bounded(patient, PIPES | MEMORY);
+}
+
 double rule_atomics(struct patient *patient) {
   const struct replay_result *replay = patient->replay;
   if (!patient_is(patient, BUDGET_LATENCY) || (replay && replay->atomic_sectors == 0)) return 1;

@@ -24,6 +24,10 @@ int main(int argc, char **argv) {
       options_read(argc, argv, &options, &error) && output_spares_inputs(&options, &error)
           ? run(&options, &error)
           : STATUS_BAD_INPUT;
+  if (error_starved()) {
+    error_set(&error, "out of memory");
+    status = STATUS_BAD_INPUT;
+  }
   if (status != STATUS_DONE) {
     fputs("gpuanalyze: ", stderr);
     text_print(stderr, error.text, "", "");

@@ -37,7 +37,7 @@ struct gate {
   const char *obstacle;                  // why it cannot be judged
 };
 
-enum { MAX_WARNINGS = 8 };
+enum { MAX_WARNINGS = 9 };
 
 struct comparison {
   struct run_side sides[SIDE_COUNT];

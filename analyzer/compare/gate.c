@@ -58,6 +58,8 @@ static void warn(struct comparison *comparison) {
        "The runs used different GPUs, or a different number of them."},
       {strcmp(base->run->mode ?: "", new->run->mode ?: "") != 0, true,
        "The runs were recorded in different modes, whose costs differ."},
+      {!is_per_step(comparison) && (base->traced.is_estimate || new->traced.is_estimate), true,
+       "The windows of --light cannot be compared, since the runs repeat no step within them."},
       {clocks_differ(base, new), false,
        "The GPUs' clocks differ by more than 3%, as when one is throttled or locked."},
       {!empty && !is_per_step(comparison) && !base->steady.steps != !new->steady.steps, false,

@@ -12,7 +12,7 @@ enum { FEWEST_RANGES = 5, RANGES_TRIED = 32 };
 // How many of its steps one such range holds, or 0 if it is no whole number.
 static double steps_in(const struct range_total *range, const struct results *results) {
   if (range->count < FEWEST_RANGES ||
-      range->kernel_ns < MOST_OF_THE_WORK * (double)results->kernel_ns)
+      range->kernel_ns < MOST_OF_THE_WORK * (double)results->traced.kernel_ns)
     return 0;
   double steady_ns = 0;
   for (size_t i = 0; i < results->kernels.count; i++)

@@ -30,7 +30,12 @@ static int64_t checked(struct builder *builder, int64_t id) {
 bool builder_open(struct builder *builder, const char *program, const char *mode,
                   struct error *error) {
   *builder = (struct builder){.error = error, .first_ns = TRACE_MAX_NS};
-  struct run run = {.program = program, .finished = true, .exit_status = UNKNOWN, .mode = mode};
+  struct run run = {.program = program,
+                    .finished = true,
+                    .exit_status = UNKNOWN,
+                    .mode = mode,
+                    .rank = UNKNOWN,
+                    .ranks = UNKNOWN};
   if (!sink_open(&builder->sink, &run, error)) return false;
   builder_string(builder, ""); // the domain of every range
   return true;
@@ -44,7 +49,7 @@ int64_t builder_process(struct builder *builder, int64_t key, int64_t pid) {
   int64_t id = index_find(&builder->process_index, &key, sizeof key);
   if (id != UNKNOWN) return id;
   id = writer_append(builder->sink.writer, TABLE_PROCESSES,
-                     &(struct process){NULL, MAX(pid, UNKNOWN), UNKNOWN, UNKNOWN});
+                     &(struct process){NULL, MAX(pid, UNKNOWN), UNKNOWN, UNKNOWN, UNKNOWN});
   return checked(builder, id != UNKNOWN && index_add(&builder->process_index, &key, sizeof key, id)
                               ? id
                               : UNKNOWN);

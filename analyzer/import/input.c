@@ -52,7 +52,8 @@ static bool add_file(struct input *input, const char *path, bool named, struct e
 static bool add_entry(struct input *input, const char *folder, const char *name,
                       struct error *error) {
   char *path;
-  if (name[0] == '.') return true;
+  // The second is an earlier trace that gpucollect has set aside.
+  if (name[0] == '.' || !fnmatch("*.db.+([0-9])", name, FNM_EXTMATCH)) return true;
   if (asprintf(&path, "%s/%s", folder, name) < 0) return FAIL_MEMORY(error);
   bool wanted = format_is_recording(path) || !fnmatch("*.@(db|json|gz|sqlite)", name, FNM_EXTMATCH),
        added = !wanted || add_file(input, path, false, error);

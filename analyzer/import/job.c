@@ -6,6 +6,8 @@
 #include "schema/array.h"
 #include "schema/symbol.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,6 +90,10 @@ static int64_t copy_row(const struct copying *copying, const struct tables *tabl
   // The writer counts the rest as their records come.
   if (table == TABLE_CONFIGS)
     row.config.launches = row.config.untimed_launches, row.config.total_ns = 0;
+  if (table == TABLE_WINDOWS) {
+    row.window.start_ns = MIN(row.window.start_ns + copying->shift_ns, TRACE_MAX_NS);
+    row.window.end_ns = MIN(row.window.end_ns + copying->shift_ns, TRACE_MAX_NS);
+  }
   return writer_append(writer, table, &row);
 }
 
@@ -141,6 +147,7 @@ static bool copy_part(struct sink *sink, const struct job_part *part, int64_t sh
 static struct run common_run(const struct job_part *parts, size_t count) {
   struct run job = *run_of(parts);
   job.chunk_count = 0;
+  job.rank = UNKNOWN;
   for (size_t i = 1; i < count; i++) {
     const struct run *run = run_of(&parts[i]);
     job.finished &= run->finished;
@@ -160,11 +167,55 @@ static bool ran_apart(const struct job_part *a, const struct job_part *b) {
          run_of(b)->epoch_ns - run_of(a)->epoch_ns > run_of(a)->end_ns;
 }
 
+static bool has_windows(const struct job_part *part) {
+  return reader_tables(part->reader)->of[TABLE_WINDOWS].count;
+}
+
+static bool has_work(const struct job_part *part) {
+  return reader_tables(part->reader)->of[TABLE_STREAMS].count;
+}
+
+// A pattern such as trace.*.db can catch what an earlier, larger job has left.
+static bool check_one_job(const struct job_part *parts, size_t count, struct error *error) {
+  for (size_t i = 0; i < count * count; i++) {
+    const struct job_part *a = &parts[i / count], *b = &parts[i % count];
+    const struct run *first = run_of(a), *second = run_of(b);
+    const char *fault = NULL;
+    if (has_windows(a) != has_windows(b) && has_work(a) && has_work(b))
+      fault = "only one was traced throughout";
+    if (first->rank != UNKNOWN && second->rank != UNKNOWN && first->ranks != second->ranks)
+      fault = "their jobs have different numbers of ranks";
+    else if (first->rank != UNKNOWN && first->rank == second->rank)
+      fault = "they have the same rank";
+    if (a < b && fault)
+      return FAIL(error,
+                  "%s and %s are not of one job: %s. Name one job's traces, or compare two "
+                  "with gpuanalyze diff",
+                  a->path, b->path, fault);
+  }
+  return true;
+}
+
+// The shell puts trace.10.db before trace.2.db.
+static void sort_by_rank(struct job_part *parts, size_t count) {
+  for (size_t i = 1; i < count; i++)
+    for (size_t k = i; k && run_of(&parts[k])->rank < run_of(&parts[k - 1])->rank; k--) {
+      struct job_part later = parts[k - 1];
+      parts[k - 1] = parts[k], parts[k] = later;
+    }
+}
+
 static void add_notes(struct writer *writer, const struct job_part *parts, size_t count) {
   writer_note(writer, NOTE_OTHER,
               "The traces are taken for the ranks of one job, and their GPUs are numbered in the "
-              "order of the files. They are lined up by their first collective or kernel, and "
+              "order of the ranks, or else of the files. They are lined up by their first "
+              "collective or kernel, and "
               "not by their clocks.");
+  int64_t ranks = run_of(&parts[count - 1])->ranks;
+  char text[128];
+  snprintf(text, sizeof text,
+           "The job had %" PRId64 " ranks, and only %zu of their traces are here.", ranks, count);
+  if (ranks > (int64_t)count) writer_note(writer, NOTE_LOST, text);
   for (size_t i = 0; i < count * count; i++)
     if (ran_apart(&parts[i / count], &parts[i % count]))
       writer_note(writer, NOTE_OTHER,
@@ -172,7 +223,9 @@ static void add_notes(struct writer *writer, const struct job_part *parts, size_
                   "runs and not ranks. To compare runs, use gpuanalyze diff.");
 }
 
-struct reader *job_join(const struct job_part *parts, size_t count, struct error *error) {
+struct reader *job_join(struct job_part *parts, size_t count, struct error *error) {
+  if (!check_one_job(parts, count, error)) return NULL;
+  sort_by_rank(parts, count);
   struct anchors *anchors = calloc(count, sizeof *anchors);
   struct run run = common_run(parts, count);
   struct sink sink = {0};

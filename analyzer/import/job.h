@@ -10,6 +10,6 @@ struct job_part {
 };
 
 // Each part keeps GPUs of its own, numbered in the parts' order.
-struct reader *job_join(const struct job_part *parts, size_t count, struct error *error);
+struct reader *job_join(struct job_part *parts, size_t count, struct error *error);
 
 #endif

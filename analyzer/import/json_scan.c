@@ -3,7 +3,10 @@
 // valid JSON is read.
 #include "analyzer/import/json_scan.h"
 
+#include "schema/error.h"
+
 #include <ctype.h>
+#include <json-c/json.h>
 #include <sys/param.h>
 
 // A string in an event that the trace was cut off in can be followed by the end.
@@ -108,19 +111,31 @@ bool slice_decimal(struct slice slice, int decimals, int64_t *value) {
   return true;
 }
 
-json_object *slice_parse(struct slice slice) {
-  json_tokener *tokener = json_tokener_new();
-  if (!tokener) return NULL;
-  json_object *object = json_tokener_parse_ex(tokener, slice.at, (int)slice.length);
-  json_tokener_free(tokener);
-  return object;
+struct slice slice_member(struct slice object, const char *key) {
+  struct scanner scanner = {object.at, object.at + object.length};
+  struct slice name, value;
+  for (bool more = object.length && scanner_take(&scanner, '{');
+       more && scanner_key(&scanner, &name) && scanner_value(&scanner, &value);
+       more = scanner_take(&scanner, ','))
+    if (name.length == strlen(key) && !memcmp(name.at, key, name.length)) return value;
+  return (struct slice){0};
+}
+
+// Replaces `decoded`. It is NULL unless the string is valid JSON.
+static void decode(struct slice slice, json_object **decoded) {
+  json_object_put(*decoded);
+  json_tokener *tokener = json_tokener_new_ex(1);
+  *decoded = tokener ? json_tokener_parse_ex(tokener, slice.at, (int)slice.length) : NULL;
+  if (tokener) json_tokener_free(tokener);
 }
 
 char *slice_text(struct slice slice, char *text, size_t size) {
   struct slice inner = slice.length >= 2 && *slice.at == '"'
                            ? (struct slice){slice.at + 1, slice.length - 2}
                            : (struct slice){""};
-  json_object *decoded = memchr(inner.at, '\\', inner.length) ? slice_parse(slice) : NULL;
+  json_object *decoded = NULL;
+  if (memchr(inner.at, '\\', inner.length) && !ENOUGH_MEMORY_FOR(decode(slice, &decoded)))
+    error_starve();
   // What does not decode has a stray backslash, and means what it says.
   if (decoded)
     inner = (struct slice){json_object_get_string(decoded),

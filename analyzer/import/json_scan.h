@@ -2,7 +2,6 @@
 #ifndef ANALYZER_IMPORT_JSON_SCAN_H
 #define ANALYZER_IMPORT_JSON_SCAN_H
 
-#include <json-c/json.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -43,8 +42,8 @@ bool scanner_key(struct scanner *scanner, struct slice *key);
 // A number, quoted or not, times 10 to the power `decimals`, with no rounding through a double.
 // False for anything else, or if it is too large.
 bool slice_decimal(struct slice slice, int decimals, int64_t *value);
-// For the caller to put. NULL unless the value is valid JSON.
-json_object *slice_parse(struct slice slice);
+// Absent unless the value is an object that has it.
+struct slice slice_member(struct slice object, const char *key);
 // Writes a string's text, cut to fit, and returns `text`. Anything else gives no text.
 char *slice_text(struct slice slice, char *text, size_t size);
 

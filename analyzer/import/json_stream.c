@@ -32,8 +32,9 @@ static bool refill(struct json_stream *stream) {
   *(char *)stream->scanner.end = 0;
   gzerror(stream->file, &status);
   if (status != Z_OK && status != Z_BUF_ERROR)
-    return fail(stream,
-                status == Z_ERRNO ? strerror(errno) : "damaged: its compressed data is spoilt");
+    return fail(stream, status == Z_ERRNO       ? strerror(errno)
+                        : status == Z_MEM_ERROR ? "out of memory"
+                                                : "damaged: its compressed data is spoilt");
   stream->is_cut |= status == Z_BUF_ERROR;
   stream->at_end = got <= 0;
   return got > 0;

@@ -5,7 +5,7 @@
 #include "analyzer/import/pytorch_event.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 struct reading {
   struct json_stream stream;
   struct pytorch pytorch;
-  json_object *devices;
+  char *devices; // the text of their array
   int64_t rank;
   bool looks_right, lost_work;
 };
@@ -52,13 +52,13 @@ static bool read_value(struct scanner *scanner, void *value) {
   return scanner_value(scanner, value);
 }
 
-static int64_t member(json_object *object, const char *key) {
-  json_object *value = json_object_object_get(object, key);
-  return json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : UNKNOWN;
+static int64_t member(struct slice object, const char *key) {
+  int64_t value;
+  return slice_decimal(slice_member(object, key), 0, &value) ? value : UNKNOWN;
 }
 
 static bool read_member(struct reading *reading) {
-  enum { MAX_PARSED_BYTES = 1 << 20 };
+  enum { MAX_KEPT_BYTES = 1 << 20 };
   struct json_stream *stream = &reading->stream;
   struct slice key, value;
   if (!json_stream_read(stream, read_key, &key)) return false;
@@ -68,13 +68,10 @@ static bool read_member(struct reading *reading) {
   reading->looks_right |= is_events || is_devices;
   if (json_stream_peek(stream) == '[' && is_events) return read_events(reading);
   if (!json_stream_read(stream, read_value, &value)) return false;
-  json_object *parsed =
-      (is_devices || is_rank) && value.length <= MAX_PARSED_BYTES ? slice_parse(value) : NULL;
-  if (is_rank) reading->rank = member(parsed, "rank");
-  if (is_devices && !reading->devices && json_object_is_type(parsed, json_type_array))
-    reading->devices = parsed;
-  else
-    json_object_put(parsed);
+  if (is_rank) reading->rank = member(value, "rank");
+  if (is_devices && !reading->devices && *value.at == '[' && value.length <= MAX_KEPT_BYTES &&
+      !(reading->devices = strndup(value.at, value.length)))
+    builder_fail(&reading->pytorch.builder, "out of memory");
   return true;
 }
 
@@ -92,18 +89,23 @@ static bool read_document(struct reading *reading) {
   return true;
 }
 
+static struct slice find_device(const char *devices, int64_t key) {
+  struct scanner scanner = {devices, devices + strlen(devices)};
+  struct slice device;
+  for (bool more = scanner_take(&scanner, '['); more && scanner_value(&scanner, &device);
+       more = scanner_take(&scanner, ','))
+    if (member(device, "id") == key) return device;
+  return (struct slice){0};
+}
+
 // An AMD GPU follows none of NVIDIA's rules, and its grids may count threads, so only its name is
 // kept.
-static struct device describe(const struct reading *reading, size_t id) {
-  const struct pytorch *pytorch = &reading->pytorch;
-  json_object *found = NULL;
-  for (size_t i = 0; reading->devices && i < json_object_array_length(reading->devices); i++)
-    if (member(json_object_array_get_idx(reading->devices, i), "id") ==
-        pytorch->builder.devices.items[id].key)
-      found = json_object_array_get_idx(reading->devices, i);
+static struct device describe(struct reading *reading, size_t id) {
+  struct pytorch *pytorch = &reading->pytorch;
+  struct slice found = find_device(reading->devices ?: "", pytorch->builder.devices.items[id].key);
   struct device device = unknown_device();
-  const char *name = json_object_get_string(json_object_object_get(found, "name"));
-  device.name = name && *name ? name : NULL;
+  const char *name = slice_text(slice_member(found, "name"), pytorch->text, sizeof pytorch->text);
+  device.name = *name ? name : NULL;
   device.memory_bytes = member(found, "totalGlobalMem");
   device.warp_size = member(found, "warpSize");
   if (pytorch->is_amd || device.warp_size == 64 ||
@@ -130,14 +132,13 @@ static void conclude(struct reading *reading, bool whole) {
   for (size_t id = 0; id < builder->devices.count; id++)
     builder_describe(builder, (int64_t)id, describe(reading, id));
   if (builder->failed) return;
-  char rank[32];
-  snprintf(rank, sizeof rank, "rank %" PRId64, reading->rank);
+  int64_t rank = (uint64_t)reading->rank <= TRACE_MAX_SIZE ? reading->rank : UNKNOWN;
   struct run run = *(struct run *)tables_row(writer_tables(writer), TABLE_RUN, 0);
   if (*reading->pytorch.program) run.program = reading->pytorch.program;
   if (!writer_replace(writer, TABLE_RUN, 0, &run) ||
-      !writer_replace(writer, TABLE_PROCESSES, 0,
-                      &(struct process){reading->rank >= 0 ? rank : NULL,
-                                        MAX(reading->pytorch.pid, UNKNOWN), UNKNOWN, UNKNOWN}))
+      !writer_replace(
+          writer, TABLE_PROCESSES, 0,
+          &(struct process){NULL, MAX(reading->pytorch.pid, UNKNOWN), UNKNOWN, UNKNOWN, rank}))
     builder_fail(builder, "out of memory");
   if (!whole)
     writer_note(writer, NOTE_LOST,
@@ -179,7 +180,7 @@ struct reader *import_pytorch(const char *path, bool *foreign, struct error *err
     reading->rank = reading->pytorch.pid = UNKNOWN;
     read_file(reading, path, foreign);
     json_stream_close(&reading->stream);
-    json_object_put(reading->devices);
+    free(reading->devices);
     reader =
         builder_close(&reading->pytorch.builder,
                       "The trace has no GPU work. Record with activities=[ProfilerActivity.CPU, "

@@ -34,8 +34,10 @@ struct track_key {
 
 static char *as_json(const char *text) {
   json_object *value = string(text);
-  const char *quoted =
-      value ? json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
+  const char *quoted = NULL;
+  if (value && !ENOUGH_MEMORY_FOR(
+                   quoted = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE)))
+    quoted = NULL;
   char *copy = quoted ? strdup(quoted) : NULL;
   json_object_put(value);
   return copy;
@@ -69,9 +71,11 @@ static bool name_groups(FILE *out, const struct results *results) {
                         results->devices.items[id].device->name ?: "");
   for (int64_t id = 0; id < (int64_t)results->tables->of[TABLE_PROCESSES].count; id++) {
     const struct process *process = tables_row(results->tables, TABLE_PROCESSES, id);
+    char rank[32] = "";
+    if (process->rank != UNKNOWN) snprintf(rank, sizeof rank, ", rank %" PRId64, process->rank);
     named &= name_track(out, process_group(id), 0,
-                        process->pid == UNKNOWN ? "%s" : "%s (pid %" PRId64 ")",
-                        process->name ?: "Host", process->pid);
+                        process->pid == UNKNOWN ? "%s%s" : "%s%s (pid %" PRId64 ")",
+                        process->name ?: "Host", rank, process->pid);
   }
   return named;
 }
@@ -202,7 +206,7 @@ bool perfetto_write(FILE *out, const struct source *source, struct error *error)
   bool written = ((texts_convert(&writing.texts, source->results, as_json) &&
                    name_groups(out, source->results)) ||
                   FAIL_MEMORY(error)) &&
-                 reader_scan(source->reader, ~(1U << RECORD_SWITCH), visit, &writing, error);
+                 reader_scan(source->reader, (1U << RECORD_SWITCH) - 1, visit, &writing, error);
   for (size_t device = 0; device < MAX_TRACE_DEVICES; device++)
     if (writing.latest[device].end_ns) write_counters(out, &writing.latest[device], true);
   if (written) fputs("\n]}\n", out);

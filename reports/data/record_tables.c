@@ -11,7 +11,8 @@ enum { MAX_FIELDS = 32 };
 
 static const char *const table_names[RECORD_KIND_COUNT] = {
     [RECORD_KERNEL] = "launches", [RECORD_COPY] = "copies",  [RECORD_CALL] = "calls",
-    [RECORD_RANGE] = "ranges",    [RECORD_PAUSE] = "pauses", [RECORD_SAMPLE] = "samples"};
+    [RECORD_RANGE] = "ranges",    [RECORD_PAUSE] = "pauses", [RECORD_SAMPLE] = "samples",
+    [RECORD_FAULT] = "faults"};
 
 struct field {
   const struct column *column;

@@ -2,6 +2,7 @@
 #include "reports/data/result_tables.h"
 
 #include "reports/json_kernel.h"
+#include "schema/error.h"
 
 #include <stdlib.h>
 
@@ -82,7 +83,7 @@ static void bind(sqlite3_stmt *insert, int place, json_object *value) {
     break;
   case json_type_int: sqlite3_bind_int64(insert, place, json_object_get_int64(value)); break;
   case json_type_double:
-    sqlite3_bind_double(insert, place, strtod(json_object_get_string(value), NULL));
+    sqlite3_bind_double(insert, place, strtod(json_object_get_userdata(value), NULL));
     break;
   default: sqlite3_bind_null(insert, place);
   }
@@ -95,8 +96,9 @@ static void add_row(struct filler *filler, json_object *row) {
     json_object *value = NULL;
     if (!filler->picks[i].pointer)
       value = json_object_object_get(row, filler->picks[i].name);
-    else if (json_pointer_get(row, filler->picks[i].pointer, &value))
-      value = NULL;
+    else if (!ENOUGH_MEMORY_FOR(
+                 value = json_pointer_get(row, filler->picks[i].pointer, &value) ? NULL : value))
+      filler->status = SQLITE_NOMEM;
     bind(filler->insert, (int)i + 1, value);
   }
   if (!filler->status) {
