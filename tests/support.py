@@ -85,9 +85,10 @@ class Collecting(Case):
             cwd=self.folder,
             env=self.environment,
             text=True,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
-        self.addCleanup(running.communicate)
+        self.addCleanup(running.__exit__, None, None, None)
         self.addCleanup(running.kill)
         return running

@@ -11,6 +11,9 @@ from support import ANALYZE, ROOT, Case
 ZOO = ROOT / "tests/recordings/zoo.db"
 
 
+MANY = "WITH RECURSIVE n(id) AS (SELECT 0 UNION ALL SELECT id + 1 FROM n LIMIT 2000)"
+
+
 class BadInput(Case):
     def refused(self, cause: str, *words: object) -> None:
         done = self.execute(ANALYZE, *(words or [self.trace]), status=2)
@@ -41,6 +44,22 @@ class BadInput(Case):
             ("PRAGMA application_id = 7", "another program's"),
             ("PRAGMA user_version = 99", "newer release"),
             ("DROP TABLE stalls", "damaged.*stalls"),
+            (
+                f"{MANY} INSERT INTO notes (id, topic) "
+                "SELECT id + (SELECT count(*) FROM notes), 3 FROM n;"
+                "ALTER TABLE notes DROP text; UPDATE notes SET crc = NULL;"
+                "ALTER TABLE notes ADD text AS (printf('%.60000c', 'x'))",
+                "more text than the file has bytes",
+            ),
+            (
+                f"{MANY} INSERT INTO chunks "
+                "SELECT id + (SELECT count(*) FROM chunks), 5, 16384, 0, '' FROM n",
+                "counter samples, which is the limit",
+            ),
+            (
+                "DROP TABLE notes; CREATE VIRTUAL TABLE notes USING fts4(id, crc, text, topic)",
+                "damaged",
+            ),
             ("DELETE FROM chunks WHERE id = 1", "damaged"),
             ("DELETE FROM configs WHERE id = 3", "row 3 of table configs"),
             ("UPDATE configs SET grid_x = 5", "checksum"),
@@ -81,6 +100,18 @@ class BadInput(Case):
         before = self.trace.read_bytes()
         self.assertEqual(self.markdown(), self.markdown(ZOO))
         self.assertEqual(self.trace.read_bytes(), before)
+
+    def test_a_trace_on_read_only_storage_opens(self):
+        def as_a_visitor() -> None:
+            if os.geteuid() == 0:
+                os.setuid(65534)
+
+        program = shutil.copy(ANALYZE, self.folder)
+        shutil.copyfile(ZOO, self.trace).chmod(0o444)
+        self.folder.chmod(0o555)
+        self.addCleanup(self.folder.chmod, 0o755)
+        done = self.execute(program, self.trace, preexec_fn=as_a_visitor)
+        self.assertEqual(done.stdout, self.markdown(ZOO))
 
     def test_bad_usage(self):
         shutil.copyfile(ZOO, self.trace)

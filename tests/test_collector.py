@@ -2,14 +2,13 @@
 
 import os
 import pty
-import re
 import signal
 import time
 
 import trace_reader
-from support import COLLECT, PROGRAM, ROOT, Collecting, by_name
+from support import COLLECT, PROGRAM, Collecting, by_name
 
-DENIED, BUSY, UNKNOWN_ERROR = 35, 26, 999  # CUPTI's error codes
+DENIED, BUSY = 35, 26  # CUPTI's error codes
 
 
 class Sampling(Collecting):
@@ -113,105 +112,60 @@ class Sampling(Collecting):
         )
         self.assertEqual(self.report()["totals"]["launches"], 60)
 
-
-class DoingNoHarm(Collecting):
-    def test_kernels_that_wait_for_each_other_finish(self):
-        self.collect("start pairs:300")
-        report = self.report()
-        self.assertEqual((report["totals"]["launches"], report["coverage"]["stalls"]), (900, 1))
-
-    def test_no_hand_over_happens_during_a_capture(self):
-        self.collect("start capture:15")
-        report = self.report()
-        self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 900))
-
-    def test_many_threads_lose_no_launch(self):
-        self.collect("start threads:64")
-        self.assertEqual(self.report()["totals"]["launches"], 64000)
-
-    def test_forks_and_a_reset_neither_lose_nor_repeat_records(self):
-        self.environment["ASAN_OPTIONS"] = (
-            "detect_leaks=0"  # A forked child loses other threads' memory.
-        )
-        self.collect("start loop:10 forks:4 reset loop:10")
-        report = self.report()
-        self.assertEqual(
-            (report["complete"], report["totals"]["launches"], report["coverage"]["stalls"]),
-            (True, 60, 1),
-        )
-
-    def test_two_collectors_on_one_gpu_take_turns(self):
-        for running in [self.start("start" + " loop:30" * 10, "-o", f"{i}.db") for i in range(2)]:
-            self.assertNotRegex(running.communicate()[1], "BREACH|Sanitizer")
-            self.assertEqual(running.returncode, 0)
-        self.assertEqual(
-            [self.report(self.folder / f"{i}.db")["totals"]["launches"] for i in range(2)],
-            [900, 900],
-        )
-
-    def test_the_program_survives_any_one_cupti_failure(self):
-        for name in re.findall(
-            r"X\((cupti(?!Range)\w+)\)", (ROOT / "collector/nvidia.h").read_text()
+    def test_a_sampler_that_gives_nothing_or_overflows_gives_no_verdict(self):
+        for variable, note in (
+            ("STANDIN_NO_SAMPLES", "no sampled verdict"),
+            ("STANDIN_OVERFLOW", "overflowed"),
         ):
-            if name in (
-                "cuptiGetResultString",
-                "cuptiGetCallbackName",
-                "cuptiProfilerHostGetBaseMetrics",
-                "cuptiProfilerHostDeinitialize",
-                "cuptiActivityGetNumDroppedRecords",
-            ):
-                continue
-            with self.subTest(name):
-                self.environment |= {
-                    "STANDIN_FAIL": f"{name}:{UNKNOWN_ERROR}",
-                    "STANDIN_BOARD": str(self.folder / name),
-                }
-                self.assertEqual(self.collect("start loop:10 say:5 exit:3", status=3).stdout, "5\n")
-                self.assert_note(self.report(), name)
-
-    def test_the_program_outlives_a_killed_collector(self):
-        running = self.start("start loop:10 nap:1200 say:1 nap:200 loop:50 novel:5 say:2")
-        running.stdout.readline()
-        running.kill()
-        self.assertEqual(running.stdout.read(), "2\n")
-        report = self.report()
-        self.assertEqual((report["complete"], report["totals"]["launches"]), (False, 30))
-
-    def test_the_program_may_close_every_descriptor(self):
-        self.assertEqual(self.collect("start loop:2 closefrom:3 novel:20 say:1").stdout, "1\n")
-        self.assertFalse(self.report()["complete"])
-
-
-class LosingNothingInSilence(Collecting):
-    def test_a_sudden_end_keeps_what_came_before(self):
-        for ending, status in (("_exit:4", 4), (f"die:{signal.SIGKILL:d}", -signal.SIGKILL)):
-            self.collect(f"start loop:10 nap:600 {ending}", status=status)
+            self.environment[variable] = "1"
+            self.collect("start loop:20")
             report = self.report()
-            self.assertEqual((report["complete"], report["totals"]["launches"]), (False, 30))
-            self.assertIn("This recording is incomplete", self.markdown())
-
-    def test_launches_without_times_are_counted(self):
-        self.collect("start untimed:3 novel:1")
-        report = self.report()
-        self.assertEqual((report["totals"]["launches"], report["totals"]["kernel_ns"]), (4, 400000))
-        self.assertIsNone(by_name(report)["timeless"]["median_ns"])
-        self.assert_note(report, "3 launches have no valid times")
-
-    def test_drops_and_unknown_versions_are_reported(self):
-        for variable, value, note in (
-            ("STANDIN_DROPS", "1", "dropped 7 records"),
-            ("STANDIN_VERSION", "990000", "version 990000"),
-        ):
-            self.environment[variable] = value
-            self.collect("start novel:1")
-            report = self.report()
-            self.assertFalse(report["complete"])
+            self.assertEqual(
+                {(k["budget"], k["throughput"]["dram"]) for k in report["kernels"]},
+                {("unknown", None)},
+            )
             self.assert_note(report, note)
 
-    def test_each_process_of_a_script_is_recorded(self):
-        self.execute(COLLECT, "sh", "-c", '"$0" start loop:10 & "$0" start novel:5; wait', PROGRAM)
-        self.assertEqual(self.report()["totals"]["launches"], 35)
-        self.assertEqual(len(trace_reader.query(self.trace, "SELECT * FROM processes")), 2)
+    def test_reordered_gpus_are_matched_by_uuid(self):
+        script = '"$0" start loop:40 & CUDA_VISIBLE_DEVICES=1,0 "$0" start novel:100; wait'
+        self.execute(COLLECT, "sh", "-c", script, PROGRAM)
+        kernels = by_name(self.report())
+        self.assertNotEqual(kernels["newcomer"]["device"], kernels["streaming"]["device"])
+        for name, share in (("newcomer", 0.7), ("streaming", 0.9)):
+            self.assertAlmostEqual(kernels[name]["throughput"]["dram"], share, delta=0.02)
+
+    def test_a_part_of_a_gpu_is_not_judged_by_the_whole(self):
+        for setting, steps, note in (
+            ({}, "start green", "green context"),
+            ({"STANDIN_NAME": "Pretend GPU MIG 1g.10gb"}, "start", "MIG instance"),
+            ({"STANDIN_NAME": "Pretend GPU", "STANDIN_MPS": "1"}, "start", "under MPS"),
+        ):
+            self.environment |= setting
+            self.collect(f"{steps} loop:20")
+            report = self.report()
+            self.assert_note(report, note)
+            self.assertEqual(
+                {(k["launches"], k["budget"], k["serial_fraction"]) for k in report["kernels"]},
+                {(20, "unknown", 0 if setting else None)},
+            )
+
+    def test_page_faults_are_named(self):
+        self.collect("start paging:20 loop:2")
+        report = self.report()
+        self.assert_verdict(by_name(report)["faulting"], "latency", "page_faults")
+        self.assertEqual(
+            [k["paging_ns"] for k in report["kernels"]], [15_000_000, None, None, None]
+        )
+        self.assertIn("page_faults", [finding["kind"] for finding in report["findings"]])
+        self.assertIn("latency: page faults of managed memory", self.markdown())
+
+    def test_check_names_what_is_allowed_and_the_remedy_for_the_rest(self):
+        self.assertEqual(self.execute(COLLECT, "--check").stdout.count(" yes "), 9)
+        self.environment["STANDIN_FAIL"] = f"cuptiProfilerInitialize:{DENIED}"
+        self.assertRegex(
+            self.execute(COLLECT, "--check", status=1).stdout,
+            r"timeline +yes .*\ncounters +NO .*RestrictProfilingToAdminUsers.*\nstalls +NO",
+        )
 
 
 class CommandLine(Collecting):
@@ -234,11 +188,11 @@ class CommandLine(Collecting):
 
     def test_an_earlier_trace_is_renamed(self):
         self.collect("start novel:1")
-        self.assertIn("trace.1.db", self.collect("start novel:2").stderr)
+        self.assertIn("trace.db.1", self.collect("start novel:2").stderr)
         self.assertEqual(
             [
                 self.report(self.folder / name)["totals"]["launches"]
-                for name in ("trace.1.db", "trace.db")
+                for name in ("trace.db.1", "trace.db")
             ],
             [1, 2],
         )

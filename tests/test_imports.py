@@ -196,7 +196,7 @@ class PyTorch(Importing):
         self.assertEqual(
             self.execute(ANALYZE, "sql", job, "SELECT count(*) n FROM launches").stdout, "n\n16\n"
         )
-        self.assertIn("rank 1", table_after("By rank", self.markdown(job))[1]["Rank"])
+        self.assertIn("Rank 1", table_after("By rank", self.markdown(job))[1]["Rank"])
         self.assertIn(
             "exported it", self.execute(ANALYZE, job / "out.perfetto.json", status=2).stderr
         )

@@ -126,6 +126,14 @@ class Verdicts(Case):
             ]
             self.assertEqual(set(unknowns), {None})
 
+    def test_a_launch_that_starts_before_its_call_counts_and_is_reported(self):
+        trace = Trace()
+        work = trace.kernel("work")
+        trace.launch(work, 100 * US, 50 * US, trace.call("cuLaunchKernel", 103 * US, 5 * US))
+        trace.launch(work, 200 * US, 50 * US, trace.call("cuLaunchKernel", 190 * US, 5 * US))
+        self.assertEqual(self.judged(trace)["work"]["total_ns"], 100 * US)
+        self.assert_note(self.whole, "1 launches start before the call")
+
     def test_clusters_can_limit_occupancy(self):
         trace = Trace()
         trace.launch(trace.kernel("k", cluster_blocks=8, max_active_clusters=50), 0, US)

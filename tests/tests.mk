@@ -2,6 +2,8 @@
 
 CHECKED := $(BUILD)/checked
 FUZZED := $(BUILD)/fuzzed
+THREADED := $(BUILD)/threaded
+WITH_THREADS := test_report test_threads
 FUZZERS ?= json trace chunk $(if $(CUPTI_HEADER),socket)
 FUZZ_SECONDS ?= 0
 # Clang would flag the end of an empty array, which is NULL + 0.
@@ -14,7 +16,9 @@ STANDIN :=  $(BUILD)/standin
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
 RUFF := $(BUILD)/ruff/bin/ruff
 
-.PHONY: bench fuzz examples test test-programs test-gpu accuracy predictions lint
+collector_in = $(BUILD)/$(1)/bin/gpucollect $(BUILD)/$(1)/lib/libgpucollect.so
+
+.PHONY: bench fuzz examples faults races soak gpu-programs test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
@@ -29,8 +33,23 @@ fuzz:
 
 test-gpu:
 	@$(MAKE) packages PACKAGE_SETS="build test"
-	@$(MAKE) -j$$(nproc) all $(WORKLOADS)
+	@$(MAKE) -j$$(nproc) gpu-programs
 	@python3 -B tests/run.py $(BUILD) tests/gpu
+
+gpu-programs: all $(WORKLOADS) $(call collector_in,restless)
+
+soak: gpu-programs
+	@python3 -B tests/soak.py $(BUILD) 200
+
+faults:
+	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
+	@FAULT_DEPTH=60 python3 -B tests/run.py $(CHECKED) tests test_faults
+
+# TSan needs its address ranges free, which a fully random layout does not leave.
+races:
+	@$(MAKE) -j$$(nproc) BUILD=$(THREADED) CFLAGS="-O1 -g -fsanitize=thread" \
+	  INJECTED_EXTRA=tests/rigged/clock_waits.c test-programs
+	@setarch -R python3 -B tests/run.py $(THREADED) tests $(WITH_THREADS)
 
 bench: $(BUILD)/bin/gpuanalyze
 	@$(MAKE) packages PACKAGE_SETS=bench
@@ -52,10 +71,31 @@ $(BUILD)/workloads/pairs: $(wildcard tests/pairs/*.cu) tests/pairs/harness.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 -std=c++17 -arch=sm_90 -o $@ $(filter %.cu,$^) -lcublas -Xlinker -rpath=$(CUDA_HOME)/lib64
 
+$(BUILD)/workloads/green: WORKLOAD_FLAGS = -L$(CUDA_HOME)/lib64/stubs -lcuda
 $(BUILD)/workloads/planted: WORKLOAD_FLAGS = -lineinfo
 $(BUILD)/workloads/libraries: WORKLOAD_FLAGS = -lcublas -lcufft -Xlinker -rpath=$(CUDA_HOME)/lib64
 
-test-programs: all $(addprefix $(BUILD)/unit/,$(UNITS)) $(if $(CUPTI_HEADER),$(STANDIN)/program)
+test-programs: all $(addprefix $(BUILD)/unit/,$(UNITS)) $(BUILD)/faulty/bin/gpuanalyze \
+  $(if $(CUPTI_HEADER),$(STANDIN)/program $(call collector_in,faulty) $(call collector_in,restless))
+
+# The programs again, with allocations and writes that can be made to fail.
+FAILING := malloc calloc realloc reallocarray strdup strndup asprintf vasprintf open_memstream mmap \
+  pwrite64 write fdatasync send fork pthread_create fcntl
+FAULTS := $(BUILD)/obj/tests/rigged/faults.o
+$(BUILD)/faulty/%: private LDFLAGS += $(addprefix -Xlinker --wrap=,$(FAILING))
+$(BUILD)/faulty/bin/gpuanalyze: $(ANALYZER) $(SCHEMA) $(FAULTS)
+	$(link) $^ $(ANALYZER_LIBS)
+$(BUILD)/faulty/bin/gpucollect: $(LAUNCHER) $(SCHEMA) $(FAULTS)
+	$(link) $^ $(LAUNCHER_LIBS)
+$(BUILD)/faulty/lib/libgpucollect.so: $(INJECTED) $(FAULTS)
+	$(link) $^ $(INJECTED_FLAGS)
+
+# The collector again, handing over at random.
+$(BUILD)/restless/bin/gpucollect: $(filter-out %/policy.o,$(LAUNCHER)) $(SCHEMA) \
+  $(BUILD)/obj/tests/rigged/policy.o
+	$(link) $^ $(LAUNCHER_LIBS)
+$(BUILD)/restless/lib/libgpucollect.so: $(BUILD)/lib/libgpucollect.so
+	@install -D $< $@
 
 # cmocka and CUDA fix these functions' parameters, whether or not they are needed.
 TEST_FLAGS = -Wno-unused-parameter $(if $(CUPTI_HEADER),$(CUDA_FLAGS))
@@ -65,7 +105,7 @@ $(BUILD)/unit/wire: $(call objects,collector/wire.c)
 $(BUILD)/unit/evidence: $(call objects,collector/evidence.c)
 $(BUILD)/unit/cubin: $(call objects,collector/cubin.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
-$(BUILD)/unit/metrics: tests/unit/metrics.c collector/nvidia.c collector/metric_set.c \
+$(BUILD)/unit/metrics: tests/unit/metrics.c collector/nvidia.c collector/locate.c collector/metric_set.c \
   collector/sampler/metrics.c collector/inject/replay_metrics.c schema/error.c
 	@mkdir -p $(@D) && $(CC) $(OWN_FLAGS) $(TEST_FLAGS) -o $@ $^ -lcmocka -lm -ldl
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)

@@ -155,7 +155,7 @@ class Trace:
         with contextlib.closing(sqlite3.connect(path)) as db, db:
             db.executescript(
                 "PRAGMA synchronous = OFF; PRAGMA application_id = 0x47505554;"
-                "PRAGMA user_version = 1;" + (ROOT / "schema/schema.sql").read_text()
+                "PRAGMA user_version = 2;" + (ROOT / "schema/schema.sql").read_text()
             )
             for table, rows in self.tables.items():
                 for number, row in enumerate(rows):

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import shutil
 import unittest
+from pathlib import Path
 
 from support import BUILD, COLLECT, Case
 
@@ -12,10 +13,12 @@ needs_torch = unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is
 
 
 class Hardware(Case):
-    def record(self, *words: object) -> dict:
-        self.output = self.execute(COLLECT, *words).stdout
+    def record(self, *words: object, status: int = 0) -> dict:
+        done = self.execute(COLLECT, *words, status=status)
+        self.output, self.errors = done.stdout, done.stderr
         if "KEEP_TRACES" in os.environ:
-            shutil.copyfile(self.trace, f"{os.environ['KEEP_TRACES']}/{self._testMethodName}.db")
+            name = f"{self._testMethodName}-{Path(str(words[-1])).name}.db"
+            shutil.copyfile(self.trace, Path(os.environ["KEEP_TRACES"], name))
         return self.report()
 
     def hazard(self, name: str, result: int, *options: str) -> dict:

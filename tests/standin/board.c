@@ -1,8 +1,11 @@
 // The pretend GPU's state, which outlives and is shared by the processes that use it.
 #include "tests/standin/standin.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <limits.h>
+
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +13,13 @@
 #include <unistd.h>
 
 static struct board *shared;
+static int chosen;
 
 // Closing the file frees the lock on it, which lets only the first process set the board up.
 static void map_board(void) {
-  int file = open(getenv("STANDIN_BOARD") ?: "", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s%s", getenv("STANDIN_BOARD") ?: "", chosen ? "1" : "");
+  int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0 || lockf(file, F_LOCK, 0)) abort();
   bool first = lseek(file, 0, SEEK_END) == 0;
   if (ftruncate(file, sizeof *shared)) abort();
@@ -21,9 +27,12 @@ static void map_board(void) {
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
   if (first) pthread_mutex_init(&shared->lock, &attributes);
   close(file);
 }
+
+void board_choose(int gpu) { chosen = gpu; }
 
 struct board *board(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -35,7 +44,12 @@ void breach_if(bool broken, const char *rule) {
   if (broken) fprintf(stderr, "BREACH: %s\n", rule);
 }
 
-static bool is_alive(pid_t pid) { return pid && !kill(pid, 0); }
+// A zombie has no executable.
+static bool is_alive(pid_t pid) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/exe", pid);
+  return !access(path, F_OK);
+}
 
 void board_claim(pid_t *sampler, const pid_t *other) {
   breach_if(is_alive(*sampler), "a sampler was enabled twice");
@@ -45,7 +59,7 @@ void board_claim(pid_t *sampler, const pid_t *other) {
 
 struct span board_run(int64_t duration_ns, double dram, double issue) {
   struct board *gpu = board();
-  pthread_mutex_lock(&gpu->lock);
+  if (pthread_mutex_lock(&gpu->lock) == EOWNERDEAD) pthread_mutex_consistent(&gpu->lock);
   int64_t start_ns = MAX(clock_record_ns(), gpu->busy_until_ns), end_ns = start_ns + duration_ns;
   gpu->busy_until_ns = end_ns;
   if (gpu->logged < LOG_ENTRIES)
@@ -57,7 +71,9 @@ struct span board_run(int64_t duration_ns, double dram, double issue) {
 CUptiResult injected_failure(const char *function) {
   const char *wish = getenv("STANDIN_FAIL");
   size_t length = strlen(function);
-  return wish && !strncmp(wish, function, length) && wish[length] == ':'
-             ? (CUptiResult)strtol(wish + length + 1, NULL, 10)
-             : CUPTI_SUCCESS;
+  if (!wish || strncmp(wish, function, length) != 0 || wish[length] != ':') return CUPTI_SUCCESS;
+  static atomic_long calls;
+  char *rest;
+  long code = strtol(wish + length + 1, &rest, 10);
+  return !*rest || ++calls == strtol(rest + 1, NULL, 10) ? (CUptiResult)code : CUPTI_SUCCESS;
 }

@@ -33,6 +33,7 @@ CALL(cuptiPmSamplingGetCounterDataInfo, CUpti_PmSampling_GetCounterDataInfo,
 
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {
   MAY_FAIL();
+  board_choose((int)pParams->deviceIndex);
   board_claim(&board()->counters_owner, &board()->stalls_owner);
   pParams->pPmSamplingObject = (void *)&handle;
   interval_ns = 0;
@@ -42,6 +43,8 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {
 // As on hardware, the first sample spans the gap before the burst, and what does not fit vanishes.
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParams) {
   MAY_FAIL();
+  pParams->overflow = getenv("STANDIN_OVERFLOW") != NULL;
+  if (pParams->overflow || getenv("STANDIN_NO_SAMPLES")) return CUPTI_SUCCESS;
   struct image *image = (struct image *)pParams->pCounterDataImage;
   size_t room = (pParams->counterDataImageSize - sizeof *image) / sizeof(struct span);
   for (int64_t ns = started_ns; ns + interval_ns <= stopped_ns && image->count < room;

@@ -1,6 +1,7 @@
 // The driver calls that the collector and the pretend program make.
 #include "tests/standin/standin.h"
 
+#include <cudaProfiler.h>
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -43,7 +44,14 @@ static CUresult leave(CUpti_CallbackId id, CUpti_CallbackData *call) {
 
 bool driver_is_idle(void) { return !waiting && !capturing && clock_record_ns() >= busy_until_ns; }
 
+static int gpu_at(CUdevice ordinal) {
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  return visible && *visible == '1' ? !ordinal : ordinal;
+}
+
 CUresult cuInit(unsigned Flags) {
+  board_choose(gpu_at(0));
+  correlations = (unsigned)strtoul(getenv("STANDIN_CORRELATION") ?: "0", NULL, 10);
   const char *path = getenv("CUDA_INJECTION64_PATH");
   void *tool = path && !Flags ? dlopen(path, RTLD_NOW) : NULL;
   if (tool) ((int (*)(void))dlsym(tool, "InitializeInjection"))();
@@ -52,11 +60,11 @@ CUresult cuInit(unsigned Flags) {
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) { return *driverVersion = CUDA_VERSION, success; }
-CUresult cuDeviceGetCount(int *count) { return *count = 1, success; }
+CUresult cuDeviceGetCount(int *count) { return *count = 2, success; }
 CUresult cuCtxGetDevice(CUdevice *device) { return *device = 0, success; }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) { return *bytes = 1 << 30, success; }
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
-  return snprintf(name, (size_t)len, "Pretend GPU"), success;
+  return snprintf(name, (size_t)len, "%s", getenv("STANDIN_NAME") ?: "Pretend GPU"), success;
 }
 
 // Collectors lock a GPU by its UUID, so each board has its own.
@@ -64,6 +72,7 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
   *uuid = (CUuuid){0};
   const char *path = getenv("STANDIN_BOARD") ?: "";
   for (size_t i = 0; path[i]; i++) uuid->bytes[i % 16] = (char)(uuid->bytes[i % 16] * 31 + path[i]);
+  uuid->bytes[15] = (char)gpu_at(dev);
   return CUDA_SUCCESS;
 }
 
@@ -79,7 +88,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
       HAS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 233472),
       HAS(MEMORY_CLOCK_RATE, 2000000),
       HAS(GLOBAL_MEMORY_BUS_WIDTH, 4000)};
-  return *pi = values[attrib], success;
+  *pi = attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED ? getenv("STANDIN_MPS") != NULL : values[attrib];
+  return success;
 }
 
 CUresult cuCtxPushCurrent(CUcontext ctx) { return success; }
@@ -130,6 +140,11 @@ static void run(struct pretend_kernel *kernel, unsigned blocks, unsigned threads
   record.isSharedMemoryCarveoutRequested = kernel->prefers_shared && !replayed;
   record.sharedMemoryCarveoutRequested = 100;
   tracing_add(&record, sizeof record, replayed ? INT64_MAX : span.end_ns);
+  CUpti_ActivityUnifiedMemoryCounter2 fault = {
+      CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+      CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, .start = record.start + 1,
+      .end = record.start + 1 + (uint64_t)kernel->duration_ns * 3 / 4};
+  if (kernel->faults) tracing_add(&fault, sizeof fault, span.end_ns);
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
@@ -186,6 +201,26 @@ CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags) {
   ENTER(cuMemHostAlloc, &(cuMemHostAlloc_params){pp, bytesize, Flags});
+  return LEAVE();
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned flags) {
+  ENTER(cuMemAllocManaged, &(cuMemAllocManaged_params){dptr, bytesize, flags});
+  return LEAVE();
+}
+
+CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned flags) {
+  ENTER(cuGreenCtxCreate, &(cuGreenCtxCreate_params){phCtx, desc, dev, flags});
+  return LEAVE();
+}
+
+CUresult cuProfilerStart(void) {
+  ENTER(cuProfilerStart, NULL);
+  return LEAVE();
+}
+
+CUresult cuProfilerStop(void) {
+  ENTER(cuProfilerStop, NULL);
   return LEAVE();
 }
 

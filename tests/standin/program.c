@@ -1,6 +1,7 @@
 // A program for the pretend GPU. Usage: program STEP... where each step is NAME or NAME:NUMBER.
 #include "tests/standin/standin.h"
 
+#include <cudaProfiler.h>
 #include <nvtx3/nvToolsExt.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -18,6 +19,8 @@ static struct pretend_kernel
     newcomer = {"newcomer", "wait", 400 * MICROSECOND, 0.7, 0.2, .prefers_shared = true},
     brief = {"brief", "wait", MICROSECOND, 0, 0.5},
     waiter = {"waiter", "wait", 100 * MICROSECOND, 0, 0.1, .waits_for_next = true},
+    slow = {"slow", "wait", 50 * MILLISECOND, 0, 0.9},
+    faulting = {"faulting", "long_scoreboard", MILLISECOND, 0.01, 0.01, .faults = true},
     timeless = {"timeless", "wait", MICROSECOND, .untimed = true};
 
 static void launch(struct pretend_kernel *kernel) {
@@ -81,10 +84,62 @@ static void capture(int count) {
 }
 
 static void forks(int count) {
-  while (count--)
-    if (!fork()) exit(0);
+  while (count--) {
+    if (fork()) continue;
+    if (count % 3 == 1) execlp("true", "true", NULL);
+    if (count % 3 == 2) raise(SIGKILL);
+    exit(0);
+  }
   while (wait(NULL) > 0) continue;
 }
+
+static void queue_slow(int count) {
+  while (count--) launch(&slow);
+}
+
+static void paging(int count) {
+  cuMemAllocManaged(NULL, 1 << 20, 0);
+  while (count--) launch(&faulting);
+  cuCtxSynchronize();
+}
+
+// For so many milliseconds.
+static void steady(int ms) {
+  for (int64_t end_ns = clock_steady_ns() + ms * MILLISECOND; clock_steady_ns() < end_ns;) loop(10);
+}
+
+static void *launch_for_ever(void *unused) {
+  for (;;) launch(&brief), clock_sleep(10 * MICROSECOND);
+  return NULL;
+}
+
+static void racer(int unused) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, launch_for_ever, NULL);
+  pthread_detach(thread);
+}
+
+static void launch_at_exit(void) { novel(3); }
+static void destructor(int unused) { atexit(launch_at_exit); }
+
+// Another profiler, which throws away what it gets.
+static void lend(uint8_t **buffer, size_t *size, size_t *most) { *buffer = malloc(*size = 4096); }
+static void discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
+  free(buffer);
+}
+static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call) {
+}
+static void rival(int unused) {
+  cuptiSubscribe(NULL, ignore, NULL);
+  cuptiActivityRegisterCallbacks(lend, discard);
+}
+
+static void green(int unused) { cuGreenCtxCreate(NULL, NULL, 0, 0); }
+static void profile(int on) { on ? cuProfilerStart() : cuProfilerStop(); }
+static void traced(int unused) { puts(tracing_is_on() ? "traced" : "free"), fflush(stdout); }
+static void pid(int unused) { printf("%d\n", getpid()), fflush(stdout); }
+static void await_line(int unused) { getchar(); }
+static void leave_folder(int unused) { (void)!chdir("/"); }
 
 static void reduce(int count) {
   while (count--) launch(&all_reduce);
@@ -117,11 +172,14 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*take)(int);
-  } steps[] = {STEP(start),     STEP(loop),    STEP(novel), STEP(pairs),     STEP(graph),
-               STEP(threads),   STEP(capture), STEP(forks), STEP(push),      STEP(pop),
-               STEP(copy),      STEP(untimed), STEP(reset), STEP(nap),       STEP(say),
-               STEP(die),       STEP(exit),    STEP(_exit), STEP(closefrom), STEP(reduce),
-               STEP(bystander), STEP(pin),     STEP(fetch), STEP(share)};
+  } steps[] = {STEP(start),       STEP(loop),    STEP(novel),  STEP(pairs),      STEP(graph),
+               STEP(threads),     STEP(capture), STEP(forks),  STEP(push),       STEP(pop),
+               STEP(copy),        STEP(untimed), STEP(reset),  STEP(nap),        STEP(say),
+               STEP(die),         STEP(exit),    STEP(_exit),  STEP(closefrom),  STEP(reduce),
+               STEP(bystander),   STEP(pin),     STEP(fetch),  STEP(share),      STEP(queue_slow),
+               STEP(paging),      STEP(steady),  STEP(racer),  STEP(destructor), STEP(rival),
+               STEP(green),       STEP(profile), STEP(traced), STEP(pid),        STEP(await_line),
+               STEP(leave_folder)};
   for (int i = 1; i < argc; i++) {
     char *number = argv[i];
     const char *name = strsep(&number, ":");

@@ -2,7 +2,8 @@
 // It keeps the rules that real hardware enforces, and reports each breach on standard error.
 //
 // STANDIN_BOARD names a file that the processes using one pretend GPU share.
-// STANDIN_FAIL=FUNCTION:CODE makes that CUPTI function return that error.
+// STANDIN_FAIL=FUNCTION:CODE[:N] makes that CUPTI function return that error, or only its Nth call.
+// There are two GPUs. A program uses the first that CUDA_VISIBLE_DEVICES leaves it.
 #ifndef STANDIN_H
 #define STANDIN_H
 
@@ -21,7 +22,7 @@ struct pretend_kernel {
   int64_t duration_ns;
   double dram, issue;  // shares of peak
   bool waits_for_next; // it cannot end until another kernel has been launched
-  bool untimed, prefers_shared;
+  bool untimed, prefers_shared, faults;
   unsigned line;           // where it stalls, if it has line information
   bool hidden_from_stalls; // set by a first graph launch made with the stall sampler off
   bool graphed;
@@ -38,6 +39,8 @@ struct board {
   } log[LOG_ENTRIES];
 };
 
+// Call before the first use of the board.
+void board_choose(int gpu);
 struct board *board(void);
 // Claims one sampler for this process, which is a breach if the other is on.
 void board_claim(pid_t *sampler, const pid_t *other);
@@ -67,6 +70,7 @@ struct image {
 };
 
 bool driver_is_idle(void);
+bool tracing_is_on(void);
 void tracing_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data);
 // The record is delivered once `end_ns` has passed.
 void tracing_add(const void *record, size_t size, int64_t end_ns);

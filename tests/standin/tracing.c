@@ -1,6 +1,7 @@
 // CUPTI's callbacks and activity records.
 #include "tests/standin/standin.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,18 +11,22 @@ union slot {
   CUpti_ActivityKernel9 kernel;
 };
 
-static CUpti_CallbackFunc subscriber_function;
-static bool enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE], recording;
-static CUpti_BuffersCallbackRequestFunc request_buffer;
-static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+static _Atomic(CUpti_CallbackFunc) subscriber_function;
+static bool enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
+static atomic_bool recording[CUPTI_ACTIVITY_KIND_COUNT];
+static _Atomic(CUpti_BuffersCallbackRequestFunc) request_buffer;
+static _Atomic(CUpti_BuffersCallbackCompleteFunc) complete_buffer;
+static atomic_size_t dropped_records;
 
-static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER,
+static pthread_mutex_t buffers_lock = PTHREAD_MUTEX_INITIALIZER,
                        flush_lock = PTHREAD_MUTEX_INITIALIZER;
-static ARRAY(struct queued {
-  union slot record;
+// Oldest first. Each is withheld until all its records have ended.
+static ARRAY(struct buffer {
+  uint8_t *bytes;
+  size_t size;
+  size_t used;
   int64_t end_ns;
-}) queue;
-static size_t delivered;
+}) buffers;
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
   MAY_FAIL();
@@ -38,7 +43,14 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str) {
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                            void *userdata) {
   MAY_FAIL();
+  if (subscriber_function) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   subscriber_function = callback;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
+  MAY_FAIL();
+  subscriber_function = NULL;
   return CUPTI_SUCCESS;
 }
 
@@ -50,16 +62,21 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name) {
+  MAY_FAIL();
 #define NAME(call) [CUPTI_DRIVER_TRACE_CBID_##call] = #call
   static const char *const names[] = {NAME(cuLaunchKernel),
                                       NAME(cuGraphLaunch),
                                       NAME(cuMemcpyDtoH_v2),
                                       NAME(cuMemHostAlloc),
+                                      NAME(cuMemAllocManaged),
                                       NAME(cuCtxEnablePeerAccess),
                                       NAME(cuStreamBeginCapture_v2),
                                       NAME(cuStreamEndCapture),
                                       NAME(cuMemcpyHtoD_v2),
                                       NAME(cuCtxSynchronize),
+                                      NAME(cuGreenCtxCreate),
+                                      NAME(cuProfilerStart),
+                                      NAME(cuProfilerStop),
                                       NAME(cuDevicePrimaryCtxRetain),
                                       NAME(cuDevicePrimaryCtxReset_v2)};
   *name = cbid < COUNT_OF(names) ? names[cbid] : NULL;
@@ -67,7 +84,12 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 }
 
 void tracing_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data) {
-  if (enabled[domain][id]) subscriber_function(NULL, domain, id, data);
+  CUpti_CallbackFunc function = subscriber_function;
+  if (function && enabled[domain][id]) function(NULL, domain, id, data);
+}
+
+bool tracing_is_on(void) {
+  return subscriber_function || recording[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
@@ -80,24 +102,55 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   MAY_FAIL();
-  recording = true;
+  recording[kind] = true;
   return CUPTI_SUCCESS;
 }
 
-void tracing_add(const void *record, size_t size, int64_t end_ns) {
-  struct queued entry = {.end_ns = end_ns};
-  memcpy(&entry.record, record, size);
-  pthread_mutex_lock(&queue_lock);
-  if (recording && !ARRAY_PUSH(&queue, entry)) abort();
-  pthread_mutex_unlock(&queue_lock);
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  MAY_FAIL();
+  recording[kind] = false;
+  return CUPTI_SUCCESS;
 }
 
-// Takes the oldest record, if it has ended by then.
-static bool take(union slot *record, int64_t by_ns) {
-  pthread_mutex_lock(&queue_lock);
-  bool ready = delivered < queue.count && queue.items[delivered].end_ns <= by_ns;
-  if (ready) *record = queue.items[delivered++].record;
-  pthread_mutex_unlock(&queue_lock);
+CUptiResult
+cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+                                           uint32_t count) {
+  MAY_FAIL();
+  return CUPTI_SUCCESS;
+}
+
+static struct buffer *buffer_with_room(void) {
+  struct buffer *last = buffers.count ? &buffers.items[buffers.count - 1] : NULL, fresh = {0};
+  if (last && last->used + sizeof(union slot) <= last->size) return last;
+  size_t most;
+  request_buffer(&fresh.bytes, &fresh.size, &most);
+  if (!fresh.bytes) return NULL;
+  if (!ARRAY_PUSH(&buffers, fresh)) abort();
+  return &buffers.items[buffers.count - 1];
+}
+
+void tracing_add(const void *record, size_t size, int64_t end_ns) {
+  if (!recording[((const CUpti_Activity *)record)->kind]) return;
+  pthread_mutex_lock(&buffers_lock);
+  struct buffer *buffer = buffer_with_room();
+  if (buffer) {
+    memcpy(buffer->bytes + buffer->used, record, size);
+    buffer->used += sizeof(union slot);
+    buffer->end_ns = MAX(buffer->end_ns, end_ns);
+  }
+  dropped_records += !buffer;
+  pthread_mutex_unlock(&buffers_lock);
+}
+
+// Takes the oldest buffer, if its work has ended by then.
+static bool take(struct buffer *buffer, int64_t by_ns) {
+  pthread_mutex_lock(&buffers_lock);
+  bool ready = buffers.count && buffers.items->end_ns <= by_ns;
+  if (ready) {
+    *buffer = *buffers.items;
+    memmove(buffers.items, buffers.items + 1, --buffers.count * sizeof *buffer);
+  }
+  pthread_mutex_unlock(&buffers_lock);
   return ready;
 }
 
@@ -105,15 +158,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   MAY_FAIL();
   int64_t by_ns = flag ? INT64_MAX : clock_record_ns();
   pthread_mutex_lock(&flush_lock);
-  for (union slot first; take(&first, by_ns);) {
-    uint8_t *buffer;
-    size_t size, most, count = 1;
-    request_buffer(&buffer, &size, &most);
-    union slot *slots = (union slot *)buffer;
-    slots[0] = first;
-    while (count < size / sizeof first && take(&slots[count], by_ns)) count++;
-    complete_buffer(NULL, 0, buffer, size, count * sizeof first);
-  }
+  for (struct buffer buffer; take(&buffer, by_ns);)
+    complete_buffer(NULL, 0, buffer.bytes, buffer.size, buffer.used);
   pthread_mutex_unlock(&flush_lock);
   return CUPTI_SUCCESS;
 }
@@ -131,6 +177,6 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId,
                                               size_t *dropped) {
   MAY_FAIL();
-  *dropped = getenv("STANDIN_DROPS") ? 7 : 0;
+  *dropped = getenv("STANDIN_DROPS") ? 7 : atomic_exchange(&dropped_records, 0);
   return CUPTI_SUCCESS;
 }

@@ -4,8 +4,10 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 #define KERNEL extern "C" __global__ void
@@ -191,14 +193,105 @@ static void handshake() {
   }
 }
 
+static long resident_mb(pid_t process) {
+  char path[32];
+  long pages = 0;
+  snprintf(path, sizeof path, "/proc/%d/statm", process);
+  if (FILE *file = fopen(path, "r")) {
+    if (fscanf(file, "%*d %ld", &pages) != 1) pages = 0;
+    fclose(file);
+  }
+  return pages * getpagesize() >> 20;
+}
+
+// Thirty million kernels. It prints its memory and its parent's, a fifth of the way and at the end.
+static void nodes() {
+  cudaStream_t stream = new_stream();
+  cudaGraph_t graph;
+  cudaGraphExec_t runnable;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  for (int i = 0; i < 1000; i++) count<<<1, 32, 0, stream>>>(total, 0);
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphInstantiate(&runnable, graph);
+  long own = 0, parents = 0;
+  for (int i = 0; i < 30000; i++) {
+    if (i == 6000) own = resident_mb(getpid()), parents = resident_mb(getppid());
+    cudaGraphLaunch(runnable, stream);
+  }
+  printf("program: %ld MB, then %ld MB; parent: %ld MB, then %ld MB\n", own, resident_mb(getpid()),
+         parents, resident_mb(getppid()));
+}
+
+// The host takes the memory back between launches.
+static void paging() {
+  const size_t bytes = 32 << 20;
+  float4 *from, *to;
+  cudaMallocManaged(&from, bytes);
+  cudaMalloc(&to, bytes);
+  for (int i = 0; i < 20; i++) {
+    memset(from, i, bytes);
+    stream_copy<<<bytes / sizeof *to / 256, 256>>>(to, from);
+    cudaDeviceSynchronize();
+  }
+}
+
+// Another user of the GPU, which keeps its DRAM busy for a minute.
+static void neighbour() {
+  const size_t bytes = 1 << 30;
+  float4 *from, *to;
+  cudaMalloc(&from, bytes);
+  cudaMalloc(&to, bytes);
+  puts("busy"), fflush(stdout);
+  for (int i = 0; i < 100000; i++) stream_copy<<<bytes / sizeof *to / 256, 256>>>(to, from);
+}
+
+// Of nine batches, three are asked for, and the queue is never drained for them.
+static void profiled() {
+  for (int batch = 0; batch < 9; batch++) {
+    if (batch % 3 == 1) cudaProfilerStart();
+    for (int i = 0; i < 100; i++) count<<<2112, 256>>>(total, 20000);
+    if (batch % 3 == 1) cudaProfilerStop();
+  }
+}
+
+// Some four seconds of one kernel.
+static void steady() {
+  for (int i = 0; i < 10000; i++) {
+    count<<<2112, 256>>>(total, 20000);
+    if (i % 20 == 0) cudaDeviceSynchronize();
+  }
+}
+
+// Much of the above at once, for about half a second. It first prints its pid.
+static void medley() {
+  printf("%d\n", getpid()), fflush(stdout);
+  std::thread other([] {
+    cudaStream_t stream = new_stream();
+    for (int i = 0; i < 240; i++) count<<<264, 256, 0, stream>>>(total, 20000), nap_ms(2);
+  });
+  cudaStream_t first = new_stream(), second = new_stream();
+  cudaGraphExec_t runnable = nullptr;
+  for (int round = 1; round <= 120; round++) {
+    meet<<<1, 32, 0, first>>>(total + 1, 0, round);
+    meet<<<1, 64, 0, second>>>(total + 1, 1, round);
+    count<<<264, 256, 0, second>>>(total, 20000);
+    if (round % 30 == 1) runnable = capture_counts(first, 10, 1);
+    cudaGraphLaunch(runnable, first);
+    cudaStreamSynchronize(first), cudaStreamSynchronize(second);
+    nap_ms(3);
+  }
+  other.join();
+}
+
 int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*run)();
-  } hazards[] = {{"wait", mutual_wait}, {"capture", capture},    {"graph", graph},
-                 {"threads", threads},  {"late", late},          {"slow", slow},
-                 {"reset", reset},      {"writes", host_writes}, {"handshake", handshake},
-                 {"managed", managed}};
+  } hazards[] = {
+      {"wait", mutual_wait},    {"capture", capture},   {"graph", graph},   {"threads", threads},
+      {"late", late},           {"slow", slow},         {"reset", reset},   {"writes", host_writes},
+      {"handshake", handshake}, {"managed", managed},   {"nodes", nodes},   {"paging", paging},
+      {"neighbour", neighbour}, {"profiled", profiled}, {"steady", steady}, {"medley", medley}};
   for (const auto &hazard : hazards) {
     if (argc != 2 || strcmp(argv[1], hazard.name)) continue;
     int result = 0;
@@ -212,7 +305,7 @@ int main(int argc, char **argv) {
     printf("%s: %d, %s\n", hazard.name, result, cudaGetErrorName(error));
     return error != cudaSuccess;
   }
-  fputs("usage: hazards wait|capture|graph|threads|late|slow|reset|writes|handshake|managed\n",
-        stderr);
-  return 2;
+  fputs("usage: hazards NAME, where NAME is one of", stderr);
+  for (const auto &hazard : hazards) fprintf(stderr, " %s", hazard.name);
+  return fputc('\n', stderr), 2;
 }

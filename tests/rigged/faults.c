@@ -1,0 +1,104 @@
+// Makes one allocation, write or start of a process fail. Linked in with --wrap.
+//
+// A site is a hash of the innermost FAULT_DEPTH callers. Each site that is reached is added to the
+// file FAULT_LOG, and the first call from the site FAULT_SITE fails, in every process. With
+// FAULT_SHOW, it prints its callers.
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the linker's names
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
+    __etext[] __attribute__((visibility("hidden")));
+
+enum { MOST_FRAMES = 64, OWN_FRAMES = 3, SLOTS = 1 << 16 };
+
+static _Atomic uint64_t reached[SLOTS];
+
+static __attribute__((noinline)) uint64_t site_of_caller(void) {
+  void *frames[MOST_FRAMES];
+  int wanted = OWN_FRAMES + (int)strtol(getenv("FAULT_DEPTH") ?: "1", NULL, 10);
+  int count = backtrace(frames, MOST_FRAMES);
+  uint64_t site = 0;
+  for (int i = 0; i < count && wanted; i++) {
+    const char *address = frames[i];
+    if (address < __ehdr_start || address >= __etext) continue;
+    site = (site ^ (uint64_t)(address - __ehdr_start)) * UINT64_C(0x9e3779b97f4a7c15);
+    wanted--;
+  }
+  return site >> 1 | 1;
+}
+
+static __attribute__((noinline)) bool fails(int failure) {
+  uint64_t site = site_of_caller();
+  if (atomic_exchange(&reached[(site >> 32) % SLOTS], site) == site) return false;
+  const char *log = getenv("FAULT_LOG"), *wish = getenv("FAULT_SITE");
+  int file = log ? open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
+  if (file >= 0) dprintf(file, "%" PRIu64 "\n", site), close(file);
+  if (!wish || strtoull(wish, NULL, 10) != site) return false;
+  void *frames[MOST_FRAMES];
+  if (getenv("FAULT_SHOW"))
+    backtrace_symbols_fd(frames, backtrace(frames, MOST_FRAMES), STDERR_FILENO);
+  errno = failure;
+  return true;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define WRAP(type, name, parameters, arguments, failure, result)                                   \
+  type __real_##name parameters;                                                                   \
+  type __wrap_##name parameters;                                                                   \
+  type __wrap_##name parameters { return fails(failure) ? (result) : __real_##name arguments; }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// clang-format off
+WRAP(void *, malloc, (size_t size), (size), ENOMEM, NULL)
+WRAP(void *, calloc, (size_t count, size_t size), (count, size), ENOMEM, NULL)
+WRAP(void *, realloc, (void *old, size_t size), (old, size), ENOMEM, NULL)
+WRAP(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size), ENOMEM, NULL)
+WRAP(char *, strdup, (const char *text), (text), ENOMEM, NULL)
+WRAP(char *, strndup, (const char *text, size_t most), (text, most), ENOMEM, NULL)
+WRAP(int, vasprintf, (char **text, const char *format, va_list values), (text, format, values),
+     ENOMEM, -1)
+WRAP(FILE *, open_memstream, (char **text, size_t *size), (text, size), ENOMEM, NULL)
+WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int file, off_t offset),
+     (at, size, access, flags, file, offset), ENOMEM, MAP_FAILED)
+WRAP(ssize_t, pwrite64, (int file, const void *bytes, size_t size, off64_t offset),
+     (file, bytes, size, offset), ENOSPC, -1)
+WRAP(ssize_t, write, (int file, const void *bytes, size_t size), (file, bytes, size), ENOSPC, -1)
+WRAP(int, fdatasync, (int file), (file), EIO, -1)
+WRAP(ssize_t, send, (int socket, const void *bytes, size_t size, int flags),
+     (socket, bytes, size, flags), ENOBUFS, -1)
+WRAP(pid_t, fork, (void), (), EAGAIN, -1)
+WRAP(int, pthread_create, (pthread_t *thread, const pthread_attr_t *traits, void *(*run)(void *),
+     void *argument), (thread, traits, run, argument), EAGAIN, EAGAIN)
+// clang-format on
+
+int __real_fcntl(int file, int command, void *argument);
+int __wrap_fcntl(int file, int command, void *argument);
+// FAULT_NO_LOCKS is a file system without locks.
+int __wrap_fcntl(int file, int command, void *argument) {
+  if (command != F_OFD_SETLK || !getenv("FAULT_NO_LOCKS"))
+    return __real_fcntl(file, command, argument);
+  errno = ENOSYS;
+  return -1;
+}
+
+int __wrap_asprintf(char **text, const char *format, ...);
+int __wrap_asprintf(char **text, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  int length = fails(ENOMEM) ? -1 : __real_vasprintf(text, format, values);
+  va_end(values);
+  return length;
+}
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)

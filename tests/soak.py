@@ -1,0 +1,115 @@
+"""Short runs with hand-overs at random moments, a third of them killed at random.
+
+Usage: soak.py BUILD RUNS [AT_ONCE]. The status is 1 if any hangs, changes its result or status, or
+leaves a trace that cannot be read or is short without saying so.
+"""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import trace_reader
+
+HANDOVER = 3  # a pause's reason
+PATIENCE = 40
+
+
+@dataclass
+class Subject:
+    """A program that prints its pid once CUDA is up, and its result about `seconds` later."""
+
+    build: Path
+    command: list
+    result: str
+    launches: int
+    seconds: float
+    environment: dict | None = None
+
+
+def sampler_of(launcher: int, program: int) -> int | None:
+    for child in map(int, Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()):
+        if child != program and Path(f"/proc/{child}/comm").read_text() == "gpucollect\n":
+            return child
+    return None
+
+
+def one_run(subject: Subject, seed: int, folder: Path) -> Counter:
+    chance, trace = random.Random(seed), folder / f"{seed}.db"
+    victim = chance.choice(["program", "launcher", "sampler", *[None] * 6])
+    number = (
+        chance.choice([signal.SIGKILL, signal.SIGTERM]) if victim == "program" else signal.SIGKILL
+    )
+    words = [subject.build / "restless/bin/gpucollect", "-o", trace, *subject.command]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        words, env=subject.environment, start_new_session=True, **pipes
+    ) as running:
+        program = int(running.stdout.readline())
+        time.sleep(chance.uniform(0, subject.seconds) if victim else 0)
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            targets = {"program": program, "launcher": running.pid}
+            if target := targets.get(victim) or (victim and sampler_of(running.pid, program)):
+                os.kill(target, number)
+        try:
+            output, errors = running.communicate(timeout=PATIENCE)
+        except subprocess.TimeoutExpired:
+            os.killpg(running.pid, signal.SIGKILL)
+            raise AssertionError(f"seed {seed} hung") from None
+    about = f"seed {seed}, {victim} killed, status {running.returncode}: {output}{errors}"
+    statuses = (0, -number) if victim in ("program", "launcher") else (0,)
+    assert (
+        running.returncode in statuses and "BREACH" not in errors and "Sanitizer" not in errors
+    ), about
+    assert output == subject.result or (victim == "program" and running.returncode), about
+    report = json.loads(
+        subprocess.check_output([subject.build / "bin/gpuanalyze", "--format", "json", trace])
+    )
+    assert report["complete"] or running.returncode, about
+    assert not report["complete"] or report["totals"]["launches"] == subject.launches, about
+    if running.returncode:
+        return Counter({"runs": 1, f"{victim} killed": 1})
+    handed = any(pause["reason"] == HANDOVER for pause in trace_reader.records(trace, "pause"))
+    switches = len(trace_reader.records(trace, "switch"))
+    return Counter(
+        {
+            "runs": 1,
+            "sampler killed": victim == "sampler",
+            "ended by themselves": 1,
+            "of those, with a hand-over": handed,
+            "switches of the counters": switches,
+        }
+    )
+
+
+def soak(subject: Subject, runs: int, at_once: int = 1) -> Counter:
+    def attempt(seed: int) -> Counter:
+        try:
+            return one_run(subject, seed, Path(folder))
+        except (AssertionError, subprocess.CalledProcessError) as fault:
+            print(fault, flush=True)
+            return Counter(runs=1, faults=1)
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(at_once) as pool:
+        return sum(pool.map(attempt, range(runs)), Counter())
+
+
+def medley(build: Path) -> Subject:
+    return Subject(
+        build, [build / "workloads/hazards", "medley"], "medley: 1560, cudaSuccess\n", 1800, 0.9
+    )
+
+
+if __name__ == "__main__":
+    counts = soak(medley(Path(sys.argv[1]).resolve()), *map(int, sys.argv[2:]))
+    print("\n".join(f"{count:5} {what}" for what, count in sorted(counts.items())))
+    sys.exit(int("faults" in counts))
