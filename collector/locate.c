@@ -58,23 +58,24 @@ static void *open_beside(const char *program, int driver_version) {
   return NULL;
 }
 
+// Toolkits come before environments, whose copy is whichever some package happened to need.
 void *locate_cupti(int driver_version, struct error *error) {
-  int driver = driver_version;
   void *library = open_in("", INT_MAX, RTLD_NOLOAD);
-  const char *const roots[] = {getenv("CUDA_HOME"), getenv("CONDA_PREFIX"), getenv("VIRTUAL_ENV")};
-  for (size_t i = 0; i < COUNT_OF(roots); i++)
-    library = library ?: open_below(roots[i], "", driver);
-  library = library ?: open_beside("nvcc", driver);
-  library = library ?: open_below("/usr/local", "/cuda*", driver);
-  library = library ?: open_in("", driver, 0);
-  library = library ?: open_beside("python3", driver);
-  library = library ?: open_below(getenv("HOME"), "/.local", driver);
-  library = library ?: open_below("/usr/local", "", driver);
+  library = library ?: open_below(getenv("CUDA_HOME"), "", driver_version);
+  library = library ?: open_beside("nvcc", driver_version);
+  library = library ?: open_below("/usr/local", "/cuda*", driver_version);
+  library = library ?: open_in("", driver_version, 0);
+  library = library ?: open_below(getenv("VIRTUAL_ENV"), "", driver_version);
+  library = library ?: open_below(getenv("CONDA_PREFIX"), "", driver_version);
+  library = library ?: open_beside("python3", driver_version);
+  library = library ?: open_below(getenv("HOME"), "/.local", driver_version);
+  library = library ?: open_below("/usr/local", "", driver_version);
   if (!library)
-    error_set(error,
-              "no libcupti that this driver can use is in CUDA_HOME, CONDA_PREFIX, VIRTUAL_ENV, "
-              "the toolkit of nvcc, /usr/local/cuda*, the library path, or the wheels of python3, "
-              "~/.local and /usr/local; set CUDA_HOME to a CUDA toolkit, or run: pip install %s",
-              driver >= 13000 ? "nvidia-cuda-cupti" : "nvidia-cuda-cupti-cu12");
+    error_set(
+        error,
+        "no libcupti that this driver can use is in CUDA_HOME, the toolkit of nvcc, "
+        "/usr/local/cuda*, the library path, VIRTUAL_ENV, CONDA_PREFIX, or the wheels of python3, "
+        "~/.local and /usr/local; set CUDA_HOME to a CUDA toolkit, or run: pip install %s",
+        driver_version >= 13000 ? "nvidia-cuda-cupti" : "nvidia-cuda-cupti-cu12");
   return library;
 }

@@ -65,22 +65,35 @@ static void open_companions(void *symbol) {
   }
 }
 
-bool nvidia_load_cupti(bool with_counters, struct error *error) {
+static bool bind_cupti(void *library, const struct symbol *symbols, size_t count,
+                       struct error *error) {
+  const char *missing = bind_symbols(library, symbols, count);
+  return !missing || FAIL(error, "this CUPTI lacks %s; use CUDA 12.6 or later", missing);
+}
+
+static void *load_tracing(struct error *error) {
   const struct symbol tracing[] = {TRACING_FUNCTIONS(CUPTI_SYMBOL)};
-  const struct symbol counters[] = {COUNTER_FUNCTIONS(CUPTI_SYMBOL)};
   int driver_version = INT_MAX;
   if (driver.cuDriverGetVersion) driver.cuDriverGetVersion(&driver_version);
   void *library = locate_cupti(driver_version, error);
-  if (!library) return false;
-  const char *missing = bind_symbols(library, tracing, COUNT_OF(tracing));
-  if (!missing && with_counters) missing = bind_symbols(library, counters, COUNT_OF(counters));
-  if (missing) return FAIL(error, "this CUPTI lacks %s; use CUDA 12.6 or later", missing);
   uint32_t version = 0;
-  if (!CUPTI(error, cuptiGetVersion, &version)) return false;
-  if (version < OLDEST_CUPTI || version >= FIRST_UNKNOWN_CUPTI)
-    return FAIL(error, "the records of CUPTI version %u are not known; use CUDA 12 or 13", version);
+  if (!library || !bind_cupti(library, tracing, COUNT_OF(tracing), error) ||
+      !CUPTI(error, cuptiGetVersion, &version))
+    return NULL;
+  if (version < OLDEST_CUPTI || version >= FIRST_UNKNOWN_CUPTI) {
+    error_set(error, "the records of CUPTI version %u are not known; use CUDA 12 or 13", version);
+    return NULL;
+  }
   open_companions(dlsym(library, tracing[0].name));
-  return true;
+  return library;
+}
+
+// Other threads may be calling the tracing functions, so those are bound only once.
+bool nvidia_load_cupti(bool with_counters, struct error *error) {
+  static void *library;
+  const struct symbol counters[] = {COUNTER_FUNCTIONS(CUPTI_SYMBOL)};
+  library = library ?: load_tracing(error);
+  return library && (!with_counters || bind_cupti(library, counters, COUNT_OF(counters), error));
 }
 
 static const char *remedy(CUptiResult result) {

@@ -31,7 +31,7 @@ struct pretend_kernel {
 struct board {
   pthread_mutex_t lock;
   pid_t counters_owner, stalls_owner;
-  int64_t busy_until_ns;
+  _Atomic int64_t busy_until_ns;
   size_t logged;
   struct log_entry {
     int64_t start_ns, end_ns;
