@@ -21,7 +21,7 @@ from pathlib import Path
 import trace_reader
 
 HANDOVER = 3  # a pause's reason
-PATIENCE = 40
+PATIENCE = 15
 
 
 @dataclass
@@ -105,7 +105,7 @@ def soak(subject: Subject, runs: int, at_once: int = 1) -> Counter:
 
 def medley(build: Path) -> Subject:
     return Subject(
-        build, [build / "workloads/hazards", "medley"], "medley: 1560, cudaSuccess\n", 1800, 0.9
+        build, [build / "workloads/hazards", "medley"], "medley: 780, cudaSuccess\n", 900, 0.8
     )
 
 

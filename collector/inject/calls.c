@@ -102,6 +102,7 @@ static void heed(const struct call_rule *rule, const CUpti_CallbackData *call, i
 }
 
 static void on_enter(const struct call_rule *rule, const CUpti_CallbackData *call) {
+  if (rule->role == CALL_LAUNCH || rule->role == CALL_COPY) gate_park();
   devices_describe();
   int64_t now_ns = clock_record_ns();
   thread.launched_on = UNKNOWN;

@@ -6,6 +6,7 @@
 #include "collector/inject/cubins.h"
 #include "collector/inject/exposure.h"
 #include "collector/inject/flusher.h"
+#include "collector/inject/gate.h"
 #include "collector/inject/hold.h"
 #include "collector/inject/link.h"
 #include "collector/inject/window.h"
@@ -20,6 +21,7 @@
 #include <unistd.h>
 
 #define FAREWELL_PATIENCE (5 * SECOND)
+#define TEARDOWN_PATIENCE (2 * SECOND)
 #define EXIT_PATIENCE (10 * SECOND)
 // A signal handler may call exit in the middle of a driver call, which then never ends.
 #define INTERRUPTED_EXIT_PATIENCE (2 * SECOND)
@@ -61,7 +63,9 @@ static void leave(void) {
 static void on_exit_traced(void) {
   if (link_is_inherited()) return;
   exit_ns = clock_record_ns();
+  gate_announce_exit(INT64_MAX);
   flusher_stop(calls_under_way() ? INTERRUPTED_EXIT_PATIENCE : EXIT_PATIENCE);
+  gate_announce_exit(clock_steady_ns() + TEARDOWN_PATIENCE);
 }
 
 static struct hello_message introduction(void) {

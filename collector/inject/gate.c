@@ -13,7 +13,8 @@
 
 static atomic_int inside, captures;
 static atomic_bool closed, bolted;
-static _Atomic int64_t waiting_since_ns;
+static _Atomic int64_t waiting_since_ns, parked_until_ns;
+static _Thread_local bool is_exiting;
 
 void gate_enter(void) {
   inside++;
@@ -22,6 +23,16 @@ void gate_enter(void) {
     if (!waiting_since_ns) waiting_since_ns = clock_record_ns();
     for (; closed && (bolted || rests < MOST_RESTS); rests++) clock_sleep(WAITING_REST);
   }
+}
+
+void gate_announce_exit(int64_t until_ns) {
+  is_exiting = true;
+  parked_until_ns = until_ns;
+}
+
+void gate_park(void) {
+  while (parked_until_ns && !is_exiting && clock_steady_ns() < parked_until_ns)
+    clock_sleep(MILLISECOND);
 }
 
 void gate_leave(void) { inside--; }

@@ -5,8 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import trace_reader
-from hardware import Hardware
+from hardware import Hardware, working_ranks
 from support import ROOT
 
 SCRIPT = ROOT / "tests/workloads/frameworks.py"
@@ -53,15 +52,14 @@ class Frameworks(Hardware):
             with self.subTest(name):
                 heaviest = self.assert_sums(self.run_program(name), 200)
                 self.assert_verdict(heaviest, "bandwidth", "dram")
-                moved = 3 * (1 << 26) * (8 if name == "numba" else 4)
+                moved = 3 * (1 << 26) * (8 if name in ("numba", "cupy") else 4)
                 self.assertAlmostEqual(heaviest["dram_bytes_per_launch"] / moved, 1, delta=0.05)
 
     def test_two_ranks(self):
         self.assertIn(
             self.assert_sums(self.run_program("ranks"), 400)["budget"], ("bandwidth", "unknown")
         )
-        working = "SELECT rank FROM processes WHERE id IN (SELECT process FROM streams) ORDER BY 1"
-        self.assertEqual(trace_reader.query(self.trace, working), [{"rank": 0}, {"rank": 1}])
+        self.assertEqual(working_ranks(self.trace), [0, 1])
 
     def test_multiprocessing(self):
         self.assertIn(

@@ -9,7 +9,7 @@ import unittest
 
 import soak
 import trace_reader
-from hardware import WORKLOADS, Hardware
+from hardware import WORKLOADS, Hardware, working_ranks
 from support import BUILD, COLLECT, by_name
 
 LIFETIMES, HAZARDS = WORKLOADS / "lifetimes", WORKLOADS / "hazards"
@@ -72,12 +72,7 @@ class Jobs(Hardware):
         self.assertEqual(
             (report["complete"], report["totals"]["launches"]), (True, 4000), report["notes"]
         )
-        rows = [
-            row
-            for trace in traces
-            for row in trace_reader.query(trace, "SELECT rank FROM processes")
-        ]
-        self.assertEqual(sorted(row["rank"] for row in rows), [0, 1, 2, 3])
+        self.assertEqual(working_ranks(*traces), [0, 1, 2, 3])
 
     @needs_mpi
     def test_around_mpirun(self):

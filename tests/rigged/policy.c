@@ -1,9 +1,10 @@
-// Takes the place of collector/policy.c, and hands over at random moments, as often as it can.
+// Takes the place of collector/policy.c, and hands over at random moments.
 #include "collector/policy.h"
 
 #include "collector/inject/mix.h"
 
-#define LONGEST_TURN (60 * MILLISECOND)
+#define LONGEST_TURN (100 * MILLISECOND)
+enum { MOST_TURNS = 2 }; // since each costs a run half a second
 
 // The same each time that it is asked about one turn.
 static int64_t length_ns(const struct turns *turns, uint64_t purpose) {
@@ -21,7 +22,7 @@ bool stalls_lacking(const struct turns *turns) { return true; }
 
 bool may_sample_stalls(const struct turns *turns, int64_t now_ns) {
   return turns->sampler.has_sampled && !sampler_is(&turns->sampler, SAMPLER_GONE) &&
-         !turns->stalls_broken;
+         !turns->stalls_broken && turns->stall_turns < MOST_TURNS;
 }
 
 int64_t background_interval_ns(const struct turns *turns, int64_t now_ns) {

@@ -71,7 +71,7 @@ def in_jax() -> float:
 def in_cupy() -> float:
     import cupy
 
-    a, b = cupy.zeros(COUNT, "float32"), cupy.ones(COUNT, "float32")
+    a, b = cupy.zeros(COUNT), cupy.ones(COUNT)
     for _ in range(ROUNDS):
         a += b
     return float(a[12345])
@@ -99,6 +99,8 @@ def in_triton() -> float:
 
 def in_numba() -> float:
     import numpy as np
+
+    np.row_stack = np.vstack  # numba-cuda 0.30 needs a name that NumPy 2.5 has dropped.
     from numba import cuda
 
     @cuda.jit

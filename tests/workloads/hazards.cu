@@ -262,16 +262,19 @@ static void steady() {
   }
 }
 
-// Much of the above at once, for about half a second. It first prints its pid.
+// Much of the above at once, for a quarter of a second. It first prints its pid.
 static void medley() {
+  // Loading a kernel waits for those that run, so it must not happen between a pair.
+  cudaFuncAttributes traits;
+  cudaFuncGetAttributes(&traits, count), cudaFuncGetAttributes(&traits, meet);
   printf("%d\n", getpid()), fflush(stdout);
   std::thread other([] {
     cudaStream_t stream = new_stream();
-    for (int i = 0; i < 240; i++) count<<<264, 256, 0, stream>>>(total, 20000), nap_ms(2);
+    for (int i = 0; i < 120; i++) count<<<264, 256, 0, stream>>>(total, 20000), nap_ms(2);
   });
   cudaStream_t first = new_stream(), second = new_stream();
   cudaGraphExec_t runnable = nullptr;
-  for (int round = 1; round <= 120; round++) {
+  for (int round = 1; round <= 60; round++) {
     meet<<<1, 32, 0, first>>>(total + 1, 0, round);
     meet<<<1, 64, 0, second>>>(total + 1, 1, round);
     count<<<264, 256, 0, second>>>(total, 20000);

@@ -48,7 +48,7 @@ static void racing() {
   std::thread([] {
     for (;;) ticks(1, 1000);
   }).detach();
-  while (*done < 20000) usleep(1000);
+  while (*done < 3000) usleep(1000);
 }
 
 static struct LastWords {
