@@ -100,7 +100,8 @@ static bool assign_sources(const struct plan *plan, struct sampled *sampled,
     for (int64_t phase = 0; phase < phases; phase++) {
       struct operation piece = {whole.start_ns + length_ns * phase / phases,
                                 whole.start_ns + length_ns * (phase + 1) / phases,
-                                (int64_t)seen->first_source + phase, pace};
+                                (int64_t)seen->first_source + phase, .pace = pace,
+                                .crowded = is_crowded(&kernels[whole.source])};
       if (!phase)
         sampled->operations.items[i] = piece;
       else if (!ARRAY_PUSH(&sampled->operations, piece))

@@ -14,6 +14,8 @@
 enum { NOTABLE_PAUSE_NS = 5000000, HELD_RATIO = 10 };
 
 enum { MAX_LAUNCHERS = 32 };
+// Of one GPU. They are kept in memory, and a recording's bursts see far fewer.
+enum { MAX_SAMPLED_OPERATIONS = 1 << 24 };
 
 struct launcher {
   const char *range;
@@ -116,8 +118,9 @@ static bool add_kernel(struct sweep *sweep, const struct event *event, const str
           (!launcher || count_launcher(tally, launcher, duration_ns)) &&
           (!event->inside || !headline_ns ||
            ranks_add(&sweep->ranks, &results->balance, event, headline_ns)) &&
-          sampled_add_operation(&device->sampled, (struct operation){record.start_ns, record.end_ns,
-                                                                     record.config})) ||
+          sampled_add_operation(&device->sampled,
+                                (struct operation){record.start_ns, record.end_ns, record.config,
+                                                   config_blocks(kernel->config)})) ||
          FAIL_MEMORY(error);
 }
 
@@ -145,10 +148,10 @@ static bool add_copy(struct sweep *sweep, const struct event *event) {
   const struct copy_record *copy = event->copy;
   bool on_device = copy->direction != COPY_TO_DEVICE && copy->direction != COPY_TO_HOST;
   return (!event->inside || event->part != PART_COPIES || count_copy(sweep, event->device, copy)) &&
-         sampled_add_operation(
-             &sweep->devices[event->device].sampled,
-             (struct operation){copy->start_ns, copy->end_ns,
-                                on_device ? SOURCE_DEVICE_COPY : SOURCE_HOST_COPY});
+         sampled_add_operation(&sweep->devices[event->device].sampled,
+                               (struct operation){copy->start_ns, copy->end_ns,
+                                                  on_device ? SOURCE_DEVICE_COPY : SOURCE_HOST_COPY,
+                                                  on_device ? UNKNOWN : 0});
 }
 
 static void add_pause(struct sweep *sweep, const struct event *pause) {
@@ -196,6 +199,9 @@ static bool add_sample(void *context, enum record_kind kind, const void *record,
 static bool visit(void *context, const struct event *event, struct ranges *ranges,
                   struct error *error) {
   struct sweep *sweep = context;
+  if (sweep->devices[event->device].sampled.operations.count > MAX_SAMPLED_OPERATIONS)
+    return FAIL(error, "its counter samples span more than %d operations, which is the limit",
+                MAX_SAMPLED_OPERATIONS);
   if (event->kind != EVENT_FAULT) breakdown_add(sweep->breakdown, event, ranges);
   switch (event->kind) {
   case EVENT_FAULT: add_fault(sweep, event); return true;

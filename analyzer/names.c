@@ -47,6 +47,13 @@ static size_t word_length(const char *text) {
   return length;
 }
 
+// Numba puts a long one on each kernel.
+static const char *after_abi_tags(const char *text) {
+  while (!strncmp(text, "[abi:", strlen("[abi:")) && strchr(text, ']'))
+    text = strchr(text, ']') + 1;
+  return text;
+}
+
 // Splits "type space::base<arguments>(parameters)". False for any other text.
 static bool parse(const char *name, struct piece *bare, struct piece *base) {
   const char *start = name, *last = name, *name_end = name + strlen(name), *end = name_end;
@@ -63,7 +70,7 @@ static bool parse(const char *name, struct piece *bare, struct piece *base) {
   }
   *bare = (struct piece){start, (size_t)(end - start)};
   *base = (struct piece){last, word_length(last)};
-  const char *next = last + base->length;
+  const char *next = after_abi_tags(last + base->length);
   return !depth && base->length &&
          (next == end ? *end || start == name : *next == '<' && end[-1] == '>');
 }
@@ -126,7 +133,7 @@ static bool is_wrapper(struct piece base) {
 }
 
 static void shorten(struct function *function, struct piece bare, struct piece base) {
-  const char *after = base.text + base.length, *end = bare.text + bare.length;
+  const char *after = after_abi_tags(base.text + base.length), *end = bare.text + bare.length;
   struct piece arguments = after < end ? (struct piece){after + 1, (size_t)(end - after) - 2}
                                        : (struct piece){""},
                hint = find_hint(arguments);

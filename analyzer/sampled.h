@@ -10,7 +10,10 @@ enum { SOURCE_HOST_COPY = -1, SOURCE_DEVICE_COPY = -2 };
 struct operation {
   int64_t start_ns, end_ns;
   int64_t source; // a configuration's id, or one of the above
-  double pace;    // how many times as fast as its source usually does it works; set with the source
+  int64_t blocks; // UNKNOWN for a copy that the SMs may do
+  // These are set with the source.
+  double pace; // how many times as fast as its source usually does it works
+  bool crowded;
 };
 
 // All zeroes is a valid start.
@@ -26,8 +29,8 @@ void sampled_free(struct sampled *sampled);
 bool sampled_add_sample(struct sampled *sampled, const struct sample_record *sample);
 bool sampled_add_operation(struct sampled *sampled, struct operation operation);
 
-// Counters cover the whole device. This drops each burst in which the SMs worked while none of the
-// recorded operations ran, and returns how many that was.
+// Counters cover the whole device. This drops each burst in which the SMs did work that none of the
+// recorded operations explains, and returns how many that was.
 size_t sampled_drop_foreign(struct sampled *sampled);
 
 #endif

@@ -3,6 +3,7 @@
 // proportions, which keeps the totals true for kernels whose pace changes as they run.
 #include "analyzer/unmix.h"
 
+#include "analyzer/crowd.h"
 #include "analyzer/nnls.h"
 
 #include <math.h>
@@ -14,29 +15,6 @@
 #define HOST_COPY_PRIOR_SAMPLES 10
 // No GPU runs this many operations in one sample. Past it, the samples are left alone.
 enum { MAX_OPERATIONS_AT_ONCE = 4096 };
-
-struct overlap {
-  size_t sample, source;
-  double ns, work_ns; // the second is at its source's usual pace
-};
-
-struct mixture {
-  const struct sample_record *samples;
-  size_t source_count;
-  ARRAY(struct overlap) overlaps; // grouped by sample
-  double *fitted;                 // for each counter, a rate for each source
-};
-
-static double length_ns(const struct sample_record *sample) {
-  return (double)(sample->end_ns - sample->start_ns);
-}
-
-// A share of peak counts as that many nanoseconds at the peak.
-static double amount(const struct sample_record *sample, enum counter counter) {
-  if (sample->counters[counter] == UNKNOWN) return NAN;
-  return (double)sample->counters[counter] *
-         (counter < COUNTER_FIRST_AMOUNT ? length_ns(sample) / SHARE_ONE : 1);
-}
 
 static bool find_overlaps(struct mixture *mixture, const struct sampled *sampled) {
   const struct operation *running[MAX_OPERATIONS_AT_ONCE];
@@ -59,31 +37,24 @@ static bool find_overlaps(struct mixture *mixture, const struct sampled *sampled
           overlap_ns(operation->start_ns, operation->end_ns, sample->start_ns, sample->end_ns);
       if (!ns) continue;
       if (places[source] <= first) {
-        if (!ARRAY_PUSH(&mixture->overlaps, (struct overlap){s, source, 0, 0})) return false;
+        if (!ARRAY_PUSH(&mixture->overlaps, (struct overlap){s, source})) return false;
         places[source] = mixture->overlaps.count;
       }
-      mixture->overlaps.items[places[source] - 1].ns += (double)ns;
-      mixture->overlaps.items[places[source] - 1].work_ns += (double)ns * operation->pace;
+      struct overlap *overlap = &mixture->overlaps.items[places[source] - 1];
+      overlap->ns += (double)ns;
+      overlap->progress_ns = overlap->work_ns += (double)ns * operation->pace;
+      mixture->crowded[source] |= operation->crowded;
     }
     running_count = still_running;
   }
   return true;
 }
 
-// Steps through the overlaps a sample at a time: each step covers [*first, *end).
-static bool next_sample(const struct mixture *mixture, const struct overlap **first,
-                        const struct overlap **end) {
-  const struct overlap *last = mixture->overlaps.items + mixture->overlaps.count;
-  *first = *end ?: mixture->overlaps.items;
-  for (*end = *first; *end < last && (*end)->sample == (*first)->sample;) ++*end;
-  return *first < last;
-}
-
 // Weighting a sample by one over its length makes each rate a mean over time.
 static void gather(const struct mixture *mixture, double *gram, struct rates *rates) {
   size_t count = mixture->source_count;
   double host_copy_prior = 0;
-  for (const struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
+  for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
     const struct sample_record *sample = &mixture->samples[first->sample];
     for (const struct overlap *a = first; a < end; a++) {
       double weight = a->work_ns / length_ns(sample), others_ns = 0;
@@ -121,18 +92,23 @@ static bool fit(const struct mixture *mixture, struct rates *rates) {
   return fitted;
 }
 
+static double done_ns(const struct overlap *overlap, enum counter counter) {
+  return counts_work(counter) ? overlap->progress_ns : overlap->work_ns;
+}
+
 static void deal_out(const struct mixture *mixture, struct rates *rates) {
   double lone_active_ns[MAX_SOURCES] = {0}, work_ns[MAX_SOURCES] = {0};
-  for (const struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
+  for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
     const struct sample_record *sample = &mixture->samples[first->sample];
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
       const double *fitted = mixture->fitted + counter * mixture->source_count;
       double measured = amount(sample, counter), expected = 0, total_ns = 0;
       for (const struct overlap *a = first; a < end; a++)
-        expected += fitted[a->source] * a->work_ns, total_ns += a->work_ns;
+        expected += fitted[a->source] * done_ns(a, counter), total_ns += done_ns(a, counter);
       for (const struct overlap *a = first; a < end; a++) {
         rates[a->source].own[counter] +=
-            measured * a->work_ns * (expected > 0 ? fitted[a->source] / expected : 1 / total_ns);
+            measured * done_ns(a, counter) *
+            (expected > 0 ? fitted[a->source] / expected : 1 / total_ns);
         rates[a->source].device[counter] += measured * a->ns / length_ns(sample);
       }
     }
@@ -157,7 +133,8 @@ bool unmix(const struct sampled *sampled, struct rates *rates, size_t source_cou
                             .fitted = calloc(COUNTER_COUNT * source_count, sizeof(double))};
   for (size_t s = 0; s < source_count; s++) rates[s] = (struct rates){0};
   bool done = mixture.fitted && find_overlaps(&mixture, sampled);
-  if (done && mixture.overlaps.count && (done = fit(&mixture, rates))) deal_out(&mixture, rates);
+  if (done && mixture.overlaps.count && (done = fit(&mixture, rates) && crowd_refine(&mixture)))
+    deal_out(&mixture, rates);
   free(mixture.overlaps.items);
   free(mixture.fitted);
   return done;

@@ -22,8 +22,10 @@ class Recordings(Case):
         expected.check_zoo_deep(self, self.report(DEEP))
 
     def test_samples_agree_with_replays(self):
-        row, met = accuracy.compare("zoo", self.report(ZOO), self.report(DEEP))
-        self.assertTrue(met, row)
+        for name in ("zoo", "streams"):
+            reports = [self.report(FOLDER / f"{name}{mode}.db") for mode in ("", "-deep")]
+            row, met = accuracy.compare(name, *reports)
+            self.assertTrue(met, row)
 
     def test_planted_faults(self):
         expected.check_planted(self, self.report(FOLDER / "planted.db"))

@@ -107,6 +107,7 @@ class Text(Case):
             "std::enable_if<!(false), void>::type ns::<unnamed>::solve<3>(int)": "solve<3>",
             "(anonymous namespace)::total(float*)": "total",
             "triton_poi_fused_add_0_0d1d2de": "triton_poi_fused_add_0",
+            "__main__::add_to[abi:v1][abi:cw51cXTL](Array<double, 1, C>)": "add_to",
             "my kernel (second try)": "my kernel (second try)",
         }
         kernels = self.named(list(known))["kernels"]

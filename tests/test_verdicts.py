@@ -100,6 +100,13 @@ class Verdicts(Case):
         self.assertEqual(self.judged(trace)["ours"]["budget"], "unknown")
         self.assert_note(self.whole, "not in this trace")
 
+    def test_traffic_that_hides_within_a_long_kernel_shows_by_its_blocks(self):
+        trace = Trace()
+        trace.launch(trace.kernel("long"), 0, 2000 * US, dram=0.9)
+        trace.sample(0, 2000 * US, 20 * US, blocks=5000)
+        self.assertEqual(self.judged(trace)["long"]["budget"], "unknown")
+        self.assert_note(self.whole, "not in this trace")
+
     def test_geometry_alone_proves_only_a_small_grid(self):
         trace, at = Trace(), 0
         for name, blocks in (

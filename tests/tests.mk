@@ -111,6 +111,9 @@ $(BUILD)/unit/metrics: tests/unit/metrics.c collector/nvidia.c collector/locate.
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
 
+$(BUILD)/bench/repeat: $(BUILD)/obj/tests/bench/repeat.o $(SCHEMA)
+	$(link) $^ $(SCHEMA_LIBS)
+
 $(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(LAUNCHER)) $(SCHEMA)
 	$(link) $^ -fsanitize=fuzzer $(SCHEMA_LIBS) -ldl
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)

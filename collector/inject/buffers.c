@@ -8,10 +8,15 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
-enum { SMALLEST = 1 << 10, LARGEST = 1 << 20, MOST_LENT = 512 << 20 };
+enum { SMALLEST = 1 << 10, LARGEST = 1 << 20 };
 // A long queue is split into about this many buffers, whatever is known of its pace.
 enum { PARTS_OF_A_QUEUE = 32 };
+// A full queue of graphs holds 0.2 MB for each node. Past this part of the machine's memory, the
+// records are being made faster than they can be passed on.
+enum { MOST_OF_MEMORY = 16 };
 #define HALF_LIFE (50 * MILLISECOND)
 
 static _Atomic int64_t lent_bytes, recent_bytes, faded_ns;
@@ -28,7 +33,8 @@ void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
   int64_t recent = fade_recent(), lent = lent_bytes,
           wanted = MAX(recent / 2, lent / PARTS_OF_A_QUEUE);
   *size = (size_t)MAX(SMALLEST, MIN(wanted, LARGEST)) / SMALLEST * SMALLEST;
-  *buffer = lent < MOST_LENT ? malloc(*size) : NULL;
+  bool has_room = wanted < LARGEST || lent < get_phys_pages() * getpagesize() / MOST_OF_MEMORY;
+  *buffer = has_room ? malloc(*size) : NULL;
   if (!*buffer) *size = 0;
   lent_bytes += (int64_t)*size;
   *max_records = 0;

@@ -22,9 +22,9 @@ bool gate_drain(CUcontext context, int64_t patience_ns);
 void gate_open(void);
 // When the first thread began to wait during the latest drain, or 0 if none did.
 int64_t gate_waited_since_ns(void);
-// The process is exiting. CUPTI is about to be torn down, and a launch from any other thread would
-// crash in it, so those wait in gate_park until the process is gone. It may yet join them, so they
-// wait only until this time.
+// The process is exiting. A launch from another thread can crash while CUDA is torn down, and our
+// delays would tip that race, so those wait in gate_park until the process is gone. It may yet join
+// them, so they wait only until this time.
 void gate_announce_exit(int64_t until_ns);
 void gate_park(void);
 // Until it opens, calls wait without a deadline: work that slipped in would be corrupted.

@@ -217,6 +217,7 @@ static void nodes() {
   for (int i = 0; i < 30000; i++) {
     if (i == 6000) own = resident_mb(getpid()), parents = resident_mb(getppid());
     cudaGraphLaunch(runnable, stream);
+    if (i % 50 == 0) cudaStreamSynchronize(stream); // Else the queue's depth would set the memory.
   }
   printf("program: %ld MB, then %ld MB; parent: %ld MB, then %ld MB\n", own, resident_mb(getpid()),
          parents, resident_mb(getppid()));
