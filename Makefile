@@ -11,7 +11,7 @@
 # Only demo, test, test-gpu, bench and fuzz install missing system packages.
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
   -Wundef -Wwrite-strings -Wno-missing-field-initializers $(if $(STRICT),-Werror)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -33,7 +33,7 @@ INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wir
   collector/cubin.c collector/locate.c collector/metric_set.c collector/rank.c \
   schema/array.c schema/error.c schema/index.c $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
-SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm -pthread
+SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -l:libdeflate.a -lm -pthread
 ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
 LAUNCHER_LIBS := $(SCHEMA_LIBS) -ldl
 # It is never unloaded, since its exit handler and its thread outlive whoever loaded it.

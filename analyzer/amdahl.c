@@ -44,7 +44,8 @@ void amdahl_explain_gap(struct amdahl *amdahl, int64_t start_ns, int64_t launche
   advance(amdahl, start_ns);
   enum part cause = inside ? PART_IDLE_LAUNCH : PART_OUTSIDE;
   for (enum part part = PART_OUTSIDE; part < PART_COUNT; part++) {
-    int64_t moved_ns = part == PART_COLLECTOR ? 0 : amdahl->latest_ns[part];
+    int64_t moved_ns = amdahl->latest_ns[part];
+    if (!moved_ns || part == PART_COLLECTOR || part == cause) continue;
     amdahl->total_ns[part] -= moved_ns, amdahl->gap_ns[part] -= moved_ns;
     amdahl->total_ns[cause] += moved_ns, amdahl->gap_ns[cause] += moved_ns;
   }

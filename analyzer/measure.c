@@ -119,8 +119,8 @@ static bool add_kernel(struct sweep *sweep, const struct event *event, const str
           (!event->inside || !headline_ns ||
            ranks_add(&sweep->ranks, &results->balance, event, headline_ns)) &&
           sampled_add_operation(&device->sampled,
-                                (struct operation){record.start_ns, record.end_ns, record.config,
-                                                   config_blocks(kernel->config)})) ||
+                                &(struct operation){record.start_ns, record.end_ns, record.config,
+                                                    config_blocks(kernel->config)})) ||
          FAIL_MEMORY(error);
 }
 
@@ -148,10 +148,11 @@ static bool add_copy(struct sweep *sweep, const struct event *event) {
   const struct copy_record *copy = event->copy;
   bool on_device = copy->direction != COPY_TO_DEVICE && copy->direction != COPY_TO_HOST;
   return (!event->inside || event->part != PART_COPIES || count_copy(sweep, event->device, copy)) &&
-         sampled_add_operation(&sweep->devices[event->device].sampled,
-                               (struct operation){copy->start_ns, copy->end_ns,
-                                                  on_device ? SOURCE_DEVICE_COPY : SOURCE_HOST_COPY,
-                                                  on_device ? UNKNOWN : 0});
+         sampled_add_operation(
+             &sweep->devices[event->device].sampled,
+             &(struct operation){copy->start_ns, copy->end_ns,
+                                 on_device ? SOURCE_DEVICE_COPY : SOURCE_HOST_COPY,
+                                 on_device ? UNKNOWN : 0});
 }
 
 static void add_pause(struct sweep *sweep, const struct event *pause) {

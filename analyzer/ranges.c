@@ -22,6 +22,7 @@ struct name {
 };
 
 struct thread {
+  int64_t process, id;
   int64_t first; // the thread whose ranges it works for, unless that launches beside it
   bool independent;
   int64_t launching_until_ns, helped_until_ns; // the second is for the threads that work for it
@@ -36,7 +37,7 @@ struct ending {
 struct ranges {
   const struct tables *tables;
   const char *chosen;
-  int64_t chosen_name, chosen_open;
+  int64_t chosen_name, chosen_open, latest_thread;
   ARRAY(struct name) names;
   ARRAY(struct node) nodes;
   ARRAY(struct thread) threads;
@@ -98,7 +99,8 @@ static int64_t find_thread(struct ranges *ranges, int64_t process, int64_t threa
   int64_t first = known_thread(ranges, process, UNKNOWN);
   struct index *index = &ranges->thread_index;
   bool added =
-      ARRAY_PUSH(&ranges->threads, (struct thread){first == UNKNOWN ? at : first}) &&
+      ARRAY_PUSH(&ranges->threads,
+                 (struct thread){process, thread, first == UNKNOWN ? at : first}) &&
       index_add(index, (int64_t[]){process, thread}, sizeof(int64_t[2]), at) &&
       (first != UNKNOWN || index_add(index, (int64_t[]){process, UNKNOWN}, sizeof(int64_t[2]), at));
   return added ? at : UNKNOWN;
@@ -177,11 +179,15 @@ static int64_t path_from(struct ranges *ranges, struct thread *thread, int64_t b
 // PyTorch launches a backward pass from a thread of its own, while the user's thread waits in its
 // range. A first thread that launches at the same moment as another is just one of the workers.
 int64_t ranges_path(struct ranges *ranges, const struct call_record *call) {
-  if (!ranges->threads.count || known_thread(ranges, call->process, UNKNOWN) == UNKNOWN)
-    return NO_RANGES;
-  int64_t at = find_thread(ranges, call->process, call->thread);
-  if (at == UNKNOWN) return UNKNOWN;
-  struct thread *thread = &ranges->threads.items[at],
+  if (!ranges->threads.count) return NO_RANGES;
+  const struct thread *latest = &ranges->threads.items[ranges->latest_thread];
+  if (latest->process != call->process || latest->id != call->thread) {
+    if (known_thread(ranges, call->process, UNKNOWN) == UNKNOWN) return NO_RANGES;
+    int64_t at = find_thread(ranges, call->process, call->thread);
+    if (at == UNKNOWN) return UNKNOWN;
+    ranges->latest_thread = at;
+  }
+  struct thread *thread = &ranges->threads.items[ranges->latest_thread],
                 *first = &ranges->threads.items[thread->first];
   if (call->role == CALL_LAUNCH) {
     first->independent |=

@@ -27,14 +27,14 @@ bool sampled_add_sample(struct sampled *sampled, const struct sample_record *sam
   return ARRAY_PUSH(&sampled->samples, *sample);
 }
 
-bool sampled_add_operation(struct sampled *sampled, struct operation operation) {
+bool sampled_add_operation(struct sampled *sampled, const struct operation *operation) {
   const struct sample_record *samples = sampled->samples.items;
   while (sampled->cursor < sampled->samples.count &&
-         samples[sampled->cursor].end_ns + MARGIN_NS <= operation.start_ns)
+         samples[sampled->cursor].end_ns + MARGIN_NS <= operation->start_ns)
     sampled->cursor++;
   return sampled->cursor == sampled->samples.count ||
-         samples[sampled->cursor].start_ns - MARGIN_NS >= operation.end_ns ||
-         ARRAY_PUSH(&sampled->operations, operation);
+         samples[sampled->cursor].start_ns - MARGIN_NS >= operation->end_ns ||
+         ARRAY_PUSH(&sampled->operations, *operation);
 }
 
 struct burst {

@@ -27,7 +27,7 @@ void sampled_free(struct sampled *sampled);
 
 // Give all samples first, then all operations, each by rising start. False when memory runs out.
 bool sampled_add_sample(struct sampled *sampled, const struct sample_record *sample);
-bool sampled_add_operation(struct sampled *sampled, struct operation operation);
+bool sampled_add_operation(struct sampled *sampled, const struct operation *operation);
 
 // Counters cover the whole device. This drops each burst in which the SMs did work that none of the
 // recorded operations explains, and returns how many that was.

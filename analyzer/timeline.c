@@ -25,6 +25,9 @@ struct timeline {
     int64_t process, correlation, count;
   } orphans[KEPT_ORPHANS]; // kernels whose launch has not been seen
   int64_t early_launches;
+  bool sees_calls;
+  int64_t next_end_ns;    // of a range
+  struct event blank;     // Copying it is far quicker than how compilers clear this much.
   unsigned char traits[]; // of each string, as the name of a call
 };
 
@@ -96,12 +99,13 @@ static void describe_call(struct timeline *timeline, struct event *event,
 static void describe_operation(struct timeline *timeline, struct event *event, int64_t stream_id,
                                int64_t correlation) {
   const struct stream *stream = tables_row(timeline->results->tables, TABLE_STREAMS, stream_id);
-  struct launch *launch = find_launch(timeline, stream->process, correlation);
+  struct launch *launch =
+      timeline->serial ? find_launch(timeline, stream->process, correlation) : NULL;
   event->process = stream->process;
   event->device = stream->device;
   event->stream = stream_id;
   event->launch = launch;
-  if (!launch && correlation && event->kind == EVENT_KERNEL) {
+  if (!launch && correlation && event->kind == EVENT_KERNEL && timeline->sees_calls) {
     struct orphan *orphan = &timeline->orphans[correlation % KEPT_ORPHANS];
     bool same = orphan->correlation == correlation && orphan->process == stream->process;
     *orphan = (struct orphan){stream->process, correlation, same ? orphan->count + 1 : 1};
@@ -114,7 +118,8 @@ static void describe_operation(struct timeline *timeline, struct event *event, i
 }
 
 static bool close_ranges(struct timeline *timeline, int64_t until_ns, struct error *error) {
-  for (int64_t end_ns; (end_ns = ranges_next_end(timeline->ranges)) <= until_ns;) {
+  for (int64_t end_ns;
+       (end_ns = timeline->next_end_ns = ranges_next_end(timeline->ranges)) <= until_ns;) {
     struct event event = {EVENT_RANGE_END, end_ns, end_ns,
                           .range_name = ranges_close(timeline->ranges)};
     if (!timeline->visit(timeline->context, &event, timeline->ranges, error)) return false;
@@ -125,24 +130,27 @@ static bool close_ranges(struct timeline *timeline, int64_t until_ns, struct err
 // While the counters are being switched, the driver holds some calls for tens of milliseconds.
 static bool pause_if_held(struct timeline *timeline, const struct call_record *call,
                           struct error *error) {
-  struct event pause = {EVENT_PAUSE, call->start_ns,
-                        MIN(call->end_ns, timeline->switching_until_ns), .process = call->process,
-                        .part = PART_COLLECTOR};
-  return (call->role != CALL_ALLOCATE && call->role != CALL_LAUNCH) ||
-         pause.end_ns - pause.start_ns < HELD_CALL_NS ||
-         timeline->visit(timeline->context, &pause, timeline->ranges, error);
+  int64_t until_ns = MIN(call->end_ns, timeline->switching_until_ns);
+  return until_ns - call->start_ns < HELD_CALL_NS ||
+         (call->role != CALL_ALLOCATE && call->role != CALL_LAUNCH) ||
+         timeline->visit(timeline->context,
+                         &(struct event){EVENT_PAUSE, call->start_ns, until_ns,
+                                         .process = call->process, .part = PART_COLLECTOR},
+                         timeline->ranges, error);
 }
 
 static bool take(void *context, enum record_kind kind, const void *record, struct error *error) {
   struct timeline *timeline = context;
   const struct span *span = record;
-  if (!close_ranges(timeline, span->start_ns, error)) return false;
+  if (span->start_ns >= timeline->next_end_ns && !close_ranges(timeline, span->start_ns, error))
+    return false;
   if (kind == RECORD_SWITCH) {
     timeline->switching_until_ns = MAX(timeline->switching_until_ns, span->end_ns);
     return true;
   }
   if (kind == RECORD_CALL && !pause_if_held(timeline, record, error)) return false;
-  struct event event = {.start_ns = span->start_ns, .end_ns = span->end_ns};
+  struct event event = timeline->blank;
+  event.start_ns = span->start_ns, event.end_ns = span->end_ns;
   if (kind == RECORD_KERNEL) {
     event.kernel = record;
     const struct function *function =
@@ -166,6 +174,7 @@ static bool take(void *context, enum record_kind kind, const void *record, struc
     event.device = ((const struct fault_record *)record)->device;
   } else {
     event.kind = EVENT_RANGE;
+    timeline->next_end_ns = MIN(timeline->next_end_ns, span->end_ns);
     if ((event.range_name = ranges_open(timeline->ranges, record)) == UNKNOWN)
       return FAIL_MEMORY(error);
   }
@@ -199,6 +208,7 @@ bool timeline_scan(struct reader *reader, struct results *results, unsigned seen
     timeline->visit = visit;
     timeline->context = context;
     unsigned kinds = seen | (results->range ? SEE_RANGES | 1 << RECORD_CALL : 0);
+    timeline->sees_calls = kinds >> RECORD_CALL & 1;
     scanned = reader_scan(reader, kinds, results->traced.stretches.count ? take_traced : take,
                           timeline, error) &&
               close_ranges(timeline, TRACE_MAX_NS, error) &&

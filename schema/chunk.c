@@ -1,9 +1,11 @@
 // Codes records as columns of small residuals, split into byte planes that zlib packs well.
 #include "schema/chunk.h"
 
+#include "schema/array.h"
 #include "schema/error.h"
 
 #define ZLIB_CONST
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -77,55 +79,83 @@ void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, 
   return fitted;
 }
 
-// Else the chunk would be called damaged.
-static int checked(int status) {
-  if (status == Z_MEM_ERROR) error_starve();
-  return status;
-}
+// One column of an inflated chunk, part of the way through.
+struct unpacking {
+  const uint8_t *planes;
+  size_t plane_count;
+  bool has_differences;
+  uint64_t latest;
+};
 
-static bool unpack(z_stream *z, uint8_t *bytes, size_t size) {
-  z->next_out = bytes;
-  z->avail_out = (uInt)size;
-  int status = checked(inflate(z, Z_NO_FLUSH));
-  return (status == Z_OK || status == Z_STREAM_END) && !z->avail_out;
-}
+// The records of a block stay in the cache while each column is written into them.
+enum { BLOCK = 128 };
 
-static bool unpack_column(z_stream *z, uint64_t *column, size_t width, size_t count) {
-  uint8_t header, plane[CHUNK_MAX_RECORDS];
-  uint64_t values[CHUNK_MAX_RECORDS];
-  if (!unpack(z, &header, 1)) return false;
-  int planes = header & ~HEADER_DIFFERENCES;
-  if (planes > MAX_PLANES) return false;
-  memset(values, 0, count * sizeof *values);
-  for (int p = 0; p < planes; p++) {
-    if (!unpack(z, plane, count)) return false;
-    for (size_t i = 0; i < count; i++) values[i] |= (uint64_t)plane[i] << 8 * p;
+static bool find_columns(const uint8_t *bytes, size_t size, size_t width, size_t count,
+                         struct unpacking *columns) {
+  size_t at = 0;
+  for (size_t column = 0; column < width; column++) {
+    if (at >= size) return false;
+    size_t planes = bytes[at] & ~HEADER_DIFFERENCES;
+    columns[column] = (struct unpacking){bytes + at + 1, planes, bytes[at] & HEADER_DIFFERENCES};
+    if (planes > MAX_PLANES) return false;
+    at += 1 + planes * count;
   }
-  uint64_t value = 0, kept = header & HEADER_DIFFERENCES ? UINT64_MAX : 0;
-  for (size_t i = 0; i < count; i++)
-    column[i * width] = value = (value & kept) + unzigzag(values[i]);
-  return true;
+  return at == size;
 }
 
+// It reads a whole block of each plane, however few records are left.
+static void unpack_block(struct unpacking *column, size_t count, uint64_t *restrict values) {
+  memset(values, 0, BLOCK * sizeof *values);
+  for (size_t p = 0; p < column->plane_count; p++)
+    for (size_t i = 0; i < BLOCK; i++)
+      values[i] |= (uint64_t)column->planes[p * count + i] << 8 * p;
+  for (size_t i = 0; i < BLOCK; i++) values[i] = unzigzag(values[i]);
+  column->planes += BLOCK;
+  if (column->has_differences)
+    for (size_t i = 0; i < BLOCK; i++) values[i] = column->latest += values[i];
+}
+
+static void unpack(struct unpacking *columns, size_t width, size_t count, int64_t *restrict records,
+                   struct extremes *restrict extremes) {
+  uint64_t block[MAX_RECORD_COLUMNS][BLOCK], end = 0;
+  for (size_t column = 0; column < width; column++)
+    extremes->least[column] = INT64_MAX, extremes->most[column] = INT64_MIN;
+  for (size_t first = 0; first < count; first += BLOCK, records += BLOCK * width) {
+    size_t length = MIN(count - first, BLOCK);
+    for (size_t column = 0; column < width; column++)
+      unpack_block(&columns[column], count, block[column]);
+    for (size_t i = 0; i < length; i++) end = block[1][i] += block[0][i] += end;
+    for (size_t column = 0; column < width; column++) {
+      int64_t least = extremes->least[column], most = extremes->most[column];
+      for (size_t i = 0; i < length; i++) {
+        int64_t value = records[i * width + column] = (int64_t)block[column][i];
+        least = MIN(least, value), most = MAX(most, value);
+      }
+      extremes->least[column] = least, extremes->most[column] = most;
+    }
+  }
+}
+
+// libdeflate reads what zlib wrote, in less than half of zlib's time.
 bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t *records,
-                  size_t count) {
-  size_t width = record_layouts[kind].column_count;
-  uint64_t *values = (uint64_t *)records;
-  z_stream z = {.next_in = data, .avail_in = (uInt)size};
-  if (count > CHUNK_MAX_RECORDS || checked(inflateInit(&z)) != Z_OK) return false;
-  bool sound = true;
-  for (size_t column = 0; sound && column < width; column++)
-    sound = unpack_column(&z, values + column, width, count);
-  // Reaching the stream's end is what verifies its checksum.
-  uint8_t excess;
-  z.next_out = &excess;
-  z.avail_out = 1;
-  sound = sound && inflate(&z, Z_FINISH) == Z_STREAM_END && z.avail_out && !z.avail_in;
-  inflateEnd(&z);
-  uint64_t end = 0;
-  for (uint64_t *record = values; sound && record < values + count * width; record += width) {
-    record[0] += end;
-    end = record[1] += record[0];
+                  size_t count, struct extremes *extremes) {
+  size_t width = record_layouts[kind].column_count, room = width * (1 + MAX_PLANES * count), read,
+         inflated;
+  if (count > CHUNK_MAX_RECORDS) return false;
+  struct unpacking columns[MAX_RECORD_COLUMNS];
+  struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+  uint8_t *bytes = malloc(room + BLOCK);
+  // Else the chunk would be called damaged.
+  if (!inflater || !bytes) error_starve();
+  bool sound =
+      inflater && bytes &&
+      !libdeflate_zlib_decompress_ex(inflater, data, size, bytes, room, &read, &inflated) &&
+      read == size && find_columns(bytes, inflated, width, count, columns);
+  if (sound) {
+    memset(bytes + inflated, 0, BLOCK);
+    unpack(columns, width, count, records, extremes);
   }
+  free(bytes);
+  libdeflate_free_decompressor(inflater);
   return sound;
 }

@@ -28,20 +28,6 @@ int records_compare(const void *left, const void *right, void *kind) {
   return COMPARE(*a, *b);
 }
 
-// Every value is in range if the least and the most of each column are.
-static bool in_range(const struct tables *tables, const struct decoding *chunk) {
-  const struct layout *layout = &record_layouts[chunk->kind];
-  int64_t least[MAX_RECORD_COLUMNS], most[MAX_RECORD_COLUMNS];
-  for (size_t column = 0; column < layout->column_count; column++) {
-    int64_t low = INT64_MAX, high = INT64_MIN;
-    for (size_t at = column; at < (size_t)chunk->count * layout->column_count;
-         at += layout->column_count)
-      low = MIN(low, chunk->records[at]), high = MAX(high, chunk->records[at]);
-    least[column] = low, most[column] = high;
-  }
-  return !tables_fault(tables, layout, least) && !tables_fault(tables, layout, most);
-}
-
 // A chunk is stored in order of start alone.
 static bool put_in_order(struct decoding *chunk, int64_t shift_ns) {
   size_t columns = record_layouts[chunk->kind].column_count;
@@ -64,10 +50,15 @@ static void *work(void *context) {
   struct decoder *decoder = context;
   for (size_t at = 0; semaphore_await(&decoder->put), !decoder->stop; at++) {
     struct decoding *chunk = &decoder->ring[at % DECODER_AHEAD];
-    chunk->sound =
-        chunk_decode(chunk->kind, chunk->data, chunk->size, chunk->records, (size_t)chunk->count) &&
-        chunk->records[0] == chunk->start_ns && in_range(decoder->tables, chunk) &&
-        put_in_order(chunk, decoder->shift_ns);
+    const struct layout *layout = &record_layouts[chunk->kind];
+    struct extremes extremes;
+    // Every value is in range if the least and the most of each column are.
+    chunk->sound = chunk_decode(chunk->kind, chunk->data, chunk->size, chunk->records,
+                                (size_t)chunk->count, &extremes) &&
+                   chunk->records[0] == chunk->start_ns &&
+                   !tables_fault(decoder->tables, layout, extremes.least) &&
+                   !tables_fault(decoder->tables, layout, extremes.most) &&
+                   put_in_order(chunk, decoder->shift_ns);
     sem_post(&decoder->decoded);
   }
   return NULL;

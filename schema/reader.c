@@ -30,13 +30,19 @@ struct cursor {
   int64_t *records, *next, *end;
 };
 
+// What orders a cursor, beside it, so that the heap can be kept without reading any record.
+struct place {
+  int64_t start_ns;
+  struct cursor *cursor;
+};
+
 // A binary heap of open chunks, the one whose next record starts first on top.
 struct scan {
   const struct reader *reader;
   unsigned kinds;
   size_t waiting, next_queued; // the next chunk to open, and to give the decoder
   struct decoder *decoder;
-  ARRAY(struct cursor) heap;
+  ARRAY(struct place) heap;
   size_t open_bytes;
 };
 
@@ -109,9 +115,12 @@ void reader_free(struct reader *reader) {
 
 const struct tables *reader_tables(const struct reader *reader) { return &reader->tables; }
 
-static bool precedes(struct cursor *a, const struct cursor *b) {
-  if (a->next[0] != b->next[0]) return a->next[0] < b->next[0];
+static bool comes_first(struct cursor *a, const struct cursor *b) {
   return a->kind != b->kind ? a->kind > b->kind : records_compare(a->next, b->next, &a->kind) < 0;
+}
+
+static inline bool precedes(struct place a, struct place b) {
+  return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : comes_first(a.cursor, b.cursor);
 }
 
 // One that cannot be read is queued with no data, and so fails when its turn comes.
@@ -162,28 +171,40 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
     free(chunk.records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);
   }
-  struct cursor *heap = scan->heap.items,
-                opened = {entry->kind, chunk.records, chunk.records, chunk.records + values};
+  struct place *heap = scan->heap.items, opened = {chunk.records[0], malloc(sizeof *opened.cursor)};
+  if (!opened.cursor) {
+    free(chunk.records);
+    return FAIL_MEMORY(error);
+  }
+  *opened.cursor =
+      (struct cursor){entry->kind, chunk.records, chunk.records, chunk.records + values};
   size_t at = scan->heap.count++;
-  for (; at && precedes(&opened, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+  for (; at && precedes(opened, heap[(at - 1) / 2]); at = (at - 1) / 2)
     heap[at] = heap[(at - 1) / 2];
   heap[at] = opened;
   return true;
 }
 
+static void close_cursor(struct scan *scan, struct cursor *cursor) {
+  scan->open_bytes -= (size_t)(cursor->end - cursor->records) * sizeof(int64_t);
+  free(cursor->records);
+  free(cursor);
+}
+
 static void advance(struct scan *scan) {
-  struct cursor *heap = scan->heap.items, moved = heap[0];
-  moved.next += record_layouts[moved.kind].column_count;
-  if (moved.next == moved.end) {
-    scan->open_bytes -= (size_t)(moved.end - moved.records) * sizeof(int64_t);
-    free(moved.records);
+  struct place *heap = scan->heap.items, moved = {.cursor = heap->cursor};
+  moved.cursor->next += record_layouts[moved.cursor->kind].column_count;
+  if (moved.cursor->next < moved.cursor->end) {
+    moved.start_ns = moved.cursor->next[0];
+  } else {
+    close_cursor(scan, moved.cursor);
     if (!--scan->heap.count) return;
     moved = heap[scan->heap.count];
   }
   size_t at = 0;
   for (size_t child; (child = 2 * at + 1) < scan->heap.count; at = child) {
-    if (child + 1 < scan->heap.count && precedes(&heap[child + 1], &heap[child])) child++;
-    if (precedes(&moved, &heap[child])) break;
+    if (child + 1 < scan->heap.count && precedes(heap[child + 1], heap[child])) child++;
+    if (precedes(moved, heap[child])) break;
     heap[at] = heap[child];
   }
   heap[at] = moved;
@@ -201,7 +222,7 @@ struct scan *scan_new(const struct reader *reader, unsigned kinds) {
 void scan_free(struct scan *scan) {
   if (!scan) return;
   decoder_free(scan->decoder);
-  for (size_t i = 0; i < scan->heap.count; i++) free(scan->heap.items[i].records);
+  for (size_t i = 0; i < scan->heap.count; i++) close_cursor(scan, scan->heap.items[i].cursor);
   free(scan->heap.items);
   free(scan);
 }
@@ -212,11 +233,11 @@ bool scan_next(struct scan *scan, enum record_kind *kind, const void **record,
   if (scan->heap.count) advance(scan);
   for (; scan->waiting < reader->chunks.count; scan->waiting++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->waiting];
-    if (scan->heap.count && scan->heap.items->next[0] + reader->shift_ns < entry->start_ns) break;
+    if (scan->heap.count && scan->heap.items->start_ns + reader->shift_ns < entry->start_ns) break;
     if (scan->kinds >> entry->kind & 1 && !open_chunk(entry, scan, error)) return false;
   }
-  *record = scan->heap.count ? scan->heap.items->next : NULL;
-  if (*record) *kind = scan->heap.items->kind;
+  *record = scan->heap.count ? scan->heap.items->cursor->next : NULL;
+  if (*record) *kind = scan->heap.items->cursor->kind;
   return true;
 }
 

@@ -58,10 +58,6 @@ const struct layout table_layouts[TABLE_COUNT] = {
     [TABLE_WINDOWS] = LAYOUT("windows", traced_window),
 };
 
-void *tables_row(const struct tables *tables, enum table table, int64_t id) {
-  return tables->of[table].items + (size_t)id * table_layouts[table].size;
-}
-
 const char *tables_string(const struct tables *tables, int64_t id) {
   const struct string *string = tables_row(tables, TABLE_STRINGS, id);
   return string->text ? string->text : "";

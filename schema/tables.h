@@ -157,7 +157,9 @@ struct tables {
   } of[TABLE_COUNT];
 };
 
-void *tables_row(const struct tables *tables, enum table table, int64_t id);
+static inline void *tables_row(const struct tables *tables, enum table table, int64_t id) {
+  return tables->of[table].items + (size_t)id * table_layouts[table].size;
+}
 const char *tables_string(const struct tables *tables, int64_t id);
 // Both store a copy of the row and its text. False when memory runs out.
 bool tables_append(struct tables *tables, enum table table, const void *row);

@@ -12,6 +12,8 @@
 enum { USUAL_LAG_NS = 3000, USUAL_GAP_NS = 1500, GRAPH_GAP_NS = 100, TRIGGER_NS = 20000 };
 enum { KEPT_QUEUED = 4096, KEPT_STREAMS = 64, MAX_RUNNING = 32 };
 #define TANGLED_CALLS 0.05
+enum { ENOUGH_KERNELS = 1 << 18, ENOUGH_STEPS = 200 };
+#define LIKE_THE_WHOLE 0.005
 
 enum engine { ENGINE_SMS, ENGINE_COMMUNICATION, ENGINE_TO_DEVICE, ENGINE_TO_HOST, ENGINE_COUNT };
 
@@ -26,6 +28,8 @@ struct play {
   struct host host;
   bool *uses_device; // for each process
   bool over;
+  double share; // of the window, that was played
+  int64_t kernels, began_ns;
   int64_t paused_ns, paused_until_ns, queued_serial, started_serial;
   struct moment end, finished, engines[ENGINE_COUNT];
   struct tagged queued[KEPT_QUEUED], streams[KEPT_STREAMS], running[MAX_RUNNING];
@@ -168,6 +172,32 @@ static void begin(struct play *play, int64_t at_ns) {
   play->host.now = play->finished = play->end = zero;
   for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) play->engines[engine] = zero;
   play->host.running = true;
+  play->began_ns = zero.own_ns;
+}
+
+static bool agrees(double played, double whole) {
+  return fabs(played - whole) <= LIKE_THE_WHOLE * whole;
+}
+
+// A long steady state need not be played to its end, once the part played has the pace of the whole
+// and keeps the GPU as busy. A rare event that the part lacks then weighs too little to matter.
+static bool stands_for_all(struct play *play, const struct event *kernel) {
+  const struct results *results = play->results;
+  const struct steady_state *steady = &results->steady;
+  if (++play->kernels % ENOUGH_KERNELS || results->range || !steady->steps) return false;
+  double share = (double)play->kernels / ((double)steady->steps * steady->launches_per_step),
+         kernel_ns = 0;
+  for (size_t i = 0; i < results->kernels.count; i++) {
+    const struct kernel *listed = &results->kernels.items[i];
+    if (listed->config->device == results->busiest_device && !listed->function->communicates)
+      kernel_ns += (double)listed->headline_ns;
+  }
+  bool stands = share * (double)steady->steps >= ENOUGH_STEPS &&
+                agrees(play->forecast->kernels.total_ns, share * kernel_ns) &&
+                agrees((double)(own_time(play, kernel->start_ns) - play->began_ns),
+                       share * own_ns(&results->job[WINDOW_STEADY]));
+  if (stands) play->share = share;
+  return stands;
 }
 
 static void add_operation(struct play *play, const struct event *operation) {
@@ -181,7 +211,8 @@ static void add_operation(struct play *play, const struct event *operation) {
   struct moment *moment = &running->moment;
   running->tag = engine_of(operation);
   find_start(play, operation, moment);
-  if (steady->steps && operation->start_ns >= steady->to_ns && operation->kind == EVENT_KERNEL) {
+  if (operation->kind == EVENT_KERNEL && ((steady->steps && operation->start_ns >= steady->to_ns) ||
+                                          stands_for_all(play, operation))) {
     play->end = *moment;
     play->over = true;
     return;
@@ -203,7 +234,7 @@ static bool visit(void *context, const struct event *event, struct ranges *range
   (void)ranges, (void)error;
   struct play *play = context;
   struct host *host = &play->host;
-  if (play->over || event->kind >= EVENT_RANGE || !play->uses_device[event->process]) return true;
+  if (event->kind >= EVENT_RANGE || !play->uses_device[event->process]) return true;
   if (host->in_call && host->call.end_ns <= event->start_ns) end_call(play, host->call.end_ns);
   finish_operations(play, event->start_ns);
   if (event->kind == EVENT_PAUSE) {
@@ -216,7 +247,12 @@ static bool visit(void *context, const struct event *event, struct ranges *range
     if (event->launch) play->queued_serial = event->launch->serial;
     host_begin_call(host, event, own_time(play, event->start_ns));
   }
-  return true;
+  return !play->over;
+}
+
+static void scale_up(struct tally *tally, double share) {
+  *tally =
+      (struct tally){round(tally->count / share), tally->total_ns / share, tally->bytes / share};
 }
 
 // Time of the window that the play did not cover, such as start-up, stays as it is.
@@ -225,6 +261,11 @@ static void conclude(struct play *play, struct results *results) {
   if (!play->over) finish_operations(play, INT64_MAX);
   for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
     keep_later(play, &play->end, &play->engines[engine]);
+  struct tally *tallies[] = {&forecast->kernels, &forecast->to_device, &forecast->to_host,
+                             &forecast->pageable};
+  for (size_t i = 0; i < COUNT_OF(tallies); i++) scale_up(tallies[i], play->share);
+  for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+    scale_up(&forecast->host[activity], play->share);
   double *end_ns = play->end.at_ns, window_ns = own_ns(&results->job[results->headline]);
   bool played_whole = results->steady.steps && !results->range;
   double scale = played_whole || window_ns < end_ns[AS_TRACED] ? window_ns / end_ns[AS_TRACED] : 1;
@@ -253,9 +294,11 @@ bool forecast_run(struct reader *reader, struct results *results, struct forecas
     }
     play->results = results;
     play->forecast = forecast;
+    play->share = 1;
     play->uses_device = uses_device;
     play->host = (struct host){forecast, &play->finished};
-    done = timeline_scan(reader, results, SEE_KERNELS | SEE_COPIES_AND_CALLS, visit, play, error);
+    done = timeline_scan(reader, results, SEE_KERNELS | SEE_COPIES_AND_CALLS, visit, play, error) ||
+           play->over;
     conclude(play, results);
   }
   free(uses_device);
