@@ -1,13 +1,20 @@
-# make           builds build/bin/gpuanalyze and, with a CUDA toolkit, build/bin/gpucollect
-# make demo      records an example on the GPU and prints its report; without one, uses a recording
-# make test      needs no GPU, and runs under ASan and UBSan
-# make test-gpu  the hardware tests
-# make accuracy  compares default recordings with deep ones, on the GPU
-# make predictions  compares predicted gains with measured ones, on the GPU
-# make examples  rewrites the example reports of the manual, and the golden ones
-# make bench     times gpuanalyze on large inputs, with no GPU
-# make fuzz      a short seeded run of each fuzzer; FUZZ_SECONDS=600 for a long one
-# make lint      clang-format, clang-tidy and ruff
+# make              builds build/bin/gpuanalyze and, with a CUDA toolkit, build/bin/gpucollect
+# make demo         records an example on the GPU and prints its report; without one, uses a recording
+# make install      into PREFIX, which is /usr/local, below DESTDIR; make uninstall undoes it
+# make dist         a tarball and a .deb, in build/dist
+# make test         needs no GPU, and runs under ASan and UBSan
+# make races        the threaded code under TSan
+# make faults       fails the allocations and writes of every call stack in turn
+# make fuzz         a short seeded run of each fuzzer; FUZZ_SECONDS=600 for a long one
+# make lint         clang-format, clang-tidy and ruff
+# make examples     rewrites the example reports of the manual, and the golden ones
+# make bench        times gpuanalyze on large inputs, and beside its peers
+# These need a GPU:
+# make test-gpu     the hardware tests
+# make soak         200 short runs with hand-overs and kills at random
+# make accuracy     compares default and light recordings with deep ones
+# make predictions  compares predicted gains with measured ones
+# make bench-gpu    times gpucollect beside its peers
 # Only demo, test, test-gpu, bench and fuzz install missing system packages.
 
 BUILD ?= build
@@ -98,5 +105,6 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
+include packaging/packaging.mk
 -include tests/tests.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

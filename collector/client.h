@@ -1,29 +1,14 @@
-// One connected process of the program. Nothing that it sends is trusted.
+// One connected process of the program.
 #ifndef COLLECTOR_CLIENT_H
 #define COLLECTOR_CLIENT_H
 
-#include "collector/ledger.h"
-#include "collector/ranges.h"
-#include "collector/recording.h"
-#include "collector/replayed.h"
+#include "collector/intake.h"
 
 struct client {
   int socket;
   struct wire in, out;
-  int64_t pid, process; // the process is UNKNOWN until it has said hello
-  ARRAY(int64_t) names; // string ids
-  // A device enters the trace only when it is used.
-  struct ordinal {
-    struct device_message description;
-    char *name;
-    int64_t device;
-    enum partition partition;
-  } ordinals[MAX_DEVICES];
-  struct ranges ranges;
-  struct windows windows;
-  struct ledger ledger;
-  ARRAY(int64_t) cubins; // their places among the recording's sources
-  struct replayed replayed;
+  int64_t pid;
+  struct intake intake; // its process is UNKNOWN until it has said hello
   struct hold hold;
   struct turns *holding; // the GPU that `hold` is about, or NULL
   bool awaits_order, said_bye;

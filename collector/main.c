@@ -1,5 +1,6 @@
 // gpucollect: runs one recording.
 #include "collector/check.h"
+#include "collector/locate.h"
 #include "collector/naming.h"
 #include "collector/options.h"
 #include "collector/server.h"
@@ -120,6 +121,7 @@ int main(int argc, char **argv) {
   if (!options_read(&options, argc, argv, &error)) return fail(EXIT_OURS, error.text);
   if (options.answer) return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_OURS : 0;
   if (options.check) return !check_machine();
+  locate_set_program(options.program[0]);
   struct program program;
   struct server server;
   struct recording recording = {.sampling = !options.timeline_only, .spare = SAMPLER_NONE};

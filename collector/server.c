@@ -94,7 +94,7 @@ static void take_turns(struct server *server, struct recording *recording) {
     bool after_sync = false;
     int64_t process = turns_tick(recording->gpus[device], &after_sync, now_ns);
     for (size_t i = 0; process != UNKNOWN && i < server->clients.count; i++)
-      if (server->clients.items[i]->process == process)
+      if (server->clients.items[i]->intake.process == process)
         client_summon(server->clients.items[i], (int64_t)device, after_sync);
   }
 }

@@ -1,4 +1,4 @@
-"""Compares default recordings with deep ones. Usage: accuracy.py BUILD FOLDER [WORKLOAD...]
+"""Compares sampled recordings with deep ones. Usage: accuracy.py BUILD FOLDER [WORKLOAD...]
 
 A trace that is in FOLDER already is not recorded again. The status is 1 if a target is missed.
 """
@@ -23,6 +23,7 @@ WORKLOADS = {
     "varied": ["hard", "varied"],
     "libraries": ["libraries"],
 }
+LONG_RUNS = {"gpt2-train": "train:300", "gpt2-graph": "graph:16000", "conv": "conv:800"}
 SAME, JUDGED, POINTS, LONG_NS = 0.98, 0.95, 3, 20_000
 
 
@@ -111,6 +112,11 @@ def main(build_name: str, folder_name: str, *names: str) -> int:
         print(row, flush=True)
         met.append(reached)
         known += flop_errors(name, deep)
+        if name in LONG_RUNS:
+            light = report(build, folder / f"{name}-light.db", [*TRAIN, LONG_RUNS[name]], "--light")
+            row, reached = compare(f"{name}, light", light, deep)
+            print(row, flush=True)
+            met.append(reached)
     known += byte_errors("zoo", report(build, folder / "zoo.db", WORKLOADS["zoo"]))
     known += byte_errors("libraries", report(build, folder / "large.db", ["libraries", "large"]))
     print("\n| Kernel | Quantity | Error |\n|---|---|--:|")

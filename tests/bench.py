@@ -1,15 +1,18 @@
-"""Times every command on made-up traces of two sizes. Usage: bench.py BUILD FOLDER
+"""Times every command on real and made-up traces. Usage: bench.py BUILD FOLDER
 
 Ten times the input should take at most ten times as long. Files in FOLDER are used again."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 os.environ.setdefault("GPUCOLLECT_TEST_BUILD", sys.argv[1])
 
 from import_speed import measure
+from support import ROOT
 from trace_builder import Trace
+from trace_reader import query
 
 SIZES = (30_000, 300_000)
 
@@ -33,9 +36,32 @@ def made_up(shape: str, launches: int) -> Trace:
     return trace
 
 
+def time_real_traces(build: Path, folder: Path) -> None:
+    print(
+        "| Recording | Launches | Bytes each | Report, s | Million a second | MB |\n|---|"
+        + "--:|" * 5
+    )
+    for name, launches in (
+        ("zoo-deep", 0),
+        ("gpt2-train", 5 * 10**6),
+        ("gpt2-train", 10**8),
+        ("gpt2-graph", 10**8),
+    ):
+        trace = recording = ROOT / f"tests/recordings/{name}.db"
+        if launches and not (trace := folder / f"{name} {launches}.db").exists():
+            subprocess.run([build / "bench/repeat", recording, trace, str(launches)], check=True)
+        count = query(trace, "SELECT sum(launches) AS n FROM configs")[0]["n"]
+        seconds, size = measure(build / "bin/gpuanalyze", trace)
+        each, pace = trace.stat().st_size / count, count / seconds / 1e6
+        cells = f"{each:.1f} | {seconds:.3f} | {pace:.1f} | {size}"
+        print(f"| {name} | {count:,} | {cells} |", flush=True)
+    print()
+
+
 def main(build: str, folder_name: str) -> None:
     analyze, folder = Path(build, "bin/gpuanalyze"), Path(folder_name)
     folder.mkdir(parents=True, exist_ok=True)
+    time_real_traces(Path(build), folder)
     out = ["-o", folder / "out"]
     commands = {
         "report": lambda trace: [*out, trace],

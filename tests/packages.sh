@@ -7,7 +7,7 @@ for set in "$@"; do
   case $set in
   build) wanted="$wanted gcc libc6-dev libsqlite3-dev zlib1g-dev libdeflate-dev libiberty-dev libjson-c-dev uthash-dev" ;;
   test) wanted="$wanted libcmocka-dev cmark-gfm python3" ;;
-  bench) wanted="$wanted python3 time" ;;
+  bench) wanted="$wanted python3 python3-venv time" ;;
   fuzz) wanted="$wanted clang libclang-rt-dev" ;;
   lint) wanted="$wanted clang-format clang-tidy python3-venv" ;;
   *) echo "packages.sh: there is no set named $set" >&2 && exit 2 ;;

@@ -41,6 +41,20 @@ class Habits(Advice):
         self.assertAlmostEqual(best["predicted_speedup"] * after.now / before.now, 1, delta=0.05)
         self.assertNotIn(kind, [finding["kind"] for finding in self.findings(after.trace)])
 
+    def test_a_long_run_is_played_in_part_only_if_the_part_is_like_the_whole(self):
+        gains = []
+        for late_work in (0, 3000 * MS):
+            program = Program()
+            kernel = program.trace.kernel("k")
+            for step in range(300_000):
+                program.launch(kernel, 2 * US)
+                program.work(late_work * (step == 290_000))
+            findings = self.findings(program.finish())
+            gains.append({finding["kind"]: finding["predicted_speedup"] for finding in findings})
+        short = self.findings(played(lambda p, k: p.launch(k, 2 * US), steps=5000).trace)[0]
+        self.assertAlmostEqual(gains[0]["launch_bound"] / short["predicted_speedup"], 1, delta=0.01)
+        self.assertEqual((list(gains[0]), gains[1]["host_bound"] > 2), (["launch_bound"], True))
+
     def test_a_sync_gains_only_what_the_slower_side_allows(self):
         for host in (600 * US, 1200 * US):
 

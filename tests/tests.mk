@@ -14,11 +14,12 @@ UNITS := $(filter-out $(if $(CUPTI_HEADER),,$(CUDA_UNITS)), \
 WORKLOADS := $(patsubst tests/%.cu,$(BUILD)/%,$(wildcard tests/workloads/*.cu))
 STANDIN :=  $(BUILD)/standin
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
+PEERS := $(BUILD)/peers
 RUFF := $(BUILD)/ruff/bin/ruff
 
 collector_in = $(BUILD)/$(1)/bin/gpucollect $(BUILD)/$(1)/lib/libgpucollect.so
 
-.PHONY: bench fuzz examples faults races soak gpu-programs test test-programs test-gpu accuracy predictions lint
+.PHONY: bench bench-gpu fuzz examples faults races soak gpu-programs test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
@@ -51,10 +52,19 @@ races:
 	  INJECTED_EXTRA=tests/rigged/clock_waits.c test-programs
 	@setarch -R python3 -B tests/run.py $(THREADED) tests $(WITH_THREADS)
 
-bench: $(BUILD)/bin/gpuanalyze
-	@$(MAKE) packages PACKAGE_SETS=bench
+bench:
+	@$(MAKE) packages PACKAGE_SETS="build bench"
+	@$(MAKE) -j$$(nproc) all $(BUILD)/bench/repeat $(PEERS)
 	@python3 -B tests/bench.py $(BUILD) $(BUILD)/bench
-	@python3 -B tests/import_speed.py $< $(BUILD)/bench
+	@python3 -B tests/import_speed.py $(BUILD)/bin/gpuanalyze $(BUILD)/bench
+	@python3 -B tests/bench_peers.py $(BUILD)/bin/gpuanalyze $(PEERS) $(SAMPLES)
+
+$(PEERS):
+	python3 -m venv $@ && $@/bin/pip install --quiet HolisticTraceAnalysis==0.5.0 nsys-ai==0.3.0 || \
+	  { rm -rf $@; exit 1; }
+
+bench-gpu: gpu-programs $(BUILD)/bench/floor.so
+	@python3 -B tests/bench_gpu.py $(BUILD) $(PLANS)
 
 examples: $(BUILD)/bin/gpuanalyze
 	@tests/goldens.sh $< .
@@ -111,6 +121,9 @@ $(BUILD)/unit/metrics: tests/unit/metrics.c collector/nvidia.c collector/locate.
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
 
+$(BUILD)/bench/floor.so: $(call objects,tests/bench/floor.c collector/nvidia.c collector/locate.c \
+  schema/error.c)
+	$(link) $^ -shared -ldl -Wl,--version-script=collector/inject/exports.map
 $(BUILD)/bench/repeat: $(BUILD)/obj/tests/bench/repeat.o $(SCHEMA)
 	$(link) $^ $(SCHEMA_LIBS)
 

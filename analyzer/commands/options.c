@@ -24,8 +24,11 @@ const char options_usage[] =
     "  --top N              rows in the Markdown's table of kernels (20)\n"
     "  --fail-over 5%       have diff return 1 if NEW is slower by more than that\n"
     "  --help, --version\n\n"
-    "The status is 1 for a failed gate, and 2 for bad input or a gate that cannot be judged.\n"
-    "Example: gpuanalyze -o report.md trace.db\n";
+    "The status is 1 for a failed gate, and 2 for bad input or a gate that cannot be judged.\n\n"
+    "Examples:\n"
+    "  gpuanalyze -o report.md trace.db\n"
+    "  gpuanalyze diff --fail-over 5% base.db trace.db\n"
+    "  gpuanalyze sql trace.db 'SELECT short_name, count(*) FROM launches GROUP BY 1'\n";
 
 static const char *const format_names[OUTPUT_FORMAT_COUNT] = {"md", "json", "perfetto", "csv",
                                                               "sqlite"};

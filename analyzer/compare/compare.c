@@ -95,7 +95,8 @@ static void compare_whole(struct comparison *comparison) {
     drift_ns = fmin(drift_ns, GPU_DRIFT * computing_ns +
                                   (kind == WINDOW_STEADY ? HOST_DRIFT : UNSEEN_HOST_DRIFT) *
                                       (time_ns - computing_ns));
-    if (kind == WINDOW_STEADY) spread_ns = hypot(spread_ns, side->results->steady.spread * time_ns);
+    if (kind == WINDOW_STEADY)
+      spread_ns = sqrt(pow(spread_ns, 2) + pow(side->results->steady.spread * time_ns, 2));
   }
   comparison->time.noise_ns = drift_ns + spread_ns;
   for (size_t i = 0; i < comparison->functions.count; i++) {

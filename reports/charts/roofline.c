@@ -21,6 +21,11 @@ struct point {
   double x, y;
 };
 
+// hypot would need glibc 2.35.
+static double distance(struct point a, struct point b) {
+  return sqrt(pow(a.x - b.x, 2) + pow(a.y - b.y, 2));
+}
+
 static struct point place(double intensity, double share) {
   return (struct point){LEFT + (RIGHT - LEFT) * clamp_share((log10(intensity) + DECADES_LEFT) /
                                                             (DECADES_LEFT + DECADES_RIGHT)),
@@ -75,7 +80,7 @@ static struct point place_label(struct point dot, struct spots *taken) {
     bool clear =
         at.x > LEFT && at.x < RIGHT + CLEARANCE + 2 && at.y > TOP + RADIUS && at.y < BOTTOM;
     for (size_t i = 0; clear && i < taken->count; i++)
-      clear = hypot(at.x - taken->items[i].x, at.y - taken->items[i].y) >= CLEARANCE;
+      clear = distance(at, taken->items[i]) >= CLEARANCE;
     if (clear) return taken->items[taken->count++] = at;
   }
 }
@@ -116,7 +121,7 @@ void draw_roofline(FILE *out, const struct page *page) {
   }
   for (size_t i = 0; i < count; i++) {
     struct point dot = spots.items[i], label = place_label(dot, &spots);
-    double short_of = 1 - 7 / hypot(label.x - dot.x, label.y - dot.y);
+    double short_of = 1 - 7 / distance(label, dot);
     svg_rule(out, dot.x, dot.y, dot.x + short_of * (label.x - dot.x),
              dot.y + short_of * (label.y - dot.y));
     svg_text(out, label.x, label.y + 4, "middle small", "%zu", rows[i] + 1);

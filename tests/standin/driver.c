@@ -59,7 +59,9 @@ CUresult cuInit(unsigned Flags) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDriverGetVersion(int *driverVersion) { return *driverVersion = CUDA_VERSION, success; }
+CUresult cuDriverGetVersion(int *driverVersion) {
+  return *driverVersion = (int)strtol(getenv("STANDIN_DRIVER") ?: "13000", NULL, 10), success;
+}
 CUresult cuDeviceGetCount(int *count) { return *count = 2, success; }
 CUresult cuCtxGetDevice(CUdevice *device) { return *device = 0, success; }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) { return *bytes = 1 << 30, success; }

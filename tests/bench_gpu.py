@@ -1,0 +1,132 @@
+"""The cost of collecting, beside the peers. Usage: bench_gpu.py BUILD [PLAN...]
+
+A plan is WORKLOAD:STEPS:ROUNDS[:TOOL,...], or `fixed:ROUNDS`. In each round every tool runs once.
+"""
+
+import contextlib
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+TRAIN = Path(__file__).resolve().parent / "workloads/train.py"
+PLANS = ("fixed:5", "train:1500:3", "tiny:4000:7", "graph:30000:3")
+TOOLS = ("alone", "default", "light", "cupti", "kineto", "proton")
+SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
+# A program's threads stay on these, and the collector's on the rest.
+PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
+
+
+def usage_of(launcher: int) -> dict[str, list[float]]:
+    """The CPU seconds and peak megabytes of the launcher, the sampler and the program."""
+    usage = defaultdict(lambda: [0.0, 0.0])
+    for pid in [launcher, *Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()]:
+        name, fields = Path(f"/proc/{pid}/stat").read_text().split("(", 1)[1].rsplit(")", 1)
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        part = {
+            "gpucollect": "launcher" if pid == launcher else "sampler",
+            "signal-witness": "",
+        }.get(name, "program")
+        usage[part][0] += sum(map(int, fields.split()[11:13])) / os.sysconf("SC_CLK_TCK")
+        usage[part][1] = max(usage[part][1], int(peak[1]) / 1000 if peak else 0)
+    return usage
+
+
+def run(build: Path, tool: str, job: str, folder: Path) -> dict[str, float]:
+    trace, ours = folder / "trace.db", tool in ("default", "light")
+    pin = ["taskset", "-c", ",".join(map(str, PROGRAM_CPUS))]
+    words = [*pin, sys.executable, TRAIN, tool if tool in ("kineto", "proton") else "none", job]
+    if ours:
+        words = [build / "bin/gpucollect", *(["--light"] if tool == "light" else []), *words]
+    floor = {"CUDA_INJECTION64_PATH": str(build / "bench/floor.so")} if tool == "cupti" else {}
+    history = []
+    with subprocess.Popen(
+        words,
+        cwd=folder,
+        env=os.environ | floor,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as running:
+        alive = time.perf_counter()
+        while running.poll() is None:
+            with contextlib.suppress(OSError):
+                if "program" in (usage := usage_of(running.pid)):
+                    history.append((alive := time.perf_counter(), usage))
+            time.sleep(0.02)
+        median, mean = re.search(
+            r"median ([\d.]+) .* mean ([\d.]+)", running.stdout.read()
+        ).groups()
+    figures = {"median step, ms": float(median), "mean step, ms": float(mean)}
+    figures |= {
+        f"{part}, MB": max(usage[part][1] for _, usage in history)
+        for part in ("program", "launcher", "sampler")[: 3 if ours else 1]
+    }
+    if ours:
+        subprocess.run([build / "bin/gpuanalyze", trace], check=True, capture_output=True)
+        figures["exit to report, s"] = time.perf_counter() - alive
+        report = json.loads(
+            subprocess.check_output([build / "bin/gpuanalyze", "--format=json", trace])
+        )
+        (early, before), (late, after) = history[len(history) // 2], history[len(history) * 9 // 10]
+        figures["cores, later half"] = sum(
+            after[p][0] - before[p][0] for p in ("launcher", "sampler")
+        ) / (late - early)
+        figures["launches"] = report["totals"]["launches"]
+        figures["held, s"] = report["totals"]["paused_ns"] / 1e9
+        figures["bytes a launch"] = trace.stat().st_size / report["totals"]["launches"]
+        trace.rename(
+            Path(os.environ.get("KEEP_TRACES", folder), f"bench-{job.split(':')[0]}-{tool}.db")
+        )
+    return figures
+
+
+def spread(values: list[float]) -> str:
+    more = f" ({min(values):.5g} to {max(values):.5g})" if len(values) > 1 else ""
+    return f"{statistics.median(values):.5g}{more}"
+
+
+def compare(
+    build: Path, folder: Path, workload: str, steps: str, rounds: str, tools: str = ""
+) -> None:
+    runs = defaultdict(list)
+    for _ in range(int(rounds)):
+        for tool in tools.split(",") if tools else TOOLS:
+            runs[tool].append(run(build, tool, f"{workload}:{steps}", folder))
+    print(f"\n{workload}, {steps} steps, {rounds} rounds")
+    for tool, results in runs.items():
+        print(f"  {tool}")
+        for name in results[0]:
+            values, ratio = [result[name] for result in results], ""
+            if "step" in name and "alone" in runs:
+                alone = statistics.median(result[name] for result in runs["alone"])
+                ratio = f", {statistics.median(values) / alone - 1:+.1%}"
+            print(f"    {name}: {spread(values)}{ratio}", flush=True)
+
+
+def fixed_cost(build: Path, folder: Path, rounds: str) -> None:
+    def seconds(*words: object) -> float:
+        start = time.perf_counter()
+        subprocess.run(words, cwd=folder, check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    for name, *arguments in SHORT_PROGRAMS:
+        program = [build / "workloads" / name, *arguments]
+        costs = [
+            seconds(build / "bin/gpucollect", *program) - seconds(*program)
+            for _ in range(int(rounds))
+        ]
+        print(f"{name} {' '.join(arguments)}: {spread(costs)} s more", flush=True)
+
+
+if __name__ == "__main__":
+    for kind, *details in (plan.split(":") for plan in sys.argv[2:] or PLANS):
+        with tempfile.TemporaryDirectory() as scratch:
+            places = Path(sys.argv[1]).resolve(), Path(scratch)
+            fixed_cost(*places, *details) if kind == "fixed" else compare(*places, kind, *details)
