@@ -37,6 +37,7 @@ static inline double amount(const struct sample_record *sample, enum counter cou
 // Steps through the overlaps a sample at a time: each step covers [*first, *end).
 static inline bool next_sample(const struct mixture *mixture, struct overlap **first,
                                struct overlap **end) {
+  if (!mixture->overlaps.items) return false;
   const struct overlap *last = mixture->overlaps.items + mixture->overlaps.count;
   *first = *end ?: mixture->overlaps.items;
   for (*end = *first; *end < last && (*end)->sample == (*first)->sample;) ++*end;

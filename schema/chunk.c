@@ -117,7 +117,7 @@ static void unpack_block(struct unpacking *column, size_t count, uint64_t *restr
 
 static void unpack(struct unpacking *columns, size_t width, size_t count, int64_t *restrict records,
                    struct extremes *restrict extremes) {
-  uint64_t block[MAX_RECORD_COLUMNS][BLOCK], end = 0;
+  uint64_t block[MAX_RECORD_COLUMNS][BLOCK] = {0}, end = 0;
   for (size_t column = 0; column < width; column++)
     extremes->least[column] = INT64_MAX, extremes->most[column] = INT64_MIN;
   for (size_t first = 0; first < count; first += BLOCK, records += BLOCK * width) {

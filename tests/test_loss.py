@@ -65,6 +65,13 @@ class LosingNothingInSilence(Collecting):
         self.collect("destructor start novel:1")
         self.assert_note(self.report(), "while the program was exiting")
 
+    def test_an_older_or_newer_cupti_is_used_and_its_version_recorded(self):
+        for version in (22, 130900):
+            self.environment["STANDIN_VERSION"] = str(version)
+            self.collect("start novel:1")
+            self.assertTrue(self.report()["complete"])
+            self.assertIn(f"CUPTI API {version}", self.markdown())
+
     def test_correlations_may_wrap(self):
         self.environment["STANDIN_CORRELATION"] = str(2**32 - 50)
         self.collect("start loop:40")

@@ -261,9 +261,10 @@ static void conclude(struct play *play, struct results *results) {
   if (!play->over) finish_operations(play, INT64_MAX);
   for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
     keep_later(play, &play->end, &play->engines[engine]);
-  struct tally *tallies[] = {&forecast->kernels, &forecast->to_device, &forecast->to_host,
-                             &forecast->pageable};
-  for (size_t i = 0; i < COUNT_OF(tallies); i++) scale_up(tallies[i], play->share);
+  scale_up(&forecast->kernels, play->share);
+  scale_up(&forecast->to_device, play->share);
+  scale_up(&forecast->to_host, play->share);
+  scale_up(&forecast->pageable, play->share);
   for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
     scale_up(&forecast->host[activity], play->share);
   double *end_ns = play->end.at_ns, window_ns = own_ns(&results->job[results->headline]);

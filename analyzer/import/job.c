@@ -216,17 +216,18 @@ static void add_notes(struct writer *writer, const struct job_part *parts, size_
   snprintf(text, sizeof text,
            "The job had %" PRId64 " ranks, and only %zu of their traces are here.", ranks, count);
   if (ranks > (int64_t)count) writer_note(writer, NOTE_LOST, text);
-  for (size_t i = 0; i < count * count; i++)
-    if (ran_apart(&parts[i / count], &parts[i % count]))
-      writer_note(writer, NOTE_OTHER,
-                  "Some of the traces ran on one GPU at different times, so they may be separate "
-                  "runs and not ranks. To compare runs, use gpuanalyze diff.");
+  for (const struct job_part *a = parts; a < parts + count; a++)
+    for (const struct job_part *b = parts; b < parts + count; b++)
+      if (ran_apart(a, b))
+        writer_note(writer, NOTE_OTHER,
+                    "Some of the traces ran on one GPU at different times, so they may be separate "
+                    "runs and not ranks. To compare runs, use gpuanalyze diff.");
 }
 
 struct reader *job_join(struct job_part *parts, size_t count, struct error *error) {
   if (!check_one_job(parts, count, error)) return NULL;
   sort_by_rank(parts, count);
-  struct anchors *anchors = calloc(count, sizeof *anchors);
+  struct anchors *anchors = calloc(count + 1, sizeof *anchors);
   struct run run = common_run(parts, count);
   struct sink sink = {0};
   bool sound = (anchors || FAIL_MEMORY(error)) && line_up(parts, count, anchors, error) &&

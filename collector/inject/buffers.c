@@ -22,15 +22,16 @@ enum { MOST_OF_MEMORY = 16 };
 static _Atomic int64_t lent_bytes, recent_bytes, faded_ns;
 
 // Threads that race here only blur the estimate.
-static int64_t fade_recent(void) {
+static void fade_recent(void) {
   int64_t now_ns = clock_steady_ns(), halvings = (now_ns - faded_ns) / HALF_LIFE;
-  if (halvings <= 0) return recent_bytes;
+  if (halvings <= 0) return;
   faded_ns = now_ns;
-  return recent_bytes = recent_bytes >> MIN(halvings, 32);
+  recent_bytes = recent_bytes >> MIN(halvings, 32);
 }
 
 void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
-  int64_t recent = fade_recent(), lent = lent_bytes,
+  fade_recent();
+  int64_t recent = recent_bytes, lent = lent_bytes,
           wanted = MAX(recent / 2, lent / PARTS_OF_A_QUEUE);
   *size = (size_t)MAX(SMALLEST, MIN(wanted, LARGEST)) / SMALLEST * SMALLEST;
   bool has_room = wanted < LARGEST || lent < get_phys_pages() * getpagesize() / MOST_OF_MEMORY;

@@ -102,6 +102,7 @@ static void close_window(int64_t now_ns) {
 void window_update(int64_t now_ns, int64_t correlation) {
   if (!has_windows || is_due(now_ns) == window_is_open() || atomic_flag_test_and_set(&switching))
     return;
+  now_ns = clock_record_ns(); // Another thread may have switched at a later time than ours.
   bool due = is_due(now_ns);
   if (window_is_open() && !due)
     close_window(now_ns);
