@@ -77,7 +77,7 @@ bool client_read(struct client *client, struct recording *recording) {
   enum wire_status status = wire_receive(&client->in, client->socket, 0);
   if (status == WIRE_BROKEN) return false;
   int64_t now_ns = clock_record_ns();
-  if (status == WIRE_DONE) client->heard_ns = now_ns;
+
   struct message message;
   while ((status = wire_next(&client->in, &message)) == WIRE_DONE)
     if (!take(client, recording, &message, now_ns)) return false;
@@ -107,7 +107,7 @@ void client_summon(struct client *client, int64_t device, bool after_sync) {
 static void note_loss(const struct client *client, struct recording *recording, struct loss loss,
                       int64_t now_ns) {
   // Calls are sent on the same timer as records, so whatever came after the last is unknown too.
-  int64_t whole_ns = loss.launches ? MIN(loss.first_ns, client->heard_ns) : client->heard_ns;
+  int64_t whole_ns = loss.launches ? loss.first_ns : client->intake.called_ns;
   double whole = (double)MAX(whole_ns - recording->epoch_ns, 0) / SECOND;
   if (client->intake.process == UNKNOWN)
     recording_note(recording, NOTE_LOST,

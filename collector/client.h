@@ -12,7 +12,6 @@ struct client {
   struct hold hold;
   struct turns *holding; // the GPU that `hold` is about, or NULL
   bool awaits_order, said_bye;
-  int64_t heard_ns;
 };
 
 // Takes the socket over. NULL when memory runs out.

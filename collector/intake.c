@@ -95,6 +95,7 @@ static bool take_call(struct intake *intake, struct recording *recording,
                       const struct call_message *message, int64_t now_ns) {
   struct call_record call = message->call;
   call.process = intake->process;
+  intake->called_ns = MAX(intake->called_ns, call.start_ns);
   call.name = string_id(intake, call.name);
   struct turns *turns = intake_turns(intake, recording, message->launched_on);
   call.correlation = ledger_widen(&intake->ledger, call.correlation);

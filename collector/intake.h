@@ -20,6 +20,7 @@ struct intake {
   struct ranges ranges;
   struct windows windows;
   struct ledger ledger;
+  int64_t called_ns;     // when the latest call that we know of began
   ARRAY(int64_t) cubins; // their places among the recording's sources
   struct replayed replayed;
 };

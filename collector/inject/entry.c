@@ -32,7 +32,10 @@ static _Atomic int64_t exit_ns;
 
 static void say_bye(void) {
   link_put(MESSAGE_BYE, &(struct bye_message){0}, NULL);
-  link_flush(FAREWELL_PATIENCE);
+  // A launcher that has stalled is not waited for by a flush, but gets this one chance more.
+  for (int64_t deadline_ns = clock_steady_ns() + FAREWELL_PATIENCE;
+       !link_flush(MILLISECOND) && link_is_open() && clock_steady_ns() < deadline_ns;)
+    clock_sleep(MILLISECOND);
 }
 
 // False once nothing more will be recorded, and the work that was traced has ended.
