@@ -237,6 +237,8 @@ static inline bool is_step_range(const char *name) {
   return !strncmp(name, STEP_RANGE "#", sizeof STEP_RANGE);
 }
 
+static inline bool is_graph_launch(const char *call) { return strstr(call, "GraphLaunch"); }
+
 // All NVTX ranges of one name, and the work that was launched in them.
 struct range_total {
   const char *name;

@@ -51,7 +51,7 @@ static unsigned traits_of(struct timeline *timeline, int64_t string) {
   unsigned char *traits = &timeline->traits[string];
   const char *name = *traits ? NULL : tables_string(timeline->results->tables, string);
   if (name)
-    *traits = TRAITS_KNOWN | (strstr(name, "GraphLaunch") ? IS_GRAPH : 0) |
+    *traits = TRAITS_KNOWN | (is_graph_launch(name) ? IS_GRAPH : 0) |
               (strstr(name, "Memset") ? IS_SET : 0) | (strstr(name, "Async") ? IS_ASYNC : 0);
   return *traits;
 }

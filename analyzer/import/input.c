@@ -4,6 +4,7 @@
 #include "analyzer/import/format.h"
 #include "analyzer/import/importers.h"
 #include "analyzer/import/job.h"
+#include "analyzer/import/mend.h"
 #include "analyzer/results.h"
 
 #include <dirent.h>
@@ -22,7 +23,8 @@ static struct reader *open_file(const char *path, bool *foreign, struct error *e
   enum format format = format_of(path);
   if (format == FORMAT_JSON || format == FORMAT_GZIP) return import_pytorch(path, foreign, error);
   if (format == FORMAT_DATABASE) return import_nsys(path, foreign, error);
-  if (format == FORMAT_TRACE || format == FORMAT_NOTHING) return reader_new(path, error);
+  if (format == FORMAT_TRACE || format == FORMAT_NOTHING)
+    return mend_windows(reader_new(path, error), error);
   *foreign = format == FORMAT_OUR_EXPORT || format == FORMAT_NSYS_REPORT;
   error_set(error, "%s",
             format == FORMAT_OUR_EXPORT

@@ -2,7 +2,7 @@
 // on all of them, and so the end of the first is taken; without one, the start of the first kernel.
 #include "analyzer/import/job.h"
 
-#include "analyzer/import/sink.h"
+#include "analyzer/import/copy.h"
 #include "schema/array.h"
 #include "schema/symbol.h"
 
@@ -13,11 +13,6 @@
 
 struct anchors {
   int64_t kernel_ns, collective_ns;
-};
-
-struct copying {
-  struct sink *sink;
-  int64_t shift_ns, *ids[TABLE_COUNT]; // what each row of the part has become
 };
 
 static const struct run *run_of(const struct job_part *part) {
@@ -65,83 +60,6 @@ static bool line_up(const struct job_part *parts, size_t count, struct anchors *
   for (size_t i = 0; i < count; i++)
     anchors[i].kernel_ns = MAX(by_collective ? anchors[i].collective_ns : anchors[i].kernel_ns, 0);
   return true;
-}
-
-static void renumber(const struct copying *copying, const struct layout *layout, void *row) {
-  for (const struct column *column = layout->columns;
-       column < layout->columns + layout->column_count; column++)
-    if (column->type == COLUMN_ID)
-      *(int64_t *)((char *)row + column->offset) =
-          copying->ids[column->target][column_integer(column, row)];
-}
-
-static int64_t copy_row(const struct copying *copying, const struct tables *tables,
-                        enum table table, int64_t id) {
-  struct writer *writer = copying->sink->writer;
-  if (table == TABLE_STRINGS) return writer_string(writer, tables_string(tables, id));
-  if (table == TABLE_NOTES) {
-    const struct note *note = tables_row(tables, table, id);
-    writer_note(writer, note->topic, note->text ?: "");
-    return 0;
-  }
-  union row row;
-  memcpy(&row, tables_row(tables, table, id), table_layouts[table].size);
-  renumber(copying, &table_layouts[table], &row);
-  // The writer counts the rest as their records come.
-  if (table == TABLE_CONFIGS)
-    row.config.launches = row.config.untimed_launches, row.config.total_ns = 0;
-  if (table == TABLE_WINDOWS) {
-    row.window.start_ns = MIN(row.window.start_ns + copying->shift_ns, TRACE_MAX_NS);
-    row.window.end_ns = MIN(row.window.end_ns + copying->shift_ns, TRACE_MAX_NS);
-  }
-  return writer_append(writer, table, &row);
-}
-
-static bool copy_tables(struct copying *copying, const struct tables *tables) {
-  for (enum table table = TABLE_RUN + 1; table < TABLE_COUNT; table++) {
-    int64_t *ids = copying->ids[table] = calloc(tables->of[table].count + 1, sizeof *ids);
-    if (!ids) return false;
-    for (size_t id = 0; id < tables->of[table].count; id++)
-      if ((ids[id] = copy_row(copying, tables, table, (int64_t)id)) == UNKNOWN) return false;
-  }
-  return true;
-}
-
-static bool copy_record(void *context, enum record_kind kind, const void *record,
-                        struct error *error) {
-  const struct copying *copying = context;
-  struct sample_record largest;
-  memcpy(&largest, record, record_layouts[kind].size);
-  renumber(copying, &record_layouts[kind], &largest);
-  largest.start_ns += copying->shift_ns, largest.end_ns += copying->shift_ns;
-  bool stored;
-  return sink_record(copying->sink, kind, &largest, &stored, error) &&
-         (stored || FAIL(error, "its records last for months, or memory ran out"));
-}
-
-static bool check_totals(const struct copying *copying, const struct tables *tables,
-                         struct error *error) {
-  for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++) {
-    const struct config *stated = tables_row(tables, TABLE_CONFIGS, (int64_t)id),
-                        *counted = tables_row(writer_tables(copying->sink->writer), TABLE_CONFIGS,
-                                              copying->ids[TABLE_CONFIGS][id]);
-    if (stated->launches != counted->launches || stated->total_ns != counted->total_ns)
-      return FAIL(error, "damaged: the launches of configuration %zu do not add up to its totals",
-                  id);
-  }
-  return true;
-}
-
-static bool copy_part(struct sink *sink, const struct job_part *part, int64_t shift_ns,
-                      struct error *error) {
-  const struct tables *tables = reader_tables(part->reader);
-  struct copying copying = {sink, shift_ns};
-  bool copied = (copy_tables(&copying, tables) || FAIL_MEMORY(error)) &&
-                reader_scan(part->reader, ~0U, copy_record, &copying, error) &&
-                check_totals(&copying, tables, error);
-  for (enum table table = 0; table < TABLE_COUNT; table++) free(copying.ids[table]);
-  sink->end_ns = MAX(sink->end_ns, MIN(run_of(part)->end_ns + shift_ns, TRACE_MAX_NS));
-  return copied || error_about(error, part->path);
 }
 
 static struct run common_run(const struct job_part *parts, size_t count) {
@@ -235,7 +153,8 @@ struct reader *job_join(struct job_part *parts, size_t count, struct error *erro
   int64_t latest_ns = 0;
   for (size_t i = 0; sound && i < count; i++) latest_ns = MAX(latest_ns, anchors[i].kernel_ns);
   for (size_t i = 0; sound && i < count; i++)
-    sound = copy_part(&sink, &parts[i], latest_ns - anchors[i].kernel_ns, error);
+    sound = copy_trace(&sink, parts[i].reader, latest_ns - anchors[i].kernel_ns, NULL, error) ||
+            error_about(error, parts[i].path);
   if (sound) add_notes(sink.writer, parts, count);
   free(anchors);
   return sink_close(&sink, sound, error);

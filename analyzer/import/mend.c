@@ -1,0 +1,170 @@
+// Untraced launches run after all traced work of their stream, and overwrite a graph's first kernel
+// first. So a launch is suspect if that seems still to run when the stream's last kernel in the
+// window starts, as a graph of one kernel always does.
+#include "analyzer/import/mend.h"
+
+#include "analyzer/import/copy.h"
+#include "analyzer/results.h"
+#include "schema/index.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define UNCUT INT64_MAX
+
+struct place {
+  int64_t process, start_ns, id;
+  int64_t cut_ns;
+};
+
+// One stream, with the span of the graphs' first kernels that still seem to run on it.
+struct lane {
+  struct place *window;
+  struct span running;
+};
+
+struct mending {
+  const struct tables *tables;
+  size_t count;
+  struct place *places; // by process and start
+  struct lane *lanes;   // by stream
+  struct index awaited; // graph launches that no kernel has come of yet
+  bool is_whole;
+  struct writer *writer;
+  int64_t left_out, latest_correlation;
+};
+
+static int compare_places(const void *left, const void *right) {
+  const struct place *a = left, *b = right;
+  return COMPARE(a->process, b->process) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->id, b->id);
+}
+
+static int64_t process_of(const struct mending *mending, int64_t stream) {
+  return ((const struct stream *)tables_row(mending->tables, TABLE_STREAMS, stream))->process;
+}
+
+// The process's last window to start by then, or NULL.
+static struct place *window_at(const struct mending *mending, int64_t stream, int64_t at_ns) {
+  struct place key = {process_of(mending, stream), at_ns, INT64_MAX}, *low = mending->places;
+  for (size_t left = mending->count, half; (half = left / 2); left -= half)
+    if (compare_places(&low[half], &key) < 0) low += half;
+  return low->process == key.process ? low : NULL;
+}
+
+// A process that dies does not say how many launches it has skipped.
+static void close_lane(const struct mending *mending, struct lane *lane) {
+  if (lane->window && lane->running.end_ns) {
+    const struct traced_window *row = tables_row(mending->tables, TABLE_WINDOWS, lane->window->id);
+    if (row->skipped_calls || !mending->is_whole)
+      lane->window->cut_ns = MIN(lane->window->cut_ns, lane->running.start_ns);
+  }
+  *lane = (struct lane){0};
+}
+
+static bool inspect(void *context, enum record_kind kind, const void *record, struct error *error) {
+  struct mending *mending = context;
+  if (kind == RECORD_CALL) {
+    const struct call_record *call = record;
+    int64_t key[] = {call->process, call->correlation};
+    return call->role != CALL_LAUNCH ||
+           !is_graph_launch(tables_string(mending->tables, call->name)) ||
+           index_find(&mending->awaited, key, sizeof key) != UNKNOWN ||
+           index_add(&mending->awaited, key, sizeof key, 0) || FAIL_MEMORY(error);
+  }
+  const struct kernel_record *kernel = record;
+  struct lane *lane = &mending->lanes[kernel->stream];
+  struct place *window = window_at(mending, kernel->stream, kernel->start_ns);
+  if (window != lane->window) close_lane(mending, lane);
+  lane->window = window;
+  if (lane->running.end_ns <= kernel->start_ns) lane->running = (struct span){0};
+  int64_t key[] = {process_of(mending, kernel->stream), kernel->correlation};
+  if (index_find(&mending->awaited, key, sizeof key) == UNKNOWN) return true;
+  index_remove(&mending->awaited, key, sizeof key);
+  if (!lane->running.end_ns) lane->running.start_ns = kernel->start_ns;
+  lane->running.end_ns = MAX(lane->running.end_ns, kernel->end_ns);
+  return true;
+}
+
+// What is cut off counts as skipped.
+static bool keeps(void *context, enum record_kind kind, const void *record) {
+  struct mending *mending = context;
+  const struct kernel_record *kernel = record;
+  const struct copy_record *copy = record;
+  const struct span *span = record;
+  if (kind > RECORD_COPY) return true;
+  const struct place *window =
+      window_at(mending, kind == RECORD_KERNEL ? kernel->stream : copy->stream, span->start_ns);
+  if (!window || span->start_ns < window->cut_ns) return true;
+  struct traced_window *row = writer_edit(mending->writer, TABLE_WINDOWS, window->id);
+  row->end_ns = window->cut_ns;
+  if (kind != RECORD_KERNEL) return false;
+  if (kernel->correlation != mending->latest_correlation && row->calls &&
+      row->skipped_calls < INT64_MAX)
+    row->calls--, row->skipped_calls++;
+  mending->latest_correlation = kernel->correlation;
+  mending->left_out++;
+  row->launches -= row->launches > 0;
+  row->kernel_ns -= MIN(row->kernel_ns, span->end_ns - span->start_ns);
+  return false;
+}
+
+// Where the clock has ended a window, it matters to nobody that it ends a launch earlier.
+static void note_cuts(const struct mending *mending, const struct run *run) {
+  char text[256];
+  if (run->exit_status == UNKNOWN || !strcmp(run->mode ?: "", MODE_LIGHT)) return;
+  snprintf(text, sizeof text,
+           "The last %" PRId64
+           " launches of some windows are left out, since CUPTI spoils a graph's "
+           "times if it is launched again at once. Synchronize before cudaProfilerStop.",
+           mending->left_out);
+  writer_note(mending->writer, NOTE_LOST, text);
+}
+
+static struct reader *cut(struct mending *mending, struct reader *reader, struct error *error) {
+  struct run run = *(const struct run *)tables_row(mending->tables, TABLE_RUN, 0);
+  struct sink sink;
+  run.chunk_count = 0;
+  bool sound = sink_open(&sink, &run, error);
+  mending->writer = sink.writer;
+  sound = sound && copy_trace(&sink, reader, 0, &(struct sieve){keeps, mending}, error);
+  if (sound) note_cuts(mending, &run);
+  return sink_close(&sink, sound, error);
+}
+
+static bool find_cuts(struct mending *mending, struct reader *reader, struct error *error) {
+  const struct tables *tables = mending->tables;
+  for (size_t id = 0; id < mending->count; id++) {
+    const struct traced_window *row = tables_row(tables, TABLE_WINDOWS, (int64_t)id);
+    mending->places[id] = (struct place){row->process, row->start_ns, (int64_t)id, UNCUT};
+  }
+  array_sort(mending->places, mending->count, sizeof(struct place), compare_places);
+  mending->is_whole = ((const struct run *)tables_row(tables, TABLE_RUN, 0))->finished;
+  for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++)
+    mending->is_whole &=
+        ((const struct note *)tables_row(tables, TABLE_NOTES, (int64_t)id))->topic != NOTE_LOST;
+  if (!reader_scan(reader, 1 << RECORD_KERNEL | 1 << RECORD_CALL, inspect, mending, error))
+    return false;
+  for (size_t id = 0; id < tables->of[TABLE_STREAMS].count; id++)
+    close_lane(mending, &mending->lanes[id]);
+  return true;
+}
+
+struct reader *mend_windows(struct reader *reader, struct error *error) {
+  const struct tables *tables = reader ? reader_tables(reader) : NULL;
+  if (!tables || !tables->of[TABLE_WINDOWS].count) return reader;
+  struct mending mending = {tables, tables->of[TABLE_WINDOWS].count,
+                            calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct place)),
+                            calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct lane))};
+  bool sound = ((mending.places && mending.lanes) || FAIL_MEMORY(error)) &&
+               find_cuts(&mending, reader, error);
+  struct reader *mended = sound ? reader : NULL;
+  for (size_t i = 0; mended == reader && i < mending.count; i++)
+    if (mending.places[i].cut_ns != UNCUT) mended = cut(&mending, reader, error);
+  if (mended != reader) reader_free(reader);
+  free(mending.places);
+  free(mending.lanes);
+  index_clear(&mending.awaited);
+  return mended;
+}
