@@ -3,6 +3,8 @@
 #include "schema/text.h"
 #include "schema/version.h"
 
+#include <sqlite3.h>
+
 static enum status run(const struct options *options, struct error *error) {
   switch (options->command) {
   case COMMAND_REPORT: return command_report(options, error);
@@ -16,8 +18,16 @@ static enum status run(const struct options *options, struct error *error) {
   }
 }
 
+// SQLite reports some failures to allocate only here, and its caller sees a table or a text
+// missing.
+static void on_sqlite_event(void *unused, int status, const char *message) {
+  (void)unused, (void)message;
+  if (status == SQLITE_NOMEM) error_starve();
+}
+
 int main(int argc, char **argv) {
   text_prepare();
+  sqlite3_config(SQLITE_CONFIG_LOG, on_sqlite_event, NULL);
   struct options options;
   struct error error;
   enum status status =
