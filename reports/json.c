@@ -102,6 +102,14 @@ static json_object *scaled(const struct results *results, int64_t ns) {
              : integer(ns);
 }
 
+static int64_t skipped_ns(const struct results *results) {
+  const struct traced *traced = &results->traced;
+  if (!traced->is_estimate) return 0;
+  int64_t skipped =
+      results->run->end_ns - traced->stretches.items->span.start_ns - traced->length_ns;
+  return MAX(skipped, 0) * (int64_t)results->devices.count;
+}
+
 static void set_summary(json_object *root, const struct results *results) {
   set(root, "report_version", integer(REPORT_VERSION));
   set(root, "complete", boolean(results->complete));
@@ -117,7 +125,7 @@ static void set_summary(json_object *root, const struct results *results) {
   set(totals, "launches", integer(results->launches));
   set(totals, "kernel_ns", integer(results->kernel_ns));
   set(totals, "busy_ns", scaled(results, results->busy_ns));
-  set(totals, "span_ns", scaled(results, results->summed[WINDOW_GPU].span_ns));
+  set(totals, "span_ns", integer(results->summed[WINDOW_GPU].span_ns + skipped_ns(results)));
   if (has(totals, "error", results->traced.is_estimate)) {
     json_object *error = object_in(totals, "error");
     set(error, "launches", number(results->traced.launches_error));
