@@ -107,3 +107,11 @@ def check_training_steps(case: Case, trace: Path, steps: int) -> None:
         case.assertEqual(any("SoftMaxForward" in k["name"] for k in kernels), name == "forward")
     in_steps = times["forward"] + times["backward"] + times["optimizer"]
     case.assertAlmostEqual(in_steps / report["totals"]["kernel_ns"], 1, delta=0.01)
+
+
+def check_profiled_graph(case: Case, report: dict) -> None:
+    """Of three windows of 100 launches, each may lose its last, but must then say so."""
+    (kernel,) = report["kernels"]
+    case.assertGreaterEqual(kernel["launches"], 2970)
+    case.assertEqual(report["complete"], kernel["launches"] == 3000)
+    case.assertLess(kernel["total_ns"] / kernel["launches"], 1.2 * kernel["median_ns"])

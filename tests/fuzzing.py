@@ -15,8 +15,25 @@ os.environ.setdefault("GPUCOLLECT_TEST_BUILD", sys.argv[1])
 
 from foreign import nsys_export, pytorch_trace
 from programs import Program
+from trace_builder import Trace
 
 RUNS = {"json": 4000, "trace": 1000, "chunk": 20_000, "socket": 3000}
+
+
+def in_windows() -> Trace:
+    """Two kernels side by side in a graph, with page faults."""
+    trace = Trace(mode="light", end_ns=9_000_000)
+    kernels = [trace.kernel(name) for name in ("a", "b")]
+    for start in range(0, 9_000_000, 3_000_000):
+        for at in range(start, start + 300_000, 100_000):
+            call = trace.call("cuGraphLaunch", at, 1000)
+            for offset, kernel in enumerate(kernels):
+                trace.launch(kernel, at + 9000 * offset + 2000, 60_000, call, dram=0.4)
+            trace.record("fault", at + 5000, at + 9000)
+        counts = {"calls": 3, "skipped_calls": 9, "launches": 6, "kernel_ns": 360_000, "novel": 0}
+        trace.row("windows", process=0, start_ns=start, end_ns=start + 300_000, **counts)
+    trace.sample(0, 300_000, 20_000)
+    return trace
 
 
 def sow(target: str, corpus: Path) -> None:
@@ -32,8 +49,10 @@ def sow(target: str, corpus: Path) -> None:
         for _ in range(8):
             program.launch(kernel, 50_000, dram=0.9)
             program.copy(99_999, 10, pinned=False)
-        (corpus / "own").unlink(missing_ok=True)
-        for path in (program.finish(300_000).save(corpus / "own"), nsys_export(corpus / "nsys")):
+        for name in ("own", "light"):
+            (corpus / name).unlink(missing_ok=True)
+        own = program.finish(300_000).save(corpus / "own")
+        for path in (own, in_windows().save(corpus / "light"), nsys_export(corpus / "nsys")):
             with contextlib.closing(sqlite3.connect(path)) as db:
                 db.executescript("PRAGMA page_size = 512; VACUUM")
 

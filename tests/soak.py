@@ -1,7 +1,9 @@
 """Short runs with hand-overs at random moments, a third of them killed at random.
 
-Usage: soak.py BUILD RUNS [AT_ONCE]. The status is 1 if any hangs, changes its result or status, or
-leaves a trace that cannot be read or is short without saying so.
+Usage: soak.py BUILD RUNS [FIRST_SEED]
+
+The status is 1 if any hangs, changes its result or status, or leaves a trace that cannot be read
+or is short without saying so.
 """
 
 import contextlib
@@ -14,7 +16,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,16 +92,18 @@ def one_run(subject: Subject, seed: int, folder: Path) -> Counter:
     )
 
 
-def soak(subject: Subject, runs: int, at_once: int = 1) -> Counter:
-    def attempt(seed: int) -> Counter:
-        try:
-            return one_run(subject, seed, Path(folder))
-        except (AssertionError, subprocess.CalledProcessError) as fault:
-            print(fault, flush=True)
-            return Counter(runs=1, faults=1)
-
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(at_once) as pool:
-        return sum(pool.map(attempt, range(runs)), Counter())
+def soak(subject: Subject, runs: int, first_seed: int = 0) -> Counter:
+    counts = Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(first_seed, first_seed + runs):
+            try:
+                counts += one_run(subject, seed, Path(folder))
+            except (AssertionError, subprocess.CalledProcessError) as fault:
+                print(fault, flush=True)
+                counts += Counter(runs=1, faults=1)
+            if counts["runs"] % 20 == 0:
+                print(f"{counts['runs']} runs, {counts['faults']} faults", flush=True)
+    return counts
 
 
 def medley(build: Path) -> Subject:

@@ -195,7 +195,7 @@ class Recorded(Diffing):
         self.assertEqual(len(self.SAME), 7)
 
     def test_a_function_made_slower_or_launched_twice_always_fails(self):
-        for variant, options in (("slower", ["--range", "advance"]), ("twice", [])):
+        for variant, options in (("slower", []), ("slower", ["--range", "advance"]), ("twice", [])):
             for pair in itertools.product(self.SAME, SOLVER.glob(f"{variant}*.db")):
                 self.diff(*pair, 1, *options)
                 self.assertEqual(self.failing, ["react"])

@@ -12,6 +12,13 @@ FOLDER = ROOT / "tests/recordings"
 ZOO, DEEP, TRAINING = (FOLDER / name for name in ("zoo.db", "zoo-deep.db", "gpt2-train.db"))
 
 
+FORMATS = {
+    "1-deep.db": (1, 120, 26654459),
+    "2-ranks.db": (2, 4000, 33054166),
+    "2-windows.db": (2, 300, 119520071),
+}
+
+
 class Recordings(Case):
     def test_zoo(self):
         report = self.report(ZOO)
@@ -22,10 +29,45 @@ class Recordings(Case):
         expected.check_zoo_deep(self, self.report(DEEP))
 
     def test_samples_agree_with_replays(self):
-        for name in ("zoo", "streams"):
+        for name in ("zoo", "streams", "gpt2-graph"):
             reports = [self.report(FOLDER / f"{name}{mode}.db") for mode in ("", "-deep")]
             row, met = accuracy.compare(name, *reports)
             self.assertTrue(met, row)
+
+    def test_a_light_run_gives_the_verdicts_and_totals_of_a_whole_one(self):
+        light, whole = (self.report(FOLDER / f"gpt2-graph{mode}.db") for mode in ("-light", ""))
+        row, met = accuracy.compare("light", light, self.report(FOLDER / "gpt2-graph-deep.db"))
+        self.assertTrue(met and light["complete"], row)
+        # They ran 16,000 steps and 2,000, of 134 kernels.
+        self.assertEqual(light["totals"]["launches"] - whole["totals"]["launches"], 14000 * 134)
+        self.assertAlmostEqual(
+            light["totals"]["kernel_ns"] / whole["totals"]["kernel_ns"], 8, delta=0.1
+        )
+
+    def test_times_that_cupti_has_spoilt_are_left_out_and_reported(self):
+        report = self.report(FOLDER / "profiled-graph.db")
+        expected.check_profiled_graph(self, report)
+        self.assert_note(report, "30 launches at the ends of windows")
+
+    def test_page_faults(self):
+        self.assert_verdict(
+            self.report(FOLDER / "paging.db")["kernels"][0], "latency", "page_faults"
+        )
+
+    def test_every_format_opens_whole(self):
+        """These files are never recorded again."""
+        for name, (version, launches, kernel_ns) in FORMATS.items():
+            trace = FOLDER / "formats" / name
+            self.assertEqual(
+                trace_reader.query(trace, "PRAGMA user_version"), [{"user_version": version}]
+            )
+            report = self.report(trace)
+            self.assertEqual(
+                (report["complete"], report["totals"]["launches"], report["totals"]["kernel_ns"]),
+                (True, launches, kernel_ns),
+            )
+        current = re.search(r"FORMAT_VERSION (\d+)", (ROOT / "schema/version.h").read_text())[1]
+        self.assertEqual({entry[0] for entry in FORMATS.values()}, set(range(1, int(current) + 1)))
 
     def test_planted_faults(self):
         expected.check_planted(self, self.report(FOLDER / "planted.db"))

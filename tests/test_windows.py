@@ -123,6 +123,20 @@ class Analysis(Case):
         self.light(750 * US)
         self.assertIsNone(self.report()["totals"]["error"]["kernel_ns"])
 
+    def test_a_window_ends_before_the_first_of_several_graphs_that_are_spoilt(self):
+        for skipped, late, kept in ((5, 0, 12), (5, 9 * MS, 8), (0, 9 * MS, 12)):
+            trace = Trace(end_ns=20 * MS)
+            node = trace.kernel("node")
+            for launch in range(6):
+                call, start = trace.call("cuGraphLaunch", launch * MS, US), launch * MS + 9 * US
+                for offset in (0, 100 * US):
+                    trace.launch(node, start + offset, 90 * US + late * (launch >= 4), call)
+            counts = {"calls": 6, "skipped_calls": skipped, "launches": 12, "kernel_ns": 0}
+            trace.row("windows", process=0, start_ns=0, end_ns=15 * MS, novel=1, **counts)
+            self.trace.unlink(missing_ok=True)
+            report = self.report(trace.save(self.trace))
+            self.assertEqual((report["totals"]["launches"], report["complete"]), (kept, kept == 12))
+
     def test_exports_keep_the_runs_own_times(self):
         self.light(750 * US, 750 * US)
         answer = self.execute(ANALYZE, "sql", self.trace, "SELECT max(start_ns) FROM launches")

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import unittest
 
+import expected
 import soak
 import trace_reader
 from hardware import WORKLOADS, Hardware, working_ranks
@@ -133,6 +134,11 @@ class Windows(Hardware):
         report = self.hazard("profiled", 900, "--profiler-calls")
         self.assertEqual((report["totals"]["launches"], report["traced"]["windows"]), (300, 3))
         self.assert_verdict(by_name(report)["count"], "compute")
+
+    def test_a_graph_that_is_launched_again_spoils_no_times(self):
+        expected.check_profiled_graph(
+            self, self.record("--profiler-calls", HAZARDS, "profiled_graph")
+        )
 
     def test_delay_and_duration(self):
         report = self.hazard("steady", 10000, "--delay", "1", "--duration", "1.5")

@@ -255,6 +255,18 @@ static void profiled() {
   }
 }
 
+// The same with a graph, which goes on being launched.
+static void profiled_graph() {
+  cudaStream_t stream = new_stream();
+  cudaGraphExec_t runnable = capture_counts(stream, 10, 0);
+  for (int batch = 0; batch < 9; batch++) {
+    if (batch % 3 == 1) cudaProfilerStart();
+    for (int i = 0; i < 100; i++) cudaGraphLaunch(runnable, stream);
+    if (batch % 3 == 1) cudaStreamSynchronize(stream);
+    if (batch % 3 == 1) cudaProfilerStop();
+  }
+}
+
 // Some four seconds of one kernel.
 static void steady() {
   for (int i = 0; i < 10000; i++) {
@@ -292,10 +304,12 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)();
   } hazards[] = {
-      {"wait", mutual_wait},    {"capture", capture},   {"graph", graph},   {"threads", threads},
-      {"late", late},           {"slow", slow},         {"reset", reset},   {"writes", host_writes},
-      {"handshake", handshake}, {"managed", managed},   {"nodes", nodes},   {"paging", paging},
-      {"neighbour", neighbour}, {"profiled", profiled}, {"steady", steady}, {"medley", medley}};
+      {"wait", mutual_wait},    {"capture", capture},    {"graph", graph},
+      {"threads", threads},     {"late", late},          {"slow", slow},
+      {"reset", reset},         {"writes", host_writes}, {"handshake", handshake},
+      {"managed", managed},     {"nodes", nodes},        {"paging", paging},
+      {"neighbour", neighbour}, {"profiled", profiled},  {"profiled_graph", profiled_graph},
+      {"steady", steady},       {"medley", medley}};
   for (const auto &hazard : hazards) {
     if (argc != 2 || strcmp(argv[1], hazard.name)) continue;
     int result = 0;
