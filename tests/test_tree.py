@@ -48,6 +48,11 @@ class Tree(Case):
                         [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings],
                     )
 
+    def test_the_readme_quotes_the_real_report(self):
+        quoted = re.findall(r"^> ?(.*)", PAGES[0].read_text("utf-8"), re.MULTILINE)
+        self.assertGreater(len(quoted), 2)
+        self.assertIn("\n".join(quoted), (ROOT / "docs/examples/report.md").read_text("utf-8"))
+
     def test_the_manuals_commands_run(self):
         for name in ("trace.db", "base.db", "new.db", "trace.0.db", "trace.1.db"):
             shutil.copyfile(ROOT / "tests/recordings/gpt2-train.db", self.folder / name)
