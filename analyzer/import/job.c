@@ -93,24 +93,29 @@ static bool has_work(const struct job_part *part) {
   return reader_tables(part->reader)->of[TABLE_STREAMS].count;
 }
 
+// Why two traces cannot be of one job, or NULL.
+static const char *mismatch(const struct job_part *a, const struct job_part *b) {
+  const struct run *first = run_of(a), *second = run_of(b);
+  if (first->rank != UNKNOWN && second->rank != UNKNOWN) {
+    if (first->ranks != second->ranks) return "their jobs have different numbers of ranks";
+    if (first->rank == second->rank) return "they have the same rank";
+  }
+  return has_windows(a) != has_windows(b) && has_work(a) && has_work(b)
+             ? "only one was traced throughout"
+             : NULL;
+}
+
 // A pattern such as trace.*.db can catch what an earlier, larger job has left.
 static bool check_one_job(const struct job_part *parts, size_t count, struct error *error) {
-  for (size_t i = 0; i < count * count; i++) {
-    const struct job_part *a = &parts[i / count], *b = &parts[i % count];
-    const struct run *first = run_of(a), *second = run_of(b);
-    const char *fault = NULL;
-    if (has_windows(a) != has_windows(b) && has_work(a) && has_work(b))
-      fault = "only one was traced throughout";
-    if (first->rank != UNKNOWN && second->rank != UNKNOWN && first->ranks != second->ranks)
-      fault = "their jobs have different numbers of ranks";
-    else if (first->rank != UNKNOWN && first->rank == second->rank)
-      fault = "they have the same rank";
-    if (a < b && fault)
-      return FAIL(error,
-                  "%s and %s are not of one job: %s. Name one job's traces, or compare two "
-                  "with gpuanalyze diff",
-                  a->path, b->path, fault);
-  }
+  for (const struct job_part *a = parts; a < parts + count; a++)
+    for (const struct job_part *b = a + 1; b < parts + count; b++) {
+      const char *fault = mismatch(a, b);
+      if (fault)
+        return FAIL(error,
+                    "%s and %s are not of one job: %s. Name one job's traces, or compare two "
+                    "with gpuanalyze diff",
+                    a->path, b->path, fault);
+    }
   return true;
 }
 
