@@ -19,7 +19,7 @@ TRAIN = Path(__file__).resolve().parent / "workloads/train.py"
 PLANS = ("fixed:5", "train:1500:3", "tiny:4000:7", "graph:30000:3")
 TOOLS = ("alone", "default", "light", "cupti", "kineto", "proton")
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
-# A program's threads stay on these, and the collector's on the rest.
+# A program's threads stay on these. The collector's are not pinned.
 PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
 
 
