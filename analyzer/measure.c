@@ -139,8 +139,7 @@ static bool count_copy(struct sweep *sweep, int64_t device, const struct copy_re
   struct copy_total *total = &results->copies.items[at];
   total->count++;
   total->bytes += (double)copy->bytes;
-  total->total_ns =
-      MIN(total->total_ns, INT64_MAX - TRACE_MAX_NS) + (copy->end_ns - copy->start_ns);
+  total->total_ns = saturating_sum(total->total_ns, copy->end_ns - copy->start_ns);
   return true;
 }
 

@@ -36,7 +36,7 @@ bool stalls_add(struct stall_mix *mix, const char *reason, int64_t count) {
   struct stall_share stall = {reason, reason, (double)count};
   for (size_t i = 0; i < COUNT_OF(explanations); i++)
     if (!strcmp(reason, explanations[i].reason)) stall.words = explanations[i].words;
-  mix->total = MIN(mix->total, INT64_MAX - count) + count;
+  mix->total = saturating_sum(mix->total, count);
   return ARRAY_PUSH(&mix->shares, stall);
 }
 

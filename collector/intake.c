@@ -123,7 +123,7 @@ static bool take_stall(struct intake *intake, struct recording *recording,
       writer_intern(recording->writer, TABLE_STALLS, &key, offsetof(struct stall, samples));
   if (id == UNKNOWN || (uint64_t)message->samples > UINT32_MAX) return false;
   struct stall *stall = writer_edit(recording->writer, TABLE_STALLS, id);
-  stall->samples = MIN(stall->samples, INT64_MAX - message->samples) + message->samples;
+  stall->samples = saturating_sum(stall->samples, message->samples);
   key.samples = message->samples;
   if ((uint64_t)message->cubin < intake->cubins.count)
     sources_count(&recording->sources, intake->cubins.items[message->cubin], message->offset, &key);

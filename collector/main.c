@@ -30,10 +30,9 @@ static char *join_arguments(char *const *words) {
   return text;
 }
 
-static bool open_trace(const struct options *options, const char *path, struct recording *recording,
-                       struct error *error) {
+static bool open_trace(const struct options *options, const char *path, struct place place,
+                       struct recording *recording, struct error *error) {
   char *arguments = options->record_args ? join_arguments(options->program + 1) : NULL;
-  struct place place = rank_find();
   struct run run = {.title = options->title,
                     .program = basename(options->program[0]),
                     .arguments = arguments,
@@ -83,7 +82,8 @@ static int record(const struct options *options, struct server *server, struct p
                   struct recording *recording, struct error *error) {
   struct output output;
   char path[PATH_MAX];
-  if (!naming_expand(options->output, rank_find(), path, error) ||
+  struct place place = rank_find();
+  if (!naming_expand(options->output, place, path, error) ||
       (options->require_counters && !await_sampler(&recording->spare, error)))
     return EXIT_OURS;
   plan(options, recording);
@@ -91,7 +91,7 @@ static int record(const struct options *options, struct server *server, struct p
                                recording->has_windows ? &recording->plan : NULL, error) ||
       !output_claim(&output, path, error))
     return EXIT_OURS;
-  int status = open_trace(options, path, recording, error)
+  int status = open_trace(options, path, place, recording, error)
                    ? program_start(program, options->program, error)
                    : EXIT_OURS;
   struct error cause;

@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
-
 #include <string.h>
 
 // CUPTI 12.0 to 13.x, whose activity records share the layouts that we decode.

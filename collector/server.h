@@ -12,8 +12,8 @@ struct server {
   char name[48]; // of the socket
   ARRAY(struct client *) clients;
   ARRAY(struct pollfd) polled;
-  int64_t alive_ns,
-      connected_ns; // when the program last was, and it or any process; on the steady clock
+  // When the program was last seen running, and when it or any process was; on the steady clock.
+  int64_t alive_ns, connected_ns;
   int64_t stored_launches;
   bool unwritable, said_waiting;
 };

@@ -31,7 +31,7 @@ bool turns_lock(struct turns *turns, int64_t now_ns) {
   return lock_take(&turns->lock, turns->uuid, now_ns);
 }
 
-void turns_command(struct turns *turns, enum sampler_verb verb, int64_t interval_ns) {
+static void command(struct turns *turns, enum sampler_verb verb, int64_t interval_ns) {
   sampler_command(&turns->sampler, verb, interval_ns, turns->uuid);
 }
 
@@ -39,14 +39,14 @@ void turns_start_burst(struct turns *turns, int64_t interval_ns, bool aimed, int
   if (!sampler_takes_commands(&turns->sampler) || turns->stall_owner != UNKNOWN ||
       turns->replay_owner != UNKNOWN || !turns_lock(turns, now_ns))
     return;
-  turns_command(turns, SAMPLER_BURST, interval_ns);
+  command(turns, SAMPLER_BURST, interval_ns);
   turns->burst_is_aimed = aimed;
   turns->bursts_since_stalls++;
 }
 
 bool turns_release_counters(struct turns *turns) {
   if (sampler_is(&turns->sampler, SAMPLER_OFF)) return true;
-  if (sampler_takes_commands(&turns->sampler)) turns_command(turns, SAMPLER_RELEASE, 0);
+  if (sampler_takes_commands(&turns->sampler)) command(turns, SAMPLER_RELEASE, 0);
   return false;
 }
 
@@ -64,7 +64,7 @@ void turns_end_stall_turn(struct turns *turns, int64_t now_ns) {
 
 void turns_warm(struct turns *turns, int64_t now_ns) {
   if (!turns->sampler.commands_sent && turns_lock(turns, now_ns))
-    turns_command(turns, SAMPLER_PREPARE, USUAL_INTERVAL);
+    command(turns, SAMPLER_PREPARE, USUAL_INTERVAL);
 }
 
 // Correlation ids rise within a process, and mean nothing between two.
@@ -116,7 +116,7 @@ void turns_process_gone(struct turns *turns, int64_t process, int64_t now_ns) {
   if (turns->launcher != process) return;
   turns_follow(turns, UNKNOWN);
   turns->heard_ns = 0;
-  if (sampler_is(&turns->sampler, SAMPLER_SAMPLING)) turns_command(turns, SAMPLER_STOP, 0);
+  if (sampler_is(&turns->sampler, SAMPLER_SAMPLING)) command(turns, SAMPLER_STOP, 0);
 }
 
 static int64_t summon(struct turns *turns, int64_t process, bool *after_sync, int64_t now_ns) {
@@ -159,7 +159,7 @@ int64_t turns_tick(struct turns *turns, bool *after_sync, int64_t now_ns) {
   // Idle samples cost as much to decode as any, and the next novel kernel would wait for that.
   if (sampler_is(&turns->sampler, SAMPLER_SAMPLING) && turns->burst_is_aimed &&
       turns->ended >= MAX(turns->launched, turns->novel) && now_ns - turns->quiet_ns > LINGER)
-    turns_command(turns, SAMPLER_STOP, 0);
+    command(turns, SAMPLER_STOP, 0);
   if (!sampler_is(&turns->sampler, SAMPLER_READY) && !sampler_is(&turns->sampler, SAMPLER_OFF))
     return UNKNOWN;
   if (lock_is_due(&turns->lock, now_ns) && turns->replay_owner == UNKNOWN) {
@@ -173,7 +173,7 @@ int64_t turns_tick(struct turns *turns, bool *after_sync, int64_t now_ns) {
       now_ns >= MIN(turns->next_drain_ns, turns->next_sync_drain_ns) && turns_lock(turns, now_ns)) {
     if (sampler_is(&turns->sampler, SAMPLER_OFF))
       return summon(turns, turns->launcher, after_sync, now_ns);
-    turns_command(turns, SAMPLER_RELEASE, 0);
+    command(turns, SAMPLER_RELEASE, 0);
   } else {
     tick_counters(turns, launching || turns->ended < turns->launched, now_ns);
   }

@@ -63,7 +63,6 @@ void turns_follow(struct turns *turns, int64_t process);
 void turns_review(struct turns *turns, int64_t now_ns);
 // True if the device is ours, and a sampler may start.
 bool turns_lock(struct turns *turns, int64_t now_ns);
-void turns_command(struct turns *turns, enum sampler_verb verb, int64_t interval_ns);
 // Does nothing unless it is safe. An `aimed` burst ends early once the GPU falls idle.
 void turns_start_burst(struct turns *turns, int64_t interval_ns, bool aimed, int64_t now_ns);
 // True once the counter sampler is off.

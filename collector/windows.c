@@ -16,10 +16,6 @@ static struct traced_window *row_of(const struct window_entry *entry, struct rec
   return writer_edit(recording->writer, TABLE_WINDOWS, entry->row);
 }
 
-static int64_t saturating_sum(int64_t sum, int64_t more) {
-  return more > 0 ? MIN(sum, INT64_MAX - more) + more : sum;
-}
-
 static struct window_entry *holder_of(const struct windows *windows, int64_t correlation) {
   size_t low = 0;
   for (size_t high = windows->entries.count; low < high;) {

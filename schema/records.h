@@ -120,4 +120,9 @@ static inline int64_t overlap_ns(int64_t start_ns, int64_t end_ns, int64_t from_
   return last > first ? last - first : 0;
 }
 
+// For totals of untrusted amounts. One that is negative adds nothing.
+static inline int64_t saturating_sum(int64_t sum, int64_t more) {
+  return more <= 0 ? sum : sum > INT64_MAX - more ? INT64_MAX : sum + more;
+}
+
 #endif

@@ -72,7 +72,6 @@ static bool make_image(struct counters *counters, struct error *error) {
 }
 
 bool counters_enable(struct counters *counters, int64_t interval_ns, struct error *error) {
-
   CUpti_PmSampling_Enable_Params enable =
       PARAMS(CUpti_PmSampling_Enable_Params, .deviceIndex = counters->device);
   if (!counters_disable(counters, error) || !CUPTI(error, cuptiPmSamplingEnable, &enable))
