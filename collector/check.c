@@ -56,7 +56,7 @@ static void take_survey(struct survey *survey) {
     driver.cuDeviceGetAttribute(&survey->gpus[i].shared, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, i);
   }
   Dl_info where;
-  survey->has_cupti = nvidia_load_cupti(false, &survey->cupti);
+  survey->has_cupti = nvidia_load_cupti(FOR_TRACING, &survey->cupti);
   if (survey->has_cupti && dladdr((void *)cupti.cuptiGetVersion, &where))
     error_set(&survey->cupti, "%s", where.dli_fname);
 }

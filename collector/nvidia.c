@@ -51,17 +51,15 @@ bool nvidia_start_driver(struct error *error) {
          FAIL(error, "no GPU is usable (cuInit gave error %d); see what nvidia-smi says", result);
 }
 
-// CUPTI loads these by bare name when a sampler starts, and must get the ones that belong to it.
-static void open_companions(void *symbol) {
-  static const char *const companions[] = {"libnvperf_host.so", "libnvperf_target.so"};
+// CUPTI loads it by bare name when a sampler starts, and must get the one that belongs to it.
+static void open_companion(void *symbol) {
   Dl_info where;
   const char *slash = dladdr(symbol, &where) ? strrchr(where.dli_fname, '/') : NULL;
-  for (size_t i = 0; slash && i < COUNT_OF(companions); i++) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s/%s", (int)(slash - where.dli_fname), where.dli_fname,
-             companions[i]);
-    dlopen(path, RTLD_LAZY);
-  }
+  if (!slash) return;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*s/libnvperf_host.so", (int)(slash - where.dli_fname),
+           where.dli_fname);
+  dlopen(path, RTLD_LAZY);
 }
 
 static bool bind_cupti(void *library, const struct symbol *symbols, size_t count,
@@ -83,16 +81,17 @@ static void *load_tracing(struct error *error) {
     error_set(error, "the records of CUPTI version %u are not known; use CUDA 12 or 13", version);
     return NULL;
   }
-  open_companions(dlsym(library, tracing[0].name));
   return library;
 }
 
 // Other threads may be calling the tracing functions, so those are bound only once.
-bool nvidia_load_cupti(bool with_counters, struct error *error) {
+bool nvidia_load_cupti(enum cupti_use use, struct error *error) {
   static void *library;
   const struct symbol counters[] = {COUNTER_FUNCTIONS(CUPTI_SYMBOL)};
   library = library ?: load_tracing(error);
-  return library && (!with_counters || bind_cupti(library, counters, COUNT_OF(counters), error));
+  if (library && use != FOR_TRACING) open_companion((void *)cupti.cuptiGetVersion);
+  return library &&
+         (use != FOR_COUNTERS || bind_cupti(library, counters, COUNT_OF(counters), error));
 }
 
 static const char *remedy(CUptiResult result) {

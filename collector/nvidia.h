@@ -52,9 +52,11 @@ extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) COUNTER_FUNCTIONS(FUNC
 
 bool nvidia_load_driver(struct error *error);
 bool nvidia_start_driver(struct error *error);
-// Takes the CUPTI that the process has loaded already, if any. The counter functions, which CUPTI
-// has from 12.6 on, are loaded only on request.
-bool nvidia_load_cupti(bool with_counters, struct error *error);
+// Each includes those before it. Stalls need a library that takes 100 MB and 0.1 s to load, and
+// counters need functions that CUPTI has from 12.6 on.
+enum cupti_use { FOR_TRACING, FOR_STALLS, FOR_COUNTERS };
+// Takes the CUPTI that the process has loaded already, if any.
+bool nvidia_load_cupti(enum cupti_use use, struct error *error);
 
 // False, with the call's name and any remedy in the message, unless `result` is success.
 bool nvidia_check(CUptiResult result, const char *call, struct error *error);

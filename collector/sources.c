@@ -103,7 +103,7 @@ static bool succeeds(pid_t child) {
 static bool resolve_all(const struct sources *sources, const struct tables *tables,
                         struct answer *answers) {
   struct error error;
-  if (!nvidia_load_cupti(false, &error)) return false;
+  if (!nvidia_load_cupti(FOR_TRACING, &error)) return false;
   bool resolved = true;
   for (size_t i = 0; i < sources->modules.count; i++) {
     const struct module *module = &sources->modules.items[i];

@@ -85,7 +85,8 @@ static struct hello_message introduction(void) {
 static void attach(const char *mode) {
   int64_t start_ns = clock_record_ns();
   struct error fault, unreachable;
-  bool loaded = nvidia_load_driver(&fault) && nvidia_load_cupti(false, &fault);
+  enum cupti_use use = strcmp(mode, MODE_TIMELINE_ONLY) ? FOR_STALLS : FOR_TRACING;
+  bool loaded = nvidia_load_driver(&fault) && nvidia_load_cupti(use, &fault);
   struct hello_message hello = introduction();
   if (!link_open(&hello, &unreachable)) {
     fprintf(stderr, "gpucollect: %s (pid %d) is not recorded: %s\n", program_invocation_short_name,

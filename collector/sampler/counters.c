@@ -15,7 +15,7 @@ bool counters_initialize(struct error *error) {
   unsetenv("CUDA_VISIBLE_DEVICES");
   setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
   unsetenv("CUDA_INJECTION64_PATH");
-  return nvidia_load_driver(error) && nvidia_load_cupti(true, error) &&
+  return nvidia_load_driver(error) && nvidia_load_cupti(FOR_COUNTERS, error) &&
          nvidia_start_driver(error) &&
          CUPTI(error, cuptiProfilerInitialize, &PARAMS(CUpti_Profiler_Initialize_Params));
 }

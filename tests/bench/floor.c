@@ -21,7 +21,7 @@ int InitializeInjection(void) {
       CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
       CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
   struct error error;
-  if (!nvidia_load_cupti(false, &error) || cupti.cuptiActivityRegisterCallbacks(lend, discard))
+  if (!nvidia_load_cupti(FOR_STALLS, &error) || cupti.cuptiActivityRegisterCallbacks(lend, discard))
     abort();
   for (size_t i = 0; i < COUNT_OF(kinds); i++)
     if (cupti.cuptiActivityEnable(kinds[i])) abort();

@@ -31,7 +31,8 @@ static void samples_take_one_pass(void **state) {
   struct error error;
   for (size_t chip = 0; chip < COUNT_OF(chips); chip++) {
     struct metrics metrics = {0};
-    if (!nvidia_load_cupti(true, &error) || !metrics_choose(&metrics, chips[chip].name, &error))
+    if (!nvidia_load_cupti(FOR_COUNTERS, &error) ||
+        !metrics_choose(&metrics, chips[chip].name, &error))
       fail_msg("%s: %s", chips[chip].name, error.text);
     unsigned missing = (1U << COUNTER_COUNT) - 1;
     for (size_t i = 0; i < metrics.set.count; i++) missing &= ~(1U << metrics.counters[i]);
@@ -74,7 +75,7 @@ static void replays_measure_all_that_a_verdict_needs(void **state) {
   struct error error;
   for (size_t chip = 0; chip < COUNT_OF(chips); chip++) {
     struct replay_metrics metrics = {0};
-    if (!nvidia_load_cupti(true, &error) ||
+    if (!nvidia_load_cupti(FOR_COUNTERS, &error) ||
         !replay_metrics_choose(&metrics, chips[chip].name, &error))
       fail_msg("%s: %s", chips[chip].name, error.text);
     for (size_t n = 0; n < COUNT_OF(needed); n++) {
