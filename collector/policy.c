@@ -14,6 +14,7 @@
 
 #define THIN_SHARE 0.10 // of recent kernel time: above it, counters are worth a pause
 #define WARMING_UP (500 * MILLISECOND)    // since the latest new kernel
+#define SETTLED (3 * SECOND)              // likewise
 #define WORTH_A_CHANGE (50 * MILLISECOND) // of kernel time
 enum { EARLY_STALL_TURNS = 2, MOST_BURSTS_BEFORE_STALLS = 6 };
 #define SHORTEST_STALL_TURN (100 * MILLISECOND)
@@ -53,6 +54,12 @@ int64_t background_interval_ns(const struct turns *turns, int64_t now_ns) {
       need->interval_ns == current_ns || sampler_is(&turns->sampler, SAMPLER_OFF))
     return need->interval_ns;
   return counters_thin(turns) && need->current_will_do ? current_ns : 0;
+}
+
+// Counters that are on slow a busy GPU by 1%, even between bursts. But a launch that finds them off
+// may have to wait 0.2 s.
+bool counters_worth_keeping(const struct turns *turns, int64_t now_ns) {
+  return !turns->novel_ns || now_ns - turns->novel_ns < SETTLED || counters_thin(turns);
 }
 
 bool stalls_lacking(const struct turns *turns) {

@@ -20,6 +20,7 @@ bool may_sample_stalls(const struct turns *turns, int64_t now_ns);
 bool counters_thin(const struct turns *turns);
 // The interval for a burst that no launch waits for, or 0 if none is worth taking.
 int64_t background_interval_ns(const struct turns *turns, int64_t now_ns);
+bool counters_worth_keeping(const struct turns *turns, int64_t now_ns);
 bool stalls_lacking(const struct turns *turns);
 bool stalls_due(const struct turns *turns, int64_t now_ns);
 bool stall_turn_over(const struct turns *turns, int64_t now_ns);

@@ -131,6 +131,8 @@ static int64_t summon(struct turns *turns, int64_t process, bool *after_sync, in
 static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
   const struct status_message *status = &turns->sampler.status;
   bool novel_running = turns->ended < turns->novel && turns->novel <= turns->launched;
+  // Outside a window, nothing is heard of a program that may be busy.
+  bool idle = !active && turns->heard_ns;
   int64_t background_ns = active ? background_interval_ns(turns, now_ns) : 0;
   if (novel_running && may_burst(turns, now_ns)) {
     // If a whole burst has passed and no kernel has been seen to end, the kernels are long.
@@ -141,6 +143,8 @@ static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
                       true, now_ns);
   } else if (background_ns && may_burst(turns, now_ns)) {
     turns_start_burst(turns, background_ns, false, now_ns);
+  } else if (!idle && !counters_worth_keeping(turns, now_ns)) {
+    turns_release_counters(turns);
   }
 }
 

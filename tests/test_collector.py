@@ -54,6 +54,15 @@ class Sampling(Collecting):
             {"sampled": 1, "exact": 0, "stalls": 1, "counter_samples": 0},
         )
 
+    def test_a_settled_program_runs_with_the_counters_off(self):
+        self.collect("start novel:1 steady:3300" + " novel:100" * 10 + " steady:1500")
+        last = {
+            kind: max(record["end_ns"] for record in trace_reader.records(self.trace, kind))
+            for kind in ("sample", "switch", "kernel")
+        }
+        self.assertGreater(last["sample"], 3.3e9)
+        self.assertEqual(sorted(last, key=last.get), ["sample", "switch", "kernel"])
+
     def test_a_graph_has_every_launch_with_verdicts_and_stalls(self):
         self.collect("start graph:100")
         report = self.report()

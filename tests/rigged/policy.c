@@ -18,6 +18,9 @@ bool may_wait_for_counters(const struct turns *turns, int64_t overdraft_ns, int6
 
 bool may_burst(const struct turns *turns, int64_t now_ns) { return true; }
 bool counters_thin(const struct turns *turns) { return false; }
+bool counters_worth_keeping(const struct turns *turns, int64_t now_ns) {
+  return length_ns(turns, 4) % 2;
+}
 bool stalls_lacking(const struct turns *turns) { return true; }
 
 bool may_sample_stalls(const struct turns *turns, int64_t now_ns) {
