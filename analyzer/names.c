@@ -27,13 +27,21 @@ static const char *const padding[] = {
 
 // The first mark that a library's kernel has tells its task, where its name would not tell a
 // person.
-static const struct {
-  const char *mark, *task;
-} tasks[] = {
-    {"sdpa", "attention"},       {"flash", "attention"},      {"fmha", "attention"},
-    {"fprop", "convolutions"},   {"dgrad", "convolutions"},   {"wgrad", "convolutions"},
-    {"onvol", "convolutions"},   {"scudnn", "convolutions"},  {"nvjet", "matrix products"},
-    {"gemm", "matrix products"}, {"gemv", "matrix products"}, {"GammaBeta", "normalisations"}};
+static const struct task {
+  const char *mark, *words;
+  bool multiplies;
+} tasks[] = {{"sdpa", "attention"},
+             {"flash", "attention"},
+             {"fmha", "attention"},
+             {"fprop", "convolutions", true},
+             {"dgrad", "convolutions", true},
+             {"wgrad", "convolutions", true},
+             {"onvol", "convolutions", true},
+             {"scudnn", "convolutions", true},
+             {"nvjet", "matrix products", true},
+             {"gemm", "matrix products", true},
+             {"gemv", "matrix products"},
+             {"GammaBeta", "normalisations"}};
 
 struct piece {
   const char *text;
@@ -147,6 +155,14 @@ static void shorten(struct function *function, struct piece bare, struct piece b
   free(text);
 }
 
+// PyTorch's compiler names a kernel after the operators that it has taken any part of, such as the
+// bias of a convolution.
+static const struct task *find_task(const char *name) {
+  for (size_t i = 0; !strstr(name, "triton_") && i < COUNT_OF(tasks); i++)
+    if (strstr(name, tasks[i].mark)) return &tasks[i];
+  return NULL;
+}
+
 bool names_describe(struct function *function, const char *symbol) {
   struct piece bare, base;
   if (!(function->name = symbol_demangle(symbol, true))) return false;
@@ -157,9 +173,10 @@ bool names_describe(struct function *function, const char *symbol) {
   const struct library *library = symbol_library(text);
   function->library = library ? library->name : NULL;
   function->communicates = library && library->communicates;
-  function->multiplies = library && (strstr(text, "gemm") || strstr(text, "conv"));
-  for (size_t i = 0; library && !function->task && i < COUNT_OF(tasks); i++)
-    if (strstr(text, tasks[i].mark)) function->task = tasks[i].task;
+  const struct task *task = library ? find_task(text) : NULL;
+  function->task = task ? task->words : NULL;
+  // PyTorch's own kernels have no form for tensor cores.
+  function->multiplies = task && task->multiplies && strcmp(library->name, "PyTorch") != 0;
   free(text);
   shorten(function, bare, base);
   return function->stem && function->short_name;

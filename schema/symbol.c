@@ -20,32 +20,34 @@ static const struct library libraries[] = {
     {"_shot_all_reduce", "PyTorch", true},
     {"nvshmemi_", "NVSHMEM", true},
     {"cross_device_reduce_", "vLLM", true},
-    {"at::native::", "PyTorch", false},
-    {"pytorch_flash::", "PyTorch", false},
-    {"at::cuda::", "PyTorch", false},
-    {"fmha_cutlass", "PyTorch", false},
-    {"triton_poi_", "PyTorch", false},
-    {"triton_red_", "PyTorch", false},
-    {"triton_per_", "PyTorch", false},
-    {"cudnn", "cuDNN", false},
-    {"cublas", "cuBLAS", false},
-    {"nvjet_", "cuBLAS", false},
-    {"gemv2T_kernel", "cuBLAS", false},
-    {"gemv2N_kernel", "cuBLAS", false},
-    {"gemvx::", "cuBLAS", false},
-    {"gemvNSP_kernel", "cuBLAS", false},
-    {"gemmSN_", "cuBLAS", false},
-    {"implicit_convolve_", "cuDNN", false},
-    {"_xmma_", "cuBLAS or cuDNN", false},
-    {"ampere_", "cuBLAS or cuDNN", false},
-    {"turing_", "cuBLAS or cuDNN", false},
-    {"volta_", "cuBLAS or cuDNN", false},
-    {"cutlass", "CUTLASS", false},
-    {"cub::", "CUB", false},
-    {"thrust::", "Thrust", false},
-    {"regular_fft", "cuFFT", false},
-    {"vector_fft", "cuFFT", false},
-    {"cusparse", "cuSPARSE", false},
+    {"at::native::", "PyTorch"},
+    {"pytorch_flash::", "PyTorch"},
+    {"at::cuda::", "PyTorch"},
+    {"fmha_cutlass", "PyTorch"},
+    {"triton_poi_", "PyTorch"},
+    {"triton_red_", "PyTorch"},
+    {"triton_per_", "PyTorch"},
+    {"cudnn", "cuDNN"},
+    {"cublas", "cuBLAS"},
+    {"nvjet_", "cuBLAS"},
+    {"gemv2T_kernel", "cuBLAS"},
+    {"gemv2N_kernel", "cuBLAS"},
+    {"gemvx::", "cuBLAS"},
+    {"gemvNSP_kernel", "cuBLAS"},
+    {"gemmSN_", "cuBLAS"},
+    {"implicit_convolve_", "cuDNN"},
+    {"_xmma_", "cuBLAS or cuDNN"},
+    {"ampere_", "cuBLAS or cuDNN", .second_mark = "gemm"},
+    {"turing_", "cuBLAS or cuDNN", .second_mark = "gemm"},
+    {"volta_", "cuBLAS or cuDNN", .second_mark = "gemm"},
+    {"flash_fwd_", "FlashAttention"},
+    {"flash_bwd_", "FlashAttention"},
+    {"cutlass", "CUTLASS", .lends_types = true},
+    {"cub::", "CUB", .lends_types = true},
+    {"thrust::", "Thrust", .lends_types = true},
+    {"regular_fft", "cuFFT"},
+    {"vector_fft", "cuFFT"},
+    {"cusparse", "cuSPARSE"},
 };
 
 struct demangled {
@@ -75,7 +77,13 @@ char *symbol_demangle(const char *symbol, bool whole) {
 }
 
 const struct library *symbol_library(const char *bare_name) {
-  for (size_t i = 0; i < COUNT_OF(libraries); i++)
-    if (strstr(bare_name, libraries[i].mark)) return &libraries[i];
+  const char *arguments = strchrnul(bare_name, '<');
+  for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries);
+       library++) {
+    const char *mark = strstr(bare_name, library->mark);
+    if (mark && !(library->lends_types && mark > arguments) &&
+        strstr(bare_name, library->second_mark ?: ""))
+      return library;
+  }
   return NULL;
 }

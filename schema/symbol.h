@@ -7,6 +7,8 @@
 struct library {
   const char *mark, *name;
   bool communicates;
+  bool lends_types;        // so in a template argument its mark means nothing
+  const char *second_mark; // where the first is an everyday word
 };
 
 // For the caller to free, or NULL when memory runs out. Unless `whole`, it is bare of return type

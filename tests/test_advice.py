@@ -210,6 +210,31 @@ class Kernels(Advice):
         self.assertEqual((chained["kernel"], self.fusion(0.5)["kernel"]), ("second", "first"))
         self.assertIsNone(self.fusion(1, "nvjet_tst"))
 
+    def test_using_a_librarys_types_makes_no_kernel_a_librarys(self):
+        for name in (
+            "k<cutlass::half_t>",
+            "k<thrust::complex<float> >",
+            "ampere_law",
+            "texturing_k",
+        ):
+            best = self.best({"fp32": 0.9, "issue": 0.9, "lanes": 0.9 * 33 / 64}, name, block_x=33)
+            self.assertEqual(
+                (best["kind"], self.whole["kernels"][0]["library"]), ("partial_warps", None)
+            )
+
+    def test_tensor_cores_are_offered_only_where_a_library_could_use_them(self):
+        for name, kind in (
+            ("ampere_sgemm_128x64_nn", "tensor_cores"),
+            ("cudnn::detail::wgrad_alg0_engine", "tensor_cores"),
+            ("cudnn::convert_to_16bits", "compute_roof"),
+            ("at::native::convolution_depthwise", "compute_roof"),
+            ("triton_poi_fused_convolution_0", "compute_roof"),
+        ):
+            self.assertEqual(
+                self.best({"fp32": 0.9, "issue": 0.9, "lanes": 0.9}, name)["kind"], kind
+            )
+        self.assertNotIn("the convolutions", self.text)
+
     def test_a_library_is_never_to_be_rewritten(self):
         for name in ("nvjet_tst", "cudnn_conv", "regular_fft", "cutlass_x", "at::native::add"):
             for shares, shape in (
