@@ -2,6 +2,8 @@
 // launches would give a blend that describes none of them, so they are split by duration.
 #include "analyzer/durations.h"
 
+#include "schema/mix.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -24,15 +26,9 @@ bool durations_add(struct durations *durations, int64_t duration_ns) {
   uint64_t count = (uint64_t)++durations->count;
   if (count <= KEPT_DURATIONS) return ARRAY_PUSH(&durations->kept, duration_ns);
   // Reservoir sampling, drawn from a hash so that the same trace gives the same report.
-  uint64_t draw = count * UINT64_C(0x9e3779b97f4a7c15);
-  draw = (draw ^ draw >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
-  size_t slot = (size_t)((unsigned __int128)(draw ^ draw >> 32) * count >> 64);
+  size_t slot = (size_t)((unsigned __int128)mix(mix(0, count), 0) * count >> 64);
   if (slot < KEPT_DURATIONS) durations->kept.items[slot] = duration_ns;
   return true;
-}
-
-static int compare_durations(const void *a, const void *b) {
-  return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 static int64_t median(const int64_t *sorted, size_t count) {
@@ -80,7 +76,7 @@ void durations_describe(struct durations *durations, struct kernel *kernel) {
   size_t count = durations->kept.count;
   kernel->median_ns = UNKNOWN;
   if (!count) return;
-  array_sort(sorted, count, sizeof *sorted, compare_durations);
+  array_sort(sorted, count, sizeof *sorted, compare_integers);
   kernel->median_ns = median(sorted, count);
   struct run_of_launches runs[MAX_RUNS];
   size_t run_count = find_runs(sorted, count, runs);

@@ -278,6 +278,7 @@ static bool conclude_devices(struct sweep *sweep) {
     total->gb_per_s = total->total_ns ? total->bytes / (double)total->total_ns : NAN;
   }
   conclude_totals(sweep);
+  traced_conclude(results);
   return true;
 }
 

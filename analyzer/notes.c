@@ -70,7 +70,7 @@ static bool offer_replays(struct results *results) {
     heaviest = heaviest ?: kernel;
     count++;
   }
-  return !heaviest || strcmp(results->run->mode ?: "", MODE_DEEP) != 0 ||
+  return !heaviest || !has_mode(results->run, MODE_DEEP) ||
          add(results,
              "%zu kernel%s ran once, and a first launch is replayed only on request. If it waits "
              "for no other kernel or thread, run: %s",

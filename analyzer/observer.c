@@ -15,8 +15,7 @@ void observer_subtract(const struct device *device, const struct config *config,
   double sm_cycles =
       band->rates.device[COUNTER_CYCLES] * (double)band->median_ns * (double)device->sm_count;
   if (device->compute_major != 9 || device->warp_size < 1 || !(sm_cycles > 0)) return;
-  double warps = (double)config_blocks(config) *
-                 ceil((double)config_threads(config) / (double)device->warp_size);
+  double warps = (double)config_blocks(config) * (double)config_warps(config, device);
   for (size_t i = 0; i < COUNT_OF(costs); i++) {
     double *share = &band->rates.own[costs[i].counter];
     *share = clamp_share(*share - warps * costs[i].added / (sm_cycles * costs[i].peak));

@@ -27,9 +27,9 @@ static int64_t carved_bytes(const struct device *device, int64_t bytes) {
 }
 
 static int64_t shared_room(const struct device *device, const struct config *config) {
-  int64_t per_block = round_up(config->static_shared_bytes + config->dynamic_shared_bytes +
-                                   device->reserved_shared_bytes_per_block,
-                               device->compute_major >= 8 ? 128 : 256);
+  int64_t per_block =
+      round_up(config_shared_bytes(config) + device->reserved_shared_bytes_per_block,
+               device->compute_major >= 8 ? 128 : 256);
   if (!per_block) return INT32_MAX;
   int64_t percent = config->carveout_percent == UNKNOWN ? 100 : config->carveout_percent;
   // A carve-out is only a wish: one block is always given room.
@@ -43,7 +43,7 @@ struct occupancy occupancy_of(const struct device *device, const struct config *
       device->threads_per_sm < device->warp_size || device->reserved_shared_bytes_per_block < 0 ||
       config->registers < 0 || !config_threads(config))
     return occupancy;
-  int64_t warps = howmany(config_threads(config), device->warp_size);
+  int64_t warps = config_warps(config, device);
   int64_t warp_slots = device->threads_per_sm / device->warp_size;
   int64_t room[] = {[LIMITER_WARPS] = warp_slots / warps,
                     [LIMITER_REGISTERS] = register_room(device, config, warps),
@@ -77,7 +77,7 @@ double occupancy_ease(const struct device *device, struct config *config) {
   struct config best = original;
   double most = now.theoretical;
   while (now.theoretical < 1 && !(now.limiters & (1 << LIMITER_WARPS | 1 << LIMITER_CLUSTERS))) {
-    int64_t shared = config->static_shared_bytes + config->dynamic_shared_bytes;
+    int64_t shared = config_shared_bytes(config);
     if (now.limiters & 1 << LIMITER_BLOCKS && config_threads(config) < ROOMY_BLOCK) {
       config->block_x = ROOMY_BLOCK, config->block_y = config->block_z = 1;
     } else if (now.limiters & 1 << LIMITER_SHARED_MEMORY && shared > KIB) {

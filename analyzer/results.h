@@ -319,7 +319,9 @@ struct results {
   struct traced traced;
   int64_t early_launches; // that start before the call that launched them
   size_t foreign_bursts;  // left out, because something unrecorded used the GPU
-  int64_t launches, kernel_ns, busy_ns, paused_ns, sample_count, replay_count;
+  int64_t launches, kernel_ns, busy_ns,
+      span_ns; // of the whole run, if those of `traced` are scaled
+  int64_t paused_ns, sample_count, replay_count;
   int64_t budget_ns[BUDGET_COUNT];
   // Of kernel time: with a verdict from counters, with an exact one, and with stalls.
   double sampled_share, exact_share, stalls_share;
@@ -382,6 +384,11 @@ static inline int64_t config_shared_bytes(const struct config *config) {
 
 static inline int64_t config_threads(const struct config *config) {
   return config->block_x * config->block_y * config->block_z;
+}
+
+// In a block. The device's warp size must be known.
+static inline int64_t config_warps(const struct config *config, const struct device *device) {
+  return howmany(config_threads(config), device->warp_size);
 }
 
 #endif

@@ -2,6 +2,8 @@
 // into steps, and the one whose steps are most alike is taken.
 #include "analyzer/steady.h"
 
+#include "schema/mix.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -100,8 +102,7 @@ static bool visit(void *context, const struct event *event, struct ranges *range
     if (!cutting->seen) cut(cutting, search->now);
     if (++cutting->seen == period) cutting->seen = 0;
   }
-  uint64_t hash = (uint64_t)(event->kernel->config + 1) * UINT64_C(0x9e3779b97f4a7c15);
-  search->now.signature += hash ^ hash >> 29;
+  search->now.signature += mix(0, (uint64_t)event->kernel->config + 1);
   search->now.launches++;
   search->now.kernel_ns += (double)(event->end_ns - event->start_ns);
   return true;
@@ -149,10 +150,6 @@ static void choose_anchors(struct search *search, struct usage *sorted) {
       search->cuttings[anchors][period].stride = 1;
     search->anchors[sorted[i].function] = anchors++;
   }
-}
-
-static int compare_integers(const void *a, const void *b) {
-  return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 // Marks each stretch between two marks that has the usual launches, and is not slow.

@@ -24,7 +24,6 @@ enum event_kind {
 struct launch {
   int64_t serial; // from 1 up
   int64_t process, correlation, end_ns, path;
-
   int64_t older; // the serial of the previous launch with the same hash
   bool is_graph;
 };

@@ -123,13 +123,26 @@ bool traced_build(struct results *results) {
   for (size_t id = 0; id < count; id++)
     windows[id].window =
         *(struct traced_window *)tables_row(results->tables, TABLE_WINDOWS, (int64_t)id);
-  traced->is_estimate = count && !strcmp(results->run->mode ?: "", MODE_LIGHT);
+  traced->is_estimate = count && has_mode(results->run, MODE_LIGHT);
   if (traced->is_estimate) weigh(windows, count, traced);
   array_sort(windows, count, sizeof *windows, by_start);
   bool built = join(windows, count, traced);
   free(windows);
   traced->length_ns = traced_time(traced, results->run->end_ns);
   return built;
+}
+
+void traced_conclude(struct results *results) {
+  const struct traced *traced = &results->traced;
+  results->span_ns = results->summed[WINDOW_GPU].span_ns;
+  if (!traced->is_estimate) return;
+  int64_t rests_ns =
+      results->run->end_ns - traced->stretches.items->span.start_ns - traced->length_ns;
+  results->span_ns += MAX(rests_ns, 0) * (int64_t)results->devices.count;
+  if (traced->kernel_ns)
+    results->busy_ns = llround(
+        fmin((double)results->busy_ns * (double)results->kernel_ns / (double)traced->kernel_ns,
+             (double)results->span_ns));
 }
 
 // The last stretch that starts by then, on the run's clock or the traced one; else the first.

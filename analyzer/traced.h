@@ -7,6 +7,10 @@
 // Joins the windows of all processes, and weighs them. False when memory runs out.
 bool traced_build(struct results *results);
 
+// Once the kernels' totals are known, scales the time busy like them, and adds the rests to the
+// span.
+void traced_conclude(struct results *results);
+
 // The time that had been traced by a moment of the run.
 int64_t traced_time(const struct traced *traced, int64_t at_ns);
 bool traced_holds(const struct traced *traced, struct span span);

@@ -88,8 +88,8 @@ void *locate_cupti(int driver_version, struct error *error) {
     error_set(error,
               "no libcupti that this driver can use is in CUDA_HOME, the toolkit of nvcc, "
               "/usr/local/cuda*, the library path, the program's own environment, VIRTUAL_ENV, "
-              "CONDA_PREFIX, or the wheels of python3, "
-              "~/.local and /usr/local; set CUDA_HOME to a CUDA toolkit, or run: pip install %s",
+              "CONDA_PREFIX, or the wheels of python3, ~/.local and /usr/local; set CUDA_HOME to a "
+              "CUDA toolkit, or run: pip install %s",
               driver_version >= 13000 ? "nvidia-cuda-cupti" : "nvidia-cuda-cupti-cu12");
   return library;
 }

@@ -94,22 +94,6 @@ static void set_traced(json_object *object, const struct results *results) {
   set(object, "kernel_ns", integer(results->traced.kernel_ns));
 }
 
-// A total of the traced part, for the whole run if the kernels' are.
-static json_object *scaled(const struct results *results, int64_t ns) {
-  return results->traced.is_estimate && results->traced.kernel_ns
-             ? whole_number((double)ns * (double)results->kernel_ns /
-                            (double)results->traced.kernel_ns)
-             : integer(ns);
-}
-
-static int64_t skipped_ns(const struct results *results) {
-  const struct traced *traced = &results->traced;
-  if (!traced->is_estimate) return 0;
-  int64_t skipped =
-      results->run->end_ns - traced->stretches.items->span.start_ns - traced->length_ns;
-  return MAX(skipped, 0) * (int64_t)results->devices.count;
-}
-
 static void set_summary(json_object *root, const struct results *results) {
   set(root, "report_version", integer(REPORT_VERSION));
   set(root, "complete", boolean(results->complete));
@@ -124,8 +108,8 @@ static void set_summary(json_object *root, const struct results *results) {
   json_object *totals = object_in(root, "totals");
   set(totals, "launches", integer(results->launches));
   set(totals, "kernel_ns", integer(results->kernel_ns));
-  set(totals, "busy_ns", scaled(results, results->busy_ns));
-  set(totals, "span_ns", integer(results->summed[WINDOW_GPU].span_ns + skipped_ns(results)));
+  set(totals, "busy_ns", integer(results->busy_ns));
+  set(totals, "span_ns", integer(results->span_ns));
   if (has(totals, "error", results->traced.is_estimate)) {
     json_object *error = object_in(totals, "error");
     set(error, "launches", number(results->traced.launches_error));

@@ -11,7 +11,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 enum { MAX_NOTES = 20 };
 
@@ -43,7 +42,7 @@ static void print_setting(FILE *out, const struct results *results) {
   }
   if (is_imported(run)) {
     fprintf(out, "- Imported from %s, by",
-            strcmp(run->mode, MODE_NSYS) ? "PyTorch's profiler" : "Nsight Systems");
+            has_mode(run, MODE_PYTORCH) ? "PyTorch's profiler" : "Nsight Systems");
   } else {
     fputs("- Versions: gpucollect ", out);
     markup_text(out, run->collector_version, LABEL_BYTES);

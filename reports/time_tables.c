@@ -30,7 +30,6 @@ static void print_fractions(FILE *out, const struct window *windows,
 }
 
 static void print_breakdown(FILE *out, const struct results *results) {
-
   const struct columns columns =
       results->steady.steps ? (struct columns){3, {WINDOW_STEADY, WINDOW_START_UP, WINDOW_PROCESS}}
                             : (struct columns){2, {WINDOW_PROCESS, WINDOW_GPU}};
@@ -80,8 +79,8 @@ static void print_rest(FILE *out, size_t count, size_t shown, const char *things
 static void print_ranges(FILE *out, const struct results *results) {
   if (!results->ranges.count) return;
   fputs("\n### By range\n\n| Range | Count | Open on the host | GPU idle meanwhile | Launches | "
-        "Their kernels "
-        "| Their copies |\n|---|--:|--:|--:|--:|--:|--:|\n",
+        "Their kernels | Their copies |\n"
+        "|---|--:|--:|--:|--:|--:|--:|\n",
         out);
   size_t shown = 0;
   for (size_t i = 0; i < results->ranges.count && shown < MAX_RANGE_ROWS; i++) {
@@ -114,7 +113,6 @@ static void print_ranks(FILE *out, const struct results *results) {
     if (rank->number != UNKNOWN) fprintf(out, "Rank %" PRId64 ", ", rank->number);
     fprintf(out, "GPU %" PRId64, rank->device);
     if (rank->pid != UNKNOWN) fprintf(out, ", process %" PRId64, rank->pid);
-
     fprintf(out, "%s | %s | %s |\n", rank == balance->straggler ? " (**the straggler**)" : "",
             figure_time(rank->compute_ns).text, figure_time(rank->communication_ns).text);
   }
@@ -125,8 +123,8 @@ static void print_ranks(FILE *out, const struct results *results) {
 
 static void print_copies(FILE *out, const struct results *results) {
   if (!results->copies.count) return;
-  fputs("\n### Copies\n\n| Direction | Memory | Count | Bytes | Time | Rate "
-        "|\n|---|---|--:|--:|--:|--:|\n",
+  fputs("\n### Copies\n\n| Direction | Memory | Count | Bytes | Time | Rate |\n"
+        "|---|---|--:|--:|--:|--:|\n",
         out);
   for (size_t i = 0; i < MIN(results->copies.count, MAX_COPY_ROWS); i++) {
     const struct copy_total *copy = &results->copies.items[i];

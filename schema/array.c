@@ -1,6 +1,7 @@
 // Grows and sorts arrays.
 #include "schema/array.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,4 +19,8 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) 
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *)) {
   if (count > 1) qsort(items, count, item_size, compare);
+}
+
+int compare_integers(const void *a, const void *b) {
+  return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }

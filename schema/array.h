@@ -31,4 +31,7 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *));
 
+// For array_sort: by the int64_t that each item opens with.
+int compare_integers(const void *a, const void *b);
+
 #endif

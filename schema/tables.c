@@ -36,7 +36,6 @@ static const struct column line_columns[] = {COLUMNS_OF(LINE_COLUMNS)};
 #define ROW replay
 static const struct column replay_columns[] = {COLUMNS_OF(REPLAY_COLUMNS)};
 #undef ROW
-
 #define ROW traced_window
 static const struct column traced_window_columns[] = {COLUMNS_OF(WINDOW_COLUMNS)};
 #undef ROW
@@ -121,8 +120,12 @@ const struct column *tables_fault(const struct tables *tables, const struct layo
   return NULL;
 }
 
+bool has_mode(const struct run *run, const char *mode) {
+  return !strcmp(run->mode ?: "", mode ?: "");
+}
+
 bool is_imported(const struct run *run) {
-  return run->mode && (!strcmp(run->mode, MODE_PYTORCH) || !strcmp(run->mode, MODE_NSYS));
+  return has_mode(run, MODE_PYTORCH) || has_mode(run, MODE_NSYS);
 }
 
 bool same_model(const struct device *a, const struct device *b) {

@@ -170,6 +170,7 @@ void tables_free(struct tables *tables);
 const struct column *tables_fault(const struct tables *tables, const struct layout *layout,
                                   const void *row);
 
+bool has_mode(const struct run *run, const char *mode);
 bool is_imported(const struct run *run);
 bool same_model(const struct device *a, const struct device *b);
 

@@ -148,10 +148,6 @@ bool writer_note(struct writer *writer, enum note_topic topic, const char *text)
   return intern(writer, TABLE_NOTES, &(struct note){text, topic}, text, strlen(text)) == next;
 }
 
-static int compare_starts(const void *a, const void *b) {
-  return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static void pack_records(struct writer *writer, enum record_kind kind) {
   const struct layout *layout = &record_layouts[kind];
   int64_t *records = writer->records[kind].items;
@@ -162,7 +158,7 @@ static void pack_records(struct writer *writer, enum record_kind kind) {
   while (in_order < chunk.count &&
          records[in_order * layout->column_count] >= records[(in_order - 1) * layout->column_count])
     in_order++;
-  if (in_order < chunk.count) array_sort(records, chunk.count, layout->size, compare_starts);
+  if (in_order < chunk.count) array_sort(records, chunk.count, layout->size, compare_integers);
   chunk.start_ns = records[0];
   chunk.data = chunk_encode(kind, records, chunk.count, !writer->is_private, &chunk.size);
   if (!enough_memory(writer, chunk.data && ARRAY_PUSH(&writer->chunks, chunk))) free(chunk.data);

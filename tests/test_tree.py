@@ -8,7 +8,7 @@ from support import ANALYZE, ROOT, Case
 
 RESULT_TYPES = r"analyzer/(results|tracing_cost|compare/comparison)\.h"
 CUDA, STORAGE = r"cuda|cupti|nvtx|nvml", r"sqlite|zlib|libdeflate|libiberty|json-c"
-SMALL_PARTS = r"schema/(array|error|index|records|tables)\.h"
+SMALL_PARTS = r"schema/(array|error|index|mix|records|tables)\.h"
 # The first folder that holds a file says which of our headers it may include, and which others not.
 RULES = {
     "schema/": ("schema/", CUDA),
@@ -33,6 +33,15 @@ class Tree(Case):
                     re.match(ours, header) if mark == '"' else not re.match(barred, header),
                     f"{name} includes {header}",
                 )
+
+    def test_every_finding_has_a_heading_and_a_rule_in_the_manual(self):
+        advice = "".join(path.read_text("utf-8") for path in ROOT.glob("analyzer/advice/*.c"))
+        kinds = set(re.findall(r'\{"([a-z_]+)"[,}]', advice))
+        headings = re.findall(r'\{"([a-z_]+)", "', (ROOT / "reports/answer.c").read_text("utf-8"))
+        self.assertEqual(kinds, set(headings))
+        self.assertLessEqual(
+            kinds, set(re.findall(r"`(\w+)`", (ROOT / "docs/advice.md").read_text("utf-8")))
+        )
 
     def test_every_link_in_the_manual_leads_somewhere(self):
         for page in PAGES:

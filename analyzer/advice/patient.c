@@ -65,5 +65,5 @@ double patient_waits(const struct patient *patient, const char *reason) {
 }
 
 double patient_warps(const struct patient *patient) {
-  return ceil((double)config_threads(patient->kernel->config) / (double)patient->device->warp_size);
+  return (double)config_warps(patient->kernel->config, patient->device);
 }

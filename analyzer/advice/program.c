@@ -2,7 +2,6 @@
 #include "analyzer/advice/proposal.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define BIT(activity) (1u << HOST_##activity)
 #define WRITER(name)                                                                               \
@@ -62,9 +61,8 @@ WRITER(write_launches) {
   write_count(out, results, kernels->count, "kernel");
   fprintf(out,
           ", of %.1f µs on average, the GPU waits for launches %.0f%% of the time. Capture each "
-          "run of launches "
-          "in a CUDA graph (in PyTorch, torch.compile with mode=\"reduce-overhead\"), or batch the "
-          "work into fewer kernels.",
+          "run of launches in a CUDA graph (in PyTorch, torch.compile with "
+          "mode=\"reduce-overhead\"), or batch the work into fewer kernels.",
           kernels->total_ns / kernels->count / 1e3, percent_in(results, PART_IDLE_LAUNCH));
   return true;
 }
@@ -76,9 +74,8 @@ WRITER(write_syncs) {
   write_count(out, results, count, "sync");
   fprintf(out,
           ", the host and the GPU take turns, and the GPU is idle %.0f%% of the time. Take syncs "
-          "and reads of "
-          "single values (in PyTorch, .item() and .cpu()) out of the loop, or make them every so "
-          "many steps.",
+          "and reads of single values (in PyTorch, .item() and .cpu()) out of the loop, or make "
+          "them every so many steps.",
           percent_idle(results));
   return true;
 }
@@ -90,8 +87,8 @@ WRITER(write_allocations) {
   write_count(out, results, count, "call");
   fprintf(out,
           " to allocate or free memory, in which the GPU is idle %.0f%% of the time, and a free "
-          "waits for the GPU. "
-          "Allocate once and reuse the memory, or use a pool such as that of cudaMallocAsync.",
+          "waits for the GPU. Allocate once and reuse the memory, or use a pool such as that of "
+          "cudaMallocAsync.",
           percent_in(results, PART_IDLE_ALLOCATE));
   return true;
 }
@@ -100,8 +97,8 @@ WRITER(write_loads) {
   (void)advice;
   fprintf(out,
           "The GPU is idle %.0f%% of the time while contexts, modules and graphs are loaded or "
-          "compiled. Build each once and keep it, "
-          "and compile for this GPU's own architecture so that the driver need not.",
+          "compiled. Build each once and keep it, and compile for this GPU's own architecture so "
+          "that the driver need not.",
           percent_in(results, PART_IDLE_LOAD));
   return worth_it(proposal);
 }
@@ -109,9 +106,8 @@ WRITER(write_loads) {
 WRITER(write_host_work) {
   fprintf(out,
           "The GPU is starved: it is idle %.0f%% of the time, while the host works or waits "
-          "outside CUDA. Take that work out of "
-          "the loop, or do it ahead in other threads (in PyTorch, with a DataLoader's workers). "
-          "The ranges, if any, show which part it is.",
+          "outside CUDA. Take that work out of the loop, or do it ahead in other threads (in "
+          "PyTorch, with a DataLoader's workers). The ranges, if any, show which part it is.",
           percent_idle(results));
   return worth_it(proposal) && !sync_explains(advice, proposal);
 }
@@ -123,8 +119,7 @@ WRITER(write_pageable) {
     return false;
   fprintf(out,
           "Copies of pageable host memory take %.0f%% of the time, at %.3g GB/s where the link can "
-          "carry %s%.3g. Pin that memory "
-          "(cudaMallocHost; in PyTorch, pin_memory), and reuse it.",
+          "carry %s%.3g. Pin that memory (cudaMallocHost; in PyTorch, pin_memory), and reuse it.",
           percent_of_window(results, copies->total_ns), copies->bytes / copies->total_ns,
           proposal->count ? "" : "at most ", rate);
   return true;
@@ -134,8 +129,8 @@ WRITER(write_unoverlapped) {
   (void)advice;
   fprintf(out,
           "Copies run with no kernel beside them %.0f%% of the time. Work in pieces on two "
-          "streams, so that one piece is copied "
-          "while another computes (in PyTorch, with non_blocking=True on a second stream).",
+          "streams, so that one piece is copied while another computes (in PyTorch, with "
+          "non_blocking=True on a second stream).",
           percent_in(results, PART_COPIES));
   return worth_it(proposal) && advice->forecast.kernels.count > 0 &&
          percent_in(results, PART_COPIES) >= 100 * (WORTH_DOING - 1);
@@ -152,9 +147,8 @@ WRITER(write_cpu_work) {
     return false;
   fprintf(out,
           "Kernels compute %.0f%% of the time, and do so little that one CPU core would be done in "
-          "under %.0f%% of the time that "
-          "it takes to send them the data and get it back. Do this work on the CPU, or keep the "
-          "data on the GPU for more of it.",
+          "under %.0f%% of the time that it takes to send them the data and get it back. Do this "
+          "work on the CPU, or keep the data on the GPU for more of it.",
           percent_in(results, PART_KERNELS), ceil(100 * cpu_ns / gpu_ns));
   return true;
 }
@@ -163,8 +157,7 @@ WRITER(write_communication) {
   (void)advice;
   fprintf(out,
           "Communication runs with no computing beside it %.0f%% of the time. Start it earlier, on "
-          "a stream of its own, or send "
-          "less: fewer and larger messages, in a narrower type.",
+          "a stream of its own, or send less: fewer and larger messages, in a narrower type.",
           percent_in(results, PART_COMMUNICATION));
   return worth_it(proposal);
 }
@@ -172,7 +165,6 @@ WRITER(write_communication) {
 WRITER(write_straggler) {
   (void)advice;
   const struct rank *rank = results->balance.straggler;
-
   fprintf(out, "The other ranks wait %.0f%% of the time for ",
           percent_of_window(results, results->balance.lost_ns));
   fprintf(out, rank->number == UNKNOWN ? "the one" : "rank %" PRId64, rank->number);
@@ -223,7 +215,7 @@ static bool matters(const struct results *results, enum part part) {
 }
 
 // The rate of the trace's own large pinned copies, or else the most that the GPU's PCIe carries.
-static bool propose_pinning(struct advice *advice, const struct results *results) {
+static void propose_pinning(struct advice *advice, const struct results *results) {
   enum { LARGE_BYTES = 1 << 20 };
   double rate = 0;
   for (size_t i = 0; i < results->copies.count; i++) {
@@ -244,7 +236,6 @@ static bool propose_pinning(struct advice *advice, const struct results *results
                                         : major == 7 ? 16
                                         : major == 8 ? 32
                                                      : 64};
-  return true;
 }
 
 // As sampled; or else as if each thread issued one every fourth cycle.
@@ -319,17 +310,16 @@ bool advice_on_program(struct advice *advice, const struct results *results) {
                             habits[i].write},
           false) = habits[i].change;
   // PyTorch's profiler records a window, whose ends are not the program's.
-  if (!results->steady.steps && !results->range &&
-      strcmp(results->run->mode ?: "", MODE_PYTORCH) != 0)
+  if (!results->steady.steps && !results->range && !has_mode(results->run, MODE_PYTORCH))
     propose_saving(advice, results,
                    (struct proposal){{"start_up"},
                                      write_start_up,
                                      .saved_ns = own_ns(&results->job[WINDOW_PROCESS]) -
                                                  own_ns(&results->job[WINDOW_GPU])});
   if (results->balance.straggler) propose_balance(advice, results);
-  return (!matters(results, PART_COPIES) ||
-          (propose_pinning(advice, results) &&
-           (results->filtered || propose_cpu(advice, results)))) &&
-         (!matters(results, PART_COMMUNICATION) ||
-          propose_overlap_of_communication(advice, results));
+  if (matters(results, PART_COPIES)) {
+    propose_pinning(advice, results);
+    if (!results->filtered && !propose_cpu(advice, results)) return false;
+  }
+  return !matters(results, PART_COMMUNICATION) || propose_overlap_of_communication(advice, results);
 }

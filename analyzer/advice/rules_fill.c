@@ -84,12 +84,12 @@ double rule_occupancy(struct patient *patient) {
   }
   struct config roomier = *kernel->config;
   double then = occupancy_ease(patient->device, &roomier);
-  int64_t shared = roomier.static_shared_bytes + roomier.dynamic_shared_bytes;
+  int64_t shared = config_shared_bytes(&roomier);
   const char *joint = "";
   patient_say(patient, "They would fill %.0f%% with", 100 * then);
   if (roomier.block_x != kernel->config->block_x)
     patient_say(patient, " blocks of %" PRId64 " threads", roomier.block_x), joint = " and";
-  if (shared != kernel->config->static_shared_bytes + kernel->config->dynamic_shared_bytes)
+  if (shared != config_shared_bytes(kernel->config))
     patient_say(patient, "%s at most %" PRId64 " KiB of shared memory a block", joint,
                 shared / 1024),
         joint = " and";

@@ -63,10 +63,9 @@ double rule_bank_conflicts(struct patient *patient) {
                           (replay->shared_wavefronts + replay->global_sectors / 4));
     return patient_relieved(patient);
   }
-  const struct config *config = patient->kernel->config;
   double cycles = patient->load[COUNTER_L1] / (4 * patient->load[COUNTER_ISSUE]);
   if (!patient_limited_by(patient, BIT(L1)) || !(cycles >= CONFLICT_CYCLES) ||
-      !(config->static_shared_bytes + config->dynamic_shared_bytes) ||
+      config_shared_bytes(patient->kernel->config) <= 0 ||
       patient_waits(patient, "mio_throttle") + patient_waits(patient, "short_scoreboard") <
           LEADING_WAITS)
     return 1;

@@ -1,8 +1,6 @@
 // A gate passes only on evidence: whatever stands in the way of judging it is an obstacle.
 #include "analyzer/compare/gate.h"
 
-#include <string.h>
-
 #define LARGE_FUNCTION 0.10 // of kernel time
 #define LIKE_CLOCK 0.03
 
@@ -56,7 +54,7 @@ static void warn(struct comparison *comparison) {
        "A program ended with an error, and may not have done all its work."},
       {!empty && gpus_differ(base, new), true,
        "The runs used different GPUs, or a different number of them."},
-      {strcmp(base->run->mode ?: "", new->run->mode ?: "") != 0, true,
+      {!has_mode(base->run, new->run->mode), true,
        "The runs were recorded in different modes, whose costs differ."},
       {!is_per_step(comparison) && (base->traced.is_estimate || new->traced.is_estimate), true,
        "The windows of --light cannot be compared, since the runs repeat no step within them."},

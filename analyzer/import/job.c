@@ -70,7 +70,7 @@ static struct run common_run(const struct job_part *parts, size_t count) {
     const struct run *run = run_of(&parts[i]);
     job.finished &= run->finished;
     job.exit_status = MAX(job.exit_status, run->exit_status);
-    if (strcmp(run->mode ?: "", job.mode ?: "") != 0) job.mode = MODE_MIXED;
+    if (!has_mode(run, job.mode)) job.mode = MODE_MIXED;
   }
   return job;
 }
@@ -112,8 +112,8 @@ static bool check_one_job(const struct job_part *parts, size_t count, struct err
       const char *fault = mismatch(a, b);
       if (fault)
         return FAIL(error,
-                    "%s and %s are not of one job: %s. Name one job's traces, or compare two "
-                    "with gpuanalyze diff",
+                    "%s and %s are not of one job: %s. Name one job's traces, or compare two with "
+                    "gpuanalyze diff",
                     a->path, b->path, fault);
     }
   return true;
@@ -132,8 +132,7 @@ static void add_notes(struct writer *writer, const struct job_part *parts, size_
   writer_note(writer, NOTE_OTHER,
               "The traces are taken for the ranks of one job, and their GPUs are numbered in the "
               "order of the ranks, or else of the files. They are lined up by their first "
-              "collective or kernel, and "
-              "not by their clocks.");
+              "collective or kernel, and not by their clocks.");
   int64_t ranks = run_of(&parts[count - 1])->ranks;
   char text[128];
   snprintf(text, sizeof text,

@@ -113,11 +113,11 @@ static bool keeps(void *context, enum record_kind kind, const void *record) {
 // Where the clock has ended a window, it matters to nobody that it ends a launch earlier.
 static void note_cuts(const struct mending *mending, const struct run *run) {
   char text[320];
-  if (run->exit_status == UNKNOWN || !strcmp(run->mode ?: "", MODE_LIGHT)) return;
+  if (run->exit_status == UNKNOWN || has_mode(run, MODE_LIGHT)) return;
   snprintf(text, sizeof text,
            "%" PRId64 " launches at the ends of windows are left out. CUPTI spoils the times of a "
-           "graph's last traced launch if it is launched again before they are read, "
-           "which a pause of half a second after cudaProfilerStop would prevent.",
+                      "graph's last traced launch if it is launched again before they are read, "
+                      "which a pause of half a second after cudaProfilerStop would prevent.",
            mending->left_out);
   writer_note(mending->writer, NOTE_LOST, text);
 }

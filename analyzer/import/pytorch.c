@@ -5,7 +5,6 @@
 #include "analyzer/import/pytorch_event.h"
 
 #include <inttypes.h>
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

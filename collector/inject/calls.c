@@ -9,9 +9,9 @@
 #include "collector/inject/gate.h"
 #include "collector/inject/hold.h"
 #include "collector/inject/link.h"
-#include "collector/inject/mix.h"
 #include "collector/inject/stalls.h"
 #include "collector/inject/window.h"
+#include "schema/mix.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -5,9 +5,9 @@
 #include "collector/clock.h"
 #include "collector/cubin.h"
 #include "collector/inject/link.h"
-#include "collector/inject/mix.h"
 #include "collector/nvidia.h"
 #include "schema/index.h"
+#include "schema/mix.h"
 
 #include <pthread.h>
 #include <stdlib.h>

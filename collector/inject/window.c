@@ -4,8 +4,8 @@
 #include "collector/clock.h"
 #include "collector/inject/activity.h"
 #include "collector/inject/link.h"
-#include "collector/inject/mix.h"
 #include "collector/inject/stalls.h"
+#include "schema/mix.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

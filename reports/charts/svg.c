@@ -16,11 +16,11 @@ const char *const budget_colours[BUDGET_COUNT] = {
 static const char style[] =
     "text{font:13px sans-serif;fill:#1f2328}.title{font-weight:bold;font-size:15px}"
     ".faint{fill:#59636e}.code{font:12px monospace}.middle{text-anchor:middle}.end{text-anchor:end}"
-    ".ground{fill:#fff;stroke:#d1d9e0}line{stroke:#d1d9e0}.roof{fill:none;stroke:#1f2328;stroke-"
-    "width:2}"
-    "circle{stroke:#fff}\n@media(prefers-color-scheme:dark){text{fill:#f0f6fc}.faint{fill:#9198a1}"
-    ".ground{fill:#0d1117;stroke:#3d444d}line{stroke:#3d444d}.roof{stroke:#f0f6fc}circle{stroke:#"
-    "0d1117}}\n"
+    ".ground{fill:#fff;stroke:#d1d9e0}line{stroke:#d1d9e0}"
+    ".roof{fill:none;stroke:#1f2328;stroke-width:2}circle{stroke:#fff}\n"
+    "@media(prefers-color-scheme:dark){text{fill:#f0f6fc}.faint{fill:#9198a1}"
+    ".ground{fill:#0d1117;stroke:#3d444d}line{stroke:#3d444d}"
+    ".roof{stroke:#f0f6fc}circle{stroke:#0d1117}}\n"
     ".small{font-size:11px}.on{fill:#000;font-size:11px;text-anchor:middle}";
 
 void svg_begin(FILE *out, int height, const char *title, const char *caption) {

@@ -1,7 +1,7 @@
 // Takes the place of collector/policy.c, and hands over at random moments.
 #include "collector/policy.h"
 
-#include "collector/inject/mix.h"
+#include "schema/mix.h"
 
 #define LONGEST_TURN (100 * MILLISECOND)
 enum { MOST_TURNS = 2 }; // since each costs a run half a second

@@ -1,6 +1,6 @@
 // One step of a 64-bit hash. It is one to one in each argument, so a single change always shows.
-#ifndef INJECT_MIX_H
-#define INJECT_MIX_H
+#ifndef SCHEMA_MIX_H
+#define SCHEMA_MIX_H
 
 #include <stdint.h>
 
