@@ -27,6 +27,7 @@ struct reader {
 
 struct cursor {
   enum record_kind kind;
+  size_t width;
   int64_t *records, *next, *end;
 };
 
@@ -41,6 +42,7 @@ struct scan {
   const struct reader *reader;
   unsigned kinds;
   size_t waiting, next_queued; // the next chunk to open, and to give the decoder
+  int64_t waiting_ns;          // when the first of those starts
   struct decoder *decoder;
   ARRAY(struct place) heap;
   size_t open_bytes;
@@ -176,8 +178,8 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
     free(chunk.records);
     return FAIL_MEMORY(error);
   }
-  *opened.cursor =
-      (struct cursor){entry->kind, chunk.records, chunk.records, chunk.records + values};
+  *opened.cursor = (struct cursor){entry->kind, record_layouts[entry->kind].column_count,
+                                   chunk.records, chunk.records, chunk.records + values};
   size_t at = scan->heap.count++;
   for (; at && precedes(opened, heap[(at - 1) / 2]); at = (at - 1) / 2)
     heap[at] = heap[(at - 1) / 2];
@@ -191,9 +193,9 @@ static void close_cursor(struct scan *scan, struct cursor *cursor) {
   free(cursor);
 }
 
-static void advance(struct scan *scan) {
+static inline void advance(struct scan *scan) {
   struct place *heap = scan->heap.items, moved = {.cursor = heap->cursor};
-  moved.cursor->next += record_layouts[moved.cursor->kind].column_count;
+  moved.cursor->next += moved.cursor->width;
   if (moved.cursor->next < moved.cursor->end) {
     moved.start_ns = moved.cursor->next[0];
   } else {
@@ -227,18 +229,34 @@ void scan_free(struct scan *scan) {
   free(scan);
 }
 
-bool scan_next(struct scan *scan, enum record_kind *kind, const void **record,
-               struct error *error) {
+static bool open_due(struct scan *scan, struct error *error) {
   const struct reader *reader = scan->reader;
-  if (scan->heap.count) advance(scan);
   for (; scan->waiting < reader->chunks.count; scan->waiting++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->waiting];
-    if (scan->heap.count && scan->heap.items->start_ns + reader->shift_ns < entry->start_ns) break;
+    if (scan->heap.count && scan->heap.items->start_ns + reader->shift_ns < entry->start_ns) {
+      scan->waiting_ns = entry->start_ns - reader->shift_ns;
+      return true;
+    }
     if (scan->kinds >> entry->kind & 1 && !open_chunk(entry, scan, error)) return false;
   }
+  scan->waiting_ns = INT64_MAX;
+  return true;
+}
+
+static inline __attribute__((always_inline)) bool step(struct scan *scan, enum record_kind *kind,
+                                                       const void **record, struct error *error) {
+  if (scan->heap.count) advance(scan);
+  if ((!scan->heap.count || scan->heap.items->start_ns >= scan->waiting_ns) &&
+      !open_due(scan, error))
+    return false;
   *record = scan->heap.count ? scan->heap.items->cursor->next : NULL;
   if (*record) *kind = scan->heap.items->cursor->kind;
   return true;
+}
+
+bool scan_next(struct scan *scan, enum record_kind *kind, const void **record,
+               struct error *error) {
+  return step(scan, kind, record, error);
 }
 
 bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, void *context,
@@ -247,7 +265,7 @@ bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, v
   enum record_kind kind;
   const void *record;
   bool going = scan || FAIL_MEMORY(error);
-  while (going && (going = scan_next(scan, &kind, &record, error)) && record)
+  while (going && (going = step(scan, &kind, &record, error)) && record)
     going = visit(context, kind, record, error);
   scan_free(scan);
   return going;

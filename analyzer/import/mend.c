@@ -116,8 +116,8 @@ static void note_cuts(const struct mending *mending, const struct run *run) {
   if (run->exit_status == UNKNOWN || has_mode(run, MODE_LIGHT)) return;
   snprintf(text, sizeof text,
            "%" PRId64 " launches at the ends of windows are left out. CUPTI spoils the times of a "
-                      "graph's last traced launch if it is launched again before they are read, "
-                      "which a pause of half a second after cudaProfilerStop would prevent.",
+           "graph's last traced launch if it is launched again before they are read, "
+           "which a pause of half a second after cudaProfilerStop would prevent.",
            mending->left_out);
   writer_note(mending->writer, NOTE_LOST, text);
 }
