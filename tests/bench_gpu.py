@@ -98,7 +98,8 @@ def compare(
     runs = defaultdict(list)
     for _ in range(int(rounds)):
         for tool in tools.split(",") if tools else TOOLS:
-            runs[tool].append(run(build, tool, f"{workload}:{steps}", folder))
+            runs[tool].append(figures := run(build, tool, f"{workload}:{steps}", folder))
+            print(workload, tool, *(f"{value:.5g}" for value in figures.values()), file=sys.stderr)
     print(f"\n{workload}, {steps} steps, {rounds} rounds")
     for tool, results in runs.items():
         print(f"  {tool}")

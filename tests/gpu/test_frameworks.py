@@ -55,16 +55,17 @@ class Frameworks(Hardware):
                 moved = 3 * (1 << 26) * (8 if name in ("numba", "cupy") else 4)
                 self.assertAlmostEqual(heaviest["dram_bytes_per_launch"] / moved, 1, delta=0.05)
 
+    def assert_two_processes(self, name: str) -> None:
+        """Where they share a GPU, each one's launches span the other's slices of time."""
+        heaviest = self.assert_sums(self.run_program(name), 400)
+        self.assertIn(heaviest["budget"], ("bandwidth", "unknown"))
+
     def test_two_ranks(self):
-        self.assertIn(
-            self.assert_sums(self.run_program("ranks"), 400)["budget"], ("bandwidth", "unknown")
-        )
+        self.assert_two_processes("ranks")
         self.assertEqual(working_ranks(self.trace), [0, 1])
 
     def test_multiprocessing(self):
-        self.assertIn(
-            self.assert_sums(self.run_program("spawned"), 400)["budget"], ("bandwidth", "unknown")
-        )
+        self.assert_two_processes("spawned")
 
     def test_pytorchs_own_profiler(self):
         for name, launches in (("profiler_first", 400), ("profiler_later", 600)):
