@@ -249,6 +249,7 @@ static inline __attribute__((always_inline)) bool step(struct scan *scan, enum r
   if ((!scan->heap.count || scan->heap.items->start_ns >= scan->waiting_ns) &&
       !open_due(scan, error))
     return false;
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): advance has replaced any cursor that it closed.
   *record = scan->heap.count ? scan->heap.items->cursor->next : NULL;
   if (*record) *kind = scan->heap.items->cursor->kind;
   return true;
