@@ -1,11 +1,16 @@
 """The cost of collecting, beside the peers. Usage: bench_gpu.py BUILD [PLAN...]
 
-A plan is WORKLOAD:STEPS:ROUNDS[:TOOL,...], or `fixed:ROUNDS`. In each round every tool runs once.
+A plan is one of these. In each round every tool has one turn.
+  runs:WORKLOAD:STEPS:ROUNDS[:TOOL,...]    whole runs, with all that they cost
+  steps:WORKLOAD:STEPS:ROUNDS[:TOOL,...]   a few steps of processes that all stay alive. Turns so
+                                           short share the machine's noise, but leave rare costs out
+  fixed:ROUNDS                             short programs
 """
 
 import contextlib
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -15,9 +20,18 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from bench_peers import seconds
+
 TRAIN = Path(__file__).resolve().parent / "workloads/train.py"
-PLANS = ("fixed:5", "train:1500:3", "tiny:4000:7", "graph:30000:3")
-TOOLS = ("alone", "default", "light", "cupti", "kineto", "proton")
+PLANS = (
+    "fixed:5",
+    "runs:train:1500:3",
+    "runs:tiny:20000:3",
+    "runs:graph:120000:3",
+    "steps:tiny:30:60",
+    "steps:graph:50:40",
+)
+TOOLS = "alone,default,light,records,callbacks,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
 # A program's threads stay on these. The collector's are not pinned.
 PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
@@ -38,22 +52,30 @@ def usage_of(launcher: int) -> dict[str, list[float]]:
     return usage
 
 
-def run(build: Path, tool: str, job: str, folder: Path) -> dict[str, float]:
-    trace, ours = folder / "trace.db", tool in ("default", "light")
+def start(build: Path, tool: str, job: str, folder: Path) -> subprocess.Popen[str]:
+    collect = [build / "bin/gpucollect", "-o", f"{tool}.db"]
+    floor = ["env", f"CUDA_INJECTION64_PATH={build}/bench/floor.so"]
+    wrapper = {
+        "default": collect,
+        "light": [*collect, "--light"],
+        "records": floor,
+        "callbacks": [*floor, "FLOOR_CALLBACKS=1"],
+    }.get(tool, [])
     pin = ["taskset", "-c", ",".join(map(str, PROGRAM_CPUS))]
-    words = [*pin, sys.executable, TRAIN, tool if tool in ("kineto", "proton") else "none", job]
-    if ours:
-        words = [build / "bin/gpucollect", *(["--light"] if tool == "light" else []), *words]
-    floor = {"CUDA_INJECTION64_PATH": str(build / "bench/floor.so")} if tool == "cupti" else {}
-    history = []
-    with subprocess.Popen(
-        words,
+    peer = tool if tool in ("kineto", "proton") else "none"
+    return subprocess.Popen(
+        [*wrapper, *pin, sys.executable, TRAIN, peer, job],
         cwd=folder,
-        env=os.environ | floor,
         text=True,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-    ) as running:
+    )
+
+
+def run(build: Path, tool: str, job: str, folder: Path) -> dict[str, float]:
+    trace, ours, history = folder / f"{tool}.db", tool in ("default", "light"), []
+    with start(build, tool, job, folder) as running:
         alive = time.perf_counter()
         while running.poll() is None:
             with contextlib.suppress(OSError):
@@ -92,12 +114,12 @@ def spread(values: list[float]) -> str:
     return f"{statistics.median(values):.5g}{more}"
 
 
-def compare(
-    build: Path, folder: Path, workload: str, steps: str, rounds: str, tools: str = ""
+def whole_runs(
+    build: Path, folder: Path, workload: str, steps: str, rounds: str, tools: str = TOOLS
 ) -> None:
     runs = defaultdict(list)
     for _ in range(int(rounds)):
-        for tool in tools.split(",") if tools else TOOLS:
+        for tool in tools.split(","):
             runs[tool].append(figures := run(build, tool, f"{workload}:{steps}", folder))
             print(workload, tool, *(f"{value:.5g}" for value in figures.values()), file=sys.stderr)
     print(f"\n{workload}, {steps} steps, {rounds} rounds")
@@ -111,16 +133,43 @@ def compare(
             print(f"    {name}: {spread(values)}{ratio}", flush=True)
 
 
-def fixed_cost(build: Path, folder: Path, rounds: str) -> None:
-    def seconds(*words: object) -> float:
-        start = time.perf_counter()
-        subprocess.run(words, cwd=folder, check=True, capture_output=True)
-        return time.perf_counter() - start
+def ask(process: subprocess.Popen[str], steps: int) -> float:
+    print(steps, file=process.stdin, flush=True)
+    return float(process.stdout.readline())
 
+
+def steps_by_turns(
+    build: Path, folder: Path, workload: str, steps: str, rounds: str, tools: str = TOOLS
+) -> None:
+    """The first tool is the baseline. A ratio is of two turns in the same round."""
+    names, times = tools.split(","), defaultdict(list)
+    with contextlib.ExitStack() as stack:
+        processes = {
+            name: stack.enter_context(start(build, name, f"{workload}:asked", folder))
+            for name in names
+        }
+        for process in processes.values():
+            ask(process, int(steps))
+        for _ in range(int(rounds)):
+            for name in random.sample(names, len(names)):
+                ask(processes[name], 3)  # Its caches have gone cold.
+                times[name].append(ask(processes[name], int(steps)))
+    print(f"\n{workload}, {rounds} turns of {steps} steps")
+    for name in names:
+        more = [ours / base - 1 for ours, base in zip(times[name], times[names[0]], strict=True)]
+        low, middle, high = statistics.quantiles(more)
+        print(
+            f"  {name}: {statistics.median(times[name]):.4g} ms, {middle:+.1%} "
+            f"(quartiles {low:+.1%} and {high:+.1%})",
+            flush=True,
+        )
+
+
+def fixed_cost(build: Path, folder: Path, rounds: str) -> None:
     for name, *arguments in SHORT_PROGRAMS:
         program = [build / "workloads" / name, *arguments]
         costs = [
-            seconds(build / "bin/gpucollect", *program) - seconds(*program)
+            seconds(build / "bin/gpucollect", *program, cwd=folder)[0] - seconds(*program)[0]
             for _ in range(int(rounds))
         ]
         print(f"{name} {' '.join(arguments)}: {spread(costs)} s more", flush=True)
@@ -129,5 +178,5 @@ def fixed_cost(build: Path, folder: Path, rounds: str) -> None:
 if __name__ == "__main__":
     for kind, *details in (plan.split(":") for plan in sys.argv[2:] or PLANS):
         with tempfile.TemporaryDirectory() as scratch:
-            places = Path(sys.argv[1]).resolve(), Path(scratch)
-            fixed_cost(*places, *details) if kind == "fixed" else compare(*places, kind, *details)
+            measure = {"runs": whole_runs, "steps": steps_by_turns, "fixed": fixed_cost}[kind]
+            measure(Path(sys.argv[1]).resolve(), Path(scratch), *details)

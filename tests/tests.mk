@@ -122,7 +122,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) 
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
 
 $(BUILD)/bench/floor.so: $(call objects,tests/bench/floor.c collector/nvidia.c collector/locate.c \
-  schema/error.c)
+  collector/inject/subscription.c collector/inject/call_table.c schema/error.c)
 	$(link) $^ -shared -ldl -Wl,--version-script=collector/inject/exports.map
 $(BUILD)/bench/repeat: $(BUILD)/obj/tests/bench/repeat.o $(SCHEMA)
 	$(link) $^ $(SCHEMA_LIBS)

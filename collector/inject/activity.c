@@ -145,11 +145,7 @@ bool activity_start(struct error *error) {
 }
 
 bool activity_switch(bool on, struct error *error) {
-  // Copies and sets are always traced: with kernels alone, graphs are reported to leak and lose
-  // times.
-  static const CUpti_ActivityKind kinds[] = {
-      CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-      CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+  static const CUpti_ActivityKind kinds[] = {ACTIVITY_KINDS};
   bool switched = true;
   for (size_t i = 0; switched && i < COUNT_OF(kinds); i++)
     switched = on ? CUPTI(error, cuptiActivityEnable, kinds[i])

@@ -4,6 +4,12 @@
 
 #include "schema/error.h"
 
+// Copies and sets are always traced: with kernels alone, graphs are reported to leak and lose
+// times.
+#define ACTIVITY_KINDS                                                                             \
+  CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,  \
+      CUPTI_ACTIVITY_KIND_MEMSET
+
 // Nothing is traced until it is switched on.
 bool activity_start(struct error *error);
 // Work that was launched while it was on still gets its record.

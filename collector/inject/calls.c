@@ -3,13 +3,13 @@
 
 #include "collector/clock.h"
 #include "collector/inject/activity.h"
-#include "collector/inject/call_table.h"
 #include "collector/inject/devices.h"
 #include "collector/inject/exposure.h"
 #include "collector/inject/gate.h"
 #include "collector/inject/hold.h"
 #include "collector/inject/link.h"
 #include "collector/inject/stalls.h"
+#include "collector/inject/subscription.h"
 #include "collector/inject/window.h"
 #include "schema/mix.h"
 
@@ -17,18 +17,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
-// Room for the callback ids of CUPTI releases later than the one built against.
-enum { MAX_CALLBACK_ID = 2048 };
 #define SLOW_CALL (20 * MICROSECOND)
 
-static struct watched {
-  const struct call_rule *rule;
-  _Atomic int64_t name; // one more than its id, once sent
-} watched[MAX_CALLBACK_ID];
+static const struct call_rule *rules[MAX_CALLBACK_ID];
+static _Atomic int64_t names[MAX_CALLBACK_ID]; // one more than each call's name's id, once sent
 
 static bool taking_turns, deep;
 static atomic_bool finished, several_contexts;
-static CUpti_SubscriberHandle subscriber;
 
 static _Thread_local struct {
   int depth; // only the outermost call counts, which leaves out the library's own
@@ -119,12 +114,12 @@ static void on_enter(const struct call_rule *rule, const CUpti_CallbackData *cal
   thread.start_ns = thread.epoch & 1 ? clock_record_ns() : now_ns;
 }
 
-static void record(struct watched *entry, const CUpti_CallbackData *call, int64_t end_ns) {
-  if (!entry->name) entry->name = link_name(call->functionName) + 1;
+static void record(CUpti_CallbackId id, const CUpti_CallbackData *call, int64_t end_ns) {
+  if (!names[id]) names[id] = link_name(call->functionName) + 1;
   struct call_message message = {thread.launched_on,
                                  {thread.start_ns, end_ns, .thread = link_thread(),
-                                  .correlation = call->correlationId, .name = entry->name - 1,
-                                  .role = entry->rule->role}};
+                                  .correlation = call->correlationId, .name = names[id] - 1,
+                                  .role = rules[id]->role}};
   if (message.call.name != UNKNOWN) link_put(MESSAGE_CALL, &message, NULL);
 }
 
@@ -136,18 +131,18 @@ static void note_late_launch(void) {
 }
 
 // A launch is answered for only if it lies wholly in a window.
-static void account_for(struct watched *entry, const CUpti_CallbackData *call, int64_t end_ns) {
+static void account_for(CUpti_CallbackId id, const CUpti_CallbackData *call, int64_t end_ns) {
   bool traced = thread.epoch & 1, launched = thread.launched_on != UNKNOWN;
   if (!traced && launched) window_count_launch();
-  if (!traced && entry->rule->role == CALL_SYNC) window_count_sync(clock_record_ns());
+  if (!traced && rules[id]->role == CALL_SYNC) window_count_sync(clock_record_ns());
   if (!traced) return;
   if (finished && launched) note_late_launch();
   if (finished || thread.epoch != window_epoch()) thread.launched_on = UNKNOWN;
-  if (!entry->rule->frequent || end_ns - thread.start_ns >= SLOW_CALL) record(entry, call, end_ns);
+  if (!rules[id]->frequent || end_ns - thread.start_ns >= SLOW_CALL) record(id, call, end_ns);
 }
 
-static void on_exit_call(struct watched *entry, const CUpti_CallbackData *call) {
-  const struct call_rule *rule = entry->rule;
+static void on_exit_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+  const struct call_rule *rule = rules[id];
   int64_t end_ns = thread.epoch & 1 ? clock_record_ns() : UNKNOWN;
   CUresult result = *(const CUresult *)call->functionReturnValue;
   // While any stream is being captured, a launch may have gone into a graph and not to the GPU.
@@ -166,7 +161,7 @@ static void on_exit_call(struct watched *entry, const CUpti_CallbackData *call) 
   if (deep) exposure_starting_helpers(false);
   if (rule->role == CALL_SYNC || rule->role == CALL_LAUNCH)
     thread.after_sync = rule->role == CALL_SYNC;
-  account_for(entry, call, end_ns);
+  account_for(id, call, end_ns);
 }
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
@@ -190,11 +185,11 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     link_note(NOTE_LOST, "CUPTI gave up, and traced nothing more: %s",
               ((const CUpti_StateData *)data)->notification.message ?: "it does not say why.");
-  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID && watched[id].rule) {
+  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID && rules[id]) {
     if (call->callbackSite == CUPTI_API_ENTER) {
-      if (++thread.depth == 1) on_enter(watched[id].rule, call);
+      if (++thread.depth == 1) on_enter(rules[id], call);
     } else if (thread.depth) {
-      if (thread.depth == 1) on_exit_call(&watched[id], call);
+      if (thread.depth == 1) on_exit_call(id, call);
       thread.depth--;
     }
   }
@@ -202,33 +197,11 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 }
 
 bool calls_start(const char *mode, struct error *error) {
-  static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
-                                               CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                               CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
-  if (!CUPTI(error, cuptiSubscribe, &subscriber, on_callback, NULL)) return false;
-  // The first releases of CUPTI 12 lack this one.
-  cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
-  bool started = true;
-  for (size_t i = 0; started && i < COUNT_OF(resources); i++)
-    started =
-        CUPTI(error, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
-  for (uint32_t id = 1; started && id < MAX_CALLBACK_ID; id++) {
-    const char *name = NULL;
-    CUptiResult named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
-    if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;
-    started = nvidia_check(named, "cuptiGetCallbackName", error);
-    watched[id].rule = started && name ? call_table_find(name) : NULL;
-    if (watched[id].rule)
-      started = CUPTI(error, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-  }
-  // A gate with a hole in it would make hand-overs unsafe.
-  if (!started) calls_stop();
   taking_turns = strcmp(mode, MODE_TIMELINE_ONLY) != 0;
   deep = !strcmp(mode, MODE_DEEP);
-  return started;
+  return subscription_start(on_callback, rules, error);
 }
 
 void calls_finish(void) { finished = true; }
-void calls_stop(void) { cupti.cuptiUnsubscribe(subscriber); }
 void calls_ignore_thread(void) { thread.depth++; }
 bool calls_under_way(void) { return thread.depth; }

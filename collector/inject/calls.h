@@ -9,8 +9,6 @@
 bool calls_start(const char *mode, struct error *error);
 // No later launch will have its record sent.
 void calls_finish(void);
-// Gives CUPTI's callbacks up. No hold may be under way.
-void calls_stop(void);
 
 // Both are about the calling thread.
 void calls_ignore_thread(void);

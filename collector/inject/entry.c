@@ -9,6 +9,7 @@
 #include "collector/inject/gate.h"
 #include "collector/inject/hold.h"
 #include "collector/inject/link.h"
+#include "collector/inject/subscription.h"
 #include "collector/inject/window.h"
 #include "collector/nvidia.h"
 #include "collector/rank.h"
@@ -59,7 +60,7 @@ static void leave(void) {
   window_finish();
   say_bye();
   if (exiting) return;
-  calls_stop();
+  subscription_stop();
   link_close();
 }
 
@@ -99,7 +100,7 @@ static void attach(const char *mode) {
   if (!subscribed || !activity_start(&fault) || !window_begin(&fault)) {
     link_note(NOTE_LOST, "The GPU work of %s could not be traced: %s.",
               program_invocation_short_name, fault.text);
-    if (subscribed) activity_stop(), calls_stop();
+    if (subscribed) activity_stop(), subscription_stop();
     exposure_starting_helpers(false); // Otherwise at the end of cuInit.
     say_bye();
     link_close();
