@@ -61,16 +61,30 @@ static bool take_window(struct intake *intake, struct recording *recording,
   return windows_switch(&intake->windows, recording, intake->process, &window, now_ns);
 }
 
-static void take_kernel(struct intake *intake, struct recording *recording,
+static bool take_shape(struct intake *intake, struct recording *recording,
+                       const struct shape_message *message) {
+  if ((uint64_t)message->id > intake->shapes.count || message->id >= MAX_SHAPES) return false;
+  struct shape shape = {message->config, intake->process,
+                        stream_id(intake, recording, message->config.device, message->stream),
+                        message->in_graph, UNKNOWN};
+  shape.config.device = device_id(intake, recording, shape.config.device);
+  shape.config.name = string_id(intake, shape.config.name);
+  shape.config.launches = shape.config.untimed_launches = shape.config.total_ns = 0;
+  intake->shapes.count = (size_t)message->id;
+  return ARRAY_PUSH(&intake->shapes, shape);
+}
+
+static bool take_kernel(struct intake *intake, struct recording *recording,
                         struct kernel_message kernel) {
-  kernel.stream = stream_id(intake, recording, kernel.config.device, kernel.stream);
-  kernel.config.device = device_id(intake, recording, kernel.config.device);
-  kernel.config.name = string_id(intake, kernel.config.name);
+  if ((uint64_t)kernel.shape >= intake->shapes.count) return false;
+  struct shape *shape = &intake->shapes.items[kernel.shape];
   kernel.correlation = ledger_widen(&intake->ledger, kernel.correlation);
   ledger_record(&intake->ledger, kernel.correlation);
   windows_operation(&intake->windows, recording, kernel.correlation,
                     (struct span){kernel.start_ns, kernel.end_ns}, true);
-  if (!replayed_claim(&intake->replayed, recording, &kernel)) recording_kernel(recording, &kernel);
+  if (!replayed_claim(&intake->replayed, recording, shape, &kernel))
+    recording_kernel(recording, shape, &kernel);
+  return true;
 }
 
 static bool take_copy(struct intake *intake, struct recording *recording,
@@ -173,7 +187,8 @@ bool intake_take(struct intake *intake, struct recording *recording, const struc
     usable =
         replayed_value(&intake->replayed, writer_string(recording->writer, message->text), body);
     break;
-  case MESSAGE_KERNEL: take_kernel(intake, recording, *(const struct kernel_message *)body); break;
+  case MESSAGE_SHAPE: return take_shape(intake, recording, body);
+  case MESSAGE_KERNEL: return take_kernel(intake, recording, *(const struct kernel_message *)body);
   case MESSAGE_COPY: usable = take_copy(intake, recording, body); break;
   case MESSAGE_CALL: usable = take_call(intake, recording, body, now_ns); break;
   case MESSAGE_PAUSE:
@@ -205,6 +220,7 @@ struct loss intake_finish(struct intake *intake, struct recording *recording, in
   windows_finish(&intake->windows, recording, now_ns);
   for (size_t ordinal = 0; ordinal < MAX_DEVICES; ordinal++) free(intake->ordinals[ordinal].name);
   free(intake->names.items);
+  free(intake->shapes.items);
   free(intake->cubins.items);
   return ledger_close(&intake->ledger);
 }

@@ -10,6 +10,7 @@
 struct intake {
   int64_t process;
   ARRAY(int64_t) names; // string ids
+  ARRAY(struct shape) shapes;
   // A device enters the trace only when it is used.
   struct ordinal {
     struct device_message description;

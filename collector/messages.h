@@ -45,9 +45,16 @@ struct name_message { // the name; ids count from 0
   int64_t id;
 };
 
-struct kernel_message {
-  int64_t start_ns, end_ns, stream, correlation, in_graph;
+// What many launches have in common. Ids count from 0, and start again with each batch of records.
+struct shape_message {
+  int64_t id, stream, in_graph;
   struct config config; // its device is an ordinal, and its name a name's id
+};
+// Far more than the records that one of our buffers holds.
+enum { MAX_SHAPES = 1 << 16 };
+
+struct kernel_message {
+  int64_t start_ns, end_ns, correlation, shape;
 };
 
 struct copy_message {
@@ -206,7 +213,7 @@ struct status_message {
   X(SUMMONS, summons_message) X(COMMAND, command_message) X(STATUS, status_message) \
   X(SAMPLE, sample_record) X(CUBIN, cubin_message) X(REPLAY, replay_message) \
   X(VALUE, value_message) X(PARTITION, partition_message) X(WINDOW, window_message) \
-  X(FAULT, fault_record)
+  X(FAULT, fault_record) X(SHAPE, shape_message)
 
 #define MESSAGE_CONSTANT(constant, body) MESSAGE_##constant,
 enum message_type { MESSAGES(MESSAGE_CONSTANT) MESSAGE_TYPE_COUNT };

@@ -56,29 +56,26 @@ bool recording_add(struct recording *recording, enum record_kind kind, void *rec
   return writer_record(recording->writer, kind, record);
 }
 
-int64_t recording_kernel(struct recording *recording, const struct kernel_message *message) {
-  struct config config = message->config;
-  config.launches = config.untimed_launches = config.total_ns = 0;
-  struct kernel_record kernel = {
-      message->start_ns, message->end_ns,
-      writer_intern(recording->writer, TABLE_CONFIGS, &config, offsetof(struct config, launches)),
-      message->stream, message->correlation};
-  if (kernel.config == UNKNOWN) {
+void recording_kernel(struct recording *recording, struct shape *shape,
+                      const struct kernel_message *message) {
+  if (shape->config_id == UNKNOWN)
+    shape->config_id = writer_intern(recording->writer, TABLE_CONFIGS, &shape->config,
+                                     offsetof(struct config, launches));
+  if (shape->config_id == UNKNOWN) {
     recording->unusable++;
-    return UNKNOWN;
+    return;
   }
+  struct kernel_record kernel = {message->start_ns, message->end_ns, shape->config_id,
+                                 shape->stream, message->correlation};
   recording->launches++;
   if (!recording_add(recording, RECORD_KERNEL, &kernel)) {
     struct config *totals = writer_edit(recording->writer, TABLE_CONFIGS, kernel.config);
     totals->launches++;
     totals->untimed_launches++;
   } else if (recording->sampling) {
-    const struct stream *stream =
-        tables_row(writer_tables(recording->writer), TABLE_STREAMS, kernel.stream);
-    turns_kernel(recording->gpus[config.device], stream->process, message, kernel.config,
-                 config.name);
+    turns_kernel(recording->gpus[shape->config.device], shape->process, message, kernel.config,
+                 shape->config.name, shape->in_graph);
   }
-  return kernel.config;
 }
 
 void recording_note(struct recording *recording, enum note_topic topic, const char *format, ...) {

@@ -20,6 +20,14 @@ struct recording {
   int64_t unusable; // records whose values are impossible
 };
 
+// What launches have in common, in the trace's ids.
+struct shape {
+  struct config config;
+  int64_t process, stream;
+  bool in_graph;
+  int64_t config_id; // UNKNOWN until a launch has been stored
+};
+
 // Ends the samplers. The writer stays the caller's.
 void recording_free(struct recording *recording);
 
@@ -31,9 +39,8 @@ void recording_partition(struct recording *recording, int64_t device, enum parti
 
 // Stores a record after moving its times from clock_record_ns to the trace's clock.
 bool recording_add(struct recording *recording, enum record_kind kind, void *record);
-// Takes a kernel whose device, name and stream are the trace's ids. Returns its configuration's id,
-// or UNKNOWN.
-int64_t recording_kernel(struct recording *recording, const struct kernel_message *message);
+void recording_kernel(struct recording *recording, struct shape *shape,
+                      const struct kernel_message *message);
 void recording_note(struct recording *recording, enum note_topic topic, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -7,6 +7,7 @@
 struct replayed_launch {
   struct replay_message mark;
   bool recorded, stored;
+  struct shape shape;
   struct kernel_message kernel;
   ARRAY(struct replay) values;
 };
@@ -26,17 +27,17 @@ static void store(struct replayed_launch *launch, struct recording *recording, b
   struct writer *writer = recording->writer;
   struct kernel_message *kernel = &launch->kernel;
   if (!launch->recorded || launch->stored) return;
-  bool whole = launch->mark.end_ns && find_carveout(&kernel->config, writer_tables(writer));
+  bool whole = launch->mark.end_ns && find_carveout(&launch->shape.config, writer_tables(writer));
   if (!whole && !last_chance) return;
   launch->stored = true;
   if (launch->mark.start_ns) {
     kernel->start_ns = launch->mark.start_ns;
     kernel->end_ns = launch->mark.end_ns;
   }
-  int64_t config = recording_kernel(recording, kernel);
+  recording_kernel(recording, &launch->shape, kernel);
   for (size_t i = 0; launch->mark.start_ns && i < launch->values.count; i++) {
     struct replay row = launch->values.items[i];
-    row.config = config;
+    row.config = launch->shape.config_id;
     int64_t id = writer_intern(writer, TABLE_REPLAYS, &row, offsetof(struct replay, value));
     if (id != UNKNOWN) *(struct replay *)writer_edit(writer, TABLE_REPLAYS, id) = row;
   }
@@ -70,11 +71,13 @@ bool replayed_value(struct replayed *replayed, int64_t metric,
 }
 
 bool replayed_claim(struct replayed *replayed, struct recording *recording,
-                    const struct kernel_message *kernel) {
+                    const struct shape *shape, const struct kernel_message *kernel) {
   struct replayed_launch *launch = find(replayed, (uint32_t)kernel->correlation);
   // Any further record would be of a pass, which is no launch of the program's.
   if (launch && !launch->recorded) {
     launch->recorded = true;
+    launch->shape = *shape;
+    launch->shape.config_id = UNKNOWN; // Its carve-out may yet change.
     launch->kernel = *kernel;
     store(launch, recording, false);
   }

@@ -16,9 +16,9 @@ bool replayed_mark(struct replayed *replayed, struct recording *recording,
                    const struct replay_message *message);
 bool replayed_value(struct replayed *replayed, int64_t metric, const struct value_message *message);
 
-// True if the kernel is a replayed one, which is then stored from here. Its ids are the trace's.
+// True if the kernel is a replayed one, which is then stored from here.
 bool replayed_claim(struct replayed *replayed, struct recording *recording,
-                    const struct kernel_message *kernel);
+                    const struct shape *shape, const struct kernel_message *kernel);
 // Stores what is still held, and frees everything.
 void replayed_finish(struct replayed *replayed, struct recording *recording);
 

@@ -80,10 +80,10 @@ void turns_launch(struct turns *turns, int64_t process, int64_t correlation, int
 }
 
 void turns_kernel(struct turns *turns, int64_t process, const struct kernel_message *kernel,
-                  int64_t config, int64_t function) {
+                  int64_t config, int64_t function, bool in_graph) {
   if (process == turns->launcher) turns->ended = MAX(turns->ended, kernel->correlation);
   turns->quiet_ns = MAX(turns->quiet_ns, kernel->end_ns);
-  evidence_kernel(&turns->evidence, config, function, kernel->in_graph,
+  evidence_kernel(&turns->evidence, config, function, in_graph,
                   (struct span){kernel->start_ns, kernel->end_ns});
 }
 
@@ -175,9 +175,7 @@ int64_t turns_tick(struct turns *turns, bool *after_sync, int64_t now_ns) {
   bool ignored = turns->summoned_ns && now_ns - turns->summoned_ns > SUMMONS_PATIENCE;
   if (launching && !ignored && stalls_due(turns, now_ns) &&
       now_ns >= MIN(turns->next_drain_ns, turns->next_sync_drain_ns) && turns_lock(turns, now_ns)) {
-    if (sampler_is(&turns->sampler, SAMPLER_OFF))
-      return summon(turns, turns->launcher, after_sync, now_ns);
-    command(turns, SAMPLER_RELEASE, 0);
+    if (turns_release_counters(turns)) return summon(turns, turns->launcher, after_sync, now_ns);
   } else {
     tick_counters(turns, launching || turns->ended < turns->launched, now_ns);
   }

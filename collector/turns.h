@@ -52,7 +52,7 @@ void turns_free(struct turns *turns);
 void turns_warm(struct turns *turns, int64_t now_ns);
 void turns_launch(struct turns *turns, int64_t process, int64_t correlation, int64_t now_ns);
 void turns_kernel(struct turns *turns, int64_t process, const struct kernel_message *kernel,
-                  int64_t config, int64_t function);
+                  int64_t config, int64_t function, bool in_graph);
 // Call after reading from the sampler.
 void turns_sampler_read(struct turns *turns, int64_t samples);
 void turns_window_closed(struct turns *turns, int64_t process);

@@ -32,6 +32,13 @@ bool wire_put(struct wire *out, enum message_type type, const void *body, const 
   return true;
 }
 
+bool wire_append(struct wire *out, const struct wire *more) {
+  if (!ARRAY_RESERVE(&out->bytes, out->bytes.count + more->bytes.count)) return false;
+  memcpy(out->bytes.items + out->bytes.count, more->bytes.items, more->bytes.count);
+  out->bytes.count += more->bytes.count;
+  return true;
+}
+
 // After a call that did nothing: waits until it is worth trying again.
 static enum wire_status await(int socket, short event, int64_t patience_ns, int64_t began_ns) {
   if (errno != EAGAIN && errno != EINTR) return WIRE_BROKEN;

@@ -25,6 +25,7 @@ enum wire_status { WIRE_DONE, WIRE_LATER, WIRE_BROKEN };
 
 // `text` may be NULL; past TRACE_MAX_TEXT_BYTES it is cut. False when memory runs out.
 bool wire_put(struct wire *out, enum message_type type, const void *body, const char *text);
+bool wire_append(struct wire *out, const struct wire *more);
 // WIRE_DONE once the buffer is empty. A negative patience has no limit.
 enum wire_status wire_send(struct wire *out, int socket, int64_t patience_ns);
 

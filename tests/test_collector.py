@@ -63,6 +63,13 @@ class Sampling(Collecting):
         self.assertGreater(last["sample"], 3.3e9)
         self.assertEqual(sorted(last, key=last.get), ["sample", "switch", "kernel"])
 
+    def test_launches_that_are_nearly_alike_are_told_apart(self):
+        self.collect("start shapes:700", "--timeline-only")
+        self.assertEqual(
+            sorted((k["grid"][0], k["block"][0], k["launches"]) for k in self.report()["kernels"]),
+            [(grid, 32 * warps, warps) for grid in range(1, 701) for warps in (1, 2, 3)],
+        )
+
     def test_a_graph_has_every_launch_with_verdicts_and_stalls(self):
         self.collect("start graph:100")
         report = self.report()

@@ -1,7 +1,8 @@
-// Turns CUPTI's records into messages.
+// Switches CUPTI's kinds of record, and takes its full buffers.
 #include "collector/inject/activity.h"
 
 #include "collector/clock.h"
+#include "collector/inject/batch.h"
 #include "collector/inject/buffers.h"
 #include "collector/inject/link.h"
 #include "collector/nvidia.h"
@@ -12,122 +13,15 @@
 
 static atomic_bool watching_faults;
 
-// Without a carve-out, the older cache preference stands for one.
-static int64_t carveout_percent(const CUpti_ActivityKernel9 *kernel) {
-  if (kernel->isSharedMemoryCarveoutRequested)
-    return kernel->sharedMemoryCarveoutRequested <= 100 ? kernel->sharedMemoryCarveoutRequested
-                                                        : UNKNOWN;
-  switch (kernel->cacheConfig.config.requested) {
-  case CU_FUNC_CACHE_PREFER_SHARED: return 100;
-  case CU_FUNC_CACHE_PREFER_EQUAL: return 50;
-  case CU_FUNC_CACHE_PREFER_L1: return 0;
-  default: return UNKNOWN;
-  }
-}
-
-// Later versions of each record begin with the version used here.
-static void pass_kernel(const CUpti_ActivityKernel9 *kernel) {
-  int64_t cluster_blocks = (int64_t)kernel->clusterX * kernel->clusterY * kernel->clusterZ;
-  struct kernel_message message = {
-      .start_ns = (int64_t)kernel->start,
-      .end_ns = (int64_t)kernel->end,
-      .stream = kernel->streamId,
-      .correlation = kernel->correlationId,
-      .in_graph = kernel->graphId != 0,
-      .config = {.device = kernel->deviceId,
-                 .name = link_name(kernel->name ?: "(unnamed)"),
-                 .grid_x = kernel->gridX,
-                 .grid_y = kernel->gridY,
-                 .grid_z = kernel->gridZ,
-                 .block_x = kernel->blockX,
-                 .block_y = kernel->blockY,
-                 .block_z = kernel->blockZ,
-                 .cluster_blocks = cluster_blocks,
-                 .max_active_clusters =
-                     cluster_blocks ? (int64_t)kernel->maxActiveClusters : UNKNOWN,
-                 .registers = kernel->registersPerThread,
-                 .static_shared_bytes = kernel->staticSharedMemory,
-                 .dynamic_shared_bytes = kernel->dynamicSharedMemory,
-                 .local_bytes = kernel->localMemoryPerThread,
-                 .carveout_percent = carveout_percent(kernel)}};
-  if (message.config.name != UNKNOWN) link_put(MESSAGE_KERNEL, &message, NULL);
-}
-
-static enum memory_kind memory_kind(unsigned kind) {
-  switch (kind) {
-  case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE: return MEMORY_PAGEABLE;
-  case CUPTI_ACTIVITY_MEMORY_KIND_PINNED: return MEMORY_PINNED;
-  case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE:
-  case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC:
-  case CUPTI_ACTIVITY_MEMORY_KIND_ARRAY: return MEMORY_DEVICE;
-  case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
-  case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC: return MEMORY_MANAGED;
-  default: return MEMORY_UNKNOWN;
-  }
-}
-
-static enum copy_direction copy_direction(unsigned kind) {
-  switch (kind) {
-  case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-  case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA: return COPY_TO_DEVICE;
-  case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-  case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: return COPY_TO_HOST;
-  case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
-  case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
-  case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
-  case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA: return COPY_ON_DEVICE;
-  case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: return COPY_TO_PEER;
-  default: return COPY_OTHER;
-  }
-}
-
-// The records of copies, peer copies and sets name these members alike.
-#define PASS_COPY(record, direction, from, to)                                                     \
-  link_put(MESSAGE_COPY,                                                                           \
-           &(struct copy_message){(record)->deviceId,                                              \
-                                  {(int64_t)(record)->start, (int64_t)(record)->end,               \
-                                   (record)->streamId, (record)->correlationId,                    \
-                                   (int64_t)(record)->bytes, direction, from, to}},                \
-           NULL)
-
-// The faults of one batch come as a record for each address, all with the same times.
-static void pass_fault(const CUpti_ActivityUnifiedMemoryCounter2 *fault) {
-  static _Atomic uint64_t latest;
-  if (fault->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT &&
-      atomic_exchange(&latest, fault->start) != fault->start)
-    link_put(MESSAGE_FAULT,
-             &(struct fault_record){(int64_t)fault->start, (int64_t)fault->end, fault->srcId},
-             NULL);
-}
-
-static void pass_record(const void *record) {
-  const CUpti_ActivityMemcpy5 *copy = record;
-  const CUpti_ActivityMemcpyPtoP4 *peer = record;
-  const CUpti_ActivityMemset4 *set = record;
-  switch (((const CUpti_Activity *)record)->kind) {
-  case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: pass_kernel(record); break;
-  case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: pass_fault(record); break;
-  case CUPTI_ACTIVITY_KIND_MEMCPY:
-    PASS_COPY(copy, copy_direction(copy->copyKind), memory_kind(copy->srcKind),
-              memory_kind(copy->dstKind));
-    break;
-  case CUPTI_ACTIVITY_KIND_MEMCPY2:
-    PASS_COPY(peer, COPY_TO_PEER, MEMORY_DEVICE, MEMORY_DEVICE);
-    break;
-  case CUPTI_ACTIVITY_KIND_MEMSET:
-    PASS_COPY(set, COPY_SET, MEMORY_UNKNOWN, memory_kind(set->memoryKind));
-    break;
-  default: break;
-  }
-}
-
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used) {
+  struct batch batch = {0};
   CUpti_Activity *record = NULL;
   CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
   while (used && link_is_open() &&
          (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
-    pass_record(record);
+    batch_add(&batch, record);
+  batch_finish(&batch);
   buffers_take_back(buffer, size, used);
   struct error error;
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED &&

@@ -107,6 +107,15 @@ bool link_put(enum message_type type, const void *body, const char *text) {
   return put;
 }
 
+void link_put_all(const struct wire *messages, int64_t records) {
+  if (state == CLOSED || state == FORKED || !records) return;
+  pthread_mutex_lock(&outbox_lock);
+  if (!messages || outbox.bytes.count + messages->bytes.count > OUTBOX_BYTES ||
+      !wire_append(&outbox, messages))
+    dropped += records;
+  pthread_mutex_unlock(&outbox_lock);
+}
+
 void link_note(enum note_topic topic, const char *format, ...) {
   char text[sizeof(struct error) + 256];
   va_list arguments;

@@ -17,6 +17,8 @@ bool link_is_open(void);
 bool link_is_inherited(void);
 
 bool link_put(enum message_type type, const void *body, const char *text);
+// Puts all or none, with nothing in between. If none, or if `messages` is NULL, `records` are lost.
+void link_put_all(const struct wire *messages, int64_t records);
 void link_note(enum note_topic topic, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void link_pause(enum pause_reason reason, int64_t start_ns, int64_t end_ns);

@@ -43,6 +43,15 @@ static void novel(int count) {
   cuCtxSynchronize();
 }
 
+// Each block size comes with each grid, as often as it has warps.
+static void shapes(int grids) {
+  for (unsigned round = 1; round <= 3; round++)
+    for (unsigned grid = 1; grid <= (unsigned)grids; grid++)
+      for (unsigned warps = round; warps <= 3; warps++)
+        cuLaunchKernel((CUfunction)&brief, grid, 1, 1, 32 * warps, 1, 1, 0, NULL, NULL, NULL);
+  cuCtxSynchronize();
+}
+
 static void pairs(int count) {
   while (count--) launch(&waiter), launch(&crunching), launch(&streaming), cuCtxSynchronize();
 }
@@ -172,14 +181,14 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*take)(int);
-  } steps[] = {STEP(start),       STEP(loop),    STEP(novel),  STEP(pairs),      STEP(graph),
-               STEP(threads),     STEP(capture), STEP(forks),  STEP(push),       STEP(pop),
-               STEP(copy),        STEP(untimed), STEP(reset),  STEP(nap),        STEP(say),
-               STEP(die),         STEP(exit),    STEP(_exit),  STEP(closefrom),  STEP(reduce),
-               STEP(bystander),   STEP(pin),     STEP(fetch),  STEP(share),      STEP(queue_slow),
-               STEP(paging),      STEP(steady),  STEP(racer),  STEP(destructor), STEP(rival),
-               STEP(green),       STEP(profile), STEP(traced), STEP(pid),        STEP(await_line),
-               STEP(leave_folder)};
+  } steps[] = {STEP(start),        STEP(loop),    STEP(novel),  STEP(pairs),      STEP(graph),
+               STEP(threads),      STEP(capture), STEP(forks),  STEP(push),       STEP(pop),
+               STEP(copy),         STEP(untimed), STEP(reset),  STEP(nap),        STEP(say),
+               STEP(die),          STEP(exit),    STEP(_exit),  STEP(closefrom),  STEP(reduce),
+               STEP(bystander),    STEP(pin),     STEP(fetch),  STEP(share),      STEP(queue_slow),
+               STEP(paging),       STEP(steady),  STEP(racer),  STEP(destructor), STEP(rival),
+               STEP(green),        STEP(profile), STEP(traced), STEP(pid),        STEP(await_line),
+               STEP(leave_folder), STEP(shapes)};
   for (int i = 1; i < argc; i++) {
     char *number = argv[i];
     const char *name = strsep(&number, ":");

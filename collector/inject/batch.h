@@ -1,0 +1,24 @@
+// Turns the records of one of CUPTI's buffers into messages.
+#ifndef INJECT_BATCH_H
+#define INJECT_BATCH_H
+
+#include "collector/nvidia.h"
+#include "collector/wire.h"
+
+// All zeroes is a valid start.
+struct batch {
+  struct wire messages;
+  int64_t records, shapes;
+  bool broken; // memory ran out
+  struct known_shape {
+    const CUpti_ActivityKernel9 *kernel;
+    int64_t id;
+  } known[512]; // by a hash; one that is pushed out is merely sent again
+};
+
+// The record must stay as it is until the batch is finished.
+void batch_add(struct batch *batch, const void *record);
+// Hands it to the link, and frees it.
+void batch_finish(struct batch *batch);
+
+#endif
