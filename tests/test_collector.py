@@ -1,9 +1,11 @@
 """The real launcher and injected library, on the pretend GPU of tests/standin."""
 
+import mmap
 import os
 import pty
 import signal
 import time
+from pathlib import Path
 
 import trace_reader
 from support import COLLECT, PROGRAM, Collecting, by_name
@@ -62,6 +64,24 @@ class Sampling(Collecting):
         }
         self.assertGreater(last["sample"], 3.3e9)
         self.assertEqual(sorted(last, key=last.get), ["sample", "switch", "kernel"])
+
+    def test_an_idle_sampler_frees_its_image_and_samples_again_later(self):
+        running = self.start(
+            "start loop:10 say:1 await_line steady:7500 say:2 await_line novel:100"
+        )
+        megabytes = []
+        for _ in range(2):
+            running.stdout.readline()
+            children = Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text().split()
+            megabytes += [
+                int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * mmap.PAGESIZE / 1e6
+                for pid in children
+                if Path(f"/proc/{pid}/comm").read_text() == "gpucollect\n"
+            ]
+            print(file=running.stdin, flush=True)
+        running.communicate()
+        self.assertGreater(megabytes[0] - megabytes[1], 150)
+        self.assert_verdict(by_name(self.report())["newcomer"], "bandwidth")
 
     def test_launches_that_are_nearly_alike_are_told_apart(self):
         self.collect("start shapes:700", "--timeline-only")

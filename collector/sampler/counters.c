@@ -41,7 +41,12 @@ void counters_free(struct counters *counters) {
   struct error ignored;
   counters_disable(counters, &ignored);
   metric_set_free(&counters->metrics.set);
+  counters_drop_image(counters);
+}
+
+void counters_drop_image(struct counters *counters) {
   if (counters->image) munmap(counters->image, counters->image_size);
+  counters->image = NULL;
 }
 
 static bool clear_image(struct counters *counters, struct error *error) {

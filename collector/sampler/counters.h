@@ -30,6 +30,9 @@ void counters_free(struct counters *counters);
 bool counters_enable(struct counters *counters, int64_t interval_ns, struct error *error);
 bool counters_disable(struct counters *counters, struct error *error);
 
+// Frees most of the memory until the next enable. Call only while disabled, with all evaluated.
+void counters_drop_image(struct counters *counters);
+
 // A burst must be stopped and decoded before the next can start.
 bool counters_start(struct counters *counters, struct error *error);
 bool counters_stop(struct counters *counters, struct error *error);

@@ -8,6 +8,9 @@
 
 #include <stdlib.h>
 
+// Longer than a stall turn, after which a launch may be waiting for the counters.
+#define IMAGE_KEPT (3 * SECOND)
+
 struct service {
   int socket;
   struct wire in, out;
@@ -101,8 +104,13 @@ static bool serve(struct service *service, struct error *error) {
   for (enum wire_status status = WIRE_DONE; status != WIRE_BROKEN;) {
     struct message command;
     bool sampling = service->status.state == SAMPLER_SAMPLING;
-    status = await_command(service, &command,
-                           sampling ? MAX(0, service->deadline_ns - clock_steady_ns()) : -1);
+    status =
+        await_command(service, &command,
+                      sampling ? MAX(0, service->deadline_ns - clock_steady_ns()) : IMAGE_KEPT);
+    if (!sampling && status == WIRE_LATER) {
+      if (!service->counters.object) counters_drop_image(&service->counters);
+      continue;
+    }
     if (sampling && !end_burst(service, error)) return false;
     if (status == WIRE_LATER) status = await_command(service, &command, 0);
     if (status == WIRE_BROKEN && !counters_disable(&service->counters, error)) return false;

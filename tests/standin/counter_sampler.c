@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SAMPLE_BYTES = 100000 }; // as on hardware, though little of it is touched here
+
 static int64_t interval_ns, started_ns, stopped_ns;
 static char handle;
 
@@ -24,7 +26,7 @@ CALL(cuptiPmSamplingSetConfig, CUpti_PmSampling_SetConfig,
 CALL(cuptiPmSamplingStart, CUpti_PmSampling_Start, started_ns = clock_record_ns())
 CALL(cuptiPmSamplingStop, CUpti_PmSampling_Stop, stopped_ns = clock_record_ns())
 CALL(cuptiPmSamplingGetCounterDataSize, CUpti_PmSampling_GetCounterDataSize,
-     pParams->counterDataSize = sizeof(struct image) + pParams->maxSamples * sizeof(struct span))
+     pParams->counterDataSize = (size_t)pParams->maxSamples * SAMPLE_BYTES)
 CALL(cuptiPmSamplingCounterDataImageInitialize, CUpti_PmSampling_CounterDataImage_Initialize,
      ((struct image *)pParams->pCounterData)->count = 0)
 CALL(cuptiPmSamplingGetCounterDataInfo, CUpti_PmSampling_GetCounterDataInfo,
@@ -46,7 +48,7 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParam
   pParams->overflow = getenv("STANDIN_OVERFLOW") != NULL;
   if (pParams->overflow || getenv("STANDIN_NO_SAMPLES")) return CUPTI_SUCCESS;
   struct image *image = (struct image *)pParams->pCounterDataImage;
-  size_t room = (pParams->counterDataImageSize - sizeof *image) / sizeof(struct span);
+  size_t room = pParams->counterDataImageSize / SAMPLE_BYTES;
   for (int64_t ns = started_ns; ns + interval_ns <= stopped_ns && image->count < room;
        ns += interval_ns)
     image->spans[image->count++] = (struct span){ns == started_ns ? 0 : ns, ns + interval_ns};
