@@ -40,8 +40,8 @@ INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wir
   collector/cubin.c collector/locate.c collector/metric_set.c collector/rank.c \
   schema/array.c schema/error.c schema/index.c $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
-SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -l:libdeflate.a -lm -pthread
-ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
+SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libdeflate.a -lm -pthread
+ANALYZER_LIBS := -l:libjson-c.a -l:libz.a $(SCHEMA_LIBS)
 LAUNCHER_LIBS := $(SCHEMA_LIBS) -ldl
 # It is never unloaded, since its exit handler and its thread outlive whoever loaded it.
 INJECTED_FLAGS := -shared -pthread -lm -ldl \
@@ -67,7 +67,6 @@ $(BUILD)/bin/gpuanalyze: $(ANALYZER) $(SCHEMA)
 
 $(BUILD)/bin/gpucollect: $(LAUNCHER) $(SCHEMA)
 	$(link) $^ $(LAUNCHER_LIBS)
-
 
 $(BUILD)/lib/libgpucollect.so: $(INJECTED) collector/inject/exports.map
 	$(link) $(INJECTED) $(INJECTED_FLAGS)

@@ -5,8 +5,8 @@
 #include "schema/database.h"
 
 #include <endian.h>
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 // Columns are only ever added, and at the end. A trace from before one was reads it as NULL.
 static const struct {
@@ -25,18 +25,18 @@ static struct layout layout_in(int format, enum table table) {
 
 // SQLite has no checksums of its own, and a flipped bit here would be a wrong figure in a report.
 static int64_t row_crc(const struct layout *layout, const void *row) {
-  uLong crc = 0;
+  uint32_t crc = 0;
   for (size_t c = 0; c < layout->column_count; c++) {
     const struct column *column = &layout->columns[c];
     if (column->type != COLUMN_TEXT) {
       uint64_t bytes = htole64((uint64_t)column_integer(column, row));
-      crc = crc32(crc, (const Bytef *)&bytes, sizeof bytes);
+      crc = libdeflate_crc32(crc, &bytes, sizeof bytes);
     } else if (column_text(column, row)) {
       const char *text = column_text(column, row);
-      crc = crc32(crc, (const Bytef *)text, (uInt)strlen(text) + 1);
+      crc = libdeflate_crc32(crc, text, strlen(text) + 1);
     }
   }
-  return (int64_t)crc;
+  return crc;
 }
 
 static void append_names(sqlite3_str *sql, const struct layout *layout) {
