@@ -158,7 +158,8 @@ static void shorten(struct function *function, struct piece bare, struct piece b
 // PyTorch's compiler names a kernel after the operators that it has taken any part of, such as the
 // bias of a convolution.
 static const struct task *find_task(const char *name) {
-  for (size_t i = 0; !strstr(name, "triton_") && i < COUNT_OF(tasks); i++)
+  if (strstr(name, "triton_")) return NULL;
+  for (size_t i = 0; i < COUNT_OF(tasks); i++)
     if (strstr(name, tasks[i].mark)) return &tasks[i];
   return NULL;
 }

@@ -16,6 +16,10 @@ static struct traced_window *row_of(const struct window_entry *entry, struct rec
   return writer_edit(recording->writer, TABLE_WINDOWS, entry->row);
 }
 
+static struct window_entry *last_of(const struct windows *windows) {
+  return windows->entries.count ? &windows->entries.items[windows->entries.count - 1] : NULL;
+}
+
 static struct window_entry *holder_of(const struct windows *windows, int64_t correlation) {
   size_t low = 0;
   for (size_t high = windows->entries.count; low < high;) {
@@ -31,7 +35,7 @@ static struct window_entry *holder_of(const struct windows *windows, int64_t cor
 
 bool windows_switch(struct windows *windows, struct recording *recording, int64_t process,
                     const struct window_message *message, int64_t now_ns) {
-  struct window_entry *last = holder_of(windows, INT64_MAX);
+  struct window_entry *last = last_of(windows);
   if (last) {
     struct traced_window *row = row_of(last, recording);
     row->skipped_calls = saturating_sum(row->skipped_calls, message->skipped_calls);
@@ -51,7 +55,7 @@ bool windows_switch(struct windows *windows, struct recording *recording, int64_
 
 bool windows_hold(const struct windows *windows, const struct recording *recording,
                   int64_t time_ns) {
-  const struct window_entry *last = holder_of(windows, INT64_MAX);
+  const struct window_entry *last = last_of(windows);
   if (!last) return !recording->has_windows;
   const struct traced_window *row =
       tables_row(writer_tables(recording->writer), TABLE_WINDOWS, last->row);
@@ -59,7 +63,7 @@ bool windows_hold(const struct windows *windows, const struct recording *recordi
 }
 
 void windows_novelty(const struct windows *windows, struct recording *recording) {
-  const struct window_entry *last = holder_of(windows, INT64_MAX);
+  const struct window_entry *last = last_of(windows);
   if (last) row_of(last, recording)->novel = true;
 }
 

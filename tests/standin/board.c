@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
