@@ -68,6 +68,10 @@ void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, 
   return fitted;
 }
 
+int64_t chunk_crc(enum record_kind kind, const void *data, size_t size) {
+  return libdeflate_crc32(kind, data, size);
+}
+
 // One column of an inflated chunk, part of the way through.
 struct unpacking {
   const uint8_t *planes;
@@ -125,11 +129,12 @@ static void unpack(struct unpacking *columns, size_t width, size_t count, int64_
   }
 }
 
-bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t *records,
-                  size_t count, struct extremes *extremes) {
+bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t crc,
+                  int64_t *records, size_t count, struct extremes *extremes) {
   size_t width = record_layouts[kind].column_count, room = width * (1 + MAX_PLANES * count), read,
          inflated;
-  if (count > CHUNK_MAX_RECORDS) return false;
+  if (count > CHUNK_MAX_RECORDS || (crc != UNKNOWN && crc != chunk_crc(kind, data, size)))
+    return false;
   struct unpacking columns[MAX_RECORD_COLUMNS];
   struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
   uint8_t *bytes = malloc(room + BLOCK);

@@ -53,7 +53,7 @@ static void *work(void *context) {
     const struct layout *layout = &record_layouts[chunk->kind];
     struct extremes extremes;
     // Every value is in range if the least and the most of each column are.
-    chunk->sound = chunk_decode(chunk->kind, chunk->data, chunk->size, chunk->records,
+    chunk->sound = chunk_decode(chunk->kind, chunk->data, chunk->size, chunk->crc, chunk->records,
                                 (size_t)chunk->count, &extremes) &&
                    chunk->records[0] == chunk->start_ns &&
                    !tables_fault(decoder->tables, layout, extremes.least) &&

@@ -6,7 +6,7 @@
 
 struct decoding {
   enum record_kind kind;
-  int64_t count, start_ns;
+  int64_t count, start_ns, crc;
   void *data;
   size_t size;
   int64_t *records; // room for them all

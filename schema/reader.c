@@ -15,7 +15,7 @@
 #define MAX_OPEN_BYTES ((size_t)1 << 30)
 
 struct chunk_entry {
-  int64_t id, kind, count, start_ns;
+  int64_t id, kind, count, start_ns, crc;
 };
 
 struct reader {
@@ -55,7 +55,8 @@ static int compare_entries(const void *left, const void *right) {
 
 static bool add_entry(struct reader *reader, sqlite3_stmt *row, struct error *error) {
   struct chunk_entry entry = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                              sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3)};
+                              sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
+                              sqlite3_column_int64(row, 4)};
   if (entry.id != (int64_t)reader->chunks.count || (uint64_t)entry.kind >= RECORD_KIND_COUNT ||
       entry.count < 1 || entry.count > CHUNK_MAX_RECORDS)
     return FAIL(error, "damaged: chunk %zu is missing or has an impossible header",
@@ -67,9 +68,16 @@ static bool add_entry(struct reader *reader, sqlite3_stmt *row, struct error *er
 }
 
 static bool list_chunks(struct reader *reader, struct error *error) {
-  sqlite3_stmt *row;
-  int status = sqlite3_prepare_v2(
-      reader->db, "SELECT id, kind, count, start_ns FROM chunks ORDER BY id", -1, &row, NULL);
+  sqlite3_stmt *row = NULL;
+  int format = 0;
+  int status =
+      database_integer(reader->db, "PRAGMA user_version", &format)
+          ?: sqlite3_prepare_v2(
+                 reader->db,
+                 format < 3
+                     ? "SELECT id, kind, count, start_ns, -1 FROM chunks ORDER BY id"
+                     : "SELECT id, kind, count, start_ns, ifnull(crc, -1) FROM chunks ORDER BY id",
+                 -1, &row, NULL);
   bool listed = true;
   if (status == SQLITE_OK)
     while (listed && (status = sqlite3_step(row)) == SQLITE_ROW)
@@ -137,6 +145,7 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry) {
   struct decoding chunk = {entry->kind,
                            entry->count,
                            entry->start_ns,
+                           entry->crc,
                            malloc(size + 1),
                            size,
                            malloc((size_t)entry->count * record_layouts[entry->kind].size)};

@@ -67,5 +67,5 @@ CREATE TABLE windows (
 );
 
 CREATE TABLE chunks (
-  id INTEGER PRIMARY KEY, kind INTEGER, count INTEGER, start_ns INTEGER, data BLOB
+  id INTEGER PRIMARY KEY, crc INTEGER, kind INTEGER, count INTEGER, start_ns INTEGER, data BLOB
 );

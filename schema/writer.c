@@ -57,7 +57,7 @@ static int create_schema(struct writer *writer) {
   for (enum table table = 0; status == SQLITE_OK && table < TABLE_COUNT; table++)
     status = rows_prepare_store(writer->db, table, &writer->state[table].store);
   if (status != SQLITE_OK) return status;
-  return sqlite3_prepare_v2(writer->db, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", -1,
+  return sqlite3_prepare_v2(writer->db, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", -1,
                             &writer->store_chunk, NULL);
 }
 
@@ -192,10 +192,11 @@ static void store_chunks(struct writer *writer) {
     struct packed_chunk *chunk = &writer->chunks.items[i];
     if (writer->status == SQLITE_OK) {
       sqlite3_bind_int64(store, 1, run->chunk_count++);
-      sqlite3_bind_int(store, 2, chunk->kind);
-      sqlite3_bind_int64(store, 3, (int64_t)chunk->count);
-      sqlite3_bind_int64(store, 4, chunk->start_ns);
-      sqlite3_bind_blob64(store, 5, chunk->data, chunk->size, SQLITE_STATIC);
+      sqlite3_bind_int64(store, 2, chunk_crc(chunk->kind, chunk->data, chunk->size));
+      sqlite3_bind_int(store, 3, chunk->kind);
+      sqlite3_bind_int64(store, 4, (int64_t)chunk->count);
+      sqlite3_bind_int64(store, 5, chunk->start_ns);
+      sqlite3_bind_blob64(store, 6, chunk->data, chunk->size, SQLITE_STATIC);
       sqlite3_step(store);
       writer->status = sqlite3_reset(store);
     }

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 
 from support import ANALYZE, ROOT, Case
+from trace_builder import Trace
 
 ZOO = ROOT / "tests/recordings/zoo.db"
 
@@ -87,6 +88,16 @@ class BadInput(Case):
             self.trace.write_bytes(data)
             done = self.execute(ANALYZE, self.trace, status=None)
             self.assertIn((done.returncode, done.stdout), [(0, clean), (2, "")], at)
+
+    def test_a_chunk_that_is_sound_but_not_the_one_written_is_refused(self):
+        trace = Trace()
+        trace.record("switch", 0, 10, device=0)
+        for number, change in enumerate(("kind = 7", "crc = crc + 1")):
+            self.trace = trace.save(self.folder / f"{number}.db")
+            self.markdown()
+            with contextlib.closing(sqlite3.connect(self.trace)) as db, db:
+                db.execute(f"UPDATE chunks SET {change} WHERE kind = 6")
+            self.refused("does not decode")
 
     def test_a_hot_journal_is_recovered_without_touching_the_trace(self):
         live = shutil.copyfile(ZOO, self.folder / "live.db")

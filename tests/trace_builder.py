@@ -149,13 +149,14 @@ class Trace:
                     kind=KINDS[kind][0],
                     count=len(part),
                     start_ns=part[0][0],
-                    data=encode(part),
+                    data=(data := encode(part)),
+                    crc=zlib.crc32(data, KINDS[kind][0]),
                 )
         self.row("run", **self.run, chunk_count=len(self.tables["chunks"]))
         with contextlib.closing(sqlite3.connect(path)) as db, db:
             db.executescript(
                 "PRAGMA synchronous = OFF; PRAGMA application_id = 0x47505554;"
-                "PRAGMA user_version = 2;" + (ROOT / "schema/schema.sql").read_text()
+                "PRAGMA user_version = 3;" + (ROOT / "schema/schema.sql").read_text()
             )
             for table, rows in self.tables.items():
                 for number, row in enumerate(rows):

@@ -6,11 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum {
-  MOST_RECORDS = 16,
-
-  MOST_BYTES = 4096
-};
+enum { MOST_RECORDS = 16, MOST_BYTES = 4096 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (size < 2 || size > MOST_BYTES) return 0;
@@ -19,12 +15,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   int64_t records[MOST_RECORDS * MAX_RECORD_COLUMNS], again[MOST_RECORDS * MAX_RECORD_COLUMNS];
   Bytef packed[2 * MOST_BYTES];
   uLongf packed_size = sizeof packed;
-  chunk_decode(kind, data + 2, size - 2, records, count, &(struct extremes){0});
+  chunk_decode(kind, data + 2, size - 2, UNKNOWN, records, count, &(struct extremes){0});
   if (compress2(packed, &packed_size, data + 2, size - 2, 0) ||
-      !chunk_decode(kind, packed, packed_size, records, count, &(struct extremes){0}))
+      !chunk_decode(kind, packed, packed_size, UNKNOWN, records, count, &(struct extremes){0}))
     return 0;
   void *coded = chunk_encode(kind, records, count, true, &coded_size);
-  if (!chunk_decode(kind, coded, coded_size, again, count, &(struct extremes){0}) ||
+  if (!chunk_decode(kind, coded, coded_size, chunk_crc(kind, coded, coded_size), again, count,
+                    &(struct extremes){0}) ||
       memcmp(records, again, count * record_layouts[kind].size) != 0)
     abort();
   free(coded);

@@ -28,7 +28,8 @@ static void round_trips(void **state) {
     size_t count = round < 6 ? CHUNK_MAX_RECORDS : round < 12 ? 1 : (size_t)random_between(1, 500);
     size_t bytes = fill(kind, count), size;
     void *data = chunk_encode(kind, given, count, true, &size);
-    assert_true(chunk_decode(kind, data, size, back, count, &(struct extremes){0}));
+    assert_true(chunk_decode(kind, data, size, chunk_crc(kind, data, size), back, count,
+                             &(struct extremes){0}));
     assert_memory_equal(given, back, bytes);
     free(data);
   }
@@ -36,17 +37,17 @@ static void round_trips(void **state) {
 
 static void damage_never_changes_a_record(void **state) {
   enum { COUNT = 40 };
-  size_t bytes = fill(RECORD_COPY, COUNT), size;
+  fill(RECORD_COPY, COUNT);
+  size_t size;
   uint8_t *data = chunk_encode(RECORD_COPY, given, COUNT, true, &size);
+  int64_t crc = chunk_crc(RECORD_COPY, data, size);
   for (size_t cut = 0; cut < size; cut++)
-    assert_false(chunk_decode(RECORD_COPY, data, cut, back, COUNT, &(struct extremes){0}));
-  assert_false(chunk_decode(RECORD_COPY, data, size, back, COUNT - 1, &(struct extremes){0}));
-  assert_false(chunk_decode(RECORD_COPY, data, size, back, COUNT + 1, &(struct extremes){0}));
+    assert_false(chunk_decode(RECORD_COPY, data, cut, UNKNOWN, back, COUNT, &(struct extremes){0}));
+  assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT - 1, &(struct extremes){0}));
+  assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT + 1, &(struct extremes){0}));
   for (size_t bit = 0; bit < size * 8; bit++) {
     data[bit / 8] ^= 1 << bit % 8;
-    // Padding bits change nothing.
-    if (chunk_decode(RECORD_COPY, data, size, back, COUNT, &(struct extremes){0}))
-      assert_memory_equal(given, back, bytes);
+    assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT, &(struct extremes){0}));
     data[bit / 8] ^= 1 << bit % 8;
   }
   free(data);
