@@ -18,7 +18,7 @@
 # Only demo, test, test-gpu, bench and fuzz install missing system packages.
 
 BUILD ?= build
-CFLAGS ?= -O3 -g
+CFLAGS ?= -O3 -g -flto=auto
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
   -Wundef -Wwrite-strings -Wno-missing-field-initializers $(if $(STRICT),-Werror)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -7,8 +7,8 @@
 // A queued operation follows the last in 1 to 3 µs. After this long it waits for something else.
 enum { QUEUED_GAP_NS = 20000 };
 
-static void advance(struct amdahl *amdahl, int64_t to_ns) {
-  for (enum part part = 0; amdahl->now_ns < to_ns; part++) {
+static void share_out(struct amdahl *amdahl, int64_t to_ns) {
+  for (enum part part = PART_KERNELS + 1; amdahl->now_ns < to_ns; part++) {
     bool takes_rest = part == PART_IDLE_HOST || (part == PART_OUTSIDE && amdahl->outside);
     int64_t end_ns = takes_rest ? to_ns : MIN(amdahl->until_ns[part], to_ns);
     if (end_ns <= amdahl->now_ns) continue;
@@ -18,6 +18,14 @@ static void advance(struct amdahl *amdahl, int64_t to_ns) {
       amdahl->latest_ns[part] += end_ns - MAX(amdahl->now_ns, amdahl->busy_until_ns);
     amdahl->now_ns = end_ns;
   }
+}
+
+// The usual case, that a kernel runs all the while, needs no search.
+static inline void advance(struct amdahl *amdahl, int64_t to_ns) {
+  int64_t busy_ns = MAX(MIN(amdahl->until_ns[PART_KERNELS], to_ns) - amdahl->now_ns, 0);
+  amdahl->total_ns[PART_KERNELS] += busy_ns;
+  amdahl->now_ns += busy_ns;
+  if (amdahl->now_ns < to_ns) share_out(amdahl, to_ns);
 }
 
 void amdahl_add(struct amdahl *amdahl, enum part part, int64_t start_ns, int64_t end_ns) {
@@ -41,8 +49,15 @@ void amdahl_explain_gap(struct amdahl *amdahl, int64_t start_ns, int64_t launche
   if (launched_ns > from_ns || start_ns <= from_ns || start_ns - from_ns > QUEUED_GAP_NS ||
       amdahl->read_ns > from_ns)
     return;
-  advance(amdahl, start_ns);
   enum part cause = inside ? PART_IDLE_LAUNCH : PART_OUTSIDE;
+  // Mostly none of the gap has been shared out yet, and no pause has a claim on it.
+  if (MAX(amdahl->now_ns, amdahl->until_ns[PART_COLLECTOR]) <= from_ns) {
+    advance(amdahl, from_ns);
+    amdahl->total_ns[cause] += start_ns - from_ns, amdahl->gap_ns[cause] += start_ns - from_ns;
+    amdahl->now_ns = start_ns;
+    return;
+  }
+  advance(amdahl, start_ns);
   for (enum part part = PART_OUTSIDE; part < PART_COUNT; part++) {
     int64_t moved_ns = amdahl->latest_ns[part];
     if (!moved_ns || part == PART_COLLECTOR || part == cause) continue;

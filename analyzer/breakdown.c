@@ -19,7 +19,8 @@ struct breakdown {
   size_t device_count;
   int64_t end_ns;
   int marks;
-  uint64_t devices_of_process[]; // a bit for each that it uses
+  int64_t due_ns[MARK_COUNT + 1]; // of each mark, and then never
+  uint64_t devices_of_process[];  // a bit for each that it uses
 };
 
 struct breakdown *breakdown_new(struct results *results) {
@@ -31,6 +32,9 @@ struct breakdown *breakdown_new(struct results *results) {
   breakdown->device_count = results->devices.count > 1 ? results->devices.count : 0;
   breakdown->end_ns = results->traced.length_ns;
   breakdown->marks = results->steady.steps ? 0 : MARK_COUNT;
+  breakdown->due_ns[STEADY_FROM] = results->steady.from_ns;
+  breakdown->due_ns[STEADY_TO] = results->steady.to_ns;
+  breakdown->due_ns[MARK_COUNT] = INT64_MAX;
   breakdown->job.amdahl.outside = results->range;
   for (size_t id = 0; id < breakdown->device_count; id++)
     breakdown->devices[id].amdahl.outside = results->range;
@@ -57,11 +61,9 @@ static void add_to(struct amdahl *amdahl, const struct event *event, const struc
     amdahl_add(amdahl, event->inside ? event->part : PART_OUTSIDE, event->start_ns, event->end_ns);
     return;
   case EVENT_CALL:
-    amdahl_add(amdahl, event->part, event->start_ns, event->end_ns);
-    if (event->part == PART_IDLE_LAUNCH)
-      amdahl_add(amdahl, event->part, event->start_ns, event->end_ns + DISPATCH_NS);
-    else
-      amdahl_cut(amdahl, PART_IDLE_LAUNCH, event->start_ns);
+    amdahl_add(amdahl, event->part, event->start_ns,
+               event->end_ns + (event->part == PART_IDLE_LAUNCH ? DISPATCH_NS : 0));
+    if (event->part != PART_IDLE_LAUNCH) amdahl_cut(amdahl, PART_IDLE_LAUNCH, event->start_ns);
     return;
   case EVENT_PAUSE: amdahl_add(amdahl, PART_COLLECTOR, event->start_ns, event->end_ns); return;
   default:
@@ -79,10 +81,7 @@ static void time_range(struct breakdown *breakdown, const struct event *event,
 }
 
 void breakdown_add(struct breakdown *breakdown, const struct event *event, struct ranges *ranges) {
-  const struct steady_state *steady = &breakdown->results->steady;
-  for (int64_t at_ns;
-       breakdown->marks < MARK_COUNT &&
-       event->start_ns > (at_ns = breakdown->marks ? steady->to_ns : steady->from_ns);
+  for (int64_t at_ns; event->start_ns > (at_ns = breakdown->due_ns[breakdown->marks]);
        breakdown->marks++) {
     mark(&breakdown->job, breakdown->marks, at_ns);
     for (size_t id = 0; id < breakdown->device_count; id++)

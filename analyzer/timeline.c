@@ -25,7 +25,7 @@ struct timeline {
     int64_t process, correlation, count;
   } orphans[KEPT_ORPHANS]; // kernels whose launch has not been seen
   int64_t early_launches;
-  bool sees_calls;
+  bool sees_calls, sees_ranges;
   int64_t next_end_ns;    // of a range
   struct event blank;     // Copying it is far quicker than how compilers clear this much.
   unsigned char traits[]; // of each string, as the name of a call
@@ -96,8 +96,8 @@ static void describe_call(struct timeline *timeline, struct event *event,
 
 // The two clocks can disagree by enough to put an operation before its launch, which then is about
 // now.
-static void describe_operation(struct timeline *timeline, struct event *event, int64_t stream_id,
-                               int64_t correlation) {
+static inline void describe_operation(struct timeline *timeline, struct event *event,
+                                      int64_t stream_id, int64_t correlation) {
   const struct stream *stream = tables_row(timeline->results->tables, TABLE_STREAMS, stream_id);
   struct launch *launch =
       timeline->serial ? find_launch(timeline, stream->process, correlation) : NULL;
@@ -110,11 +110,12 @@ static void describe_operation(struct timeline *timeline, struct event *event, i
     bool same = orphan->correlation == correlation && orphan->process == stream->process;
     *orphan = (struct orphan){stream->process, correlation, same ? orphan->count + 1 : 1};
   }
-  event->path =
-      launch ? launch->path
-             : ranges_path(timeline->ranges, &(struct call_record){.process = stream->process,
-                                                                   .thread = UNKNOWN,
-                                                                   .role = CALL_OTHER});
+  if (launch)
+    event->path = launch->path;
+  else if (timeline->sees_ranges)
+    event->path = ranges_path(
+        timeline->ranges,
+        &(struct call_record){.process = stream->process, .thread = UNKNOWN, .role = CALL_OTHER});
 }
 
 static bool close_ranges(struct timeline *timeline, int64_t until_ns, struct error *error) {
@@ -139,8 +140,8 @@ static bool pause_if_held(struct timeline *timeline, const struct call_record *c
                          timeline->ranges, error);
 }
 
-static bool take(void *context, enum record_kind kind, const void *record, struct error *error) {
-  struct timeline *timeline = context;
+static bool take(struct timeline *timeline, enum record_kind kind, const void *record,
+                 struct error *error) {
   const struct span *span = record;
   if (span->start_ns >= timeline->next_end_ns && !close_ranges(timeline, span->start_ns, error))
     return false;
@@ -184,16 +185,30 @@ static bool take(void *context, enum record_kind kind, const void *record, struc
 }
 
 // An operation lies within a window, and keeps its length even if a damaged trace says otherwise.
-static bool take_traced(void *context, enum record_kind kind, const void *record,
-                        struct error *error) {
-  const struct traced *traced = &((struct timeline *)context)->results->traced;
+static const void *in_traced_time(const struct traced *traced, enum record_kind kind,
+                                  const void *record, struct sample_record *largest) {
   const struct span *span = record;
-  struct sample_record largest;
-  memcpy(&largest, record, record_layouts[kind].size);
-  largest.start_ns = traced_time(traced, span->start_ns);
-  largest.end_ns = kind <= RECORD_COPY ? largest.start_ns + span->end_ns - span->start_ns
-                                       : traced_time(traced, span->end_ns);
-  return take(context, kind, &largest, error);
+  memcpy(largest, record, record_layouts[kind].size);
+  largest->start_ns = traced_time(traced, span->start_ns);
+  largest->end_ns = kind <= RECORD_COPY ? largest->start_ns + span->end_ns - span->start_ns
+                                        : traced_time(traced, span->end_ns);
+  return largest;
+}
+
+static bool take_all(struct timeline *timeline, struct reader *reader, unsigned kinds,
+                     struct error *error) {
+  const struct traced *traced = &timeline->results->traced;
+  struct scan *scan = scan_new(reader, kinds);
+  struct sample_record moved;
+  enum record_kind kind;
+  const void *record;
+  bool going = scan || FAIL_MEMORY(error);
+  while (going && (going = scan_next(scan, &kind, &record, error)) && record)
+    going = take(timeline, kind,
+                 traced->stretches.count ? in_traced_time(traced, kind, record, &moved) : record,
+                 error);
+  scan_free(scan);
+  return going;
 }
 
 bool timeline_scan(struct reader *reader, struct results *results, unsigned seen,
@@ -209,8 +224,8 @@ bool timeline_scan(struct reader *reader, struct results *results, unsigned seen
     timeline->context = context;
     unsigned kinds = seen | (results->range ? SEE_RANGES | 1 << RECORD_CALL : 0);
     timeline->sees_calls = kinds >> RECORD_CALL & 1;
-    scanned = reader_scan(reader, kinds, results->traced.stretches.count ? take_traced : take,
-                          timeline, error) &&
+    timeline->sees_ranges = kinds & SEE_RANGES;
+    scanned = take_all(timeline, reader, kinds, error) &&
               close_ranges(timeline, TRACE_MAX_NS, error) &&
               (!(seen & SEE_RANGES) || ranges_conclude(ranges, results) || FAIL_MEMORY(error));
     if (seen & SEE_RANGES) results->early_launches = timeline->early_launches;
