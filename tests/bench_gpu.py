@@ -5,6 +5,7 @@ A plan is one of these. In each round every tool has one turn.
   steps:WORKLOAD:STEPS:ROUNDS[:TOOL,...]   a few steps of processes that all stay alive. Turns so
                                            short share the machine's noise, but leave rare costs out
   fixed:ROUNDS                             short programs
+Cores and usual memory are those of a run's later half.
 """
 
 import contextlib
@@ -38,17 +39,18 @@ PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
 
 
 def usage_of(launcher: int) -> dict[str, list[float]]:
-    """The CPU seconds and peak megabytes of the launcher, the sampler and the program."""
-    usage = defaultdict(lambda: [0.0, 0.0])
+    """CPU seconds, and peak and present megabytes, of the launcher, sampler and program."""
+    usage = defaultdict(lambda: [0.0, 0.0, 0.0])
     for pid in [launcher, *Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()]:
         name, fields = Path(f"/proc/{pid}/stat").read_text().split("(", 1)[1].rsplit(")", 1)
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        sizes = re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
         part = {
             "gpucollect": "launcher" if pid == launcher else "sampler",
             "signal-witness": "",
         }.get(name, "program")
         usage[part][0] += sum(map(int, fields.split()[11:13])) / os.sysconf("SC_CLK_TCK")
-        usage[part][1] = max(usage[part][1], int(peak[1]) / 1000 if peak else 0)
+        for at, size in enumerate(sizes, 1):
+            usage[part][at] = max(usage[part][at], int(size) / 1000)
     return usage
 
 
@@ -86,23 +88,24 @@ def run(build: Path, tool: str, job: str, folder: Path) -> dict[str, float]:
             r"median ([\d.]+) .* mean ([\d.]+)", running.stdout.read()
         ).groups()
     figures = {"median step, ms": float(median), "mean step, ms": float(mean)}
-    figures |= {
-        f"{part}, MB": max(usage[part][1] for _, usage in history)
-        for part in ("program", "launcher", "sampler")[: 3 if ours else 1]
-    }
-    if ours:
-        subprocess.run([build / "bin/gpuanalyze", trace], check=True, capture_output=True)
-        figures["exit to report, s"] = time.perf_counter() - alive
-        report = json.loads(
-            subprocess.check_output([build / "bin/gpuanalyze", "--format=json", trace])
+    parts = ("program", "launcher", "sampler")[: 3 if ours else 1]
+    (early, before), (late, after) = history[len(history) // 2], history[len(history) * 9 // 10]
+    for part in parts:
+        figures[f"{part}, cores"] = (after[part][0] - before[part][0]) / (late - early)
+        figures[f"{part}, peak MB"] = max(usage[part][1] for _, usage in history)
+        figures[f"{part}, usual MB"] = statistics.median(
+            usage[part][2] for _, usage in history[len(history) // 2 :]
         )
-        (early, before), (late, after) = history[len(history) // 2], history[len(history) * 9 // 10]
-        figures["cores, later half"] = sum(
-            after[p][0] - before[p][0] for p in ("launcher", "sampler")
-        ) / (late - early)
-        figures["launches"] = report["totals"]["launches"]
-        figures["held, s"] = report["totals"]["paused_ns"] / 1e9
-        figures["bytes a launch"] = trace.stat().st_size / report["totals"]["launches"]
+    if ours:
+        report_s = seconds(build / "bin/gpuanalyze", trace)[0]
+        figures["exit to report, s"] = time.perf_counter() - alive
+        totals = json.loads(
+            subprocess.check_output([build / "bin/gpuanalyze", "--format=json", trace])
+        )["totals"]
+        figures["launches"] = totals["launches"]
+        figures["report, million launches a second"] = totals["launches"] / report_s / 1e6
+        figures["held, s"] = totals["paused_ns"] / 1e9
+        figures["bytes a launch"] = trace.stat().st_size / totals["launches"]
         trace.rename(
             Path(os.environ.get("KEEP_TRACES", folder), f"bench-{job.split(':')[0]}-{tool}.db")
         )
@@ -160,7 +163,8 @@ def steps_by_turns(
         low, middle, high = statistics.quantiles(more)
         print(
             f"  {name}: {statistics.median(times[name]):.4g} ms, {middle:+.1%} "
-            f"(quartiles {low:+.1%} and {high:+.1%})",
+            f"(quartiles {low:+.1%} and {high:+.1%}; "
+            f"in sum {sum(times[name]) / sum(times[names[0]]) - 1:+.1%})",
             flush=True,
         )
 
