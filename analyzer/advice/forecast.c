@@ -12,7 +12,7 @@
 enum { USUAL_LAG_NS = 3000, USUAL_GAP_NS = 1500, GRAPH_GAP_NS = 100, TRIGGER_NS = 20000 };
 enum { KEPT_QUEUED = 4096, KEPT_STREAMS = 64, MAX_RUNNING = 32 };
 #define TANGLED_CALLS 0.05
-enum { ENOUGH_KERNELS = 1 << 18, ENOUGH_STEPS = 200 };
+enum { ENOUGH_KERNELS = 1 << 16, ENOUGH_STEPS = 200 };
 #define LIKE_THE_WHOLE 0.005
 
 enum engine { ENGINE_SMS, ENGINE_COMMUNICATION, ENGINE_TO_DEVICE, ENGINE_TO_HOST, ENGINE_COUNT };
@@ -29,7 +29,7 @@ struct play {
   bool *uses_device; // for each process
   bool over;
   double share; // of the window, that was played
-  int64_t kernels, began_ns;
+  int64_t kernels;
   int64_t paused_ns, paused_until_ns, queued_serial, started_serial;
   struct moment end, finished, engines[ENGINE_COUNT];
   struct tagged queued[KEPT_QUEUED], streams[KEPT_STREAMS], running[MAX_RUNNING];
@@ -172,7 +172,6 @@ static void begin(struct play *play, int64_t at_ns) {
   play->host.now = play->finished = play->end = zero;
   for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) play->engines[engine] = zero;
   play->host.running = true;
-  play->began_ns = zero.own_ns;
 }
 
 static bool agrees(double played, double whole) {
@@ -181,7 +180,7 @@ static bool agrees(double played, double whole) {
 
 // A long steady state need not be played to its end, once the part played has the pace of the whole
 // and keeps the GPU as busy. A rare event that the part lacks then weighs too little to matter.
-static bool stands_for_all(struct play *play, const struct event *kernel) {
+static bool stands_for_all(struct play *play, const struct moment *start) {
   const struct results *results = play->results;
   const struct steady_state *steady = &results->steady;
   if (++play->kernels % ENOUGH_KERNELS || results->range || !steady->steps) return false;
@@ -194,8 +193,7 @@ static bool stands_for_all(struct play *play, const struct event *kernel) {
   }
   bool stands = share * (double)steady->steps >= ENOUGH_STEPS &&
                 agrees(play->forecast->kernels.total_ns, share * kernel_ns) &&
-                agrees((double)(own_time(play, kernel->start_ns) - play->began_ns),
-                       share * own_ns(&results->job[WINDOW_STEADY]));
+                agrees(start->at_ns[AS_TRACED], share * own_ns(&results->job[WINDOW_STEADY]));
   if (stands) play->share = share;
   return stands;
 }
@@ -211,8 +209,8 @@ static void add_operation(struct play *play, const struct event *operation) {
   struct moment *moment = &running->moment;
   running->tag = engine_of(operation);
   find_start(play, operation, moment);
-  if (operation->kind == EVENT_KERNEL && ((steady->steps && operation->start_ns >= steady->to_ns) ||
-                                          stands_for_all(play, operation))) {
+  if (operation->kind == EVENT_KERNEL &&
+      ((steady->steps && operation->start_ns >= steady->to_ns) || stands_for_all(play, moment))) {
     play->end = *moment;
     play->over = true;
     return;

@@ -3,6 +3,7 @@
 #include "schema/text.h"
 #include "schema/version.h"
 
+#include <malloc.h>
 #include <sqlite3.h>
 
 static enum status run(const struct options *options, struct error *error) {
@@ -26,6 +27,9 @@ static void on_sqlite_event(void *unused, int status, const char *message) {
 }
 
 int main(int argc, char **argv) {
+  // Else each chunk's buffers go back to the kernel, and the next one's are faulted in anew.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
   text_prepare();
   sqlite3_config(SQLITE_CONFIG_LOG, on_sqlite_event, NULL);
   struct options options;
