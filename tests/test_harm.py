@@ -91,7 +91,7 @@ class DoingNoHarm(Collecting):
         self.assertEqual(running.communicate("\n")[0], "free\n")
 
     def test_a_collector_that_stalls_costs_records_and_says_so(self):
-        running = self.start("start novel:1 say:1 await_line" + " threads:64" * 2 + " say:2")
+        running = self.start("start novel:1 say:1 await_line" + " threads:64" * 5 + " say:2")
         running.stdout.readline()
         running.send_signal(signal.SIGSTOP)
         running.stdin.write("\n"), running.stdin.flush()
