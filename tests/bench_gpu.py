@@ -25,12 +25,12 @@ from bench_peers import seconds
 
 TRAIN = Path(__file__).resolve().parent / "workloads/train.py"
 PLANS = (
-    "fixed:5",
-    "runs:train:1500:3",
-    "runs:tiny:20000:3",
-    "runs:graph:120000:3",
-    "steps:tiny:30:60",
-    "steps:graph:50:40",
+    "fixed:3",
+    *["steps:tiny:30:50"] * 3,
+    *["steps:graph:50:40:alone,default,records,callbacks,kineto"] * 2,
+    "runs:train:1500:2:alone,default,light",
+    "runs:graph:60000:1:alone,default,light",
+    "runs:tiny:3000:1:records,default",
 )
 TOOLS = "alone,default,light,records,callbacks,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
