@@ -182,7 +182,7 @@ static void judge_band(const struct kernel *kernel, const struct device *device,
                        struct band *band) {
   band->verdict = judge_samples(kernel, device, band);
   struct rates alone;
-  if (replays_rates(kernel, band, &alone)) {
+  if (replays_rates(kernel, device, band, &alone)) {
     struct verdict exact =
         decide(kernel, device, band, busiest(alone.own), alone.own, alone.own[COUNTER_SM_ACTIVE]);
     exact.basis = BASIS_EXACT;

@@ -2,13 +2,13 @@
 // launches would give a blend that describes none of them, so they are split by duration.
 #include "analyzer/durations.h"
 
+#include "analyzer/thresholds.h"
 #include "schema/mix.h"
 
 #include <math.h>
 #include <string.h>
 
-// A band ends at a gap this wide, or when it has grown this long.
-#define GAP_RATIO 1.15
+// A band ends at a gap of GAP_RATIO, or when it has grown this long.
 #define WIDEST_RATIO 2.0
 #define JITTER_NS 2000
 // A band with less of the kernel's time than this joins its nearer neighbour.

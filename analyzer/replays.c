@@ -99,13 +99,20 @@ double replays_busy_ns(const struct replay_result *replay, double usual_ns) {
               replay->duration_ns);
 }
 
-bool replays_rates(const struct kernel *kernel, const struct band *band, struct rates *rates) {
+// Launches that take longer than the replay, by more than a lowered clock explains, do other work.
+static double most_slowdown(const struct device *device, const struct band *band) {
+  double clocks = (double)device->sm_clock_khz / 1e6 / band->rates.device[COUNTER_CYCLES];
+  return clocks > 0 ? fmin(GAP_RATIO * fmax(clocks, 1), LIKE_DURATION) : LIKE_DURATION;
+}
+
+bool replays_rates(const struct kernel *kernel, const struct device *device,
+                   const struct band *band, struct rates *rates) {
   const struct replay_result *replay = kernel->replay;
   if (!replay || !(replay->duration_ns > 0) || !band->median_ns) return false;
   double median_ns = (double)band->median_ns, busy_ns = replays_busy_ns(replay, median_ns);
   // Beside other kernels the same launch takes longer, by any amount.
   if (busy_ns > LIKE_DURATION * median_ns ||
-      (median_ns > LIKE_DURATION * busy_ns && !is_crowded(kernel)))
+      (median_ns > most_slowdown(device, band) * busy_ns && !is_crowded(kernel)))
     return false;
   *rates = band->rates;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

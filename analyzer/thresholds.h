@@ -17,6 +17,7 @@
 #define SAME_WORK 0.20
 #define ENOUGH_TIME 0.50
 #define LIKE_DURATION 1.3
+#define GAP_RATIO 1.15
 
 #define CROWDED 0.50
 #define ENOUGH_PRESENCE 0.60

@@ -105,6 +105,18 @@ class Evidence(Case):
         )
         self.assertEqual(kernel["budget"], "unknown")
 
+    def test_only_a_slower_clock_excuses_launches_much_slower_than_their_replay(self):
+        for ghz, basis in ((2.0, "sampled"), (1.6, "exact")):
+            trace, at = Trace(), 0
+            trace.tables["devices"][0]["sm_clock_khz"] = 2_000_000
+            sort = trace.kernel("sort")
+            for _ in range(10):
+                at = trace.launch(sort, at, 250 * US, dram=0.7)
+            trace.sample(0, at, 10 * US, sm_cycles=round(ghz * 10 * US))
+            replay(trace, sort, 200 * US, dram=8000)
+            self.trace.unlink(missing_ok=True)
+            self.assertEqual(self.judged(trace)["sort"]["basis"], basis)
+
     def test_a_replays_own_time_and_writes_are_left_out(self):
         trace = Trace()
         config = trace.kernel("k")
