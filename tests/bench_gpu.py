@@ -32,7 +32,7 @@ PLANS = (
     "runs:graph:60000:1:alone,default,light",
     "runs:tiny:3000:1:records,default",
 )
-TOOLS = "alone,default,light,records,callbacks,kineto,proton"
+TOOLS = "alone,default,light,timeline,records,callbacks,resting,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
 # A program's threads stay on these. The collector's are not pinned.
 PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
@@ -56,12 +56,12 @@ def usage_of(launcher: int) -> dict[str, list[float]]:
 
 def start(build: Path, tool: str, job: str, folder: Path) -> subprocess.Popen[str]:
     collect = [build / "bin/gpucollect", "-o", f"{tool}.db"]
-    floor = ["env", f"CUDA_INJECTION64_PATH={build}/bench/floor.so"]
+    floor = ["env", f"CUDA_INJECTION64_PATH={build}/bench/floor.so", f"FLOOR={tool}"]
     wrapper = {
         "default": collect,
         "light": [*collect, "--light"],
-        "records": floor,
-        "callbacks": [*floor, "FLOOR_CALLBACKS=1"],
+        "timeline": [*collect, "--timeline-only"],
+        **dict.fromkeys(("records", "callbacks", "resting"), floor),
     }.get(tool, [])
     pin = ["taskset", "-c", ",".join(map(str, PROGRAM_CPUS))]
     peer = tool if tool in ("kineto", "proton") else "none"

@@ -1,13 +1,18 @@
-// Asks CUPTI for the same activity records as gpucollect, and throws them away. If FLOOR_CALLBACKS
-// is set it takes the same callbacks too, and does nothing in them. What a program loses to this,
-// as its CUDA_INJECTION64_PATH, is CUPTI's own cost.
+// Asks of CUPTI what gpucollect does, and throws it all away. What a program loses to this, as its
+// CUDA_INJECTION64_PATH, is CUPTI's own cost. FLOOR is one of:
+//   records     the activity records
+//   callbacks   those, and the callbacks
+//   resting     the callbacks, with the records turned off early on, as between light windows
 #include "collector/inject/activity.h"
 #include "collector/inject/subscription.h"
 #include "schema/array.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int InitializeInjection(void);
+
+static _Atomic int calls_until_rest;
 
 static void lend(uint8_t **buffer, size_t *size, size_t *max_records) {
   *buffer = malloc(*size = 1 << 20);
@@ -18,18 +23,27 @@ static void discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t 
   free(buffer);
 }
 
-static void ignore(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                   const void *data) {}
+static void switch_records(CUptiResult (*call)(CUpti_ActivityKind)) {
+  static const CUpti_ActivityKind kinds[] = {ACTIVITY_KINDS};
+  for (size_t i = 0; i < COUNT_OF(kinds); i++)
+    if (call(kinds[i])) abort();
+}
+
+static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const void *data) {
+  if (calls_until_rest && domain == CUPTI_CB_DOMAIN_DRIVER_API && !--calls_until_rest)
+    switch_records(cupti.cuptiActivityDisable);
+}
 
 int InitializeInjection(void) {
-  static const CUpti_ActivityKind kinds[] = {ACTIVITY_KINDS};
   static const struct call_rule *rules[MAX_CALLBACK_ID];
+  const char *mode = getenv("FLOOR") ?: "records";
   struct error error;
+  calls_until_rest = strcmp(mode, "resting") ? 0 : 4001;
   if (!nvidia_load_cupti(FOR_STALLS, &error) ||
-      (getenv("FLOOR_CALLBACKS") && !subscription_start(ignore, rules, &error)) ||
+      (strcmp(mode, "records") != 0 && !subscription_start(on_callback, rules, &error)) ||
       cupti.cuptiActivityRegisterCallbacks(lend, discard))
     abort();
-  for (size_t i = 0; i < COUNT_OF(kinds); i++)
-    if (cupti.cuptiActivityEnable(kinds[i])) abort();
+  switch_records(cupti.cuptiActivityEnable);
   return 1;
 }
