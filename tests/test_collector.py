@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import trace_reader
+from soak import sampler_of
 from support import COLLECT, PROGRAM, Collecting, by_name
 
 DENIED, BUSY = 35, 26  # CUPTI's error codes
@@ -66,18 +67,12 @@ class Sampling(Collecting):
         self.assertEqual(sorted(last, key=last.get), ["sample", "switch", "kernel"])
 
     def test_an_idle_sampler_frees_its_image_and_samples_again_later(self):
-        running = self.start(
-            "start loop:10 say:1 await_line steady:7500 say:2 await_line novel:100"
-        )
+        running = self.start("start loop:10 pid await_line steady:7500 pid await_line novel:100")
         megabytes = []
         for _ in range(2):
-            running.stdout.readline()
-            children = Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text().split()
-            megabytes += [
-                int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * mmap.PAGESIZE / 1e6
-                for pid in children
-                if Path(f"/proc/{pid}/comm").read_text() == "gpucollect\n"
-            ]
+            sampler = sampler_of(running.pid, int(running.stdout.readline()))
+            pages = int(Path(f"/proc/{sampler}/statm").read_text().split()[0])
+            megabytes.append(pages * mmap.PAGESIZE / 1e6)
             print(file=running.stdin, flush=True)
         running.communicate()
         self.assertGreater(megabytes[0] - megabytes[1], 150)
