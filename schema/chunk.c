@@ -45,9 +45,11 @@ static uint8_t *pack_column(uint8_t *restrict at, uint64_t *restrict values, siz
   return at;
 }
 
+static size_t most_bytes(size_t width, size_t count) { return width * (1 + MAX_PLANES * count); }
+
 void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, bool packs,
                    size_t *size) {
-  size_t width = record_layouts[kind].column_count, most = width * (1 + MAX_PLANES * count),
+  size_t width = record_layouts[kind].column_count, most = most_bytes(width, count),
          room = libdeflate_zlib_compress_bound(NULL, most);
   struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(packs ? PACKING_LEVEL : 0);
   uint64_t *values = malloc(count * sizeof *values);
@@ -78,6 +80,7 @@ struct unpacking {
   size_t plane_count;
   bool has_differences;
   uint64_t latest;
+  int64_t least, most;
 };
 
 // The records of a block stay in the cache while each column is written into them.
@@ -89,50 +92,80 @@ static bool find_columns(const uint8_t *bytes, size_t size, size_t width, size_t
   for (size_t column = 0; column < width; column++) {
     if (at >= size) return false;
     size_t planes = bytes[at] & ~HEADER_DIFFERENCES;
-    columns[column] = (struct unpacking){bytes + at + 1, planes, bytes[at] & HEADER_DIFFERENCES};
+    columns[column] = (struct unpacking){bytes + at + 1, planes, bytes[at] & HEADER_DIFFERENCES,
+                                         .least = INT64_MAX, .most = INT64_MIN};
     if (planes > MAX_PLANES) return false;
     at += 1 + planes * count;
   }
   return at == size;
 }
 
-// It reads a whole block of each plane, however few records are left.
-static void unpack_block(struct unpacking *column, size_t count, uint64_t *restrict values) {
-  memset(values, 0, BLOCK * sizeof *values);
-  for (size_t p = 0; p < column->plane_count; p++)
-    for (size_t i = 0; i < BLOCK; i++)
-      values[i] |= (uint64_t)column->planes[p * count + i] << 8 * p;
-  for (size_t i = 0; i < BLOCK; i++) values[i] = unzigzag(values[i]);
-  column->planes += BLOCK;
-  if (column->has_differences)
-    for (size_t i = 0; i < BLOCK; i++) values[i] = column->latest += values[i];
+// The first record of a chunk often needs planes that the rest leave empty. This reads a whole
+// block of each plane, however few records are left.
+static size_t planes_in_use(const struct unpacking *column, size_t count) {
+  static const uint8_t zeroes[BLOCK];
+  size_t planes = column->plane_count;
+  while (planes && !memcmp(column->planes + (planes - 1) * count, zeroes, BLOCK)) planes--;
+  return planes;
 }
 
-static void unpack(struct unpacking *columns, size_t width, size_t count, int64_t *restrict records,
-                   struct extremes *restrict extremes) {
-  uint64_t block[MAX_RECORD_COLUMNS][BLOCK] = {0}, end = 0;
-  for (size_t column = 0; column < width; column++)
-    extremes->least[column] = INT64_MAX, extremes->most[column] = INT64_MIN;
-  for (size_t first = 0; first < count; first += BLOCK, records += BLOCK * width) {
+// One column's places in a block of records.
+struct strip {
+  int64_t *first;
+  size_t length, width;
+};
+
+// Inlined, so that there is a loop of its own for each usual number of planes.
+static inline __attribute__((always_inline)) void
+unpack_values(struct unpacking *column, size_t planes, size_t count, struct strip strip) {
+  const uint8_t *bytes = column->planes;
+  uint64_t value = column->latest, kept = column->has_differences ? UINT64_MAX : 0;
+  int64_t least = column->least, most = column->most;
+  for (size_t i = 0; i < strip.length; i++) {
+    uint64_t bits = 0;
+    for (size_t p = 0; p < planes; p++) bits |= (uint64_t)bytes[p * count + i] << 8 * p;
+    value = (value & kept) + unzigzag(bits);
+    strip.first[i * strip.width] = (int64_t)value;
+    least = MIN(least, (int64_t)value), most = MAX(most, (int64_t)value);
+  }
+  column->planes += strip.length;
+  column->latest = value, column->least = least, column->most = most;
+}
+
+static void unpack_strip(struct unpacking *column, size_t count, struct strip strip) {
+  size_t planes = planes_in_use(column, count);
+  switch (planes) {
+  case 0: unpack_values(column, 0, count, strip); break;
+  case 1: unpack_values(column, 1, count, strip); break;
+  case 2: unpack_values(column, 2, count, strip); break;
+  case 3: unpack_values(column, 3, count, strip); break;
+  default: unpack_values(column, planes, count, strip);
+  }
+}
+
+static void unpack(struct unpacking *columns, size_t width, size_t count, int64_t *records,
+                   struct extremes *extremes) {
+  uint64_t time = 0;
+  int64_t least = INT64_MAX, most = INT64_MIN;
+  for (size_t first = 0; first < count; first += BLOCK) {
     size_t length = MIN(count - first, BLOCK);
     for (size_t column = 0; column < width; column++)
-      unpack_block(&columns[column], count, block[column]);
-    for (size_t i = 0; i < length; i++) end = block[1][i] += block[0][i] += end;
-    for (size_t column = 0; column < width; column++) {
-      int64_t least = extremes->least[column], most = extremes->most[column];
-      for (size_t i = 0; i < length; i++) {
-        int64_t value = records[i * width + column] = (int64_t)block[column][i];
-        least = MIN(least, value), most = MAX(most, value);
+      unpack_strip(&columns[column], count, (struct strip){records + column, length, width});
+    for (size_t i = 0; i < length; i++, records += width)
+      for (size_t column = 0; column < 2; column++) {
+        records[column] = (int64_t)(time += (uint64_t)records[column]);
+        least = MIN(least, records[column]), most = MAX(most, records[column]);
       }
-      extremes->least[column] = least, extremes->most[column] = most;
-    }
+  }
+  for (size_t column = 0; column < width; column++) {
+    extremes->least[column] = column < 2 ? least : columns[column].least;
+    extremes->most[column] = column < 2 ? most : columns[column].most;
   }
 }
 
 bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t crc,
                   int64_t *records, size_t count, struct extremes *extremes) {
-  size_t width = record_layouts[kind].column_count, room = width * (1 + MAX_PLANES * count), read,
-         inflated;
+  size_t width = record_layouts[kind].column_count, room = most_bytes(width, count), read, inflated;
   if (count > CHUNK_MAX_RECORDS || (crc != UNKNOWN && crc != chunk_crc(kind, data, size)))
     return false;
   struct unpacking columns[MAX_RECORD_COLUMNS];

@@ -14,7 +14,7 @@ void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, 
 // The stream's own checksum is too weak: about one flipped bit in 20,000 gets past it.
 int64_t chunk_crc(enum record_kind kind, const void *data, size_t size);
 
-// Of each column, so each is itself a record.
+// Of each column, so each is itself a record. Starts and ends count as one column.
 struct extremes {
   int64_t least[MAX_RECORD_COLUMNS], most[MAX_RECORD_COLUMNS];
 };
