@@ -37,7 +37,8 @@ struct place {
   struct cursor *cursor;
 };
 
-// A binary heap of open chunks, the one whose next record starts first on top.
+// A heap of open chunks, the one whose next record starts first on top. The parent of place n is
+// n / 2, so the top has one child, and one comparison tells whether it stays.
 struct scan {
   const struct reader *reader;
   unsigned kinds;
@@ -67,17 +68,13 @@ static bool add_entry(struct reader *reader, sqlite3_stmt *row, struct error *er
   return ARRAY_PUSH(&reader->chunks, entry) || FAIL_MEMORY(error);
 }
 
-static bool list_chunks(struct reader *reader, struct error *error) {
+static bool list_chunks(struct reader *reader, int format, struct error *error) {
   sqlite3_stmt *row = NULL;
-  int format = 0;
-  int status =
-      database_integer(reader->db, "PRAGMA user_version", &format)
-          ?: sqlite3_prepare_v2(
-                 reader->db,
-                 format < 3
-                     ? "SELECT id, kind, count, start_ns, -1 FROM chunks ORDER BY id"
-                     : "SELECT id, kind, count, start_ns, ifnull(crc, -1) FROM chunks ORDER BY id",
-                 -1, &row, NULL);
+  int status = sqlite3_prepare_v2(
+      reader->db,
+      format < 3 ? "SELECT id, kind, count, start_ns, -1 FROM chunks ORDER BY id"
+                 : "SELECT id, kind, count, start_ns, ifnull(crc, -1) FROM chunks ORDER BY id",
+      -1, &row, NULL);
   bool listed = true;
   if (status == SQLITE_OK)
     while (listed && (status = sqlite3_step(row)) == SQLITE_ROW)
@@ -107,10 +104,12 @@ struct reader *reader_adopt(sqlite3 *db, int64_t shift_ns, struct error *error) 
   }
   reader->db = db;
   reader->shift_ns = shift_ns;
-  bool loaded = rows_load(reader->db, &reader->tables, error);
+  int format = 0, status = database_integer(db, "PRAGMA user_version", &format);
+  bool loaded = (status == SQLITE_OK || database_failed(db, status, error)) &&
+                rows_load(db, format, &reader->tables, error);
   if (loaded && reader->tables.of[TABLE_RUN].count != 1)
     loaded = FAIL(error, "damaged: table run does not have exactly one row");
-  if (loaded && list_chunks(reader, error)) return reader;
+  if (loaded && list_chunks(reader, format, error)) return reader;
   reader_free(reader);
   return NULL;
 }
@@ -190,8 +189,7 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
   *opened.cursor = (struct cursor){entry->kind, record_layouts[entry->kind].column_count,
                                    chunk.records, chunk.records, chunk.records + values};
   size_t at = scan->heap.count++;
-  for (; at && precedes(opened, heap[(at - 1) / 2]); at = (at - 1) / 2)
-    heap[at] = heap[(at - 1) / 2];
+  for (; at && precedes(opened, heap[at / 2]); at /= 2) heap[at] = heap[at / 2];
   heap[at] = opened;
   return true;
 }
@@ -212,11 +210,12 @@ static inline void advance(struct scan *scan) {
     if (!--scan->heap.count) return;
     moved = heap[scan->heap.count];
   }
-  size_t at = 0;
-  for (size_t child; (child = 2 * at + 1) < scan->heap.count; at = child) {
-    if (child + 1 < scan->heap.count && precedes(heap[child + 1], heap[child])) child++;
-    if (precedes(moved, heap[child])) break;
+  size_t at = 0, count = scan->heap.count;
+  for (size_t child = 1; child < count && !precedes(moved, heap[child]);) {
     heap[at] = heap[child];
+    at = child;
+    child *= 2;
+    if (child + 1 < count && precedes(heap[child + 1], heap[child])) child++;
   }
   heap[at] = moved;
 }
@@ -252,8 +251,9 @@ static bool open_due(struct scan *scan, struct error *error) {
   return true;
 }
 
-static inline __attribute__((always_inline)) bool step(struct scan *scan, enum record_kind *kind,
-                                                       const void **record, struct error *error) {
+// Inlined wherever it can be, since the call takes 7% of a report.
+inline __attribute__((always_inline)) bool scan_next(struct scan *scan, enum record_kind *kind,
+                                                     const void **record, struct error *error) {
   if (scan->heap.count) advance(scan);
   if ((!scan->heap.count || scan->heap.items->start_ns >= scan->waiting_ns) &&
       !open_due(scan, error))
@@ -264,18 +264,13 @@ static inline __attribute__((always_inline)) bool step(struct scan *scan, enum r
   return true;
 }
 
-bool scan_next(struct scan *scan, enum record_kind *kind, const void **record,
-               struct error *error) {
-  return step(scan, kind, record, error);
-}
-
 bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, void *context,
                  struct error *error) {
   struct scan *scan = scan_new(reader, kinds);
   enum record_kind kind;
   const void *record;
   bool going = scan || FAIL_MEMORY(error);
-  while (going && (going = step(scan, &kind, &record, error)) && record)
+  while (going && (going = scan_next(scan, &kind, &record, error)) && record)
     going = visit(context, kind, record, error);
   scan_free(scan);
   return going;

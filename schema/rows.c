@@ -135,10 +135,9 @@ static bool load_table(sqlite3 *db, struct loading loading, struct tables *table
   return loaded;
 }
 
-bool rows_load(sqlite3 *db, struct tables *tables, struct error *error) {
-  int format = 0, pages = 0, page_bytes = 0;
-  int status = database_integer(db, "PRAGMA user_version", &format)
-                   ?: database_integer(db, "PRAGMA page_count", &pages)
+bool rows_load(sqlite3 *db, int format, struct tables *tables, struct error *error) {
+  int pages = 0, page_bytes = 0;
+  int status = database_integer(db, "PRAGMA page_count", &pages)
                    ?: database_integer(db, "PRAGMA page_size", &page_bytes);
   bool loaded = status == SQLITE_OK || database_failed(db, status, error);
   for (enum table table = 0; loaded && table < TABLE_COUNT; table++) {
