@@ -2,7 +2,8 @@
 // CUDA_INJECTION64_PATH, is CUPTI's own cost. FLOOR is one of:
 //   records     the activity records
 //   callbacks   those, and the callbacks
-//   resting     the callbacks, with the records turned off early on, as between light windows
+//   resting     the callbacks, with the records off, as between light windows. They have been on
+//               twice, since to turn them on while a context exists leaves a cost behind
 #include "collector/inject/activity.h"
 #include "collector/inject/subscription.h"
 #include "schema/array.h"
@@ -13,6 +14,7 @@
 int InitializeInjection(void);
 
 static _Atomic int calls_until_rest;
+enum { WINDOW_CALLS = 2000 };
 
 static void lend(uint8_t **buffer, size_t *size, size_t *max_records) {
   *buffer = malloc(*size = 1 << 20);
@@ -31,15 +33,17 @@ static void switch_records(CUptiResult (*call)(CUpti_ActivityKind)) {
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data) {
-  if (calls_until_rest && domain == CUPTI_CB_DOMAIN_DRIVER_API && !--calls_until_rest)
-    switch_records(cupti.cuptiActivityDisable);
+  if (!calls_until_rest || domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+  int left = --calls_until_rest;
+  if (left % WINDOW_CALLS == 0)
+    switch_records(left == WINDOW_CALLS ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable);
 }
 
 int InitializeInjection(void) {
   static const struct call_rule *rules[MAX_CALLBACK_ID];
   const char *mode = getenv("FLOOR") ?: "records";
   struct error error;
-  calls_until_rest = strcmp(mode, "resting") ? 0 : 4001;
+  calls_until_rest = strcmp(mode, "resting") ? 0 : 3 * WINDOW_CALLS - 1;
   if (!nvidia_load_cupti(FOR_STALLS, &error) ||
       (strcmp(mode, "records") != 0 && !subscription_start(on_callback, rules, &error)) ||
       cupti.cuptiActivityRegisterCallbacks(lend, discard))
