@@ -46,9 +46,10 @@ class Recordings(Case):
         )
 
     def test_times_that_cupti_has_spoilt_are_left_out_and_reported(self):
-        report = self.report(FOLDER / "profiled-graph.db")
-        expected.check_profiled_graph(self, report)
-        self.assert_note(report, "30 launches at the ends of windows")
+        for name in ("profiled-graph.db", "profiled-graph-tail.db"):
+            report = self.report(FOLDER / name)
+            expected.check_profiled_graph(self, report)
+            self.assert_note(report, "30 launches at the ends of windows")
 
     def test_page_faults(self):
         self.assert_verdict(

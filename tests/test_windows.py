@@ -137,6 +137,22 @@ class Analysis(Case):
             report = self.report(trace.save(self.trace))
             self.assertEqual((report["totals"]["launches"], report["complete"]), (kept, kept == 12))
 
+    def test_a_spoilt_last_kernel_is_told_from_one_that_is_always_long(self):
+        for launches, late, kept in ((6, 0, 12), (1, 0, 2), (6, MS, 10)):
+            trace = Trace(end_ns=20 * MS)
+            short, long = trace.kernel("short"), trace.kernel("long")
+            for launch in range(launches):
+                call, start = trace.call("cuGraphLaunch", launch * MS, US), launch * MS + 9 * US
+                trace.launch(short, start, 10 * US, call)
+                trace.launch(long, start + 11 * US, 900 * US + late * (launch == 5), call)
+            counts = {"calls": launches, "skipped_calls": 5, "launches": 2 * launches}
+            trace.row(
+                "windows", process=0, start_ns=0, end_ns=15 * MS, kernel_ns=0, novel=1, **counts
+            )
+            self.trace.unlink(missing_ok=True)
+            report = self.report(trace.save(self.trace))
+            self.assertEqual((report["totals"]["launches"], report["complete"]), (kept, not late))
+
     def test_exports_keep_the_runs_own_times(self):
         self.light(750 * US, 750 * US)
         answer = self.execute(ANALYZE, "sql", self.trace, "SELECT max(start_ns) FROM launches")

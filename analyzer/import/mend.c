@@ -1,6 +1,7 @@
-// Untraced launches run after all traced work of their stream, and overwrite a graph's first kernel
-// first. So a launch is suspect if that seems still to run when the stream's last kernel in the
-// window starts, as a graph of one kernel always does.
+// Untraced launches run after all traced work of their stream, so a kernel whose end they overwrite
+// seems to last for longer than from its graph's start to the stream's last start in the window. A
+// launch is suspect if its first kernel does, as in a graph of one kernel it always does, or if
+// another does and is also far slower than the time before.
 #include "analyzer/import/mend.h"
 
 #include "analyzer/import/copy.h"
@@ -13,16 +14,17 @@
 #include <string.h>
 
 #define UNCUT INT64_MAX
+#define FAR_SLOWER 1.5 // An overwritten end at least doubles a kernel's time.
 
 struct place {
   int64_t process, start_ns, id;
   int64_t cut_ns;
 };
 
-// One stream, with the span of the graphs' first kernels that still seem to run on it.
 struct lane {
   struct place *window;
-  struct span running;
+  int64_t correlation, graph_ns; // of the latest graph launch to start on this stream
+  struct span running; // from the earliest suspect launch, until a start that would clear them all
 };
 
 struct mending {
@@ -30,6 +32,7 @@ struct mending {
   size_t count;
   struct place *places; // by process and start
   struct lane *lanes;   // by stream
+  int64_t *latest_ns;   // the duration, by configuration
   struct index awaited; // graph launches that no kernel has come of yet
   bool is_whole;
   struct writer *writer;
@@ -63,6 +66,13 @@ static void close_lane(const struct mending *mending, struct lane *lane) {
   *lane = (struct lane){0};
 }
 
+// Than the last launch of its configuration, which it now is.
+static bool is_far_slower(struct mending *mending, const struct kernel_record *kernel) {
+  int64_t *latest_ns = &mending->latest_ns[kernel->config], before_ns = *latest_ns;
+  *latest_ns = kernel->end_ns - kernel->start_ns;
+  return before_ns && (double)*latest_ns >= FAR_SLOWER * (double)before_ns;
+}
+
 static bool inspect(void *context, enum record_kind kind, const void *record, struct error *error) {
   struct mending *mending = context;
   if (kind == RECORD_CALL) {
@@ -80,10 +90,17 @@ static bool inspect(void *context, enum record_kind kind, const void *record, st
   lane->window = window;
   if (lane->running.end_ns <= kernel->start_ns) lane->running = (struct span){0};
   int64_t key[] = {process_of(mending, kernel->stream), kernel->correlation};
-  if (index_find(&mending->awaited, key, sizeof key) == UNKNOWN) return true;
-  index_remove(&mending->awaited, key, sizeof key);
-  if (!lane->running.end_ns) lane->running.start_ns = kernel->start_ns;
-  lane->running.end_ns = MAX(lane->running.end_ns, kernel->end_ns);
+  bool is_first = index_find(&mending->awaited, key, sizeof key) != UNKNOWN;
+  if (is_first) {
+    index_remove(&mending->awaited, key, sizeof key);
+    lane->correlation = kernel->correlation, lane->graph_ns = kernel->start_ns;
+  }
+  bool follows = lane->correlation && kernel->correlation == lane->correlation;
+  int64_t until_ns = lane->graph_ns + (kernel->end_ns - kernel->start_ns);
+  bool is_slow = is_far_slower(mending, kernel);
+  if (!is_first && !(follows && is_slow && until_ns > kernel->start_ns)) return true;
+  if (!lane->running.end_ns) lane->running.start_ns = lane->graph_ns;
+  lane->running.end_ns = MAX(lane->running.end_ns, until_ns);
   return true;
 }
 
@@ -117,7 +134,7 @@ static void note_cuts(const struct mending *mending, const struct run *run) {
   snprintf(text, sizeof text,
            "%" PRId64 " launches at the ends of windows are left out. CUPTI spoils the times of a "
            "graph's last traced launch if it is launched again before they are read, "
-           "which a pause of half a second after cudaProfilerStop would prevent.",
+           "which a sync before cudaProfilerStop prevents.",
            mending->left_out);
   writer_note(mending->writer, NOTE_LOST, text);
 }
@@ -162,8 +179,9 @@ struct reader *mend_windows(struct reader *reader, struct error *error) {
   if (!tables || !tables->of[TABLE_WINDOWS].count || !has_graphs(tables)) return reader;
   struct mending mending = {tables, tables->of[TABLE_WINDOWS].count,
                             calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct place)),
-                            calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct lane))};
-  bool sound = ((mending.places && mending.lanes) || FAIL_MEMORY(error)) &&
+                            calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct lane)),
+                            calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof(int64_t))};
+  bool sound = ((mending.places && mending.lanes && mending.latest_ns) || FAIL_MEMORY(error)) &&
                find_cuts(&mending, reader, error);
   struct reader *mended = sound ? reader : NULL;
   for (size_t i = 0; mended == reader && i < mending.count; i++)
@@ -171,6 +189,7 @@ struct reader *mend_windows(struct reader *reader, struct error *error) {
   if (mended != reader) reader_free(reader);
   free(mending.places);
   free(mending.lanes);
+  free(mending.latest_ns);
   index_clear(&mending.awaited);
   return mended;
 }
