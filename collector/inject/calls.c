@@ -86,8 +86,11 @@ static void heed(const struct call_rule *rule, const CUpti_CallbackData *call, i
   } else if (rule->effect == EFFECT_SPLIT_DEVICE) {
     link_put(MESSAGE_PARTITION, &(struct partition_message){green->dev, PARTITION_GREEN}, NULL);
   } else if (rule->effect == EFFECT_START_PROFILE || rule->effect == EFFECT_STOP_PROFILE) {
+    bool was_open = window_is_open();
     window_request(rule->effect == EFFECT_START_PROFILE, now_ns);
     window_update(now_ns, call->correlationId);
+    // A graph's times must be read before an untraced launch overwrites them.
+    if (was_open && !window_is_open() && !gate_capturing()) activity_flush(false);
     hold_tend();
   } else if (rule->managed && !finished) {
     if (deep) exposure_starting_helpers(true);

@@ -136,9 +136,9 @@ class Windows(Hardware):
         self.assert_verdict(by_name(report)["count"], "compute")
 
     def test_a_graph_that_is_launched_again_spoils_no_times(self):
-        expected.check_profiled_graph(
-            self, self.record("--profiler-calls", HAZARDS, "profiled_graph")
-        )
+        report = self.record("--profiler-calls", HAZARDS, "profiled_graph")
+        expected.check_profiled_graph(self, report)
+        self.assertTrue(report["complete"], report["notes"])
 
     def test_delay_and_duration(self):
         report = self.hazard("steady", 10000, "--delay", "1", "--duration", "1.5")
