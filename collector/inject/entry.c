@@ -49,7 +49,7 @@ static bool tend(void) {
   return (link_is_open() && !past) || !hold_finish(false);
 }
 
-// Unless the program is exiting, it goes on as if it had never been traced.
+// Unless the program is exiting, it goes on with nothing of ours in its way.
 static void leave(void) {
   bool exiting = exit_ns;
   calls_finish();
