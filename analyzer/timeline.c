@@ -16,7 +16,6 @@ enum { TRAITS_KNOWN = 1, IS_GRAPH = 2, IS_SET = 4, IS_ASYNC = 8 };
 
 struct timeline {
   const struct results *results;
-  const struct stream *streams;
   struct ranges *ranges;
   timeline_visitor *visit;
   void *context;
@@ -104,7 +103,7 @@ static void describe_call(struct timeline *timeline, struct event *event,
 // now.
 static inline void describe_operation(struct timeline *timeline, struct event *event,
                                       int64_t stream_id, int64_t correlation) {
-  const struct stream *stream = &timeline->streams[stream_id];
+  const struct stream *stream = tables_row(timeline->results->tables, TABLE_STREAMS, stream_id);
   struct launch *launch =
       timeline->serial ? find_launch(timeline, stream->process, correlation) : NULL;
   event->process = stream->process;
@@ -143,7 +142,7 @@ static void describe_copy(struct timeline *timeline, struct event *event,
 
 static inline bool show(struct timeline *timeline, struct event *event, struct error *error) {
   if (event->path == UNKNOWN) return FAIL_MEMORY(error);
-  event->inside = !timeline->results->range || ranges_inside(timeline->ranges, event->path);
+  event->inside = ranges_inside(timeline->ranges, event->path);
   return timeline->visit(timeline->context, event, timeline->ranges, error);
 }
 
@@ -252,7 +251,6 @@ bool timeline_scan(struct reader *reader, struct results *results, unsigned seen
   bool scanned = (timeline && ranges) || FAIL_MEMORY(error);
   if (scanned) {
     timeline->results = results;
-    timeline->streams = (const struct stream *)results->tables->of[TABLE_STREAMS].items;
     timeline->kernel.kind = EVENT_KERNEL;
     timeline->copy.kind = EVENT_COPY;
     timeline->call.kind = EVENT_CALL;
