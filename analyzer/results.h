@@ -239,6 +239,13 @@ static inline bool is_step_range(const char *name) {
 
 static inline bool is_graph_launch(const char *call) { return strstr(call, "GraphLaunch"); }
 
+static inline int64_t count_strings(const struct tables *tables, bool (*counts)(const char *)) {
+  int64_t count = 0;
+  for (size_t id = 0; id < tables->of[TABLE_STRINGS].count; id++)
+    count += counts(tables_string(tables, (int64_t)id));
+  return count;
+}
+
 // All NVTX ranges of one name, and the work that was launched in them.
 struct range_total {
   const char *name;

@@ -257,13 +257,6 @@ static struct steady_state best_of(const struct search *search) {
   return best;
 }
 
-static int64_t marked_steps(const struct tables *tables) {
-  int64_t count = 0;
-  for (size_t id = 0; id < tables->of[TABLE_STRINGS].count; id++)
-    count += is_step_range(tables_string(tables, (int64_t)id));
-  return count;
-}
-
 bool steady_find(struct reader *reader, struct results *results, struct error *error) {
   struct search *search = calloc(1, sizeof *search);
   struct usage *functions = calloc(results->functions.count + 1, sizeof *functions);
@@ -277,7 +270,7 @@ bool steady_find(struct reader *reader, struct results *results, struct error *e
     done = timeline_scan(reader, results, SEE_KERNELS | 1 << RECORD_COPY, visit, search, error);
     results->steady = best_of(search);
     // What repeats within one of PyTorch's own steps is a layer of the model.
-    int64_t marked = results->range ? 0 : marked_steps(results->tables);
+    int64_t marked = results->range ? 0 : count_strings(results->tables, is_step_range);
     if (marked && results->steady.steps > marked) results->steady = (struct steady_state){0};
     results->headline = results->steady.steps ? WINDOW_STEADY : WINDOW_PROCESS;
   }

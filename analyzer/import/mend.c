@@ -168,15 +168,10 @@ static bool find_cuts(struct mending *mending, struct reader *reader, struct err
   return true;
 }
 
-static bool has_graphs(const struct tables *tables) {
-  for (size_t id = 0; id < tables->of[TABLE_STRINGS].count; id++)
-    if (is_graph_launch(tables_string(tables, (int64_t)id))) return true;
-  return false;
-}
-
 struct reader *mend_windows(struct reader *reader, struct error *error) {
   const struct tables *tables = reader ? reader_tables(reader) : NULL;
-  if (!tables || !tables->of[TABLE_WINDOWS].count || !has_graphs(tables)) return reader;
+  if (!tables || !tables->of[TABLE_WINDOWS].count || !count_strings(tables, is_graph_launch))
+    return reader;
   struct mending mending = {tables, tables->of[TABLE_WINDOWS].count,
                             calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct place)),
                             calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct lane)),
