@@ -153,6 +153,21 @@ class Analysis(Case):
             report = self.report(trace.save(self.trace))
             self.assertEqual((report["totals"]["launches"], report["complete"]), (kept, not late))
 
+    def test_a_spoilt_kernel_is_found_on_a_graphs_side_stream(self):
+        for slow_launch, kept in ((None, 12), (2, 12), (5, 10)):
+            trace = Trace(end_ns=20 * MS)
+            root, branch = trace.kernel("root"), trace.kernel("branch")
+            side = trace.row("streams", process=0, device=0, cuda_id=8)
+            for launch in range(6):
+                call, start = trace.call("cuGraphLaunch", launch * MS, US), launch * MS + 9 * US
+                end = trace.launch(root, start, 10 * US, call)
+                trace.launch(branch, end, (900 if launch == slow_launch else 90) * US, call, side)
+            counts = {"calls": 6, "skipped_calls": 5, "launches": 12, "kernel_ns": 0}
+            trace.row("windows", process=0, start_ns=0, end_ns=15 * MS, novel=1, **counts)
+            self.trace.unlink(missing_ok=True)
+            report = self.report(trace.save(self.trace))
+            self.assertEqual((report["totals"]["launches"], report["complete"]), (kept, kept == 12))
+
     def test_exports_keep_the_runs_own_times(self):
         self.light(750 * US, 750 * US)
         answer = self.execute(ANALYZE, "sql", self.trace, "SELECT max(start_ns) FROM launches")

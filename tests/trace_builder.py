@@ -117,13 +117,20 @@ class Trace:
     def range(self, name: str, start: int, end: int, thread: int = 1) -> None:
         self.record("range", start, end, name=self.name(name), thread=thread)
 
-    def launch(self, config: int, start: int, length: int, call: int = 0, **shares: float) -> int:
+    def launch(
+        self, config: int, start: int, length: int, call: int = 0, stream: int = 0, **shares: float
+    ) -> int:
         """Returns its end. `sample` will find the shares of peak, and the bytes of each ns."""
         row = self.tables["configs"][config]
         row["launches"] += 1
         row["total_ns"] += length
         self.record(
-            "kernel", start, start + length, config=config, stream=row["device"], correlation=call
+            "kernel",
+            start,
+            start + length,
+            config=config,
+            stream=stream or row["device"],
+            correlation=call,
         )
         self.work.append((start, start + length, {"sm_active": 1, **shares}))
         return start + length

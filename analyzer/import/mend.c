@@ -34,6 +34,7 @@ struct mending {
   struct lane *lanes;   // by stream
   int64_t *latest_ns;   // the duration, by configuration
   struct index awaited; // graph launches that no kernel has come of yet
+  struct lane *latest;  // of the latest graph launch to start
   bool is_whole;
   struct writer *writer;
   int64_t left_out, latest_correlation;
@@ -73,6 +74,16 @@ static bool is_far_slower(struct mending *mending, const struct kernel_record *k
   return before_ns && (double)*latest_ns >= FAR_SLOWER * (double)before_ns;
 }
 
+// A graph's branches have streams of their own, but its launches queue on that of its first kernel.
+static struct lane *lane_of(struct mending *mending, const struct kernel_record *kernel) {
+  struct lane *own = &mending->lanes[kernel->stream], *latest = mending->latest;
+  struct place *window = window_at(mending, kernel->stream, kernel->start_ns);
+  if (window != own->window) close_lane(mending, own);
+  own->window = window;
+  bool is_branch = latest && latest->window == window && latest->correlation == kernel->correlation;
+  return is_branch ? latest : own;
+}
+
 static bool inspect(void *context, enum record_kind kind, const void *record, struct error *error) {
   struct mending *mending = context;
   if (kind == RECORD_CALL) {
@@ -84,16 +95,14 @@ static bool inspect(void *context, enum record_kind kind, const void *record, st
            index_add(&mending->awaited, key, sizeof key, 0) || FAIL_MEMORY(error);
   }
   const struct kernel_record *kernel = record;
-  struct lane *lane = &mending->lanes[kernel->stream];
-  struct place *window = window_at(mending, kernel->stream, kernel->start_ns);
-  if (window != lane->window) close_lane(mending, lane);
-  lane->window = window;
+  struct lane *lane = lane_of(mending, kernel);
   if (lane->running.end_ns <= kernel->start_ns) lane->running = (struct span){0};
   int64_t key[] = {process_of(mending, kernel->stream), kernel->correlation};
   bool is_first = index_find(&mending->awaited, key, sizeof key) != UNKNOWN;
   if (is_first) {
     index_remove(&mending->awaited, key, sizeof key);
     lane->correlation = kernel->correlation, lane->graph_ns = kernel->start_ns;
+    mending->latest = lane;
   }
   bool follows = lane->correlation && kernel->correlation == lane->correlation;
   int64_t until_ns = lane->graph_ns + (kernel->end_ns - kernel->start_ns);
@@ -132,9 +141,10 @@ static void note_cuts(const struct mending *mending, const struct run *run) {
   char text[320];
   if (run->exit_status == UNKNOWN || has_mode(run, MODE_LIGHT)) return;
   snprintf(text, sizeof text,
-           "%" PRId64 " launches at the ends of windows are left out. CUPTI spoils the times of a "
-           "graph's last traced launch if it is launched again before they are read, "
-           "which a sync before cudaProfilerStop prevents.",
+           "%" PRId64
+           " launches at the ends of windows are left out. CUPTI may spoil the times of a "
+           "graph's last traced launch when it is launched again. A sync before cudaProfilerStop "
+           "keeps that launch, unless the graph's first kernel is, or overlaps, its last.",
            mending->left_out);
   writer_note(mending->writer, NOTE_LOST, text);
 }
