@@ -26,7 +26,7 @@ from bench_peers import seconds
 TRAIN = Path(__file__).resolve().parent / "workloads/train.py"
 PLANS = (
     "fixed:3",
-    *["steps:tiny:30:50"] * 3,
+    *["steps:tiny:5:150:alone,default,light,callbacks,resting,kineto,proton"] * 6,
     *["steps:graph:50:40:alone,default,records,callbacks,kineto"] * 2,
     "runs:train:1500:2:alone,default,light",
     "runs:graph:60000:1:alone,default,light",
@@ -34,6 +34,8 @@ PLANS = (
 )
 TOOLS = "alone,default,light,timeline,records,callbacks,resting,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
+# By then the samplers have had their first turns, and light rests have their full length.
+SETTLING_S = 8
 # A program's threads stay on these. The collector's are not pinned.
 PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
 
@@ -144,7 +146,10 @@ def ask(process: subprocess.Popen[str], steps: int) -> float:
 def steps_by_turns(
     build: Path, folder: Path, workload: str, steps: str, rounds: str, tools: str = TOOLS
 ) -> None:
-    """The first tool is the baseline. A ratio is of two turns in the same round."""
+    """The first tool is the baseline. A ratio is of two turns in the same round.
+
+    A round must be much shorter than a light window, or too many of its turns will be traced.
+    """
     names, times = tools.split(","), defaultdict(list)
     with contextlib.ExitStack() as stack:
         processes = {
@@ -153,6 +158,10 @@ def steps_by_turns(
         }
         for process in processes.values():
             ask(process, int(steps))
+        settled = time.monotonic() + SETTLING_S
+        while time.monotonic() < settled:
+            for process in processes.values():
+                ask(process, int(steps))
         for _ in range(int(rounds)):
             for name in random.sample(names, len(names)):
                 ask(processes[name], 3)  # Its caches have gone cold.
