@@ -37,7 +37,7 @@ SCHEMA := $(call objects,schema/*.c)
 ANALYZER := $(call objects,analyzer/*.c analyzer/*/*.c reports/*.c reports/*/*.c)
 LAUNCHER := $(call objects,collector/*.c collector/sampler/*.c)
 INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wire.c \
-  collector/cubin.c collector/locate.c collector/metric_set.c collector/rank.c \
+  collector/clock.c collector/cubin.c collector/locate.c collector/metric_set.c collector/rank.c \
   schema/array.c schema/error.c schema/index.c $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
 SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libdeflate.a -lm -pthread

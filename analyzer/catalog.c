@@ -16,12 +16,8 @@
 static bool list_devices(struct results *results) {
   for (size_t id = 0; id < results->tables->of[TABLE_DEVICES].count; id++) {
     const struct device *device = tables_row(results->tables, TABLE_DEVICES, (int64_t)id);
-    // Memory transfers on both edges of its clock.
-    double peak =
-        2e3 * (double)device->memory_clock_khz * (double)device->memory_bus_bits / 8 / 1e9;
-    bool known = device->memory_clock_khz > 0 && device->memory_bus_bits > 0;
-    if (!ARRAY_PUSH(&results->devices,
-                    (struct device_result){device, .peak_dram_gb_per_s = known ? peak : NAN}))
+    double peak = peak_dram_gb_per_s(device->memory_clock_khz, device->memory_bus_bits);
+    if (!ARRAY_PUSH(&results->devices, (struct device_result){device, .peak_dram_gb_per_s = peak}))
       return false;
   }
   return true;

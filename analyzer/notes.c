@@ -63,7 +63,8 @@ static bool offer_replays(struct results *results) {
       continue;
     char *pattern = names_pattern(kernel->function), *command;
     bool made =
-        pattern && asprintf(&command, "gpucollect --deep --kernel '%s' PROGRAM", pattern) >= 0;
+        pattern &&
+        asprintf(&command, "gpucollect --deep --deep-first --kernel '%s' PROGRAM", pattern) >= 0;
     free(pattern);
     if (!made) return false;
     kernel->replay_command = command;

@@ -2,9 +2,9 @@
 #ifndef COLLECTOR_CHECK_H
 #define COLLECTOR_CHECK_H
 
-#include <stdbool.h>
+#include "collector/cupti_copies.h"
 
 // Prints what this machine allows, with a remedy for the rest. True if it allows everything.
-bool check_machine(void);
+bool check_machine(const struct cupti_copies *copies);
 
 #endif

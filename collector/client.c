@@ -68,6 +68,10 @@ static bool take(struct client *client, struct recording *recording, const struc
   case MESSAGE_ASK: return take_ask(client, recording, message->body, message->text, now_ns);
   case MESSAGE_RESUME:
     return take_resume(client, recording, *(const struct resume_message *)message->body, now_ns);
+  case MESSAGE_CUPTI:
+    recording_offer_cupti(recording, message->text,
+                          ((const struct cupti_message *)message->body)->version);
+    return true;
   case MESSAGE_BYE: client->said_bye = true; return true;
   default: return intake_take(&client->intake, recording, message, now_ns);
   }
@@ -76,7 +80,7 @@ static bool take(struct client *client, struct recording *recording, const struc
 bool client_read(struct client *client, struct recording *recording) {
   enum wire_status status = wire_receive(&client->in, client->socket, 0);
   if (status == WIRE_BROKEN) return false;
-  int64_t now_ns = clock_record_ns();
+  int64_t now_ns = clock_steady_ns();
 
   struct message message;
   while ((status = wire_next(&client->in, &message)) == WIRE_DONE)
@@ -132,7 +136,7 @@ void client_free(struct client *client, struct recording *recording) {
   note_loss(client, recording, intake_finish(&client->intake, recording, now_ns), now_ns);
   for (size_t device = 0; client->intake.process != UNKNOWN && device < recording->gpu_count;
        device++)
-    turns_process_gone(recording->gpus[device], client->intake.process, now_ns);
+    turns_process_gone(recording->gpus[device], client->intake.process, clock_steady_ns());
   wire_free(&client->in);
   wire_free(&client->out);
   close(client->socket);

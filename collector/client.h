@@ -21,7 +21,8 @@ void client_free(struct client *client, struct recording *recording);
 
 // Takes in what has arrived. False once the connection has ended.
 bool client_read(struct client *client, struct recording *recording);
-// Sends the order that the process is waiting for, if there is one yet.
+// Sends the order that the process is waiting for, if there is one yet. The time is on the
+// steady clock.
 void client_answer(struct client *client, struct recording *recording, int64_t now_ns);
 void client_summon(struct client *client, int64_t device, bool after_sync);
 

@@ -2,6 +2,7 @@
 #ifndef COLLECTOR_CLOCK_H
 #define COLLECTOR_CLOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -15,10 +16,22 @@ static inline int64_t clock_read_ns(clockid_t clock) {
   return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-// For records: CUPTI stamps its own with this clock.
-static inline int64_t clock_record_ns(void) { return clock_read_ns(CLOCK_REALTIME); }
-// For deadlines: it is never set back.
+// The clock that CUPTI stamps its records with: CLOCK_REALTIME, or under WSL CLOCK_MONOTONIC_RAW.
+extern clockid_t clock_of_records;
+// The launcher chooses it, before the program starts. False when memory runs out.
+bool clock_choose(clockid_t clock);
+// The injected library calls this before it reads any time.
+void clock_follow_launcher(void);
+
+// For records.
+static inline int64_t clock_record_ns(void) { return clock_read_ns(clock_of_records); }
+// For deadlines and the sampling schedule: it is never set.
 static inline int64_t clock_steady_ns(void) { return clock_read_ns(CLOCK_MONOTONIC); }
+
+// What to add to a recent time on one clock to have it on another.
+static inline int64_t clock_offset_ns(clockid_t from, clockid_t to) {
+  return from == to ? 0 : clock_read_ns(to) - clock_read_ns(from);
+}
 
 static inline struct timespec clock_timespec(int64_t ns) {
   return (struct timespec){ns / SECOND, ns % SECOND};

@@ -22,8 +22,12 @@ static const char *const reasons[REFUSAL_COUNT] = {
     [REFUSED_PINNED] =
         "replay would undo what other threads write to pinned or managed memory meanwhile. Stop "
         "such writers (in PyTorch, pin_memory=False), or if there are none, add --deep-pinned",
+    [REFUSED_UNWATCHED] =
+        "kernels here can reach host memory that gpucollect cannot watch (malloc memory under HMM "
+        "or on Grace, or a pool on the host), and replay could corrupt it. If they use none of it, "
+        "add --deep-no-system-memory",
     [REFUSED_TRIAL] = "the first launch did not finish alone within 1 s, so it may wait for "
-                      "something. If it is only slow, name it with --kernel",
+                      "something. If it is only slow, name it with --kernel and add --deep-first",
     [REFUSED_BUSY] = "the GPU did not fall idle, or its counters were not free",
     [REFUSED_TIME] =
         "the time limit was reached. Raise --deep-limit, or narrow the choice with --kernel",
@@ -34,6 +38,8 @@ bool deep_configure(struct deep *deep, const struct deep_options *options, struc
   char message[128];
   *deep = (struct deep){.enabled = true,
                         .despite_pinned = options->despite_pinned,
+                        .despite_unwatched = options->despite_unwatched,
+                        .skips_trial = options->skips_trial,
                         .limit_ns = options->limit_ns ?: DEFAULT_LIMIT};
   int fault = kernel ? regcomp(&deep->only, kernel, REG_EXTENDED | REG_NOSUB) : 0;
   deep->narrowed = kernel && !fault;
@@ -55,9 +61,11 @@ static enum order refuse(struct deep *deep, enum refusal refusal) {
 }
 
 static enum order unless_exposed(struct deep *deep, const struct hold *hold, enum order goal) {
-  if (hold->ask.exposure == UNEXPOSED) return goal;
-  if (hold->ask.exposure != EXPOSED_TO_HOST) return refuse(deep, REFUSED_SHARING);
-  return deep->despite_pinned ? goal : refuse(deep, REFUSED_PINNED);
+  int64_t exposure = hold->ask.exposure;
+  if (exposure & EXPOSED_TO_PEERS) return refuse(deep, REFUSED_SHARING);
+  if (exposure & EXPOSED_UNWATCHED && !deep->despite_unwatched)
+    return refuse(deep, REFUSED_UNWATCHED);
+  return exposure & EXPOSED_TO_HOST && !deep->despite_pinned ? refuse(deep, REFUSED_PINNED) : goal;
 }
 
 static enum order choose_goal(struct deep *deep, const struct hold *hold, const char *symbol) {
@@ -72,7 +80,7 @@ static enum order choose_goal(struct deep *deep, const struct hold *hold, const 
   if (!wanted || deep->failures_in_a_row >= MOST_FAILURES_IN_A_ROW) return ORDER_GO;
   if (library && library->communicates) return refuse(deep, REFUSED_COMMUNICATION);
   if (deep->spent_ns >= deep->limit_ns) return refuse(deep, REFUSED_TIME);
-  return unless_exposed(deep, hold, first && !deep->narrowed ? ORDER_TRY : ORDER_REPLAY);
+  return unless_exposed(deep, hold, first && !deep->skips_trial ? ORDER_TRY : ORDER_REPLAY);
 }
 
 void deep_begin(struct deep *deep, struct hold *hold, const char *symbol) {
@@ -146,7 +154,7 @@ void deep_add_notes(const struct deep *deep, struct writer *writer) {
   for (enum refusal refusal = 0; refusal < REFUSAL_COUNT; refusal++) {
     int64_t count = deep->refusals[refusal];
     if (!count) continue;
-    char text[320];
+    char text[400];
     snprintf(text, sizeof text, "%" PRId64 " %s%s not replayed: %s.", count,
              refusal == REFUSED_GRAPH ? "CUDA graph" : "kernel", count == 1 ? " was" : "s were",
              reasons[refusal]);

@@ -16,6 +16,7 @@ enum refusal {
   REFUSED_COMMUNICATION,
   REFUSED_SHARING,
   REFUSED_PINNED,
+  REFUSED_UNWATCHED,
   REFUSED_TRIAL,
   REFUSED_BUSY,
   REFUSED_TIME,
@@ -24,7 +25,7 @@ enum refusal {
 
 // All zeroes is deep mode switched off.
 struct deep {
-  bool enabled, narrowed, despite_pinned;
+  bool enabled, narrowed, despite_pinned, despite_unwatched, skips_trial;
   regex_t only;
   int64_t limit_ns, spent_ns, replays, failures_in_a_row;
   struct index proven; // the configurations that have finished alone
@@ -35,7 +36,7 @@ struct deep {
 struct deep_options {
   const char *kernel;
   int64_t limit_ns;
-  int despite_pinned;
+  int despite_pinned, despite_unwatched, skips_trial;
 };
 
 bool deep_configure(struct deep *deep, const struct deep_options *options, struct error *error);

@@ -54,11 +54,11 @@ static bool take_partition(struct intake *intake, struct recording *recording,
 }
 
 static bool take_window(struct intake *intake, struct recording *recording,
-                        struct window_message window, int64_t now_ns) {
+                        struct window_message window) {
   window.correlation = ledger_widen(&intake->ledger, window.correlation);
   for (size_t device = 0; !window.opens && device < recording->gpu_count; device++)
     turns_window_closed(recording->gpus[device], intake->process);
-  return windows_switch(&intake->windows, recording, intake->process, &window, now_ns);
+  return windows_switch(&intake->windows, recording, intake->process, &window, clock_record_ns());
 }
 
 static bool take_shape(struct intake *intake, struct recording *recording,
@@ -115,7 +115,8 @@ static bool take_call(struct intake *intake, struct recording *recording,
   call.correlation = ledger_widen(&intake->ledger, call.correlation);
   if (turns) {
     turns_launch(turns, intake->process, call.correlation, now_ns);
-    ledger_launch(&intake->ledger, call.correlation, call.start_ns);
+    if (!message->may_leave_no_record)
+      ledger_launch(&intake->ledger, call.correlation, call.start_ns);
     windows_launch(&intake->windows, recording, call.correlation);
   }
   return recording_add(recording, RECORD_CALL, &call);
@@ -176,8 +177,7 @@ bool intake_take(struct intake *intake, struct recording *recording, const struc
     return ((const struct name_message *)body)->id == (int64_t)intake->names.count &&
            ARRAY_PUSH(&intake->names, writer_string(recording->writer, message->text));
   case MESSAGE_PARTITION: return take_partition(intake, recording, body);
-  case MESSAGE_WINDOW:
-    return take_window(intake, recording, *(const struct window_message *)body, now_ns);
+  case MESSAGE_WINDOW: return take_window(intake, recording, *(const struct window_message *)body);
   case MESSAGE_FAULT:
     usable = take_fault(intake, recording, *(const struct fault_record *)body);
     break;

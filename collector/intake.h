@@ -26,13 +26,13 @@ struct intake {
   struct replayed replayed;
 };
 
-// False if the message is out of place.
+// False if the message is out of place. The time is on the steady clock.
 bool intake_take(struct intake *intake, struct recording *recording, const struct message *message,
                  int64_t now_ns);
 // NULL unless the process has described such a device.
 struct turns *intake_turns(struct intake *intake, struct recording *recording, int64_t ordinal);
 // Closes what the process left open, and frees everything. Returns the launches that left no
-// record.
+// record. The time is on the records' clock.
 struct loss intake_finish(struct intake *intake, struct recording *recording, int64_t now_ns);
 
 #endif

@@ -1,14 +1,21 @@
-// Finds CUPTI, wherever CUDA was installed from.
+// Lists the copies of CUPTI on the machine, wherever CUDA was installed from.
 #ifndef COLLECTOR_LOCATE_H
 #define COLLECTOR_LOCATE_H
 
 #include "schema/error.h"
 
-// The program being recorded, if that is not this process. Its environment is searched too.
-void locate_set_program(const char *command);
+// Returns true to end the search.
+typedef bool locate_visitor(const char *path, void *context);
 
-// The copy that the process has loaded, or else the first that a driver for this version of CUDA,
-// as in 12080, can work with. The error says where it looked.
-void *locate_cupti(int driver_version, struct error *error);
+// Visits each file that may be a CUPTI for a driver of this version of CUDA, as in 12080. A path
+// without a folder is for the dynamic loader to find. `command` is the program being recorded,
+// whose own environment is searched too. True if a visit ended the search.
+bool locate_each(const char *command, int driver_version, locate_visitor *visit, void *context);
+
+// Says where locate_each looks, and how to install a copy there. It is false.
+bool locate_found_none(int driver_version, struct error *error);
+
+// Appends to the message the command that installs the newest CUPTI for this driver. It is false.
+bool locate_advise_install(int driver_version, struct error *error);
 
 #endif

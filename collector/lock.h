@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Times are on clock_record_ns.
+// Times are on clock_steady_ns.
 struct lock {
   int socket; // -1 unless it is held
   int64_t taken_ns, usable_ns, needed_ns;

@@ -1,6 +1,5 @@
 // gpucollect: runs one recording.
 #include "collector/check.h"
-#include "collector/locate.h"
 #include "collector/naming.h"
 #include "collector/options.h"
 #include "collector/server.h"
@@ -37,7 +36,8 @@ static bool open_trace(const struct options *options, const char *path, struct p
                     .program = basename(options->program[0]),
                     .arguments = arguments,
                     .collector_version = RELEASE_VERSION,
-                    .epoch_ns = recording->epoch_ns,
+                    .epoch_ns =
+                        recording->epoch_ns + clock_offset_ns(clock_of_records, CLOCK_REALTIME),
                     .exit_status = UNKNOWN,
                     .mode = options->mode,
                     .rank = place.rank,
@@ -55,6 +55,7 @@ static bool open_trace(const struct options *options, const char *path, struct p
 
 static void plan(const struct options *options, struct recording *recording) {
   recording->epoch_ns = clock_record_ns();
+  recording->began_ns = clock_steady_ns();
   recording->has_windows =
       options->light || options->profiler_calls || options->delay_ns || options->duration_ns;
   recording->plan = WHOLE_RUN;
@@ -97,7 +98,7 @@ static int record(const struct options *options, struct server *server, struct p
   struct error cause;
   if (status) {
     output_undo(&output);
-  } else if (!server_run(server, program, recording, &cause)) {
+  } else if (!server_run(server, program, recording, &output, &cause)) {
     error_set(error, "%s is incomplete: %s", path, cause.text);
     status = EXIT_OURS;
   } else {
@@ -112,6 +113,24 @@ static int record(const struct options *options, struct server *server, struct p
   return status;
 }
 
+static int check(void) {
+  signal(SIGCHLD, SIG_DFL); // Were it ignored, the children's statuses would be lost.
+  struct cupti_copies *copies = cupti_copies_find(program_invocation_name);
+  int status = copies ? !check_machine(copies) : fail(EXIT_OURS, "out of memory");
+  cupti_copies_free(copies);
+  return status;
+}
+
+// A program that brings no CUPTI gets one of ours. Records are stamped by that copy's clock.
+static bool find_cupti(const char *command, struct recording *recording, struct error *error) {
+  recording->cupti = cupti_copies_find(command);
+  if (!recording->cupti) return FAIL_MEMORY(error);
+  const struct cupti_copy *copy = cupti_copies_for_program(recording->cupti);
+  return (clock_choose(copy ? copy->clock : CLOCK_REALTIME) &&
+          (!copy || !setenv(ENV_CUPTI, copy->path, 1))) ||
+         FAIL_MEMORY(error);
+}
+
 int main(int argc, char **argv) {
   // Whole lines keep our messages apart from the program's.
   setvbuf(stderr, NULL, _IOLBF, 0);
@@ -120,17 +139,17 @@ int main(int argc, char **argv) {
   struct options options;
   if (!options_read(&options, argc, argv, &error)) return fail(EXIT_OURS, error.text);
   if (options.answer) return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_OURS : 0;
-  if (options.check) return !check_machine();
-  locate_set_program(options.program[0]);
+  if (options.check) return check();
   struct program program;
   struct server server;
   struct recording recording = {.sampling = !options.timeline_only, .spare = SAMPLER_NONE};
   if ((options.deep && !deep_configure(&recording.deep, &options.replay, &error)) ||
-      !program_prepare(&program, &error) || !server_open(&server, &error)) {
+      !program_prepare(&program, &error) || !find_cupti(options.program[0], &recording, &error) ||
+      !server_open(&server, &error)) {
     recording_free(&recording);
     return fail(EXIT_OURS, error.text);
   }
-  if (recording.sampling) sampler_start(&recording.spare);
+  if (recording.sampling) sampler_start(&recording.spare, recording.cupti);
   int status = record(&options, &server, &program, &recording, &error);
   recording_free(&recording);
   server_close(&server);

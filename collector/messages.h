@@ -12,6 +12,8 @@
 #define ENV_SOCKET "GPUCOLLECT_SOCKET"
 #define ENV_MODE "GPUCOLLECT_MODE"
 #define ENV_WINDOW "GPUCOLLECT_WINDOW" // the numbers of a window_plan
+// The CUPTI for a program that brings none. The user may set it, and then it is the sampler's too.
+#define ENV_CUPTI "GPUCOLLECT_CUPTI"
 
 // When to record: within this time, and if `by_calls`, between cudaProfilerStart and Stop.
 struct window_plan {
@@ -28,6 +30,11 @@ enum { MAX_DEVICES = 64, UUID_TEXT_SIZE = 48, MAX_METRICS = 128 };
 
 struct hello_message { // the program's name
   int64_t cupti_version, driver_version, rank;
+};
+
+// The copy of CUPTI that the process uses, which may be one that the launcher did not find.
+struct cupti_message { // its path
+  int64_t version;
 };
 
 struct device_message { // the device's name
@@ -63,7 +70,8 @@ struct copy_message {
 };
 
 struct call_message {
-  int64_t launched_on;     // an ordinal if the call queued kernels, else UNKNOWN
+  int64_t launched_on; // an ordinal if the call queued kernels, else UNKNOWN
+  int64_t may_leave_no_record;
   struct call_record call; // its name is a name's id
 };
 
@@ -120,8 +128,12 @@ enum ask_reason {
 // Whether the launch may have no counter samples yet.
 static inline bool is_first(int64_t reason) { return reason < ASK_SETTLED; }
 
-// Who else could write to memory that a replay would roll back.
-enum exposure { UNEXPOSED, EXPOSED_TO_HOST, EXPOSED_TO_PEERS };
+// The bits of an exposure, which say how a replay could corrupt memory.
+enum {
+  EXPOSED_TO_HOST = 1,   // another thread could write to pinned or managed memory
+  EXPOSED_TO_PEERS = 2,  // or another process or GPU to device memory
+  EXPOSED_UNWATCHED = 4, // kernels can reach host memory of which we know nothing
+};
 
 struct ask_message { // in deep mode, the kernel's symbol
   int64_t hold;      // the same in each question of one hold
@@ -189,13 +201,18 @@ struct command_message { // the device's UUID
   int64_t verb, interval_ns;
 };
 
-// From a sampler, beside samples and notes.
+// From a sampler, beside samples.
 
 enum sampler_state { SAMPLER_OFF, SAMPLER_READY, SAMPLER_SAMPLING, SAMPLER_DECODING, SAMPLER_GONE };
 
+// The sampler is about to exit.
+struct failure_message { // the cause
+  int64_t denied;        // the driver withholds the counters, so no other CUPTI would do better
+};
+
 struct status_message {
   int64_t state, commands_done, interval_ns;
-  int64_t start_ns, end_ns; // of the latest burst; the end is a forecast while it runs
+  int64_t start_ns, end_ns; // of the latest burst, on the steady clock; a forecast while it runs
   int64_t bursts_lost;
   struct span switched; // when the counters were last being turned on or off
   struct throttling {
@@ -213,7 +230,8 @@ struct status_message {
   X(SUMMONS, summons_message) X(COMMAND, command_message) X(STATUS, status_message) \
   X(SAMPLE, sample_record) X(CUBIN, cubin_message) X(REPLAY, replay_message) \
   X(VALUE, value_message) X(PARTITION, partition_message) X(WINDOW, window_message) \
-  X(FAULT, fault_record) X(SHAPE, shape_message)
+  X(FAULT, fault_record) X(SHAPE, shape_message) X(CUPTI, cupti_message) \
+  X(FAILURE, failure_message)
 
 #define MESSAGE_CONSTANT(constant, body) MESSAGE_##constant,
 enum message_type { MESSAGES(MESSAGE_CONSTANT) MESSAGE_TYPE_COUNT };

@@ -2,23 +2,18 @@
 #ifndef COLLECTOR_NVIDIA_H
 #define COLLECTOR_NVIDIA_H
 
+#include "collector/cupti_params.h"
 #include "collector/messages.h"
 #include "schema/error.h"
 
 #include <cuda.h>
-#include <cupti.h>
-#include <cupti_pcsampling.h>
-#include <cupti_pmsampling.h>
-#include <cupti_profiler_host.h>
-#include <cupti_profiler_target.h>
-#include <cupti_range_profiler.h>
-#include <cupti_target.h>
 
 // clang-format off
 #define DRIVER_FUNCTIONS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
   X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuCtxGetDevice) X(cuCtxPushCurrent) \
-  X(cuCtxPopCurrent) X(cuEventCreate) X(cuEventQuery) X(cuEventDestroy)
+  X(cuCtxPopCurrent) X(cuEventCreate) X(cuEventQuery) X(cuEventDestroy) \
+  X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphChildGraphNodeGetGraph)
 // Drivers before CUDA 12.5 lack this one, which is then NULL.
 #define NEWER_DRIVER_FUNCTIONS(X) X(cuCtxRecordEvent)
 
@@ -30,7 +25,7 @@
   X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons) \
   X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiRegisterComputeCrcCallback) \
   X(cuptiGetSassToSourceCorrelation) X(cuptiActivityDisable) X(cuptiUnsubscribe) \
-  X(cuptiActivityConfigureUnifiedMemoryCounter)
+  X(cuptiActivityConfigureUnifiedMemoryCounter) X(cuptiGetTimestamp)
 #define COUNTER_FUNCTIONS(X) \
   X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerHostInitialize) \
   X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostConfigAddMetrics) \
@@ -39,7 +34,8 @@
   X(cuptiPmSamplingEnable) X(cuptiPmSamplingDisable) X(cuptiPmSamplingSetConfig) \
   X(cuptiPmSamplingStart) X(cuptiPmSamplingStop) X(cuptiPmSamplingDecodeData) \
   X(cuptiPmSamplingGetCounterDataSize) X(cuptiPmSamplingCounterDataImageInitialize) \
-  X(cuptiPmSamplingGetCounterDataInfo) X(cuptiPmSamplingCounterDataGetSampleInfo) \
+  X(cuptiPmSamplingGetCounterDataInfo) X(cuptiPmSamplingCounterDataGetSampleInfo)
+#define REPLAY_FUNCTIONS(X) \
   X(cuptiProfilerHostGetBaseMetrics) X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerDisable) \
   X(cuptiRangeProfilerGetCounterDataSize) X(cuptiRangeProfilerCounterDataImageInitialize) \
   X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop) \
@@ -47,23 +43,50 @@
 
 #define FUNCTION_POINTER(name) __typeof__(name) *(name);
 extern struct driver { DRIVER_FUNCTIONS(FUNCTION_POINTER) NEWER_DRIVER_FUNCTIONS(FUNCTION_POINTER) } driver;
-extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) COUNTER_FUNCTIONS(FUNCTION_POINTER) } cupti;
+extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) COUNTER_FUNCTIONS(FUNCTION_POINTER) REPLAY_FUNCTIONS(FUNCTION_POINTER) } cupti;
 // clang-format on
+
+// Values of cuptiGetVersion.
+enum {
+  OLDEST_CUPTI = 18,                  // 12.0 and 12.1
+  FIRST_CUPTI_WITH_WIDE_PC_ROWS = 22, // 12.4
+  FIRST_CUPTI_WITH_COUNTERS = 24,     // 12.6
+  FIRST_UNKNOWN_CUPTI = 140000,       // whose records may have other layouts than those we decode
+};
+
+// The copy of CUPTI that this process calls. Its version is UNKNOWN until one is loaded.
+extern struct cupti_in_use {
+  const char *path;
+  int64_t version;
+  clockid_t clock;     // that it stamps records with
+  _Atomic bool denied; // a call has failed because the counters are forbidden, or another tool's
+} cupti_in_use;
 
 bool nvidia_load_driver(struct error *error);
 bool nvidia_start_driver(struct error *error);
-// Each includes those before it. Stalls need a library that takes 100 MB and 0.1 s to load, and
-// counters need functions that CUPTI has from 12.6 on.
-enum cupti_use { FOR_TRACING, FOR_STALLS, FOR_COUNTERS };
-// Takes the CUPTI that the process has loaded already, if any.
+bool nvidia_driver_has(const char *function);
+// The version of CUDA that the loaded driver is for, as in 12080.
+int nvidia_driver_version(void);
+// The release of CUDA that a version of CUPTI came with, in the same form.
+int nvidia_cupti_release(int64_t version);
+
+// Each includes those before it. Stalls need a library that takes 100 MB and 0.1 s to load.
+// Counters need functions that CUPTI has from 12.6 on, and replays from 12.6 Update 2.
+enum cupti_use { FOR_TRACING, FOR_STALLS, FOR_COUNTERS, FOR_REPLAYS };
+// Loads this copy, for tracing. A process can use only one. From 13.2 on, CUPTI needs a driver.
+bool nvidia_open_cupti(const char *path, struct error *error);
+// Unless a copy is open, takes the one that the program has loaded, or else the launcher's choice,
+// or else the first that it finds.
 bool nvidia_load_cupti(enum cupti_use use, struct error *error);
+// What to add to a time from CUPTI to have it on clock_record_ns. It is 0 unless copies that stamp
+// by different clocks meet in one run.
+static inline int64_t nvidia_time_offset_ns(void) {
+  return clock_offset_ns(cupti_in_use.clock, clock_of_records);
+}
 
 // False, with the call's name and any remedy in the message, unless `result` is success.
 bool nvidia_check(CUptiResult result, const char *call, struct error *error);
 #define CUPTI(error, call, ...) nvidia_check(cupti.call(__VA_ARGS__), #call, error)
-
-// The parameter block that CUPTI's profiler calls take.
-#define PARAMS(type, ...) ((type){.structSize = type##_STRUCT_SIZE, __VA_ARGS__})
 
 // As nvidia-smi writes it.
 bool nvidia_uuid(CUdevice device, char text[UUID_TEXT_SIZE]);

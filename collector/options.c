@@ -16,9 +16,12 @@ static const char usage[] =
     "  --light               trace only in short windows, and estimate the totals\n"
     "  --timeline-only       take no counter or stall samples, and never hold a launch\n"
     "  --deep                also replay one warm launch of each kernel, for exact counters\n"
-    "  --kernel REGEX        with --deep: replay only these, from their first launch\n"
+    "  --kernel REGEX        with --deep: replay only the kernels whose names match\n"
+    "  --deep-first          with --kernel: replay their first launch, which hangs if it waits\n"
     "  --deep-limit SECONDS  with --deep: start no replay after this much of it (120)\n"
     "  --deep-pinned         with --deep: no other thread writes to pinned or managed memory\n"
+    "  --deep-no-system-memory\n"
+    "                        with --deep: no kernel uses malloc memory or a pool on the host\n"
     "  --delay SECONDS       record nothing until the program has run for this long\n"
     "  --duration SECONDS    then record for this long, and leave the program running\n"
     "  --profiler-calls      record only from cudaProfilerStart to cudaProfilerStop\n"
@@ -67,29 +70,36 @@ static bool agree(const struct options *options, struct error *error) {
   if (options->timeline_only && (options->require_counters || options->deep || options->light))
     return FAIL(error, "--timeline-only takes no counters, so none of --deep, --light and "
                        "--require-counters can go with it");
-  return options->deep || !(replay->kernel || replay->limit_ns || replay->despite_pinned) ||
-         FAIL(error, "--kernel, --deep-limit and --deep-pinned need --deep");
+  if (replay->skips_trial && !replay->kernel)
+    return FAIL(error, "--deep-first needs --kernel, to name kernels that wait for nothing");
+  return options->deep ||
+         !(replay->kernel || replay->limit_ns || replay->despite_pinned ||
+           replay->despite_unwatched) ||
+         FAIL(error, "--kernel and the options that begin with --deep- need --deep");
 }
 
 bool options_read(struct options *options, int argc, char **argv, struct error *error) {
   *options = (struct options){.output = "trace.db"};
-  const struct option known[] = {{"output", required_argument, NULL, 'o'},
-                                 {"light", no_argument, &options->light, 1},
-                                 {"timeline-only", no_argument, &options->timeline_only, 1},
-                                 {"deep", no_argument, &options->deep, 1},
-                                 {"kernel", required_argument, NULL, 'k'},
-                                 {"deep-limit", required_argument, NULL, 'l'},
-                                 {"deep-pinned", no_argument, &options->replay.despite_pinned, 1},
-                                 {"delay", required_argument, NULL, 'y'},
-                                 {"duration", required_argument, NULL, 'd'},
-                                 {"profiler-calls", no_argument, &options->profiler_calls, 1},
-                                 {"require-counters", no_argument, &options->require_counters, 1},
-                                 {"title", required_argument, NULL, 't'},
-                                 {"record-args", no_argument, &options->record_args, 1},
-                                 {"check", no_argument, &options->check, 1},
-                                 {"help", no_argument, NULL, 'h'},
-                                 {"version", no_argument, NULL, 'v'},
-                                 {0}};
+  const struct option known[] = {
+      {"output", required_argument, NULL, 'o'},
+      {"light", no_argument, &options->light, 1},
+      {"timeline-only", no_argument, &options->timeline_only, 1},
+      {"deep", no_argument, &options->deep, 1},
+      {"kernel", required_argument, NULL, 'k'},
+      {"deep-limit", required_argument, NULL, 'l'},
+      {"deep-pinned", no_argument, &options->replay.despite_pinned, 1},
+      {"deep-first", no_argument, &options->replay.skips_trial, 1},
+      {"deep-no-system-memory", no_argument, &options->replay.despite_unwatched, 1},
+      {"delay", required_argument, NULL, 'y'},
+      {"duration", required_argument, NULL, 'd'},
+      {"profiler-calls", no_argument, &options->profiler_calls, 1},
+      {"require-counters", no_argument, &options->require_counters, 1},
+      {"title", required_argument, NULL, 't'},
+      {"record-args", no_argument, &options->record_args, 1},
+      {"check", no_argument, &options->check, 1},
+      {"help", no_argument, NULL, 'h'},
+      {"version", no_argument, NULL, 'v'},
+      {0}};
   for (int option; (option = getopt_long(argc, argv, "+o:h", known, NULL)) != -1;)
     if (!take(options, option, error)) return false;
   options->program = argv + optind;

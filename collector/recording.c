@@ -15,6 +15,7 @@ void recording_free(struct recording *recording) {
   sampler_end(&recording->spare);
   deep_free(&recording->deep);
   sources_free(&recording->sources);
+  cupti_copies_free(recording->cupti);
   for (size_t device = 0; device < recording->gpu_count; device++) {
     turns_free(recording->gpus[device]);
     free(recording->gpus[device]);
@@ -31,11 +32,19 @@ int64_t recording_device(struct recording *recording, const struct device *devic
     free(turns);
     return UNKNOWN;
   }
-  if (recording->sampling && id > 0) sampler_start(&recording->spare);
-  turns_init(turns, device->uuid, &recording->spare, recording->epoch_ns);
+  if (recording->sampling && id > 0) sampler_start(&recording->spare, recording->cupti);
+  turns_init(turns, device->uuid, &recording->spare, recording->began_ns);
   recording->spare = SAMPLER_NONE;
   recording->gpus[recording->gpu_count++] = turns;
   return id;
+}
+
+void recording_offer_cupti(struct recording *recording, const char *path, int64_t version) {
+  if (!recording->cupti || !cupti_copies_add(recording->cupti, path, version) ||
+      !recording->sampling || recording->gpu_count)
+    return;
+  sampler_end(&recording->spare);
+  sampler_start(&recording->spare, recording->cupti);
 }
 
 void recording_partition(struct recording *recording, int64_t device, enum partition partition) {
@@ -73,7 +82,10 @@ void recording_kernel(struct recording *recording, struct shape *shape,
     totals->launches++;
     totals->untimed_launches++;
   } else if (recording->sampling) {
-    turns_kernel(recording->gpus[shape->config.device], shape->process, message, kernel.config,
+    struct kernel_message scheduled = *message;
+    scheduled.start_ns += recording->steady_offset_ns;
+    scheduled.end_ns += recording->steady_offset_ns;
+    turns_kernel(recording->gpus[shape->config.device], shape->process, &scheduled, kernel.config,
                  shape->config.name, shape->in_graph);
   }
 }

@@ -8,10 +8,12 @@
 
 struct recording {
   struct writer *writer;
-  int64_t epoch_ns;
+  int64_t epoch_ns, began_ns; // the start, on the records' clock and on the steady one
   bool sampling, has_windows;
   struct window_plan plan;
-  struct sampler spare; // started early, since that is slow, for the first GPU to be used
+  struct cupti_copies *cupti; // NULL where nothing is sampled or resolved, as in the fuzzer
+  int64_t steady_offset_ns;   // takes a record's time to the schedule's clock, clock_steady_ns
+  struct sampler spare;       // started early, since that is slow, for the first GPU to be used
   struct turns *gpus[MAX_DEVICES]; // by the trace's device id
   size_t gpu_count;
   struct deep deep;
@@ -33,6 +35,9 @@ void recording_free(struct recording *recording);
 
 // The id of a device, which is added if it is new. UNKNOWN if it cannot be.
 int64_t recording_device(struct recording *recording, const struct device *device);
+
+// A process has loaded this copy of CUPTI, which the samplers may do better with.
+void recording_offer_cupti(struct recording *recording, const char *path, int64_t version);
 
 // Some process has only a part of it.
 void recording_partition(struct recording *recording, int64_t device, enum partition partition);

@@ -2,8 +2,8 @@
 #ifndef COLLECTOR_SAMPLER_H
 #define COLLECTOR_SAMPLER_H
 
+#include "collector/cupti_copies.h"
 #include "collector/wire.h"
-#include "schema/error.h"
 
 #include <sys/types.h>
 
@@ -16,12 +16,17 @@ struct sampler {
   bool started;         // its driver and profiler have come up
   bool has_sampled;     // it has held the counters, which shows that nobody else does
   struct error failure; // why it is gone; empty if it is not, or was dismissed
+  // If one copy of CUPTI fails before it has sampled, a new process tries the next.
+  const struct cupti_copies *copies;
+  size_t copy;
+  struct error first_failure;
+  bool is_final; // no other copy is to be tried
 };
 
 #define SAMPLER_NONE ((struct sampler){.socket = -1, .status.state = SAMPLER_GONE})
 
 // On failure the sampler is simply gone, with the reason in `failure`.
-void sampler_start(struct sampler *sampler);
+void sampler_start(struct sampler *sampler, const struct cupti_copies *copies);
 // Kills the process, if it is still there, and waits for it.
 void sampler_end(struct sampler *sampler);
 

@@ -3,6 +3,8 @@
 #define COLLECTOR_SERVER_H
 
 #include "collector/client.h"
+#include "collector/descendants.h"
+#include "collector/output.h"
 #include "collector/program.h"
 
 #include <poll.h>
@@ -15,6 +17,9 @@ struct server {
   // When the program was last seen running, and when it or any process was; on the steady clock.
   int64_t alive_ns, connected_ns;
   int64_t stored_launches;
+  struct descendants descendants;
+  int descriptor_limit, client_limit; // the descriptors from the second on are kept for our own use
+  bool is_full, was_full;             // a connection is waiting for a descriptor; one has waited
   bool unwritable, said_waiting;
 };
 
@@ -25,6 +30,6 @@ void server_close(struct server *server);
 // to record has passed.
 // If the trace cannot be written, the program still runs to its end.
 bool server_run(struct server *server, struct program *program, struct recording *recording,
-                struct error *error);
+                struct output *output, struct error *error);
 
 #endif

@@ -4,16 +4,16 @@
 
 #include "collector/cubin.h"
 #include "collector/nvidia.h"
+#include "collector/subprocess.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-enum { PATIENCE_SECONDS = 10 };
+#define MODULE_TIMEOUT (10 * SECOND)
+#define TOTAL_TIMEOUT (30 * SECOND)
 
 struct site {
   int64_t offset;
@@ -31,6 +31,14 @@ struct module {
 struct answer {
   uint32_t line;
   char file[NAME_MAX + 1];
+};
+
+struct resolving {
+  const struct sources *sources;
+  const struct tables *tables;
+  const char *cupti_path;
+  const struct module *module; // the one at hand, with its answers
+  struct answer *answers;
 };
 
 void sources_free(struct sources *sources) {
@@ -76,8 +84,11 @@ void sources_count(struct sources *sources, int64_t place, int64_t offset,
 }
 
 // Only a file's own name is kept: reports travel, and a path tells of the machine and its user.
-static void resolve_module(const struct module *module, const struct tables *tables,
-                           struct answer *answers) {
+static bool resolve_module(void *context) {
+  const struct resolving *resolving = context;
+  const struct module *module = resolving->module;
+  const struct tables *tables = resolving->tables;
+  struct answer *answers = resolving->answers;
   struct bytes cubin = {module->bytes, module->size}, code = {0};
   for (size_t i = 0; i < module->sites.count; i++) {
     const struct site *site = &module->sites.items[i];
@@ -93,28 +104,19 @@ static void resolve_module(const struct module *module, const struct tables *tab
     free(query.fileName);
     free(query.dirName);
   }
+  return true;
 }
 
-static bool succeeds(pid_t child) {
-  int status;
-  return child > 0 && waitpid(child, &status, 0) == child && !status;
-}
-
-static bool resolve_all(const struct sources *sources, const struct tables *tables,
-                        struct answer *answers) {
+static bool resolve_all(void *context) {
+  struct resolving *resolving = context;
   struct error error;
-  if (!nvidia_load_cupti(FOR_TRACING, &error)) return false;
+  if (!nvidia_load_driver(&error) || !nvidia_open_cupti(resolving->cupti_path, &error))
+    return false;
   bool resolved = true;
-  for (size_t i = 0; i < sources->modules.count; i++) {
-    const struct module *module = &sources->modules.items[i];
-    pid_t child = fork();
-    if (child == 0) {
-      alarm(PATIENCE_SECONDS);
-      resolve_module(module, tables, answers);
-      _exit(0);
-    }
-    resolved &= succeeds(child);
-    answers += module->sites.count;
+  for (size_t i = 0; i < resolving->sources->modules.count; i++) {
+    resolving->module = &resolving->sources->modules.items[i];
+    resolved &= subprocess_run(resolve_module, resolving, MODULE_TIMEOUT);
+    resolving->answers += resolving->module->sites.count;
   }
   return resolved;
 }
@@ -136,25 +138,23 @@ static bool store(const struct module *module, const struct answer *answers,
   return any;
 }
 
-void sources_resolve(const struct sources *sources, struct writer *writer) {
+void sources_resolve(const struct sources *sources, const char *cupti_path, struct writer *writer) {
   size_t size = 0;
   for (size_t i = 0; i < sources->modules.count; i++)
     size += sources->modules.items[i].sites.count * sizeof(struct answer);
   if (!size) return;
-  struct answer *answers =
-      mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  struct answer *answers = subprocess_share(size);
   bool resolved = false, any = false;
-  if (answers != MAP_FAILED) {
-    pid_t child = fork();
-    if (child == 0) _exit(!resolve_all(sources, writer_tables(writer), answers));
-    resolved = succeeds(child);
+  if (answers) {
+    struct resolving resolving = {sources, writer_tables(writer), cupti_path, .answers = answers};
+    resolved = subprocess_run(resolve_all, &resolving, TOTAL_TIMEOUT);
     for (size_t i = 0, at = 0; i < sources->modules.count;
          at += sources->modules.items[i++].sites.count)
       any |= store(&sources->modules.items[i], answers + at, writer);
     munmap(answers, size);
   }
   if (!resolved || !any)
-    writer_note(
-        writer, NOTE_OTHER,
-        "Some source lines are missing: cuptiGetSassToSourceCorrelation could not read a module.");
+    writer_note(writer, NOTE_OTHER,
+                "Some source lines are missing: cuptiGetSassToSourceCorrelation could not read a "
+                "module, or took too long.");
 }

@@ -21,7 +21,7 @@ void sources_fill(struct sources *sources, int64_t place, const struct cubin_mes
 void sources_count(struct sources *sources, int64_t place, int64_t offset,
                    const struct stall *stall);
 
-// Adds the rows of the lines table, or a note of why some are missing.
-void sources_resolve(const struct sources *sources, struct writer *writer);
+// Adds the rows of the lines table, or a note of why some are missing. It takes 30 s at most.
+void sources_resolve(const struct sources *sources, const char *cupti_path, struct writer *writer);
 
 #endif

@@ -23,7 +23,7 @@ void turns_init(struct turns *turns, const char *uuid, const struct sampler *sam
 
 void turns_free(struct turns *turns) {
   sampler_end(&turns->sampler);
-  lock_release(&turns->lock, clock_record_ns());
+  lock_release(&turns->lock, clock_steady_ns());
   evidence_free(&turns->evidence);
 }
 

@@ -48,7 +48,7 @@ void turns_init(struct turns *turns, const char *uuid, const struct sampler *sam
                 int64_t began_ns);
 void turns_free(struct turns *turns);
 
-// What the launcher hears. All times are on clock_record_ns.
+// What the launcher hears. All times are on clock_steady_ns.
 void turns_warm(struct turns *turns, int64_t now_ns);
 void turns_launch(struct turns *turns, int64_t process, int64_t correlation, int64_t now_ns);
 void turns_kernel(struct turns *turns, int64_t process, const struct kernel_message *kernel,

@@ -21,6 +21,8 @@ static struct window_entry *last_of(const struct windows *windows) {
 }
 
 static struct window_entry *holder_of(const struct windows *windows, int64_t correlation) {
+  // The work inside a graph's conditional node has no correlation.
+  if (!correlation) return last_of(windows);
   size_t low = 0;
   for (size_t high = windows->entries.count; low < high;) {
     size_t middle = (low + high) / 2;

@@ -40,7 +40,7 @@ struct place {
 // A heap of open chunks, the one whose next record starts first on top. The parent of place n is
 // n / 2, so the top has one child, and one comparison tells whether it stays.
 struct scan {
-  const struct reader *reader;
+  struct reader *reader;
   unsigned kinds;
   size_t waiting, next_queued; // the next chunk to open, and to give the decoder
   int64_t waiting_ns;          // when the first of those starts
@@ -91,6 +91,18 @@ static bool list_chunks(struct reader *reader, int format, struct error *error) 
   return true;
 }
 
+static bool load(sqlite3 *db, void *context, struct error *error) {
+  struct reader *reader = context;
+  tables_free(&reader->tables);
+  reader->chunks.count = reader->samples = 0;
+  int format = 0, status = database_integer(db, "PRAGMA user_version", &format);
+  return (status == SQLITE_OK || database_failed(db, status, error)) &&
+         rows_load(db, format, &reader->tables, error) &&
+         (reader->tables.of[TABLE_RUN].count == 1 ||
+          FAIL(error, "damaged: table run does not have exactly one row")) &&
+         list_chunks(reader, format, error);
+}
+
 struct reader *reader_new(const char *path, struct error *error) {
   return reader_adopt(database_open(path, error), 0, error);
 }
@@ -104,12 +116,7 @@ struct reader *reader_adopt(sqlite3 *db, int64_t shift_ns, struct error *error) 
   }
   reader->db = db;
   reader->shift_ns = shift_ns;
-  int format = 0, status = database_integer(db, "PRAGMA user_version", &format);
-  bool loaded = (status == SQLITE_OK || database_failed(db, status, error)) &&
-                rows_load(db, format, &reader->tables, error);
-  if (loaded && reader->tables.of[TABLE_RUN].count != 1)
-    loaded = FAIL(error, "damaged: table run does not have exactly one row");
-  if (loaded && list_chunks(reader, format, error)) return reader;
+  if (database_read(&reader->db, load, reader, error)) return reader;
   reader_free(reader);
   return NULL;
 }
@@ -132,38 +139,52 @@ static inline bool precedes(struct place a, struct place b) {
   return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : comes_first(a.cursor, b.cursor);
 }
 
-// One that cannot be read is queued with no data, and so fails when its turn comes.
-static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry) {
+struct fetching {
+  int64_t id;
+  void *data;
+  size_t size;
+};
+
+// One that cannot be read comes with no data, and so fails when its turn comes.
+static bool fetch_chunk(sqlite3 *db, void *context, struct error *error) {
+  struct fetching *chunk = context;
   sqlite3_stmt *row;
-  sqlite3_prepare_v2(scan->reader->db, "SELECT data FROM chunks WHERE id = ?", -1, &row, NULL);
+  sqlite3_prepare_v2(db, "SELECT data FROM chunks WHERE id = ?", -1, &row, NULL);
   bool found =
-      row && sqlite3_bind_int64(row, 1, entry->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
+      row && sqlite3_bind_int64(row, 1, chunk->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
   const void *data = found ? sqlite3_column_blob(row, 0) : NULL;
-  if (sqlite3_errcode(scan->reader->db) == SQLITE_NOMEM) error_starve();
-  size_t size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
-  struct decoding chunk = {entry->kind,
-                           entry->count,
-                           entry->start_ns,
-                           entry->crc,
-                           malloc(size + 1),
-                           size,
-                           malloc((size_t)entry->count * record_layouts[entry->kind].size)};
-  bool queued = chunk.data && chunk.records;
-  if (queued && data) memcpy(chunk.data, data, size);
-  if (queued)
-    decoder_put(scan->decoder, chunk);
-  else
-    free(chunk.data), free(chunk.records);
+  if (sqlite3_errcode(db) == SQLITE_NOMEM) error_starve();
+  free(chunk->data);
+  chunk->size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
+  chunk->data = malloc(chunk->size + 1);
+  if (chunk->data && data) memcpy(chunk->data, data, chunk->size);
   sqlite3_finalize(row);
+  return chunk->data || FAIL_MEMORY(error);
+}
+
+// A chunk never changes, but until the run is finished, the pages that lead to it do.
+static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry, struct error *error) {
+  struct reader *reader = scan->reader;
+  const struct run *run = tables_row(&reader->tables, TABLE_RUN, 0);
+  struct fetching fetched = {entry->id};
+  int64_t *records = malloc((size_t)entry->count * record_layouts[entry->kind].size);
+  bool queued = (records || FAIL_MEMORY(error)) &&
+                (run->finished ? fetch_chunk(reader->db, &fetched, error)
+                               : database_read(&reader->db, fetch_chunk, &fetched, error));
+  if (queued)
+    decoder_put(scan->decoder, (struct decoding){entry->kind, entry->count, entry->start_ns,
+                                                 entry->crc, fetched.data, fetched.size, records});
+  else
+    free(fetched.data), free(records);
   return queued;
 }
 
-static bool fill_queue(struct scan *scan) {
+static bool fill_queue(struct scan *scan, struct error *error) {
   const struct reader *reader = scan->reader;
   for (; decoder_has_room(scan->decoder) && scan->next_queued < reader->chunks.count;
        scan->next_queued++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->next_queued];
-    if (scan->kinds >> entry->kind & 1 && !queue_chunk(scan, entry)) return false;
+    if (scan->kinds >> entry->kind & 1 && !queue_chunk(scan, entry, error)) return false;
   }
   return true;
 }
@@ -174,8 +195,8 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
   if (scan->open_bytes > MAX_OPEN_BYTES)
     return FAIL(error, "more than %zu MiB of records overlap in time, which is past the limit",
                 MAX_OPEN_BYTES >> 20);
-  if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1) || !fill_queue(scan))
-    return FAIL_MEMORY(error);
+  if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1)) return FAIL_MEMORY(error);
+  if (!fill_queue(scan, error)) return false;
   struct decoding chunk = decoder_take(scan->decoder);
   if (!chunk.sound) {
     free(chunk.records);
@@ -220,7 +241,7 @@ static inline void advance(struct scan *scan) {
   heap[at] = moved;
 }
 
-struct scan *scan_new(const struct reader *reader, unsigned kinds) {
+struct scan *scan_new(struct reader *reader, unsigned kinds) {
   struct scan *scan = calloc(1, sizeof *scan);
   if (scan)
     *scan = (struct scan){reader, kinds, .decoder = decoder_new(&reader->tables, reader->shift_ns)};

@@ -28,7 +28,7 @@ bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, v
                  struct error *error);
 
 // The same order, a record at a time. NULL when memory runs out.
-struct scan *scan_new(const struct reader *reader, unsigned kinds);
+struct scan *scan_new(struct reader *reader, unsigned kinds);
 void scan_free(struct scan *scan);
 // Sets `record`, which lasts until the next call, or is NULL at the end.
 bool scan_next(struct scan *scan, enum record_kind *kind, const void **record, struct error *error);

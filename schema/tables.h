@@ -2,6 +2,7 @@
 #ifndef SCHEMA_TABLES_H
 #define SCHEMA_TABLES_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -172,6 +173,10 @@ const struct column *tables_fault(const struct tables *tables, const struct layo
 
 bool has_mode(const struct run *run, const char *mode);
 bool is_imported(const struct run *run);
+// Memory transfers on both edges of its clock. It is NaN unless both figures are known.
+static inline double peak_dram_gb_per_s(int64_t clock_khz, int64_t bus_bits) {
+  return clock_khz > 0 && bus_bits > 0 ? 2e3 * (double)clock_khz * (double)bus_bits / 8 / 1e9 : NAN;
+}
 bool same_model(const struct device *a, const struct device *b);
 
 static inline int64_t column_integer(const struct column *column, const void *row) {

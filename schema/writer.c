@@ -3,14 +3,13 @@
 
 #include "schema/array.h"
 #include "schema/chunk.h"
+#include "schema/database.h"
 #include "schema/index.h"
 #include "schema/rows.h"
 #include "schema/version.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { READER_PATIENCE_MS = 60000 };
 
 // The build makes this string from schema.sql.
 static const char schema_sql[] = {
@@ -68,7 +67,8 @@ struct writer *writer_new(const char *path, const struct run *run, struct error 
   bool made = (writer && plain) || FAIL_MEMORY(error);
   if (made) {
     writer->is_private = !path;
-    writer->status = sqlite3_open(plain, &writer->db);
+    writer->status = sqlite3_open_v2(plain, &writer->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                                     VFS_WITHOUT_LOCKS);
     if (writer->status == SQLITE_OK) writer->status = create_schema(writer);
     made = writer_append(writer, TABLE_RUN, run) == 0 ? writer_commit(writer, false, error)
                                                       : FAIL_MEMORY(error);
@@ -216,20 +216,11 @@ static void store_rows(struct writer *writer, enum table table) {
   state->changed.count = 0;
 }
 
-// Takes the file's lock, unless a transaction is open already. False if a reader is in the way.
-static bool begin(struct writer *writer, bool last) {
-  if (writer->status != SQLITE_OK || !sqlite3_get_autocommit(writer->db)) return true;
-  sqlite3_busy_timeout(writer->db, last ? READER_PATIENCE_MS : 0);
-  int status = sqlite3_exec(
-      writer->db, last ? "PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE" : "BEGIN EXCLUSIVE", NULL,
-      NULL, NULL);
-  if (status == SQLITE_BUSY && !last) return false;
-  writer->status = status;
-  return true;
-}
-
 bool writer_commit(struct writer *writer, bool last, struct error *error) {
-  if (!begin(writer, last)) return true;
+  // The first commit finds the schema's transaction open.
+  if (writer->status == SQLITE_OK && sqlite3_get_autocommit(writer->db))
+    writer->status = sqlite3_exec(writer->db, last ? "PRAGMA synchronous = NORMAL; BEGIN" : "BEGIN",
+                                  NULL, NULL, NULL);
   for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++) pack_records(writer, kind);
   store_chunks(writer);
   for (enum table table = 0; table < TABLE_COUNT; table++) store_rows(writer, table);

@@ -35,8 +35,7 @@ bool writer_note(struct writer *writer, enum note_topic topic, const char *text)
 // nothing is stored, if a value is out of range or the record ends before it starts.
 bool writer_record(struct writer *writer, enum record_kind kind, const void *record);
 
-// While a reader holds the file, a commit is put off, unless it is the `last`, which waits for the
-// reader and then for the disk.
+// It takes no lock, so no reader can delay it. Only the `last` commit waits for the disk.
 bool writer_commit(struct writer *writer, bool last, struct error *error);
 
 #endif

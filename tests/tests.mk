@@ -115,13 +115,13 @@ $(BUILD)/unit/wire: $(call objects,collector/wire.c)
 $(BUILD)/unit/evidence: $(call objects,collector/evidence.c)
 $(BUILD)/unit/cubin: $(call objects,collector/cubin.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
-$(BUILD)/unit/metrics: tests/unit/metrics.c collector/nvidia.c collector/locate.c collector/metric_set.c \
+$(BUILD)/unit/metrics: tests/unit/metrics.c collector/clock.c collector/nvidia.c collector/locate.c collector/metric_set.c \
   collector/sampler/metrics.c collector/inject/replay_metrics.c schema/error.c
 	@mkdir -p $(@D) && $(CC) $(OWN_FLAGS) $(TEST_FLAGS) -o $@ $^ -lcmocka -lm -ldl
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
 
-$(BUILD)/bench/floor.so: $(call objects,tests/bench/floor.c collector/nvidia.c collector/locate.c \
+$(BUILD)/bench/floor.so: $(call objects,tests/bench/floor.c collector/clock.c collector/nvidia.c collector/locate.c \
   collector/inject/subscription.c collector/inject/call_table.c schema/error.c)
 	$(link) $^ -shared -ldl -Wl,--version-script=collector/inject/exports.map
 $(BUILD)/bench/repeat: $(BUILD)/obj/tests/bench/repeat.o $(SCHEMA)
@@ -132,7 +132,7 @@ $(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(L
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -fsanitize=fuzzer $(ANALYZER_LIBS)
 
-$(STANDIN)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/standin/*.c schema/array.c))
+$(STANDIN)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/standin/*.c collector/clock.c schema/array.c))
 	$(link) $^ -shared -Wl,-soname,libcuda.so.1 -pthread -ldl
 	@ln -sf libcuda.so.1 $(@D)/libcupti.so.13
 	@ln -sf libcuda.so.1 $(@D)/libnvidia-ml.so.1

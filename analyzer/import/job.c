@@ -28,8 +28,7 @@ static bool mark_collectives(const struct tables *tables, bool *communicates) {
   return memchr(communicates, true, tables->of[TABLE_CONFIGS].count);
 }
 
-static bool find_anchors(const struct reader *reader, struct anchors *anchors,
-                         struct error *error) {
+static bool find_anchors(struct reader *reader, struct anchors *anchors, struct error *error) {
   const struct tables *tables = reader_tables(reader);
   bool *communicates = calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof *communicates);
   struct scan *scan = scan_new(reader, 1 << RECORD_KERNEL);

@@ -15,7 +15,7 @@ static atomic_bool watching_faults;
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used) {
-  struct batch batch = {0};
+  struct batch batch = {nvidia_time_offset_ns()};
   CUpti_Activity *record = NULL;
   CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
   while (used && link_is_open() &&

@@ -25,6 +25,11 @@ static void put(struct batch *batch, enum message_type type, const void *body) {
   batch->broken = batch->broken || !wire_put(&batch->messages, type, body, NULL);
 }
 
+// A record without times keeps its zeroes.
+static int64_t time_of(const struct batch *batch, uint64_t stamp) {
+  return stamp ? (int64_t)(stamp + (uint64_t)batch->offset_ns) : 0;
+}
+
 // Later versions of each record begin with the version used here. The name is left out.
 static struct shape_message shape_of(const CUpti_ActivityKernel9 *kernel) {
   int64_t cluster_blocks = (int64_t)kernel->clusterX * kernel->clusterY * kernel->clusterZ;
@@ -66,8 +71,8 @@ static void pass_kernel(struct batch *batch, const CUpti_ActivityKernel9 *kernel
     put(batch, MESSAGE_SHAPE, &shape);
   }
   put(batch, MESSAGE_KERNEL,
-      &(struct kernel_message){(int64_t)kernel->start, (int64_t)kernel->end, kernel->correlationId,
-                               known->id});
+      &(struct kernel_message){time_of(batch, kernel->start), time_of(batch, kernel->end),
+                               kernel->correlationId, known->id});
 }
 
 static enum memory_kind memory_kind(unsigned kind) {
@@ -102,7 +107,7 @@ static enum copy_direction copy_direction(unsigned kind) {
 #define PASS_COPY(batch, record, direction, from, to)                                              \
   put(batch, MESSAGE_COPY,                                                                         \
       &(struct copy_message){(record)->deviceId,                                                   \
-                             {(int64_t)(record)->start, (int64_t)(record)->end,                    \
+                             {time_of(batch, (record)->start), time_of(batch, (record)->end),      \
                               (record)->streamId, (record)->correlationId,                         \
                               (int64_t)(record)->bytes, direction, from, to}})
 
@@ -112,7 +117,8 @@ static void pass_fault(struct batch *batch, const CUpti_ActivityUnifiedMemoryCou
   if (fault->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT &&
       atomic_exchange(&latest, fault->start) != fault->start)
     put(batch, MESSAGE_FAULT,
-        &(struct fault_record){(int64_t)fault->start, (int64_t)fault->end, fault->srcId});
+        &(struct fault_record){time_of(batch, fault->start), time_of(batch, fault->end),
+                               fault->srcId});
 }
 
 void batch_add(struct batch *batch, const void *record) {

@@ -5,8 +5,9 @@
 #include "collector/nvidia.h"
 #include "collector/wire.h"
 
-// All zeroes is a valid start.
+// All zeroes, but for the offset, is a valid start.
 struct batch {
+  int64_t offset_ns; // from nvidia_time_offset_ns
   struct wire messages;
   int64_t records, shapes;
   bool broken; // memory ran out

@@ -9,6 +9,8 @@ enum call_effect {
   EFFECT_LAUNCH,    // parameters that begin as cuLaunchKernel's do
   EFFECT_LAUNCH_EX, // as cuLaunchKernelEx's
   EFFECT_LAUNCH_GRAPH,
+  EFFECT_INSTANTIATE_GRAPH, // parameters that begin as cuGraphInstantiateWithFlags's do
+  EFFECT_SWITCH_NODE,
   EFFECT_BEGIN_CAPTURE,
   EFFECT_END_CAPTURE,
   EFFECT_RETAIN_CONTEXT,
@@ -16,6 +18,10 @@ enum call_effect {
   EFFECT_ALLOCATE_HOST, // parameters that begin as cuMemAllocHost's do
   EFFECT_FIND_MANAGED,
   EFFECT_REGISTER_HOST,
+  // These three may make or find memory on the host.
+  EFFECT_CREATE_MEMORY,
+  EFFECT_CREATE_POOL,
+  EFFECT_FIND_POOL,
   EFFECT_COPY_TO_HOST,
   EFFECT_START_PROFILE,
   EFFECT_STOP_PROFILE,

@@ -6,10 +6,12 @@
 #include "collector/inject/devices.h"
 #include "collector/inject/exposure.h"
 #include "collector/inject/gate.h"
+#include "collector/inject/graphs.h"
 #include "collector/inject/hold.h"
 #include "collector/inject/link.h"
 #include "collector/inject/stalls.h"
 #include "collector/inject/subscription.h"
+#include "collector/inject/torch_profiler.h"
 #include "collector/inject/window.h"
 #include "schema/mix.h"
 
@@ -92,6 +94,8 @@ static void heed(const struct call_rule *rule, const CUpti_CallbackData *call, i
     // A graph's times must be read before an untraced launch overwrites them.
     if (was_open && !window_is_open() && !gate_capturing()) activity_flush(false);
     hold_tend();
+  } else if (rule->role == CALL_SYNC && !finished) {
+    torch_profiler_check();
   } else if (rule->managed && !finished) {
     if (deep) exposure_starting_helpers(true);
     activity_watch_faults();
@@ -119,10 +123,12 @@ static void on_enter(const struct call_rule *rule, const CUpti_CallbackData *cal
 
 static void record(CUpti_CallbackId id, const CUpti_CallbackData *call, int64_t end_ns) {
   if (!names[id]) names[id] = link_name(call->functionName) + 1;
-  struct call_message message = {thread.launched_on,
-                                 {thread.start_ns, end_ns, .thread = link_thread(),
-                                  .correlation = call->correlationId, .name = names[id] - 1,
-                                  .role = rules[id]->role}};
+  const cuGraphLaunch_params *graph = call->functionParams;
+  struct call_message message = {
+      thread.launched_on,
+      rules[id]->effect == EFFECT_LAUNCH_GRAPH && graphs_may_leave_no_record(graph->hGraph),
+      {thread.start_ns, end_ns, .thread = link_thread(), .correlation = call->correlationId,
+       .name = names[id] - 1, .role = rules[id]->role}};
   if (message.call.name != UNKNOWN) link_put(MESSAGE_CALL, &message, NULL);
 }
 
@@ -144,6 +150,14 @@ static void account_for(CUpti_CallbackId id, const CUpti_CallbackData *call, int
   if (!rules[id]->frequent || end_ns - thread.start_ns >= SLOW_CALL) record(id, call, end_ns);
 }
 
+static void follow_graphs(enum call_effect effect, const void *parameters) {
+  const cuGraphInstantiateWithFlags_params *made = parameters;
+  const cuGraphNodeSetEnabled_params *switched = parameters;
+  if (effect == EFFECT_INSTANTIATE_GRAPH) graphs_instantiated(*made->phGraphExec, made->hGraph);
+  if (effect == EFFECT_SWITCH_NODE) graphs_node_switched(switched->hGraphExec);
+  if (effect == EFFECT_BEGIN_CAPTURE) gate_count_capture(1);
+}
+
 static void on_exit_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
   const struct call_rule *rule = rules[id];
   int64_t end_ns = thread.epoch & 1 ? clock_record_ns() : UNKNOWN;
@@ -151,7 +165,7 @@ static void on_exit_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
   // While any stream is being captured, a launch may have gone into a graph and not to the GPU.
   if (result != CUDA_SUCCESS || gate_capturing()) thread.launched_on = UNKNOWN;
 
-  if (rule->effect == EFFECT_BEGIN_CAPTURE && result == CUDA_SUCCESS) gate_count_capture(1);
+  if (result == CUDA_SUCCESS) follow_graphs(rule->effect, call->functionParams);
   if (rule->effect == EFFECT_END_CAPTURE &&
       (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
        result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))

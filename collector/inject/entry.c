@@ -10,6 +10,7 @@
 #include "collector/inject/hold.h"
 #include "collector/inject/link.h"
 #include "collector/inject/subscription.h"
+#include "collector/inject/torch_profiler.h"
 #include "collector/inject/window.h"
 #include "collector/nvidia.h"
 #include "collector/rank.h"
@@ -73,14 +74,9 @@ static void on_exit_traced(void) {
 }
 
 static struct hello_message introduction(void) {
-  uint32_t cupti_version;
-  int driver_version;
-  return (struct hello_message){
-      cupti.cuptiGetVersion && !cupti.cuptiGetVersion(&cupti_version) ? (int64_t)cupti_version
-                                                                      : UNKNOWN,
-      driver.cuDriverGetVersion && !driver.cuDriverGetVersion(&driver_version) ? driver_version
-                                                                               : UNKNOWN,
-      rank_find().rank};
+  return (struct hello_message){cupti_in_use.version,
+                                driver.cuDriverGetVersion ? nvidia_driver_version() : UNKNOWN,
+                                rank_find().rank};
 }
 
 static void attach(const char *mode) {
@@ -94,6 +90,8 @@ static void attach(const char *mode) {
             getpid(), unreachable.text);
     return;
   }
+  if (loaded)
+    link_put(MESSAGE_CUPTI, &(struct cupti_message){cupti_in_use.version}, cupti_in_use.path);
   if (!strcmp(mode, MODE_DEEP)) exposure_starting_helpers(true);
   // Subscribing comes first: if another profiler is active, its buffers must stay its own.
   bool subscribed = loaded && calls_start(mode, &fault);
@@ -107,6 +105,7 @@ static void attach(const char *mode) {
     return;
   }
   cubins_watch();
+  torch_profiler_find();
   flusher_start(tend, leave);
   atexit(on_exit_traced);
   link_pause(PAUSE_SETUP, start_ns, clock_record_ns());

@@ -2,7 +2,7 @@
 // is counted as freed, which errs on the safe side.
 #include "collector/inject/exposure.h"
 
-#include "collector/nvidia.h"
+#include "collector/driver_threads.h"
 #include "schema/array.h"
 
 #include <dirent.h>
@@ -18,7 +18,7 @@
 #define HELPER_NAME "gpucollect-help"
 enum { NAME_BYTES = 16, SCALAR_BYTES = 16, DEEPEST_CALLER = 32 };
 
-static atomic_bool shared, registered;
+static atomic_bool shared, registered, has_host_pool;
 static _Atomic int64_t host_allocations;
 static _Thread_local bool just_allocated_scalar;
 
@@ -31,7 +31,32 @@ static bool called_by_cudnn(void) {
   return false;
 }
 
+// cuMemGetMemPool's and cuMemGetDefaultMemPool's, which headers before CUDA 13 lack.
+struct find_pool_params {
+  CUmemoryPool *pool;
+  const CUmemLocation *location;
+  CUmemAllocationType type;
+};
+
+// A pool of any type but pinned is of managed memory.
+static bool is_off_device(CUmemLocation location, CUmemAllocationType type) {
+  return location.type != CU_MEM_LOCATION_TYPE_DEVICE || type != CU_MEM_ALLOCATION_TYPE_PINNED;
+}
+
+static bool makes_host_pool(enum call_effect effect, const void *parameters) {
+  const cuMemCreate_params *memory = parameters;
+  const cuMemPoolCreate_params *pool = parameters;
+  const struct find_pool_params *found = parameters;
+  if (effect == EFFECT_CREATE_MEMORY)
+    return memory->prop && is_off_device(memory->prop->location, memory->prop->type);
+  if (effect == EFFECT_CREATE_POOL)
+    return pool->poolProps && is_off_device(pool->poolProps->location, pool->poolProps->allocType);
+  return effect == EFFECT_FIND_POOL && found->location &&
+         is_off_device(*found->location, found->type);
+}
+
 void exposure_see(enum call_effect effect, const void *parameters) {
+  if (makes_host_pool(effect, parameters)) has_host_pool = true;
   // A slot that is made to receive one number, as by PyTorch's item(), is written only by copies.
   if (just_allocated_scalar && effect == EFFECT_COPY_TO_HOST) host_allocations--;
   just_allocated_scalar = false;
@@ -44,17 +69,12 @@ void exposure_see(enum call_effect effect, const void *parameters) {
   just_allocated_scalar = allocation->bytesize <= SCALAR_BYTES;
 }
 
-// The driver names its own threads: one for events, and one with "cuda" and 11 hex digits.
-static bool is_helpers_name(const char *name) {
-  return !strcmp(name, HELPER_NAME) || !strcmp(name, "cuda-EvtHandlr") ||
-         (!strncmp(name, "cuda", 4) && strspn(name + 4, "0123456789abcdef") == 11);
-}
-
 static bool is_helper(const char *thread) {
   char path[sizeof "/proc/self/task//comm" + NAME_MAX], name[NAME_BYTES];
   snprintf(path, sizeof path, "/proc/self/task/%s/comm", thread);
   FILE *file = fopen(path, "re");
-  bool helper = file && fscanf(file, "%15[^\n]", name) == 1 && is_helpers_name(name);
+  bool helper = file && fscanf(file, "%15[^\n]", name) == 1 &&
+                (!strcmp(name, HELPER_NAME) || is_driver_thread(name));
   if (file) fclose(file);
   return helper;
 }
@@ -71,10 +91,18 @@ static bool has_other_threads(void) {
   return found;
 }
 
+// With HMM, or on Grace, a kernel can use any pointer of the process without a call that we see.
+static bool reaches_system_memory(CUdevice device) {
+  int reaches = 1;
+  driver.cuDeviceGetAttribute(&reaches, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
+  return reaches;
+}
+
 // Registered memory may be mapped by other processes too.
-enum exposure exposure_now(void) {
-  if (shared) return EXPOSED_TO_PEERS;
-  return registered || (host_allocations && has_other_threads()) ? EXPOSED_TO_HOST : UNEXPOSED;
+int64_t exposure_now(CUdevice device) {
+  return (shared ? EXPOSED_TO_PEERS : 0) |
+         (registered || (host_allocations && has_other_threads()) ? EXPOSED_TO_HOST : 0) |
+         (has_host_pool || reaches_system_memory(device) ? EXPOSED_UNWATCHED : 0);
 }
 
 void exposure_starting_helpers(bool starting) {

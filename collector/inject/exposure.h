@@ -4,11 +4,12 @@
 #define INJECT_EXPOSURE_H
 
 #include "collector/inject/call_table.h"
-#include "collector/messages.h"
+#include "collector/nvidia.h"
 
 // Call before each watched driver call.
 void exposure_see(enum call_effect effect, const void *parameters);
-enum exposure exposure_now(void);
+// Gives the EXPOSED_ bits for a replay on this device.
+int64_t exposure_now(CUdevice device);
 
 // Threads that this one starts between a true and a false are CUDA's, and not the program's.
 // Control must not return to the program in between.

@@ -62,9 +62,9 @@ void flusher_hurry(void) { sem_post(&roused); }
 void flusher_stop(int64_t patience_ns) {
   stopping = true;
   sem_post(&roused);
-  struct timespec deadline = clock_timespec(clock_record_ns() + patience_ns);
+  struct timespec deadline = clock_timespec(clock_steady_ns() + patience_ns);
   if (started) {
-    pthread_timedjoin_np(thread, NULL, &deadline);
+    pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline);
   } else {
     calls_ignore_thread();
     last_hook();

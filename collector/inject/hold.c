@@ -66,7 +66,7 @@ static struct order_message listen_for(int64_t patience_ns) {
 }
 
 static struct order_message put_question(void) {
-  if (held.deep) ask.exposure = exposure_now();
+  if (held.deep) ask.exposure = exposure_now(held.ordinal);
   ask.stalls_running = stalls_context((int)ask.ordinal) != NULL;
   struct order_message order = {.order = ORDER_GO};
   if (link_put(MESSAGE_ASK, &ask, held.deep ? held.symbol : NULL) && link_flush(ANSWER_PATIENCE))
@@ -223,7 +223,7 @@ void hold_tend(void) {
   listen_for(0);
   if (!link_is_open() || !window_is_open()) {
     if (clock_steady_ns() >= orphan_retry_ns) stop_all();
-  } else if (clock_record_ns() - listened_ns > IDLE_AFTER) {
+  } else if ((uint64_t)(clock_record_ns() - listened_ns) > IDLE_AFTER) {
     for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
       if (summonses[ordinal] && stalls_context(ordinal) &&
           stop_unbidden(ordinal, IDLE_DRAIN_PATIENCE))

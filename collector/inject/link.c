@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define REFUSAL_TIMEOUT SECOND
 enum { OUTBOX_BYTES = 12 << 20, VITAL_BYTES = 1 << 20, SEND_EVERY_BYTES = 128 << 10 };
 
 static pthread_mutex_t outbox_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -52,11 +53,14 @@ static void in_child(void) {
   after_fork();
 }
 
-static void watch_forks(void) { pthread_atfork(before_fork, after_fork, in_child); }
+static void prepare(void) {
+  clock_follow_launcher();
+  pthread_atfork(before_fork, after_fork, in_child);
+}
 
 void link_prepare(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
+  pthread_once(&once, prepare);
 }
 
 bool link_open(const struct hello_message *hello, struct error *error) {
@@ -65,14 +69,17 @@ bool link_open(const struct hello_message *hello, struct error *error) {
   struct stat made;
   socket_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   const char *fault = NULL;
+  bool is_refused = false;
   if (socket_fd < 0 || connect(socket_fd, (struct sockaddr *)&address, size) ||
       fstat(socket_fd, &made) ||
       !wire_put(&sending, MESSAGE_HELLO, hello, program_invocation_short_name))
     fault = strerror(errno);
-  else if (!wire_trusted(socket_fd, NULL))
+  else if ((is_refused = !wire_trusted(socket_fd, NULL)))
     fault = "it runs as another user";
   else
     socket_inode = made.st_ino;
+  // The launcher looks this process up before it hangs up, so that its note can name the cause.
+  if (is_refused) wire_receive(&inbox, socket_fd, REFUSAL_TIMEOUT);
   if (fault && socket_fd >= 0) close(socket_fd);
   state = fault ? CLOSED : OPEN;
   return !fault || FAIL(error, "cannot reach the launcher: %s", fault);

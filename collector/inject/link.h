@@ -7,7 +7,8 @@
 #include "collector/wire.h"
 #include "schema/error.h"
 
-// Keeps the link sound across fork. Call before anything else here.
+// Takes on the launcher's clock, and keeps the link sound across fork. Call before anything else
+// here.
 void link_prepare(void);
 bool link_open(const struct hello_message *hello, struct error *error);
 void link_close(void);

@@ -22,7 +22,7 @@ static bool prepare(int ordinal, struct error *error) {
   metrics_ordinal = UNKNOWN;
   CUpti_Device_GetChipName_Params chip =
       PARAMS(CUpti_Device_GetChipName_Params, .deviceIndex = (size_t)ordinal);
-  if (!nvidia_load_cupti(FOR_COUNTERS, error) ||
+  if (!nvidia_load_cupti(FOR_REPLAYS, error) ||
       !CUPTI(error, cuptiProfilerInitialize, &PARAMS(CUpti_Profiler_Initialize_Params)) ||
       !CUPTI(error, cuptiDeviceGetChipName, &chip) ||
       !replay_metrics_choose(&metrics, chip.pChipName, error))

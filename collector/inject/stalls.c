@@ -32,8 +32,6 @@ struct sampler {
 static struct sampler samplers[MAX_DEVICES];
 static atomic_int running;
 
-#define PC_PARAMS(type, ...) (&(type){.size = type##Size, __VA_ARGS__})
-
 CUcontext stalls_context(int ordinal) { return samplers[ordinal].context; }
 
 bool stalls_running(void) { return running; }
@@ -46,14 +44,13 @@ static bool choose_reasons(struct sampler *sampler, CUcontext context, struct er
   size_t count = 0;
   for (size_t i = 0; i < MAX_REASONS; i++) names[i] = text[i], sampler->reason_names[i] = UNKNOWN;
   if (!CUPTI(error, cuptiPCSamplingGetNumStallReasons,
-             PC_PARAMS(CUpti_PCSamplingGetNumStallReasonsParams, .ctx = context,
-                       .numStallReasons = &count)))
+             &PARAMS(CUpti_PCSamplingGetNumStallReasonsParams, .ctx = context,
+                     .numStallReasons = &count)))
     return false;
   count = MIN(count, MAX_REASONS);
   if (!CUPTI(error, cuptiPCSamplingGetStallReasons,
-             PC_PARAMS(CUpti_PCSamplingGetStallReasonsParams, .ctx = context,
-                       .numStallReasons = count, .stallReasonIndex = indices,
-                       .stallReasons = names)))
+             &PARAMS(CUpti_PCSamplingGetStallReasonsParams, .ctx = context,
+                     .numStallReasons = count, .stallReasonIndex = indices, .stallReasons = names)))
     return false;
   sampler->reason_count = 0;
   for (size_t i = 0; i < count; i++) {
@@ -65,13 +62,24 @@ static bool choose_reasons(struct sampler *sampler, CUcontext context, struct er
   return sampler->reason_count || FAIL(error, "CUPTI lists no stall reasons");
 }
 
+// CUPTI steps through the rows by the size that they have in its own release.
+static size_t row_size(void) {
+  size_t narrow = offsetof(CUpti_PCSamplingPCData, correlationId);
+  return cupti_in_use.version < FIRST_CUPTI_WITH_WIDE_PC_ROWS ? narrow : narrow + sizeof(uint64_t);
+}
+
+static CUpti_PCSamplingPCData *row_at(const CUpti_PCSamplingData *data, size_t index) {
+  return (CUpti_PCSamplingPCData *)((char *)data->pPcData + index * row_size());
+}
+
+// The counts of all rows follow the rows, in the same block of memory.
 static bool allocate(CUpti_PCSamplingData *data, size_t addresses, size_t reasons) {
-  CUpti_PCSamplingPCData *rows =
-      calloc(addresses, sizeof *rows + reasons * sizeof *rows->stallReason);
+  void *rows = calloc(addresses, row_size() + reasons * sizeof(CUpti_PCSamplingStallReason));
   *data = (CUpti_PCSamplingData){.size = sizeof *data, .collectNumPcs = addresses, .pPcData = rows};
   for (size_t i = 0; rows && i < addresses; i++) {
-    rows[i].size = sizeof *rows;
-    rows[i].stallReason = (CUpti_PCSamplingStallReason *)(rows + addresses) + i * reasons;
+    row_at(data, i)->size = row_size();
+    row_at(data, i)->stallReason =
+        (CUpti_PCSamplingStallReason *)row_at(data, addresses) + i * reasons;
   }
   return rows;
 }
@@ -93,9 +101,9 @@ static bool configure(struct sampler *sampler, CUcontext context, struct error *
       ATTRIBUTE(WORKER_THREAD_PERIODIC_SLEEP_SPAN, workerThreadPeriodicSleepSpanData,
                 DECODER_REST_MS)};
   return CUPTI(error, cuptiPCSamplingSetConfigurationAttribute,
-               PC_PARAMS(CUpti_PCSamplingConfigurationInfoParams, .ctx = context,
-                         .numAttributes = COUNT_OF(attributes),
-                         .pPCSamplingConfigurationInfo = attributes));
+               &PARAMS(CUpti_PCSamplingConfigurationInfoParams, .ctx = context,
+                       .numAttributes = COUNT_OF(attributes),
+                       .pPCSamplingConfigurationInfo = attributes));
 }
 
 static void pass_on(int ordinal, CUpti_PCSamplingData *data) {
@@ -103,7 +111,7 @@ static void pass_on(int ordinal, CUpti_PCSamplingData *data) {
   const char *function = NULL;
   struct stall_message message = {.ordinal = ordinal, .function = UNKNOWN};
   for (size_t i = 0; i < data->totalNumPcs; i++) {
-    const CUpti_PCSamplingPCData *address = &data->pPcData[i];
+    const CUpti_PCSamplingPCData *address = row_at(data, i);
     if (!address->functionName) continue;
     if (address->functionName != function)
       message.function = link_name(function = address->functionName);
@@ -131,7 +139,7 @@ static void disable(int ordinal) {
   struct sampler *sampler = &samplers[ordinal];
   struct error error;
   if (!CUPTI(&error, cuptiPCSamplingDisable,
-             PC_PARAMS(CUpti_PCSamplingDisableParams, .ctx = sampler->context))) {
+             &PARAMS(CUpti_PCSamplingDisableParams, .ctx = sampler->context))) {
     report(&error);
     return;
   }
@@ -149,7 +157,7 @@ void stalls_start(int ordinal, CUcontext context) {
   struct sampler *sampler = &samplers[ordinal];
   struct error error;
   if (!CUPTI(&error, cuptiPCSamplingEnable,
-             PC_PARAMS(CUpti_PCSamplingEnableParams, .ctx = context))) {
+             &PARAMS(CUpti_PCSamplingEnableParams, .ctx = context))) {
     report(&error);
     return;
   }
@@ -166,8 +174,8 @@ void stalls_collect(int ordinal) {
   for (bool more = sampler->context && sampler->polled.pPcData; more;) {
     struct error error;
     more = CUPTI(&error, cuptiPCSamplingGetData,
-                 PC_PARAMS(CUpti_PCSamplingGetDataParams, .ctx = sampler->context,
-                           .pcSamplingData = &sampler->polled));
+                 &PARAMS(CUpti_PCSamplingGetDataParams, .ctx = sampler->context,
+                         .pcSamplingData = &sampler->polled));
     if (!more) report(&error);
     more = more && sampler->polled.totalNumPcs && sampler->polled.remainingNumPcs;
     pass_on(ordinal, &sampler->polled);

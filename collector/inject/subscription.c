@@ -23,8 +23,11 @@ bool subscription_start(CUpti_CallbackFunc callback, const struct call_rule *rul
     if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;
     started = nvidia_check(named, "cuptiGetCallbackName", error);
     rules[id] = started && name ? call_table_find(name) : NULL;
-    if (rules[id])
-      started = CUPTI(error, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (!rules[id]) continue;
+    CUptiResult enabled = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    // A CUPTI that is newer than the driver names calls which the driver lacks, and refuses those.
+    started = (enabled == CUPTI_ERROR_INVALID_PARAMETER && !nvidia_driver_has(name)) ||
+              nvidia_check(enabled, "cuptiEnableCallback", error);
   }
   // A gate with a hole in it would make hand-overs unsafe.
   if (!started) subscription_stop();

@@ -10,13 +10,13 @@
 // A raw sample of Hopper takes up to 20 KB, so this holds a burst twice over.
 enum { HARDWARE_BUFFER_BYTES = 64 << 20 };
 
-bool counters_initialize(struct error *error) {
+bool counters_initialize(const char *cupti_path, struct error *error) {
   // With every GPU visible and in bus order, CUDA's and the profiler's device numbers agree.
   unsetenv("CUDA_VISIBLE_DEVICES");
   setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
   unsetenv("CUDA_INJECTION64_PATH");
-  return nvidia_load_driver(error) && nvidia_load_cupti(FOR_COUNTERS, error) &&
-         nvidia_start_driver(error) &&
+  return nvidia_load_driver(error) && nvidia_open_cupti(cupti_path, error) &&
+         nvidia_load_cupti(FOR_COUNTERS, error) && nvidia_start_driver(error) &&
          CUPTI(error, cuptiProfilerInitialize, &PARAMS(CUpti_Profiler_Initialize_Params));
 }
 
@@ -34,6 +34,10 @@ bool counters_attach(struct counters *counters, const char *uuid, struct error *
   if (!CUPTI(error, cuptiDeviceGetChipName, &chip)) return false;
   counters->cycle_trigger =
       !strncasecmp(chip.pChipName, "TU", 2) || !strcasecmp(chip.pChipName, "GA100");
+  int clock_khz = 0, bus_bits = 0;
+  driver.cuDeviceGetAttribute(&clock_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, device);
+  driver.cuDeviceGetAttribute(&bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, device);
+  counters->peak_dram_gb_per_s = peak_dram_gb_per_s(clock_khz, bus_bits);
   return metrics_choose(&counters->metrics, chip.pChipName, error);
 }
 
@@ -126,14 +130,15 @@ bool counters_decode(struct counters *counters, bool *lost, struct error *error)
   if (!nvidia_check(result, "cuptiPmSamplingDecodeData", error) ||
       !CUPTI(error, cuptiPmSamplingGetCounterDataInfo, &info))
     return false;
+  int64_t offset_ns = nvidia_time_offset_ns();
   for (; counters->decoded < MIN(info.numCompletedSamples, IMAGE_SAMPLES); counters->decoded++) {
     CUpti_PmSampling_CounterData_GetSampleInfo_Params times =
         PARAMS(CUpti_PmSampling_CounterData_GetSampleInfo_Params,
                .pPmSamplingObject = counters->object, .pCounterDataImage = counters->image,
                .counterDataImageSize = counters->image_size, .sampleIndex = counters->decoded);
     if (!CUPTI(error, cuptiPmSamplingCounterDataGetSampleInfo, &times)) return false;
-    counters->spans[counters->decoded] =
-        (struct span){(int64_t)times.startTimestamp, (int64_t)times.endTimestamp};
+    counters->spans[counters->decoded] = (struct span){(int64_t)times.startTimestamp + offset_ns,
+                                                       (int64_t)times.endTimestamp + offset_ns};
   }
   return true;
 }
@@ -148,8 +153,8 @@ bool counters_evaluate(struct counters *counters,
     int64_t length_ns = span.end_ns - span.start_ns;
     if (length_ns < counters->interval_ns / 2 || length_ns > counters->interval_ns * 4) continue;
     struct sample_record sample = {.start_ns = span.start_ns, .end_ns = span.end_ns};
-    if (!metrics_evaluate(&counters->metrics, counters->image, counters->image_size, entry, &sample,
-                          error))
+    if (!metrics_evaluate(&counters->metrics, counters->image, counters->image_size, entry,
+                          counters->peak_dram_gb_per_s, &sample, error))
       return false;
     if (!take(context, &sample)) return FAIL_MEMORY(error);
   }

@@ -12,6 +12,7 @@ struct counters {
   size_t device;
   char uuid[UUID_TEXT_SIZE];
   bool cycle_trigger;
+  double peak_dram_gb_per_s;
   struct metrics metrics;
   CUpti_PmSampling_Object *object; // NULL while disabled
   int64_t interval_ns;
@@ -22,7 +23,7 @@ struct counters {
 };
 
 // Starts the driver and the profiler, which is slow and needs no device yet.
-bool counters_initialize(struct error *error);
+bool counters_initialize(const char *cupti_path, struct error *error);
 bool counters_attach(struct counters *counters, const char *uuid, struct error *error);
 void counters_free(struct counters *counters);
 

@@ -12,8 +12,10 @@ struct metrics {
 // Takes as many counters as fit in one pass. Needs no GPU. The set must be freed either way.
 bool metrics_choose(struct metrics *metrics, const char *chip, struct error *error);
 
-// Fills in the sample's counters from one entry of a decoded image. Those not chosen are UNKNOWN.
+// The sample must have its span. Fills in the sample's counters from one entry of a decoded image.
+// Those not chosen are UNKNOWN.
 bool metrics_evaluate(struct metrics *metrics, const uint8_t *image, size_t image_size,
-                      size_t entry, struct sample_record *sample, struct error *error);
+                      size_t entry, double peak_dram_gb_per_s, struct sample_record *sample,
+                      struct error *error);
 
 #endif

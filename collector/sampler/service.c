@@ -17,7 +17,6 @@ struct service {
   struct counters counters;
   struct throttle throttle;
   struct status_message status;
-  int64_t deadline_ns; // of the running burst, on the steady clock
 };
 
 static void report(struct service *service, enum sampler_state state) {
@@ -34,8 +33,7 @@ static bool put_sample(void *context, const struct sample_record *sample) {
 static bool start_burst(struct service *service, struct error *error) {
   if (!counters_start(&service->counters, error)) return false;
   int64_t length_ns = BURST_SAMPLES * service->counters.interval_ns;
-  service->deadline_ns = clock_steady_ns() + length_ns;
-  service->status.start_ns = clock_record_ns();
+  service->status.start_ns = clock_steady_ns();
   service->status.end_ns = service->status.start_ns + length_ns;
   // The first sample is thrown away, so the kernel that the burst is for must not fall in it.
   clock_sleep(2 * service->counters.interval_ns);
@@ -44,7 +42,7 @@ static bool start_burst(struct service *service, struct error *error) {
 
 static bool end_burst(struct service *service, struct error *error) {
   bool lost;
-  service->status.end_ns = MIN(service->status.end_ns, clock_record_ns());
+  service->status.end_ns = MIN(service->status.end_ns, clock_steady_ns());
   if (!counters_stop(&service->counters, error)) return false;
   report(service, SAMPLER_DECODING);
   if (!counters_decode(&service->counters, &lost, error)) return false;
@@ -106,7 +104,7 @@ static bool serve(struct service *service, struct error *error) {
     bool sampling = service->status.state == SAMPLER_SAMPLING;
     status =
         await_command(service, &command,
-                      sampling ? MAX(0, service->deadline_ns - clock_steady_ns()) : IMAGE_KEPT);
+                      sampling ? MAX(0, service->status.end_ns - clock_steady_ns()) : IMAGE_KEPT);
     if (!sampling && status == WIRE_LATER) {
       if (!service->counters.object) counters_drop_image(&service->counters);
       continue;
@@ -120,13 +118,14 @@ static bool serve(struct service *service, struct error *error) {
   return true;
 }
 
-void service_run(int socket) {
+void service_run(int socket, const char *cupti_path) {
   struct service *service = calloc(1, sizeof *service);
   struct error error;
   if (!service) return;
   service->socket = socket;
-  if (!counters_initialize(&error) || !serve(service, &error)) {
-    wire_put(&service->out, MESSAGE_NOTE, &(struct note_message){NOTE_COUNTERS}, error.text);
+  if (!counters_initialize(cupti_path, &error) || !serve(service, &error)) {
+    wire_put(&service->out, MESSAGE_FAILURE, &(struct failure_message){cupti_in_use.denied},
+             error.text);
     wire_send(&service->out, socket, -1);
   }
   counters_free(&service->counters);

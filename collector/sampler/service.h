@@ -4,6 +4,6 @@
 #define SAMPLER_SERVICE_H
 
 // Obeys commands from the socket until the launcher shuts it.
-void service_run(int socket);
+void service_run(int socket, const char *cupti_path);
 
 #endif

@@ -44,7 +44,7 @@ int InitializeInjection(void) {
   const char *mode = getenv("FLOOR") ?: "records";
   struct error error;
   calls_until_rest = strcmp(mode, "resting") ? 0 : 3 * WINDOW_CALLS - 1;
-  if (!nvidia_load_cupti(FOR_STALLS, &error) ||
+  if (!nvidia_load_driver(&error) || !nvidia_load_cupti(FOR_STALLS, &error) ||
       (strcmp(mode, "records") != 0 && !subscription_start(on_callback, rules, &error)) ||
       cupti.cuptiActivityRegisterCallbacks(lend, discard))
     abort();

@@ -5,8 +5,8 @@
 #include <semaphore.h>
 
 static struct timespec as_real_time(clockid_t clock, const struct timespec *deadline) {
-  return clock_timespec(deadline->tv_sec * SECOND + deadline->tv_nsec - clock_read_ns(clock) +
-                        clock_record_ns());
+  return clock_timespec(deadline->tv_sec * SECOND + deadline->tv_nsec +
+                        clock_offset_ns(clock, CLOCK_REALTIME));
 }
 
 int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
@@ -18,4 +18,10 @@ int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
 int sem_clockwait(sem_t *sem, clockid_t clock, const struct timespec *abstime) {
   struct timespec deadline = as_real_time(clock, abstime);
   return sem_timedwait(sem, &deadline);
+}
+
+int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t clockid,
+                         const struct timespec *abstime) {
+  struct timespec deadline = as_real_time(clockid, abstime);
+  return pthread_timedjoin_np(th, thread_return, &deadline);
 }
