@@ -58,7 +58,11 @@
 enum { OLDEST_PARAMS(OLDEST_SIZE) };
 // clang-format on
 
-// A block of one of those types. Each opens with its size.
-#define PARAMS(type, ...) ((type){OLDEST_SIZE_OF_##type, __VA_ARGS__})
+// Points to a block of one of those types, each of which opens with its size. Zeroes follow it,
+// since CUPTI 13.5 reads its own later members whatever the size says.
+// clang-format off
+#define PARAMS(type, ...) \
+  (&(struct { type known; uint64_t later[16]; }){{OLDEST_SIZE_OF_##type, __VA_ARGS__}}.known)
+// clang-format on
 
 #endif

@@ -147,7 +147,7 @@ bool nvidia_load_cupti(enum cupti_use use, struct error *error) {
   return FAIL(error,
               "it needs CUPTI 12.6 Update 2 or later in the program itself, which has 12.%d; build "
               "the program, or install its framework, for a later CUDA",
-              nvidia_cupti_release(cupti_in_use.version) % 1000 / 10);
+              nvidia_cupti_minor(cupti_in_use.version));
 }
 
 static const char *remedy(CUptiResult result) {

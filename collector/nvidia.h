@@ -48,10 +48,11 @@ extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) COUNTER_FUNCTIONS(FUNC
 
 // Values of cuptiGetVersion.
 enum {
-  OLDEST_CUPTI = 18,                  // 12.0 and 12.1
-  FIRST_CUPTI_WITH_WIDE_PC_ROWS = 22, // 12.4
-  FIRST_CUPTI_WITH_COUNTERS = 24,     // 12.6
-  FIRST_UNKNOWN_CUPTI = 140000,       // whose records may have other layouts than those we decode
+  OLDEST_CUPTI = 18,                       // 12.0 and 12.1
+  FIRST_CUPTI_WITH_STALLS = 22,            // 12.4
+  FIRST_CUPTI_WITH_COUNTERS = 24,          // 12.6
+  FIRST_CUPTI_WITH_CONCURRENT_STALLS = 26, // 12.8
+  FIRST_UNKNOWN_CUPTI = 140000, // whose records may have other layouts than those we decode
 };
 
 // The copy of CUPTI that this process calls. Its version is UNKNOWN until one is loaded.
@@ -69,6 +70,11 @@ bool nvidia_driver_has(const char *function);
 int nvidia_driver_version(void);
 // The release of CUDA that a version of CUPTI came with, in the same form.
 int nvidia_cupti_release(int64_t version);
+
+// The minor number of a release of CUDA 12, for messages.
+static inline int nvidia_cupti_minor(int64_t version) {
+  return nvidia_cupti_release(version) % 1000 / 10;
+}
 
 // Each includes those before it. Stalls need a library that takes 100 MB and 0.1 s to load.
 // Counters need functions that CUPTI has from 12.6 on, and replays from 12.6 Update 2.

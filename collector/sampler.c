@@ -74,14 +74,14 @@ void sampler_start(struct sampler *sampler, const struct cupti_copies *copies) {
   } else {
     error_set(&sampler->failure, "counters need CUPTI 12.6 or later, and %s is no newer than 12.%d",
               copies->pinned ? "the one in " ENV_CUPTI : "the newest on this machine",
-              nvidia_cupti_release(copies->items->version) % 1000 / 10);
+              nvidia_cupti_minor(copies->items->version));
     advise_install(copies, &sampler->failure);
   }
 }
 
 // For a sampler that has ended by itself. The failure that is kept is that of the newest copy.
 static void try_next_copy(struct sampler *sampler) {
-  if (sampler->has_sampled || sampler->is_final || !sampler->failure.text[0]) return;
+  if (sampler->is_final || !sampler->failure.text[0]) return;
   struct error first_failure = sampler->copy ? sampler->first_failure : sampler->failure;
   const struct cupti_copies *copies = sampler->copies;
   size_t next = sampler->copy + 1;
@@ -136,6 +136,7 @@ const struct sample_record *sampler_next(struct sampler *sampler, int64_t patien
       status = wire_receive(&sampler->in, sampler->socket, patience_ns);
       if (status == WIRE_LATER) break;
     } else if (status == WIRE_DONE && message.type == MESSAGE_SAMPLE) {
+      sampler->is_final = true;
       return message.body;
     } else if (status == WIRE_DONE && message.type == MESSAGE_FAILURE) {
       sampler->is_final |= ((const struct failure_message *)message.body)->denied;

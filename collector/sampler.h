@@ -16,7 +16,7 @@ struct sampler {
   bool started;         // its driver and profiler have come up
   bool has_sampled;     // it has held the counters, which shows that nobody else does
   struct error failure; // why it is gone; empty if it is not, or was dismissed
-  // If one copy of CUPTI fails before it has sampled, a new process tries the next.
+  // If one copy of CUPTI fails before it has given a sample, a new process tries the next.
   const struct cupti_copies *copies;
   size_t copy;
   struct error first_failure;

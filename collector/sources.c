@@ -94,15 +94,15 @@ static bool resolve_module(void *context) {
     const struct site *site = &module->sites.items[i];
     const char *function = tables_string(tables, site->stall.function);
     if (!i || site->stall.function != site[-1].stall.function) code = cubin_code(cubin, function);
-    CUpti_GetSassToSourceCorrelationParams query = {
-        CUpti_GetSassToSourceCorrelationParamsSize, cubin.start, function, cubin.size,
-        .pcOffset =
-            cubin_blame(code, (uint64_t)site->offset, tables_string(tables, site->stall.reason))};
-    if (cupti.cuptiGetSassToSourceCorrelation(&query) != CUPTI_SUCCESS || !query.fileName) continue;
-    snprintf(answers[i].file, sizeof answers[i].file, "%s", basename(query.fileName));
-    answers[i].line = query.lineNumber;
-    free(query.fileName);
-    free(query.dirName);
+    CUpti_GetSassToSourceCorrelationParams *query =
+        PARAMS(CUpti_GetSassToSourceCorrelationParams, cubin.start, function, cubin.size,
+               .pcOffset = cubin_blame(code, (uint64_t)site->offset,
+                                       tables_string(tables, site->stall.reason)));
+    if (cupti.cuptiGetSassToSourceCorrelation(query) != CUPTI_SUCCESS || !query->fileName) continue;
+    snprintf(answers[i].file, sizeof answers[i].file, "%s", basename(query->fileName));
+    answers[i].line = query->lineNumber;
+    free(query->fileName);
+    free(query->dirName);
   }
   return true;
 }

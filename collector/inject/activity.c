@@ -11,7 +11,7 @@
 
 #define SEND_PATIENCE (500 * MILLISECOND)
 
-static atomic_bool watching_faults;
+static atomic_bool watching_faults, tracing, serial;
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used) {
@@ -38,13 +38,26 @@ bool activity_start(struct error *error) {
   return CUPTI(error, cuptiActivityRegisterCallbacks, buffers_lend, take_buffer);
 }
 
+static bool switch_kind(CUpti_ActivityKind kind, bool on, struct error *error) {
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && serial) kind = CUPTI_ACTIVITY_KIND_KERNEL;
+  return on ? CUPTI(error, cuptiActivityEnable, kind) : CUPTI(error, cuptiActivityDisable, kind);
+}
+
 bool activity_switch(bool on, struct error *error) {
   static const CUpti_ActivityKind kinds[] = {ACTIVITY_KINDS};
   bool switched = true;
+  tracing = on;
   for (size_t i = 0; switched && i < COUNT_OF(kinds); i++)
-    switched = on ? CUPTI(error, cuptiActivityEnable, kinds[i])
-                  : CUPTI(error, cuptiActivityDisable, kinds[i]);
+    switched = switch_kind(kinds[i], on, error);
   return switched;
+}
+
+void activity_trace_serially(bool wanted) {
+  struct error error;
+  bool switched = !tracing || switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, false, &error);
+  serial = wanted;
+  if (!switched || (tracing && !switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true, &error)))
+    link_note(NOTE_LOST, "The tracing of kernels could not be switched: %s.", error.text);
 }
 
 void activity_watch_faults(void) {

@@ -14,6 +14,9 @@
 bool activity_start(struct error *error);
 // Work that was launched while it was on still gets its record.
 bool activity_switch(bool on, struct error *error);
+// From now on kernels are traced one at a time, or concurrently again. No launch may be under way,
+// and PC sampling must be off.
+void activity_trace_serially(bool wanted);
 // The program has begun to use managed memory.
 void activity_watch_faults(void);
 void activity_stop(void);

@@ -126,6 +126,7 @@ void batch_add(struct batch *batch, const void *record) {
   const CUpti_ActivityMemcpyPtoP4 *peer = record;
   const CUpti_ActivityMemset4 *set = record;
   switch (((const CUpti_Activity *)record)->kind) {
+  case CUPTI_ACTIVITY_KIND_KERNEL:
   case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: pass_kernel(batch, record); break;
   case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: pass_fault(batch, record); break;
   case CUPTI_ACTIVITY_KIND_MEMCPY:

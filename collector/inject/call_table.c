@@ -59,6 +59,8 @@ static const struct call_rule rules[] = {
     RULE("cuCtxCreate", CONTEXT),
     RULE("cuCtxDestroy", CONTEXT),
     RULE("cuGreenCtxCreate", CONTEXT, .effect = EFFECT_SPLIT_DEVICE),
+    RULE("cuStreamCreate", OTHER, .effect = EFFECT_CREATE_STREAM, .frequent = true),
+    RULE("cuGreenCtxStreamCreate", OTHER, .effect = EFFECT_CREATE_STREAM, .frequent = true),
     RULE("cuProfilerStart", OTHER, .effect = EFFECT_START_PROFILE),
     RULE("cuProfilerStop", OTHER, .effect = EFFECT_STOP_PROFILE),
     RULE("cuStreamBeginCapture", OTHER, .effect = EFFECT_BEGIN_CAPTURE),

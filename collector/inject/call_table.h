@@ -11,6 +11,7 @@ enum call_effect {
   EFFECT_LAUNCH_GRAPH,
   EFFECT_INSTANTIATE_GRAPH, // parameters that begin as cuGraphInstantiateWithFlags's do
   EFFECT_SWITCH_NODE,
+  EFFECT_CREATE_STREAM,
   EFFECT_BEGIN_CAPTURE,
   EFFECT_END_CAPTURE,
   EFFECT_RETAIN_CONTEXT,

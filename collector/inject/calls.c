@@ -24,7 +24,7 @@
 static const struct call_rule *rules[MAX_CALLBACK_ID];
 static _Atomic int64_t names[MAX_CALLBACK_ID]; // one more than each call's name's id, once sent
 
-static bool taking_turns, deep;
+static bool taking_turns, deep, watches_overlap;
 static atomic_bool finished, several_contexts;
 
 static _Thread_local struct {
@@ -72,11 +72,24 @@ static void before_launch(enum call_effect effect, const CUpti_CallbackData *cal
   thread.keeps_gate = hold_before(&launch);
 }
 
-static void watch_for_replays(const struct call_rule *rule, const CUpti_CallbackData *call) {
+static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackData *call) {
+  const cuLaunchCooperativeKernel_params *plain = call->functionParams;
+  const cuLaunchKernelEx_params *extended = call->functionParams;
+  if (effect != EFFECT_LAUNCH && !(effect == EFFECT_LAUNCH_EX && extended->config)) return false;
+  CUstream stream = effect == EFFECT_LAUNCH ? plain->hStream : extended->config->hStream;
+  return stream == CU_STREAM_LEGACY || (!stream && !strstr(call->functionName, "_ptsz"));
+}
+
+static void watch_for_overlap(const struct call_rule *rule, const CUpti_CallbackData *call) {
+  bool may_overlap = rule->effect == EFFECT_CREATE_STREAM || several_contexts ||
+                     (rule->role == CALL_LAUNCH && !is_in_default_stream(rule->effect, call));
+  if (may_overlap && stalls_expect_overlap()) hold_end_turns();
+}
+
+static void count_contexts(const CUpti_CallbackData *call) {
   static _Atomic(CUcontext) latest;
   CUcontext before = call->context ? atomic_exchange(&latest, call->context) : NULL;
   if (before && before != call->context) several_contexts = true;
-  exposure_see(rule->effect, call->functionParams);
 }
 
 static void heed(const struct call_rule *rule, const CUpti_CallbackData *call, int64_t now_ns) {
@@ -109,7 +122,9 @@ static void on_enter(const struct call_rule *rule, const CUpti_CallbackData *cal
   int64_t now_ns = clock_record_ns();
   thread.launched_on = UNKNOWN;
   window_update(now_ns, call->correlationId);
-  if (deep) watch_for_replays(rule, call);
+  if (deep || watches_overlap) count_contexts(call);
+  if (watches_overlap) watch_for_overlap(rule, call);
+  if (deep) exposure_see(rule->effect, call->functionParams);
   if (is_launch(rule->effect))
     before_launch(rule->effect, call, now_ns);
   else
@@ -216,6 +231,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 bool calls_start(const char *mode, struct error *error) {
   taking_turns = strcmp(mode, MODE_TIMELINE_ONLY) != 0;
   deep = !strcmp(mode, MODE_DEEP);
+  watches_overlap = taking_turns && stalls_need_serial_tracing();
   return subscription_start(on_callback, rules, error);
 }
 

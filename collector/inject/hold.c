@@ -18,6 +18,7 @@
 #define ANSWER_PATIENCE (3 * SECOND)
 #define LISTEN_EVERY (10 * MILLISECOND)
 #define OWN_DRAIN_PATIENCE (500 * MILLISECOND)
+#define LONG_DRAIN_PATIENCE (8 * SECOND) // below the time for which other threads wait at the gate
 #define ORPHAN_RETRY (20 * SECOND)
 #define IDLE_AFTER (200 * MILLISECOND)
 #define IDLE_DRAIN_PATIENCE (2 * MILLISECOND)
@@ -210,10 +211,10 @@ static bool stop_unbidden(int ordinal, int64_t patience_ns) {
 }
 
 // For the holder of floor_lock, when no launch will be asked about.
-static bool stop_all(void) {
+static bool stop_all(int64_t patience_ns) {
   bool stopped = true;
   for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
-    stopped &= stop_unbidden(ordinal, OWN_DRAIN_PATIENCE);
+    stopped &= stop_unbidden(ordinal, patience_ns);
   if (!stopped) orphan_retry_ns = clock_steady_ns() + ORPHAN_RETRY;
   return stopped;
 }
@@ -222,7 +223,7 @@ void hold_tend(void) {
   if (!take_floor(0)) return;
   listen_for(0);
   if (!link_is_open() || !window_is_open()) {
-    if (clock_steady_ns() >= orphan_retry_ns) stop_all();
+    if (clock_steady_ns() >= orphan_retry_ns) stop_all(OWN_DRAIN_PATIENCE);
   } else if ((uint64_t)(clock_record_ns() - listened_ns) > IDLE_AFTER) {
     for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
       if (summonses[ordinal] && stalls_context(ordinal) &&
@@ -232,10 +233,18 @@ void hold_tend(void) {
   pthread_mutex_unlock(&floor_lock);
 }
 
+void hold_end_turns(void) {
+  if (!take_floor(ANSWER_PATIENCE)) return;
+  int64_t start_ns = clock_record_ns();
+  if (clock_steady_ns() >= orphan_retry_ns) stop_all(LONG_DRAIN_PATIENCE);
+  link_pause(PAUSE_HANDOVER, start_ns, clock_record_ns());
+  pthread_mutex_unlock(&floor_lock);
+}
+
 bool hold_finish(bool last_chance) {
   finished = true;
   if (!take_floor(last_chance ? ANSWER_PATIENCE : 0)) return false;
-  bool stopped = last_chance ? stop_all() : !stalls_running();
+  bool stopped = last_chance ? stop_all(OWN_DRAIN_PATIENCE) : !stalls_running();
   pthread_mutex_unlock(&floor_lock);
   return stopped;
 }

@@ -24,6 +24,8 @@ void hold_release(bool launched);
 // Ends a stall turn that no hold will: the launcher is gone, tracing is off, or the launcher wants
 // it ended and nothing is being launched. Call from outside the gate.
 void hold_tend(void);
+// Ends any stall turn now, once the queued work has finished. Call from outside the gate.
+void hold_end_turns(void);
 // Forbids further holds. True once none is under way, and no stall sampler is on. At the
 // `last_chance` it waits for the first, and tries to stop the second.
 bool hold_finish(bool last_chance);

@@ -20,42 +20,42 @@ static struct replay_message mark;
 static bool prepare(int ordinal, struct error *error) {
   if (metrics_ordinal == ordinal) return true;
   metrics_ordinal = UNKNOWN;
-  CUpti_Device_GetChipName_Params chip =
+  CUpti_Device_GetChipName_Params *chip =
       PARAMS(CUpti_Device_GetChipName_Params, .deviceIndex = (size_t)ordinal);
   if (!nvidia_load_cupti(FOR_REPLAYS, error) ||
-      !CUPTI(error, cuptiProfilerInitialize, &PARAMS(CUpti_Profiler_Initialize_Params)) ||
-      !CUPTI(error, cuptiDeviceGetChipName, &chip) ||
-      !replay_metrics_choose(&metrics, chip.pChipName, error))
+      !CUPTI(error, cuptiProfilerInitialize, PARAMS(CUpti_Profiler_Initialize_Params)) ||
+      !CUPTI(error, cuptiDeviceGetChipName, chip) ||
+      !replay_metrics_choose(&metrics, chip->pChipName, error))
     return false;
   metrics_ordinal = ordinal;
   return true;
 }
 
 static bool start(CUcontext context, struct error *error) {
-  CUpti_RangeProfiler_Enable_Params enable =
+  CUpti_RangeProfiler_Enable_Params *enable =
       PARAMS(CUpti_RangeProfiler_Enable_Params, .ctx = context);
-  if (!CUPTI(error, cuptiRangeProfilerEnable, &enable)) return false;
-  profiler = enable.pRangeProfilerObject;
-  CUpti_RangeProfiler_GetCounterDataSize_Params size =
+  if (!CUPTI(error, cuptiRangeProfilerEnable, enable)) return false;
+  profiler = enable->pRangeProfilerObject;
+  CUpti_RangeProfiler_GetCounterDataSize_Params *size =
       PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, .pRangeProfilerObject = profiler,
              .pMetricNames = metrics.set.names, .numMetrics = metrics.set.count,
              .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
-  if (!CUPTI(error, cuptiRangeProfilerGetCounterDataSize, &size)) return false;
-  image = calloc(1, image_size = size.counterDataSize);
+  if (!CUPTI(error, cuptiRangeProfilerGetCounterDataSize, size)) return false;
+  image = calloc(1, image_size = size->counterDataSize);
   return (image || FAIL_MEMORY(error)) &&
          CUPTI(error, cuptiRangeProfilerCounterDataImageInitialize,
-               &PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
-                       .pRangeProfilerObject = profiler, .counterDataSize = image_size,
-                       .pCounterData = image)) &&
+               PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
+                      .pRangeProfilerObject = profiler, .counterDataSize = image_size,
+                      .pCounterData = image)) &&
          CUPTI(error, cuptiRangeProfilerSetConfig,
-               &PARAMS(CUpti_RangeProfiler_SetConfig_Params, .pRangeProfilerObject = profiler,
-                       .configSize = metrics.set.config_size, .pConfig = metrics.set.config,
-                       .counterDataImageSize = image_size, .pCounterDataImage = image,
-                       .range = CUPTI_AutoRange, .replayMode = CUPTI_KernelReplay,
-                       .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1,
-                       .targetNestingLevel = 1)) &&
+               PARAMS(CUpti_RangeProfiler_SetConfig_Params, .pRangeProfilerObject = profiler,
+                      .configSize = metrics.set.config_size, .pConfig = metrics.set.config,
+                      .counterDataImageSize = image_size, .pCounterDataImage = image,
+                      .range = CUPTI_AutoRange, .replayMode = CUPTI_KernelReplay,
+                      .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1,
+                      .targetNestingLevel = 1)) &&
          CUPTI(error, cuptiRangeProfilerStart,
-               &PARAMS(CUpti_RangeProfiler_Start_Params, .pRangeProfilerObject = profiler));
+               PARAMS(CUpti_RangeProfiler_Start_Params, .pRangeProfilerObject = profiler));
 }
 
 static bool report(const struct error *error) {
@@ -74,7 +74,7 @@ void replay_start(int ordinal, CUcontext context, int64_t correlation) {
 static bool send_values(struct error *error) {
   double values[MAX_METRICS] = {0}, sum = 0;
   if (!CUPTI(error, cuptiRangeProfilerDecodeData,
-             &PARAMS(CUpti_RangeProfiler_DecodeData_Params, .pRangeProfilerObject = profiler)) ||
+             PARAMS(CUpti_RangeProfiler_DecodeData_Params, .pRangeProfilerObject = profiler)) ||
       !metric_set_evaluate(&metrics.set, image, image_size, 0, values, error))
     return false;
   if (!(values[0] >= 1 && values[0] < TRACE_MAX_NS)) return FAIL(error, "CUPTI measured nothing");
@@ -95,12 +95,12 @@ bool replay_finish(bool launched) {
   mark.end_ns = clock_record_ns();
   bool sent = started &&
               ((CUPTI(&error, cuptiRangeProfilerStop,
-                      &PARAMS(CUpti_RangeProfiler_Stop_Params, .pRangeProfilerObject = profiler)) &&
+                      PARAMS(CUpti_RangeProfiler_Stop_Params, .pRangeProfilerObject = profiler)) &&
                 (!launched || send_values(&error))) ||
                report(&error));
   if (profiler &&
       !CUPTI(&error, cuptiRangeProfilerDisable,
-             &PARAMS(CUpti_RangeProfiler_Disable_Params, .pRangeProfilerObject = profiler)))
+             PARAMS(CUpti_RangeProfiler_Disable_Params, .pRangeProfilerObject = profiler)))
     report(&error);
   free(image);
   image = NULL;

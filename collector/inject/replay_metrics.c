@@ -84,14 +84,14 @@ _Static_assert(COUNT_OF(rows) <= MAX_METRICS, "a set must hold every row");
 static bool find_offered(const struct metric_set *set, bool offered[COUNT_OF(rows)],
                          struct error *error) {
   for (CUpti_MetricType type = 0; type < CUPTI_METRIC_TYPE__COUNT; type++) {
-    CUpti_Profiler_Host_GetBaseMetrics_Params list = PARAMS(
+    CUpti_Profiler_Host_GetBaseMetrics_Params *list = PARAMS(
         CUpti_Profiler_Host_GetBaseMetrics_Params, .pHostObject = set->host, .metricType = type);
-    if (!CUPTI(error, cuptiProfilerHostGetBaseMetrics, &list)) return false;
-    for (size_t base = 0; base < list.numMetrics; base++) {
-      size_t length = strlen(list.ppMetricNames[base]);
+    if (!CUPTI(error, cuptiProfilerHostGetBaseMetrics, list)) return false;
+    for (size_t base = 0; base < list->numMetrics; base++) {
+      size_t length = strlen(list->ppMetricNames[base]);
       for (size_t i = 0; i < COUNT_OF(rows); i++)
-        offered[i] |=
-            !strncmp(rows[i].name, list.ppMetricNames[base], length) && rows[i].name[length] == '.';
+        offered[i] |= !strncmp(rows[i].name, list->ppMetricNames[base], length) &&
+                      rows[i].name[length] == '.';
     }
   }
   return true;

@@ -1,6 +1,7 @@
 // Configures PC sampling and passes on its counts by function and reason.
 #include "collector/inject/stalls.h"
 
+#include "collector/inject/activity.h"
 #include "collector/inject/cubins.h"
 #include "collector/inject/link.h"
 
@@ -17,7 +18,8 @@ enum {
   // What is undecoded at a stop must fit at once, or CUPTI discards it. GPT-2 has 12,000 addresses.
   FINAL_ADDRESSES = 40000,
   POLLED_ADDRESSES = 2000,
-  MAX_REASONS = 128
+  MAX_REASONS = 128,
+  ROW_BYTES = 64, // of a CUpti_PCSamplingPCData from 12.4 on, whatever the headers of the build say
 };
 
 struct sampler {
@@ -31,10 +33,35 @@ struct sampler {
 
 static struct sampler samplers[MAX_DEVICES];
 static atomic_int running;
+static atomic_bool may_overlap; // the program's kernels may run beside other work
 
 CUcontext stalls_context(int ordinal) { return samplers[ordinal].context; }
 
 bool stalls_running(void) { return running; }
+
+// Before 12.8, CUPTI traces concurrent kernels by running patched copies of them, and then cannot
+// tell which function a sample is in. So during a turn they are traced serially. That would hang a
+// kernel which waits for another stream, and so is done only in a program that has no other.
+bool stalls_need_serial_tracing(void) {
+  return cupti_in_use.version < FIRST_CUPTI_WITH_CONCURRENT_STALLS;
+}
+
+bool stalls_expect_overlap(void) {
+  may_overlap = true;
+  return stalls_need_serial_tracing() && running;
+}
+
+// CUPTI 12.1 deadlocks in the launch that starts PC sampling.
+static bool is_possible(void) {
+  bool too_old = cupti_in_use.version < FIRST_CUPTI_WITH_STALLS;
+  if (!too_old && !(stalls_need_serial_tracing() && may_overlap)) return true;
+  link_note(NOTE_STALLS,
+            "Stalls are missing: the program uses CUPTI 12.%d, which cannot sample them safely%s. "
+            "To get them, install its framework or toolkit for CUDA 12.8 or later.",
+            nvidia_cupti_minor(cupti_in_use.version),
+            too_old ? "" : " in a program with streams, graphs or several contexts");
+  return false;
+}
 
 // Leaves out the totals, and the "_not_issued" counts, which are subsets of the others.
 static bool choose_reasons(struct sampler *sampler, CUcontext context, struct error *error) {
@@ -44,13 +71,13 @@ static bool choose_reasons(struct sampler *sampler, CUcontext context, struct er
   size_t count = 0;
   for (size_t i = 0; i < MAX_REASONS; i++) names[i] = text[i], sampler->reason_names[i] = UNKNOWN;
   if (!CUPTI(error, cuptiPCSamplingGetNumStallReasons,
-             &PARAMS(CUpti_PCSamplingGetNumStallReasonsParams, .ctx = context,
-                     .numStallReasons = &count)))
+             PARAMS(CUpti_PCSamplingGetNumStallReasonsParams, .ctx = context,
+                    .numStallReasons = &count)))
     return false;
   count = MIN(count, MAX_REASONS);
   if (!CUPTI(error, cuptiPCSamplingGetStallReasons,
-             &PARAMS(CUpti_PCSamplingGetStallReasonsParams, .ctx = context,
-                     .numStallReasons = count, .stallReasonIndex = indices, .stallReasons = names)))
+             PARAMS(CUpti_PCSamplingGetStallReasonsParams, .ctx = context, .numStallReasons = count,
+                    .stallReasonIndex = indices, .stallReasons = names)))
     return false;
   sampler->reason_count = 0;
   for (size_t i = 0; i < count; i++) {
@@ -62,22 +89,16 @@ static bool choose_reasons(struct sampler *sampler, CUcontext context, struct er
   return sampler->reason_count || FAIL(error, "CUPTI lists no stall reasons");
 }
 
-// CUPTI steps through the rows by the size that they have in its own release.
-static size_t row_size(void) {
-  size_t narrow = offsetof(CUpti_PCSamplingPCData, correlationId);
-  return cupti_in_use.version < FIRST_CUPTI_WITH_WIDE_PC_ROWS ? narrow : narrow + sizeof(uint64_t);
-}
-
 static CUpti_PCSamplingPCData *row_at(const CUpti_PCSamplingData *data, size_t index) {
-  return (CUpti_PCSamplingPCData *)((char *)data->pPcData + index * row_size());
+  return (CUpti_PCSamplingPCData *)((char *)data->pPcData + index * ROW_BYTES);
 }
 
 // The counts of all rows follow the rows, in the same block of memory.
 static bool allocate(CUpti_PCSamplingData *data, size_t addresses, size_t reasons) {
-  void *rows = calloc(addresses, row_size() + reasons * sizeof(CUpti_PCSamplingStallReason));
+  void *rows = calloc(addresses, ROW_BYTES + reasons * sizeof(CUpti_PCSamplingStallReason));
   *data = (CUpti_PCSamplingData){.size = sizeof *data, .collectNumPcs = addresses, .pPcData = rows};
   for (size_t i = 0; rows && i < addresses; i++) {
-    row_at(data, i)->size = row_size();
+    row_at(data, i)->size = ROW_BYTES;
     row_at(data, i)->stallReason =
         (CUpti_PCSamplingStallReason *)row_at(data, addresses) + i * reasons;
   }
@@ -101,9 +122,9 @@ static bool configure(struct sampler *sampler, CUcontext context, struct error *
       ATTRIBUTE(WORKER_THREAD_PERIODIC_SLEEP_SPAN, workerThreadPeriodicSleepSpanData,
                 DECODER_REST_MS)};
   return CUPTI(error, cuptiPCSamplingSetConfigurationAttribute,
-               &PARAMS(CUpti_PCSamplingConfigurationInfoParams, .ctx = context,
-                       .numAttributes = COUNT_OF(attributes),
-                       .pPCSamplingConfigurationInfo = attributes));
+               PARAMS(CUpti_PCSamplingConfigurationInfoParams, .ctx = context,
+                      .numAttributes = COUNT_OF(attributes),
+                      .pPCSamplingConfigurationInfo = attributes));
 }
 
 static void pass_on(int ordinal, CUpti_PCSamplingData *data) {
@@ -139,10 +160,11 @@ static void disable(int ordinal) {
   struct sampler *sampler = &samplers[ordinal];
   struct error error;
   if (!CUPTI(&error, cuptiPCSamplingDisable,
-             &PARAMS(CUpti_PCSamplingDisableParams, .ctx = sampler->context))) {
+             PARAMS(CUpti_PCSamplingDisableParams, .ctx = sampler->context))) {
     report(&error);
     return;
   }
+  if (stalls_need_serial_tracing()) activity_trace_serially(false);
   pass_on(ordinal, &sampler->final);
   if (sampler->final.remainingNumPcs)
     link_note(NOTE_STALLS, "Some stall samples did not fit their buffer and are missing.");
@@ -153,16 +175,23 @@ static void disable(int ordinal) {
   running--;
 }
 
+// It counts as running before it looks for overlap, so a thread that brings some cannot miss it.
 void stalls_start(int ordinal, CUcontext context) {
   struct sampler *sampler = &samplers[ordinal];
   struct error error;
-  if (!CUPTI(&error, cuptiPCSamplingEnable,
-             &PARAMS(CUpti_PCSamplingEnableParams, .ctx = context))) {
+  running++;
+  if (!is_possible()) {
+    running--;
+    return;
+  }
+  if (stalls_need_serial_tracing()) activity_trace_serially(true);
+  if (!CUPTI(&error, cuptiPCSamplingEnable, PARAMS(CUpti_PCSamplingEnableParams, .ctx = context))) {
     report(&error);
+    if (stalls_need_serial_tracing()) activity_trace_serially(false);
+    running--;
     return;
   }
   sampler->context = context;
-  running++;
   if (choose_reasons(sampler, context, &error) && configure(sampler, context, &error)) return;
   report(&error);
   disable(ordinal);
@@ -174,8 +203,8 @@ void stalls_collect(int ordinal) {
   for (bool more = sampler->context && sampler->polled.pPcData; more;) {
     struct error error;
     more = CUPTI(&error, cuptiPCSamplingGetData,
-                 &PARAMS(CUpti_PCSamplingGetDataParams, .ctx = sampler->context,
-                         .pcSamplingData = &sampler->polled));
+                 PARAMS(CUpti_PCSamplingGetDataParams, .ctx = sampler->context,
+                        .pcSamplingData = &sampler->polled));
     if (!more) report(&error);
     more = more && sampler->polled.totalNumPcs && sampler->polled.remainingNumPcs;
     pass_on(ordinal, &sampler->polled);

@@ -9,6 +9,12 @@ CUcontext stalls_context(int ordinal);
 
 bool stalls_running(void); // on any device
 
+// Whether this CUPTI runs kernels one at a time while it samples stalls.
+bool stalls_need_serial_tracing(void);
+// The program is about to make a stream, or to launch outside its first context's default stream.
+// True if the turn that is under way must end first.
+bool stalls_expect_overlap(void);
+
 // Both need the context drained. CUPTI completes a start inside the next launch call.
 void stalls_start(int ordinal, CUcontext context);
 void stalls_stop(int ordinal);
