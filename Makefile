@@ -3,6 +3,8 @@
 # make install      into PREFIX, which is /usr/local, below DESTDIR; make uninstall undoes it
 # make dist         a tarball and a .deb, in build/dist
 # make test         needs no GPU, and runs under ASan and UBSan
+# make test-cupti   asks other releases of CUPTI, from PyPI, about every chip's counters
+# make test-aarch64 cross-compiles, and runs the analyzer under emulation
 # make races        the threaded code under TSan
 # make faults       fails the allocations and writes of every call stack in turn
 # make fuzz         a short seeded run of each fuzzer; FUZZ_SECONDS=600 for a long one
@@ -15,7 +17,7 @@
 # make accuracy     compares default and light recordings with deep ones
 # make predictions  compares predicted gains with measured ones
 # make bench-gpu    times gpucollect beside its peers
-# Only demo, test, test-gpu, bench and fuzz install missing system packages.
+# Only demo, bench, fuzz and the test targets install missing system packages.
 
 BUILD ?= build
 CFLAGS ?= -O3 -g -flto=auto

@@ -27,6 +27,8 @@ static void judge(struct results *results) {
     budget_judge(kernel, device->device);
     usage_describe(kernel, device);
     results->budget_ns[kernel->verdict.budget] += total_ns;
+    if (kernel->verdict.budget == BUDGET_UNDERFILLED)
+      results->traced_underfilled_ns += kernel->traced_ns;
     if (kernel->verdict.basis != BASIS_ESTIMATED && kernel->verdict.budget) sampled_ns += total_ns;
     if (kernel->verdict.basis == BASIS_EXACT) exact_ns += total_ns;
     if (kernel->stalls->shares.count) stalls_ns += total_ns;

@@ -193,6 +193,9 @@ static bool add_sample(void *context, enum record_kind kind, const void *record,
         SHARE_ONE *
         fmin(((double)sample.dram_read_bytes + (double)sample.dram_write_bytes) / peak_bytes, 1));
   sweep->results->sample_count++;
+  for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+    if (sample.counters[counter] != UNKNOWN)
+      sweep->results->devices.items[sample.device].sampled_counters |= 1U << counter;
   return sampled_add_sample(&sweep->devices[sample.device].sampled, &sample) || FAIL_MEMORY(error);
 }
 
@@ -232,6 +235,8 @@ static bool conclude_kernels(struct sweep *sweep, struct error *error) {
         tally->durations.count != config->launches - config->untimed_launches)
       return FAIL(error, "damaged: the launches of configuration %zu do not add up to its totals",
                   id);
+    kernel->traced_ns = config->total_ns;
+    kernel->traced_launches = config->launches;
     durations_describe(&tally->durations, kernel);
     share_out_paging(kernel);
     for (size_t i = 0, most = 0; i < tally->launchers.count; i++)

@@ -42,6 +42,36 @@ static bool note_throttling(struct results *results) {
   return made;
 }
 
+static bool note_missing_counters(struct results *results) {
+  static const char *const names[COUNTER_COUNT] = {[COUNTER_SM_ACTIVE] = "active SMs",
+                                                   [COUNTER_WARPS] = "resident warps",
+                                                   [COUNTER_ISSUE] = "instruction issue",
+                                                   [COUNTER_LANES] = "active lanes",
+                                                   [COUNTER_FP32] = "FP32",
+                                                   [COUNTER_FP64] = "FP64",
+                                                   [COUNTER_TENSOR] = "tensor cores",
+                                                   [COUNTER_SFU] = "special functions",
+                                                   [COUNTER_INTEGER] = "integer",
+                                                   [COUNTER_L1] = "L1",
+                                                   [COUNTER_L2] = "L2",
+                                                   [COUNTER_DRAM] = "DRAM's share of peak",
+                                                   [COUNTER_READ_BYTES] = "DRAM bytes read",
+                                                   [COUNTER_WRITE_BYTES] = "DRAM bytes written",
+                                                   [COUNTER_CYCLES] = "the SM clock",
+                                                   [COUNTER_BLOCKS] = "blocks started"};
+  unsigned missing = 0;
+  for (size_t id = 0; id < results->devices.count; id++)
+    if (results->devices.items[id].sampled_counters)
+      missing |= ~results->devices.items[id].sampled_counters;
+  char list[COUNTER_COUNT * 24] = "", *end = list;
+  for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+    if (missing >> counter & 1) end = stpcpy(stpcpy(end, *list ? ", " : ""), names[counter]);
+  return !*list || add(results,
+                       "These counters could not be sampled on this GPU with this CUPTI, so what "
+                       "depends on them is unknown: %s. A newer CUPTI, or --deep, may have them.",
+                       list);
+}
+
 // A library is not its user's to compile.
 static bool note_lines(struct results *results) {
   for (size_t i = 0; i < results->functions.count; i++) {
@@ -139,5 +169,6 @@ bool notes_make(struct results *results) {
         "at once, and counters go first. To get stalls, have the program repeat its kernels for "
         "longer, such as a second.",
         100 * (1 - results->stalls_share));
-  return made && note_throttling(results) && note_lines(results) && offer_replays(results);
+  return made && note_missing_counters(results) && note_throttling(results) &&
+         note_lines(results) && offer_replays(results);
 }

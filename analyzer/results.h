@@ -172,6 +172,7 @@ struct kernel {
   double overlapped;       // the share of its time in which another kernel ran too
   int64_t held_ns;   // pauses of the collector that it ran right through, if far longer than it
   int64_t paging_ns; // in which managed memory was being faulted in
+  int64_t traced_ns, traced_launches;     // as measured, where the config's totals are estimates
   int64_t headline_ns, headline_launches; // in the headline's window
   double spread_ns; // the standard deviation of its launches, within their bands
   struct neighbour before[MAX_NEIGHBOURS];
@@ -274,6 +275,7 @@ struct device_result {
   const struct device *device;
   struct window windows[WINDOW_COUNT];
   double peak_dram_gb_per_s;
+  unsigned sampled_counters; // a bit for each that any sample has
 };
 
 struct copy_total {
@@ -330,6 +332,7 @@ struct results {
       span_ns; // of the whole run, if those of `traced` are scaled
   int64_t paused_ns, sample_count, replay_count;
   int64_t budget_ns[BUDGET_COUNT];
+  int64_t traced_underfilled_ns; // as measured, like the windows
   // Of kernel time: with a verdict from counters, with an exact one, and with stalls.
   double sampled_share, exact_share, stalls_share;
   struct window job[WINDOW_COUNT];    // a moment counts as computing if any device computes

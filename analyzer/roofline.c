@@ -1,21 +1,13 @@
 // Rates are per nanosecond.
 #include "analyzer/roofline.h"
 
+#include "analyzer/chips.h"
 #include "analyzer/replays.h"
 #include "analyzer/thresholds.h"
 
 #include <math.h>
 
 #define TELLING_SHARE 0.05 // of a pipe's peak
-
-// Results per SM and cycle, by compute capability. No device query reports them.
-static const struct {
-  int major, minor;
-  double lanes[PRECISION_FIRST_TENSOR]; // FP32, FP64, FP16
-} chips[] = {
-    {7, 0, {64, 32, 128}}, {7, 5, {64, 2, 128}},   {8, 0, {64, 32, 256}},   {8, 6, {128, 2, 128}},
-    {8, 9, {128, 2, 128}}, {9, 0, {128, 64, 256}}, {10, 0, {128, 64, 128}}, {12, 0, {128, 2, 128}},
-};
 
 // As sampled while the kernel ran, or else the device's highest.
 static double clock_of(const struct kernel *kernel, const struct device *device) {
@@ -32,11 +24,8 @@ static double clock_of(const struct kernel *kernel, const struct device *device)
 
 // A multiply-add counts as two operations.
 double roofline_peak(const struct device *device, enum precision precision, double clock_ghz) {
-  for (size_t i = 0; i < COUNT_OF(chips); i++)
-    if (chips[i].major == device->compute_major && chips[i].minor == device->compute_minor &&
-        device->sm_count > 0)
-      return 2 * chips[i].lanes[precision] * (double)device->sm_count * clock_ghz;
-  return NAN;
+  double sms = device->sm_count > 0 ? (double)device->sm_count : NAN;
+  return 2 * chip_of(device)->lanes[precision] * sms * clock_ghz;
 }
 
 // `share` is of the pipe's peak. Where that peak is not known, the ratios still are.

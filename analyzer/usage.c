@@ -60,17 +60,16 @@ static double bytes_per_launch(const struct kernel *kernel) {
 
 static void describe_band(const struct kernel *kernel, struct band *band) {
   band->coverage =
-      clamp_share(band->rates.seen_ns / (band->time_share * (double)kernel->config->total_ns));
+      clamp_share(band->rates.seen_ns / (band->time_share * (double)kernel->traced_ns));
   band->uncertainty = band->measured ? band->rates.uncertainty : NAN;
   band->throughput =
       band->measured ? budget_throughput(band->rates.own) : (struct throughput){NAN, NAN, NAN, NAN};
 }
 
 void usage_describe(struct kernel *kernel, const struct device_result *device) {
-  const struct config *config = kernel->config;
   for (size_t i = 0; i < kernel->band_count; i++) describe_band(kernel, &kernel->bands[i]);
   struct rates rates = overall_rates(kernel);
-  kernel->coverage = clamp_share(rates.seen_ns / (double)config->total_ns);
+  kernel->coverage = clamp_share(rates.seen_ns / (double)kernel->traced_ns);
   kernel->uncertainty = rates.uncertainty;
   kernel->throughput = budget_throughput(rates.own);
   kernel->dram_gb_per_s = rates.own[COUNTER_READ_BYTES] + rates.own[COUNTER_WRITE_BYTES];

@@ -5,6 +5,7 @@
 
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_SECONDS 1e6
 
@@ -65,6 +66,8 @@ static bool agree(const struct options *options, struct error *error) {
   const struct deep_options *replay = &options->replay;
   if (options->check) return !*options->program || FAIL(error, "--check runs no program");
   if (!*options->program) return FAIL(error, "no program to run; try gpucollect --help");
+  if (!strcmp(options->output, "-"))
+    return FAIL(error, "standard output is the program's, so the trace needs a file: -o FILE");
   if (options->deep && options->light)
     return FAIL(error, "--light leaves most launches alone, so --deep cannot go with it");
   if (options->timeline_only && (options->require_counters || options->deep || options->light))

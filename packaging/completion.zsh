@@ -10,6 +10,8 @@ gpucollect)
     '--kernel=[replay only these kernels]:regex: ' \
     '--deep-limit=[start no replay after this much of it]:seconds: ' \
     '--deep-pinned[no other thread writes to pinned or managed memory]' \
+    '--deep-first[replay the first launch, without a trial]' \
+    '--deep-no-system-memory[no kernel uses malloc memory or a host pool]' \
     '--delay=[record nothing until then]:seconds: ' \
     '--duration=[record for this long]:seconds: ' \
     '--profiler-calls[record only from cudaProfilerStart to cudaProfilerStop]' \

@@ -64,9 +64,9 @@ static void print_breakdown(FILE *out, const struct results *results) {
           "\nThe serial fraction is the share of time in which no kernel computes%s, and Amdahl's "
           "limit is the most that faster kernels can give.",
           results->devices.count > 1 ? " on any GPU" : "");
-  if (results->budget_ns[BUDGET_UNDERFILLED])
+  if (results->traced_underfilled_ns)
     fprintf(out, " Of all the computing, %s is in underfilled kernels.",
-            figure_time((double)results->budget_ns[BUDGET_UNDERFILLED]).text);
+            figure_time((double)results->traced_underfilled_ns).text);
   fputc('\n', out);
 }
 

@@ -1,53 +1,58 @@
-// Demangles within limits, and knows the vendors' libraries by marks in their names.
+// Demangles within limits, and knows the vendors' libraries by their kernels' names.
 #include "schema/symbol.h"
 
 #include "schema/array.h"
 
+#include <fnmatch.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 // The demangler's stack grows with its input, and its output can grow exponentially.
 enum { MAX_SYMBOL_BYTES = 16384, MAX_DEMANGLED_BYTES = 65536 };
 
+enum { MAX_QUALIFIED_BYTES = 512 };
+#define ANONYMOUS "(anonymous namespace)::"
+
+// A library's word inside a name proves nothing, as in a user's compare_with_cublas. So a pattern
+// covers the whole name, from its namespace on, and the first that matches counts.
 static const struct library libraries[] = {
-    {"ncclDevKernel", "NCCL", true},
-    {"ncclKernel", "NCCL", true},
-    {"ncclSymDevKernel", "NCCL", true},
-    {"rcclGenericKernel", "RCCL", true},
-    {"mscclKernel", "MSCCL", true},
-    {"multimem_all_", "PyTorch", true},
-    {"_shot_all_reduce", "PyTorch", true},
-    {"nvshmemi_", "NVSHMEM", true},
-    {"cross_device_reduce_", "vLLM", true},
-    {"at::native::", "PyTorch"},
-    {"pytorch_flash::", "PyTorch"},
-    {"at::cuda::", "PyTorch"},
-    {"fmha_cutlass", "PyTorch"},
-    {"triton_poi_", "PyTorch"},
-    {"triton_red_", "PyTorch"},
-    {"triton_per_", "PyTorch"},
-    {"cudnn", "cuDNN"},
-    {"cublas", "cuBLAS"},
-    {"nvjet_", "cuBLAS"},
-    {"gemv2T_kernel", "cuBLAS"},
-    {"gemv2N_kernel", "cuBLAS"},
-    {"gemvx::", "cuBLAS"},
-    {"gemvNSP_kernel", "cuBLAS"},
-    {"gemmSN_", "cuBLAS"},
-    {"implicit_convolve_", "cuDNN"},
-    {"_xmma_", "cuBLAS or cuDNN"},
-    {"ampere_", "cuBLAS or cuDNN", .second_mark = "gemm"},
-    {"turing_", "cuBLAS or cuDNN", .second_mark = "gemm"},
-    {"volta_", "cuBLAS or cuDNN", .second_mark = "gemm"},
-    {"flash_fwd_", "FlashAttention"},
-    {"flash_bwd_", "FlashAttention"},
-    {"cutlass", "CUTLASS", .lends_types = true},
-    {"cub::", "CUB", .lends_types = true},
-    {"thrust::", "Thrust", .lends_types = true},
-    {"regular_fft", "cuFFT"},
-    {"vector_fft", "cuFFT"},
-    {"cusparse", "cuSPARSE"},
+    {"nccl?(Dev|SymDev)Kernel?(_*)", "NCCL", true},
+    {"rcclGenericKernel*", "RCCL", true},
+    {"mscclKernel_*", "MSCCL", true},
+    {"?(c10d::*::)multimem_@(all_reduce|all_gather)_kernel", "PyTorch", true},
+    {"?(c10d::*::)?(multimem_)@(one|two)_shot_all_reduce_kernel*", "PyTorch", true},
+    {"nvshmemi_*", "NVSHMEM", true},
+    {"?(*::)cross_device_reduce_[12]stage*", "vLLM", true},
+    {"@(at::native|at::cuda|pytorch_flash)::*", "PyTorch"},
+    {"elementwise_kernel_with_index", "PyTorch", .argument = "at::native::"},
+    {"fmha_cutlass[FB]_*_sm[0-9]*", "PyTorch"},
+    {"triton_@(poi|red|per)_@(fused*|+([0-9]))", "PyTorch"},
+    {"@(cudnn|@(cask|cask_plugin|cutlass|xmma)_*cudnn*)::*", "cuDNN"},
+    {"cudnn_generated_*", "cuDNN"},
+    {"?(cudnn_?(infer_|train_))@(ampere|turing|volta)_*cudnn_*[0-9]x[0-9]*", "cuDNN"},
+    {"cudnn_?(infer_|train_)@(ampere|turing|volta)_*[0-9]x[0-9]*", "cuDNN"},
+    {"@(nchwToNhwc|nhwcToNchw|nhwcAddPadding)Kernel", "cuDNN", .argument = "cudnnKernelDataType_t"},
+    {"implicit_convolve_?gemm", "cuDNN", .argument = ", "},
+    {"sm+([0-9])_xmma_*_cudnn*", "cuDNN"},
+    {"sm+([0-9])_xmma_*_cublas", "cuBLAS"},
+    {"sm+([0-9])_xmma_*", "cuBLAS or cuDNN"},
+    {"@(cublasLt|internal::gemvx)::*", "cuBLAS"},
+    {"nvjet_*[0-9]x[0-9]*", "cuBLAS"},
+    // These types are private to cuBLAS.
+    {"*", "cuBLAS", .argument = " cublasGemvParams"},
+    {"*", "cuBLAS", .argument = " cublasGemvTensor"},
+    {"@(ampere|turing|volta)_*gemm_*[0-9]x[0-9]*_[ntc][ntc]", "cuBLAS or cuDNN"},
+    {"?(flash::)flash_[fb]wd_*", "FlashAttention", .argument = "wd_kernel_traits<"},
+    {"cutlass::*", "CUTLASS"},
+    {"cutlass?(3x)_@(sm|)+([0-9])_@(tensorop|simt|wmma)_*", "CUTLASS"},
+    {"?(at_cuda_detail::)cub::*", "CUB"},
+    {"thrust::*", "Thrust"},
+    {"@(regular|vector)_fft*", "cuFFT", .argument = "twiddle_t"},
+    {"@(regular|vector)_fft*", "cuFFT", .argument = " EPT<"},
+    {"cusparse::*", "cuSPARSE"},
 };
 
 struct demangled {
@@ -78,12 +83,20 @@ char *symbol_demangle(const char *symbol, bool whole) {
 
 const struct library *symbol_library(const char *bare_name) {
   const char *arguments = strchrnul(bare_name, '<');
+  if (!strncmp(bare_name, ANONYMOUS, strlen(ANONYMOUS))) bare_name += strlen(ANONYMOUS);
+  char qualified[MAX_QUALIFIED_BYTES];
+  if (snprintf(qualified, sizeof qualified, "%.*s", (int)(arguments - bare_name), bare_name) >=
+      MAX_QUALIFIED_BYTES)
+    return NULL;
   for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries);
-       library++) {
-    const char *mark = strstr(bare_name, library->mark);
-    if (mark && !(library->lends_types && mark > arguments) &&
-        strstr(bare_name, library->second_mark ?: ""))
+       library++)
+    if (strstr(arguments, library->argument ?: "") &&
+        !fnmatch(library->pattern, qualified, FNM_EXTMATCH))
       return library;
-  }
   return NULL;
+}
+
+size_t symbol_range_length(const char *range_name) {
+  const char *numbers = strstr(range_name, ", seq = ") ?: strstr(range_name, ", op_id = ");
+  return strnlen(range_name, numbers ? (size_t)(numbers - range_name) : SIZE_MAX / 2);
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that are missing. Usage: packages.sh build|test|fuzz|bench|lint...
+# Installs the Debian or Ubuntu packages that are missing. Usage: packages.sh build|test|fuzz|bench|lint|arm64|wheels...
 set -eu
 
 wanted=
@@ -9,6 +9,8 @@ for set in "$@"; do
   test) wanted="$wanted libcmocka-dev cmark-gfm python3" ;;
   bench) wanted="$wanted python3 python3-venv time" ;;
   fuzz) wanted="$wanted clang libclang-rt-dev" ;;
+  arm64) wanted="$wanted gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
+  wheels) wanted="$wanted python3-venv" ;;
   lint) wanted="$wanted clang-format clang-tidy python3-venv" ;;
   *) echo "packages.sh: there is no set named $set" >&2 && exit 2 ;;
   esac

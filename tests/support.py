@@ -71,6 +71,7 @@ class Collecting(Case):
         super().setUp()
         self.environment |= {
             "CUDA_HOME": str(BUILD / "standin"),
+            "GPUCOLLECT_CUPTI": str(BUILD / "standin/lib/libcupti.so.13"),
             "LD_LIBRARY_PATH": str(BUILD / "standin/lib"),
             "STANDIN_BOARD": str(self.folder / "board"),
         }
@@ -78,8 +79,8 @@ class Collecting(Case):
     def collect(self, steps: str, *options: str, status: int = 0) -> subprocess.CompletedProcess:
         return self.execute(COLLECT, *options, PROGRAM, *steps.split(), status=status)
 
-    def start(self, steps: str, *options: str) -> subprocess.Popen:
-        words = [COLLECT, *options, PROGRAM, *steps.split()]
+    def start(self, steps: str, *options: str, collector: Path = COLLECT) -> subprocess.Popen:
+        words = [collector, *options, PROGRAM, *steps.split()]
         running = subprocess.Popen(
             words,
             cwd=self.folder,

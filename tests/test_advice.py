@@ -190,7 +190,9 @@ class Kernels(Advice):
         self.best(AT_DRAM_ROOF | {"sm_active": 0.64}, blocks=64)
         self.assertTrue(self.whole["nothing_to_fix"])
 
-    def fusion(self, second_reads: float, name: str = "second") -> dict | None:
+    def fusion(
+        self, second_reads: float, name: str = "second", skipped_calls: int = 0
+    ) -> dict | None:
         """The first kernel reads and writes one array. The second writes one too."""
         program = Program()
         first, second = program.trace.kernel("first"), program.trace.kernel(name)
@@ -199,7 +201,13 @@ class Kernels(Advice):
                 rate = 4000 / (reads + 1)
                 moved = {"dram_read_bytes": reads * rate, "dram_write_bytes": rate}
                 program.launch(kernel, round((reads + 1) * MS), **AT_DRAM_ROOF, **moved)
-        findings = self.findings(program.finish(12 * MS))
+        trace = program.finish(12 * MS)
+        if skipped_calls:
+            trace.run["mode"] = "light"
+            counts = {"calls": 2 * STEPS, "launches": 2 * STEPS, "skipped_calls": skipped_calls}
+            end = trace.run["end_ns"]
+            trace.row("windows", process=0, start_ns=0, end_ns=end, kernel_ns=0, novel=1, **counts)
+        findings = self.findings(trace)
         return next((finding for finding in findings if finding["kind"] == "fusion"), None)
 
     def test_fusion_saves_what_passes_between_two_kernels(self):
@@ -208,7 +216,13 @@ class Kernels(Advice):
         self.assertAlmostEqual(chained["predicted_speedup"], 2, delta=0.02)
         self.assertGreaterEqual(wider["predicted_speedup"], 5 / 2)
         self.assertEqual((chained["kernel"], self.fusion(0.5)["kernel"]), ("second", "first"))
-        self.assertIsNone(self.fusion(1, "nvjet_tst"))
+        self.assertIsNone(self.fusion(1, "nvjet_tst_64x8_64x16"))
+
+    def test_a_light_run_weighs_what_it_measured_against_what_it_measured(self):
+        finding = self.fusion(1, skipped_calls=20 * STEPS)
+        self.assertEqual(self.whole["totals"]["launches"], 22 * STEPS)
+        self.assertAlmostEqual(finding["predicted_speedup"], 2, delta=0.02)
+        self.assertGreater(self.whole["kernels"][0]["coverage"], 2 * 12 / (22 * STEPS))
 
     def test_using_a_librarys_types_makes_no_kernel_a_librarys(self):
         for name in (
@@ -216,6 +230,14 @@ class Kernels(Advice):
             "k<thrust::complex<float> >",
             "ampere_law",
             "texturing_k",
+            "compare_with_cublas",
+            "cudnn_reference",
+            "my_cutlass_gemm",
+            "check<(cublasOperation_t)1>",
+            "mycub::scan",
+            "flash_fwd_naive",
+            "vector_fft_naive",
+            "time_ncclKernel",
         ):
             best = self.best({"fp32": 0.9, "issue": 0.9, "lanes": 0.9 * 33 / 64}, name, block_x=33)
             self.assertEqual(
@@ -236,7 +258,13 @@ class Kernels(Advice):
         self.assertNotIn("the convolutions", self.text)
 
     def test_a_library_is_never_to_be_rewritten(self):
-        for name in ("nvjet_tst", "cudnn_conv", "regular_fft", "cutlass_x", "at::native::add"):
+        for name in (
+            "nvjet_tst_64x8_64x16",
+            "cudnn::conv",
+            "regular_fft<128u, EPT<8u> >",
+            "cutlass::Kernel",
+            "at::native::add",
+        ):
             for shares, shape in (
                 ({"dram": 0.2}, {"dynamic_shared_bytes": 100_000}),
                 ({"sfu": 0.9, "issue": 0.9, "lanes": 0.2}, {"block_x": 33}),

@@ -30,8 +30,7 @@ class BadInput(Case):
         self.refused("trace.db: No such file")
         self.assertFalse(self.trace.exists())
         self.refused("a folder", self.folder)
-        os.mkfifo(self.folder / "pipe")
-        self.refused("not a regular file", "pipe")
+        self.refused("not a regular file", "/dev/zero")
         for content, cause in (
             (b"", "empty"),
             (b"text\n" * 200, "not a trace"),

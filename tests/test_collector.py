@@ -118,6 +118,13 @@ class Sampling(Collecting):
             [c["correlation"] for c in calls[:2]],
         )
 
+    def test_the_calls_of_one_operator_are_one_range_and_wide_names_are_kept(self):
+        self.collect("start push_wide operators:10 pop")
+        self.assertEqual(
+            [(entry["name"], entry["launches"]) for entry in self.report()["ranges"]],
+            [("\u00e9tape \u524d\u5411 \U0001f680", 10), ("aten::add", 10)],
+        )
+
     def test_without_counters_the_timeline_is_kept_and_the_remedy_named(self):
         for failure, remedy in (
             (f"cuptiProfilerInitialize:{DENIED}", "RestrictProfilingToAdminUsers"),
@@ -209,6 +216,7 @@ class CommandLine(Collecting):
     def test_its_own_failures_leave_an_earlier_trace_in_place(self):
         self.trace.write_text("earlier")
         self.execute(COLLECT, status=125)
+        self.assertIn("needs a file", self.execute(COLLECT, "-o", "-", "true", status=125).stderr)
         self.execute(COLLECT, "./trace.db", status=126)
         self.execute(COLLECT, "./absent", status=127)
         self.assertEqual(self.collect("say:1", "-o", "no/such/folder.db", status=125).stdout, "")

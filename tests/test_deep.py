@@ -1,11 +1,13 @@
 """Replays, source lines and throttling, on the pretend GPU."""
 
 import re
+import shlex
 
 import trace_reader
 from support import COLLECT, PROGRAM, ROOT, Collecting, by_name
 
 REPLAY_PAUSE = 4
+ON_DEVICE, ON_HOST = 1, 3  # types of a CUmemLocation
 
 
 class Replays(Collecting):
@@ -45,12 +47,12 @@ class Replays(Collecting):
         self.assertIn(command, self.markdown())
         self.assert_note(self.whole, "3 kernels ran once")
         self.assertEqual(
-            self.replayed("start loop:1", "--kernel", command.split("'")[1]), {"crunching<float>"}
+            self.replayed("start loop:1", *shlex.split(command)[2:-1]), {"crunching<float>"}
         )
         self.assertEqual(by_name(self.whole)["crunching<float>"]["total_ns"], 200_000)
 
     def test_a_replayed_launch_keeps_its_configuration(self):
-        for options in ([], ["--kernel", "newcomer"]):
+        for options in ([], ["--deep-first", "--kernel", "newcomer"]):
             self.assertEqual(self.replayed("start novel:5", *options), {"newcomer"})
             self.assertEqual([k["launches"] for k in self.whole["kernels"]], [5])
 
@@ -60,11 +62,24 @@ class Replays(Collecting):
             ("reduce:5", set(), "communication kernels"),
             ("share novel:5", set(), "shared with another process"),
             ("pin:4096 bystander novel:5", set(), "other threads write"),
+            (f"pool:{ON_HOST} novel:5", set(), "cannot watch"),
+            (f"physical:{ON_HOST} novel:5", set(), "cannot watch"),
             ("graph:5", set(), "CUDA graph was not replayed"),
         ):
             with self.subTest(steps):
                 self.assertLessEqual(self.replayed(f"start {steps}"), expected)
                 self.assert_note(self.whole, why)
+
+    def test_a_filter_only_narrows(self):
+        self.assertEqual(self.replayed("start pairs:3", "--kernel", "waiter|stream"), {"streaming"})
+        self.assert_note(self.whole, "did not finish alone")
+        self.assertEqual(self.replayed("start loop:1", "--kernel", "stream"), set())
+
+    def test_where_kernels_can_reach_malloc_memory_it_takes_a_promise(self):
+        self.environment["STANDIN_HMM"] = "1"
+        self.assertEqual(self.replayed("start novel:5", "--deep-pinned"), set())
+        self.assert_note(self.whole, "HMM.*--deep-no-system-memory")
+        self.assertEqual(self.replayed("start novel:5", "--deep-no-system-memory"), {"newcomer"})
 
     def test_a_programs_name_does_not_make_its_threads_pass_for_the_drivers(self):
         for name in ("cuda", "cuda_app", "cudaface"):
@@ -79,6 +94,7 @@ class Replays(Collecting):
     def test_pinned_memory_that_no_thread_can_write_is_no_obstacle(self):
         for steps, *options in (
             ["pin:4096"],
+            [f"bystander pool:{ON_DEVICE} physical:{ON_DEVICE}"],
             ["bystander pin:4 fetch"],
             ["bystander pin:4096", "--deep-pinned"],
         ):
@@ -101,6 +117,7 @@ class Replays(Collecting):
             ("--deep --kernel (", "--kernel"),
             ("--deep --deep-limit soon", "seconds"),
             ("--kernel a", "need --deep"),
+            ("--deep --deep-first", "needs --kernel"),
             ("--deep --timeline-only", "no counters"),
         ):
             done = self.collect("say:1", *options.split(), status=125)

@@ -22,6 +22,7 @@ LAUNCHES = 38
 # Without these nothing is missing, so there is nothing to note.
 HARMLESS = (
     "GetResultString",
+    "GetTimestamp",
     "HostGetBaseMetrics",
     "HostDeinitialize",
     "GetNumDroppedRecords",

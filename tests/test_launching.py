@@ -1,12 +1,13 @@
 """Jobs as people launch them: scripts, ranks, shared GPUs and shared file names."""
 
 import os
+import resource
 import socket
 import unittest
 from pathlib import Path
 
 import trace_reader
-from support import ANALYZE, BUILD, COLLECT, OPTIONAL, PROGRAM, Collecting, by_name
+from support import ANALYZE, COLLECT, OPTIONAL, PROGRAM, Collecting, by_name
 
 NOBODY = 65534
 
@@ -26,6 +27,35 @@ class OneCollector(Collecting):
         done = self.execute(COLLECT, "sh", "-c", "sleep 100 >/dev/null 2>&1 & echo $!")
         os.kill(int(done.stdout), 9)
         self.assertIn("are not recorded", done.stderr)
+
+    def test_a_process_that_cannot_be_recorded_is_named_with_the_cause(self):
+        kept = [f"{name}={self.environment[name]}" for name in ("LD_LIBRARY_PATH", "STANDIN_BOARD")]
+        for words, cause in (
+            (["-i", *kept], "without our environment variables"),
+            (["-u", "CUDA_INJECTION64_PATH"], "did not load libgpucollect.so"),
+        ):
+            script = '"$0" start novel:3; env "$@" "$0" start novel:5 nap:1000'
+            self.assertIn(cause, self.execute(COLLECT, "sh", "-c", script, PROGRAM, *words).stderr)
+            report = self.report()
+            self.assertEqual((report["complete"], report["totals"]["launches"]), (False, 3))
+
+    @unittest.skipUnless(os.geteuid() == 0, f"{OPTIONAL}: only root can be another user")
+    def test_a_process_of_another_user_is_named(self):
+        self.environment["ASAN_OPTIONS"] = "detect_leaks=0"  # It cannot inspect itself any more.
+        self.collect(f"push:0 become:{NOBODY} start", "--timeline-only")
+        report = self.report()
+        self.assertFalse(report["complete"])
+        self.assert_note(report, "program .* runs as another user")
+
+    def test_more_processes_than_descriptors_are_all_recorded(self):
+        def restrict() -> None:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48))
+
+        script = 'for n in $(seq 80); do "$0" start novel:2 nap:2000 & done; wait'
+        self.execute(COLLECT, "--timeline-only", "sh", "-c", script, PROGRAM, preexec_fn=restrict)
+        report = self.report()
+        self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 160))
+        self.assert_note(report, "limit of 48 open files")
 
     def test_a_process_that_falls_idle_gives_up_the_stall_sampler(self):
         script = '"$0" start loop:10 nap:4000 & sleep 3; "$0" start novel:50; wait'
@@ -49,6 +79,8 @@ class OneCollector(Collecting):
                     self.assertRaises(TimeoutError, own.recv, 1)
                 else:
                     self.assertEqual(own.recv(1), b"")
+        running.communicate("\n")
+        self.assertNotIn("another user", "".join(self.report()["notes"]))
 
 
 class ManyCollectors(Collecting):
@@ -127,15 +159,6 @@ class ManyCollectors(Collecting):
             if path.stat().st_size
         ]
         self.assertEqual(sorted(kept), [n + 1 for n, (_, status) in enumerate(ended) if not status])
-
-    def test_without_file_locks_it_fails_before_the_program_and_touches_nothing(self):
-        self.environment["FAULT_NO_LOCKS"] = "1"
-        self.trace.write_text("earlier")
-        for name in ("trace.db", "new.db"):
-            done = self.execute(BUILD / "faulty/bin/gpucollect", "-o", name, "echo", status=125)
-            self.assertEqual(done.stdout, "")
-            self.assertIn("file system that has locks", done.stderr)
-        self.assertEqual([path.read_text() for path in self.folder.iterdir()], ["earlier"])
 
     def test_no_symbolic_link_is_followed(self):
         victim = self.folder / "victim"

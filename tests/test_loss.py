@@ -61,12 +61,23 @@ class LosingNothingInSilence(Collecting):
                 report = self.report()
                 self.assertEqual((report["complete"], report["totals"]["launches"]), (False, kept))
 
+    def test_launches_that_run_no_kernel_are_no_loss(self):
+        self.collect("start graph:3 recapture:5 freeing_graph:2")
+        report = self.report()
+        self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 6))
+
+    def test_keeping_pytorchs_profiler_from_cupti_is_noted(self):
+        for kind, messages in ((2, 1), (3, 0)):  # torch.profiler, and emit_nvtx
+            done = self.collect(f"start pretend_torch_profiler:{kind} novel:1 novel:1")
+            for text in (done.stderr, "".join(self.report()["notes"])):
+                self.assertEqual(text.count("runs torch.profiler"), messages)
+
     def test_launches_from_a_destructor_are_noted(self):
         self.collect("destructor start novel:1")
         self.assert_note(self.report(), "while the program was exiting")
 
     def test_an_older_or_newer_cupti_is_used_and_its_version_recorded(self):
-        for version in (22, 130900):
+        for version in (18, 22, 130900):
             self.environment["STANDIN_VERSION"] = str(version)
             self.collect("start novel:1")
             self.assertTrue(self.report()["complete"])

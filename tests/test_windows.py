@@ -1,7 +1,9 @@
 """Runs that are traced only in part."""
 
+import re
+
 import trace_reader
-from support import ANALYZE, COLLECT, Case, Collecting, by_name
+from support import ANALYZE, COLLECT, ROOT, Case, Collecting, by_name
 from trace_builder import US, Trace
 
 MS = 1000 * US
@@ -114,6 +116,12 @@ class Analysis(Case):
         )
         self.assertEqual(report["kernels"][0]["launches"], 4000)
         self.assertIn("**estimates** for the whole run: **4,000** (±0%) launches", self.markdown())
+
+    def test_the_underfilled_time_is_a_part_of_the_computing_that_is_shown(self):
+        text = self.markdown(ROOT / "tests/recordings/gpt2-graph-light.db")
+        computing = re.search(r"Kernels computing .*\| +([\d.]+) s \(\d+%\) \|\n", text)[1]
+        underfilled = re.search(r"Of all the computing, ([\d.]+) s is in underfilled", text)[1]
+        self.assertAlmostEqual(float(underfilled) / float(computing), 0.83, delta=0.02)
 
     def test_the_error_follows_the_windows_spread_and_not_the_warm_up(self):
         self.light(100 * US, *[750 * US] * 3)

@@ -15,7 +15,8 @@ WORKLOADS := $(patsubst tests/%.cu,$(BUILD)/%,$(wildcard tests/workloads/*.cu))
 STANDIN :=  $(BUILD)/standin
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
 PEERS := $(BUILD)/peers
-RUFF := $(BUILD)/ruff/bin/ruff
+PIP := $(BUILD)/venv/bin/pip
+RUFF := $(BUILD)/venv/bin/ruff
 
 collector_in = $(BUILD)/$(1)/bin/gpucollect $(BUILD)/$(1)/lib/libgpucollect.so
 
@@ -33,8 +34,8 @@ fuzz:
 	@python3 -B tests/fuzzing.py $(FUZZED) $(FUZZ_SECONDS) $(FUZZERS)
 
 test-gpu:
-	@$(MAKE) packages PACKAGE_SETS="build test"
-	@$(MAKE) -j$$(nproc) gpu-programs
+	@$(MAKE) packages PACKAGE_SETS="build test wheels"
+	@$(MAKE) -j$$(nproc) gpu-programs $(GPU_RELEASES:%=$(WHEELS)/%)
 	@python3 -B tests/run.py $(BUILD) tests/gpu
 
 gpu-programs: all $(WORKLOADS) $(call collector_in,restless)
@@ -90,7 +91,7 @@ test-programs: all $(addprefix $(BUILD)/unit/,$(UNITS)) $(BUILD)/faulty/bin/gpua
 
 # The programs again, with allocations and writes that can be made to fail.
 FAILING := malloc calloc realloc reallocarray strdup strndup asprintf vasprintf open_memstream mmap \
-  pwrite64 write fdatasync send fork pthread_create fcntl
+  pwrite64 write fdatasync send fork pthread_create fcntl fcntl64
 FAULTS := $(BUILD)/obj/tests/rigged/faults.o
 $(BUILD)/faulty/%: private LDFLAGS += $(addprefix -Xlinker --wrap=,$(FAILING))
 $(BUILD)/faulty/bin/gpuanalyze: $(ANALYZER) $(SCHEMA) $(FAULTS)
@@ -136,6 +137,7 @@ $(STANDIN)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/stand
 	$(link) $^ -shared -Wl,-soname,libcuda.so.1 -pthread -ldl
 	@ln -sf libcuda.so.1 $(@D)/libcupti.so.13
 	@ln -sf libcuda.so.1 $(@D)/libnvidia-ml.so.1
+	@ln -sf libcuda.so.1 $(@D)/libtorch_cpu.so
 
 $(STANDIN)/program: $(BUILD)/obj/tests/standin/program.o $(STANDIN)/lib/libcuda.so.1
 	$(link) $^ -pthread -ldl
@@ -147,5 +149,10 @@ lint: $(RUFF) $(BUILD)/obj/schema.sql.inc
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P$$(nproc) -I{} \
 	  clang-tidy --quiet {} -- $(OWN_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics
 
-$(RUFF):
-	python3 -m venv $(BUILD)/ruff && $(BUILD)/ruff/bin/pip install --quiet 'ruff==0.17.8'
+$(RUFF): | $(PIP)
+	$(PIP) install --quiet 'ruff==0.17.8'
+
+$(PIP):
+	python3 -m venv $(BUILD)/venv
+
+include tests/portability.mk

@@ -84,7 +84,7 @@ static bool write_fusion(FILE *out, const struct results *results, const struct 
 
 static double save(struct change *change, const struct results *results,
                    const struct kernel *kernel, double bytes) {
-  double share = bytes / (kernel->dram_bytes_per_launch * (double)kernel->config->launches);
+  double share = bytes / (kernel->dram_bytes_per_launch * (double)kernel->traced_launches);
   float *saved = &change->saved[config_id(results, kernel)];
   *saved = (float)fmin(*saved + share, 1);
   return share * (double)kernel->headline_ns;

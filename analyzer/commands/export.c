@@ -14,7 +14,9 @@ static enum status write_data(const struct options *options, size_t traces, cons
     done = out && output_close(out, options->output, perfetto_write(out, &source, error), error);
   } else if (done) {
     struct flat *flat = flat_new(&source, error);
-    if (options->format == AS_SQLITE) {
+    if (options->format == AS_SQLITE && !options->output) {
+      done = flat && output_close(stdout, NULL, flat_stream(flat, stdout, error), error);
+    } else if (options->format == AS_SQLITE) {
       FILE *emptied = flat ? output_open(options->output, error) : NULL;
       done = emptied && output_close(emptied, options->output, true, error) &&
              flat_save(flat, options->output, error);

@@ -16,7 +16,8 @@ const char options_usage[] =
     "       gpuanalyze export --format perfetto|csv|sqlite -o FILE TRACE...\n"
     "       gpuanalyze sql TRACE QUERY\n"
     "Says what limits each kernel of a GPU program, and what to do about it.\n"
-    "Several traces, or a folder of them, are the ranks of one job.\n\n"
+    "Several traces, or a folder of them, are the ranks of one job.\n"
+    "In place of a file, - is standard input or output.\n\n"
     "  --format md|json     Markdown (the default) or JSON\n"
     "  -o, --output FILE    write there; a Markdown report gets its figures beside it\n"
     "  --range NAME         restrict the report or diff to the NVTX ranges of that name\n"
@@ -102,7 +103,11 @@ bool options_read(int argc, char **argv, struct options *options, struct error *
   if (options->command == COMMAND_EXPORT && options->format < syntax->first_format)
     return FAIL(error, "export needs --format %s", syntax->formats);
   if (options->format == AS_SQLITE && !options->output)
-    return FAIL(error, "a database cannot go to standard output; name a file with -o");
+    return FAIL(error, "a database goes to standard output only with -o -; or name a file with -o");
+  if (options->output && !strcmp(options->output, "-")) options->output = NULL;
+  size_t from_input = 0;
+  for (size_t i = 0; i < options->word_count; i++) from_input += !strcmp(options->words[i], "-");
+  if (from_input > 1) return FAIL(error, "standard input can be read only once");
   return (syntax->word_count ? options->word_count == syntax->word_count
                              : options->word_count > 0) ||
          FAIL(error, "name %s; try gpuanalyze --help", syntax->words);

@@ -15,8 +15,9 @@ static bool is_free(const char *path, struct error *error) {
 bool output_spares_inputs(const struct options *options, struct error *error) {
   struct stat output, input;
   for (size_t i = 0; options->output && i < options->word_count; i++)
-    if (!stat(options->output, &output) && !stat(options->words[i], &input) &&
-        output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+    if (!stat(options->output, &output) &&
+        !stat(strcmp(options->words[i], "-") ? options->words[i] : "/dev/stdin", &input) &&
+        S_ISREG(input.st_mode) && output.st_dev == input.st_dev && output.st_ino == input.st_ino)
       return FAIL(error, "%s: it is an input, and -o would overwrite it", options->output);
   return is_free(options->output, error);
 }

@@ -27,8 +27,8 @@ static void add_side(struct comparison *comparison, enum side side, const size_t
   for (const struct kernel *kernel = results->kernels.items;
        kernel < results->kernels.items + results->kernels.count; kernel++) {
     size_t at = places[kernel->function - results->functions.items];
-    double time_ns = (double)(is_steady ? kernel->headline_ns : kernel->config->total_ns),
-           launches = (double)(is_steady ? kernel->headline_launches : kernel->config->launches);
+    double time_ns = (double)(is_steady ? kernel->headline_ns : kernel->traced_ns),
+           launches = (double)(is_steady ? kernel->headline_launches : kernel->traced_launches);
     comparison->functions.items[at].time.ns[side] += time_ns;
     comparison->functions.items[at].launches[side] += launches;
     // Kernels that wait for other GPUs, or share this one, depend on the host's timing.

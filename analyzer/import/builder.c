@@ -2,6 +2,8 @@
 // that a trace allows, and the reader is told where the run begins.
 #include "analyzer/import/builder.h"
 
+#include "analyzer/chips.h"
+
 #include "analyzer/import/roles.h"
 #include "analyzer/results.h"
 
@@ -149,18 +151,12 @@ void builder_range(struct builder *builder, struct range_record range) {
 }
 
 void builder_describe(struct builder *builder, int64_t id, struct device device) {
-  static const struct {
-    int capability, blocks;
-  } chips[] = {{70, 32}, {72, 32},  {75, 16},  {80, 32},  {86, 16},  {87, 16},  {89, 24},
-               {90, 32}, {100, 32}, {101, 24}, {103, 32}, {110, 24}, {120, 24}, {121, 24}};
   const struct layout *layout = &table_layouts[TABLE_DEVICES];
   struct writer *writer = builder->sink.writer;
   if (builder->failed) return;
   for (const struct column *fault; (fault = tables_fault(writer_tables(writer), layout, &device));)
     *(int64_t *)((char *)&device + fault->offset) = UNKNOWN;
-  for (size_t i = 0; device.blocks_per_sm == UNKNOWN && i < COUNT_OF(chips); i++)
-    if (chips[i].capability == 10 * device.compute_major + device.compute_minor)
-      device.blocks_per_sm = chips[i].blocks;
+  if (device.blocks_per_sm == UNKNOWN) device.blocks_per_sm = chip_of(&device)->blocks_per_sm;
   if (device.compute_major != UNKNOWN)
     device.reserved_shared_bytes_per_block = device.compute_major >= 8 ? 1024 : 0;
   if (!writer_replace(writer, TABLE_DEVICES, id, &device)) builder_fail(builder, "out of memory");

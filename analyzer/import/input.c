@@ -1,10 +1,12 @@
 // A folder may hold logs and reports beside its traces. One that holds a damaged trace is refused.
 #include "analyzer/import/input.h"
 
+#include "analyzer/import/foreign.h"
 #include "analyzer/import/format.h"
 #include "analyzer/import/importers.h"
 #include "analyzer/import/job.h"
 #include "analyzer/import/mend.h"
+#include "analyzer/import/spool.h"
 #include "analyzer/results.h"
 
 #include <dirent.h>
@@ -14,13 +16,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct input {
   ARRAY(struct job_part) parts;
 };
 
-static struct reader *open_file(const char *path, bool *foreign, struct error *error) {
-  enum format format = format_of(path);
+static struct reader *open_as(enum format format, const char *path, bool *foreign,
+                              struct error *error) {
   if (format == FORMAT_JSON || format == FORMAT_GZIP) return import_pytorch(path, foreign, error);
   if (format == FORMAT_DATABASE) return import_nsys(path, foreign, error);
   if (format == FORMAT_TRACE || format == FORMAT_NOTHING)
@@ -37,10 +40,31 @@ static struct reader *open_file(const char *path, bool *foreign, struct error *e
   return NULL;
 }
 
+static struct reader *open_file(const char *path, bool *foreign, struct error *error) {
+  enum format format = format_of(path);
+  struct reader *reader = open_as(format, path, foreign, error);
+  const char *explanation =
+      !reader && (*foreign || format == FORMAT_OTHER) && format != FORMAT_OUR_EXPORT
+          ? foreign_explain(path)
+          : NULL;
+  if (explanation) error_set(error, "it is %s", explanation);
+  return reader;
+}
+
+static struct reader *open_named(const char *name, bool *foreign, struct error *error) {
+  struct spool spool;
+  if (!spool_is_needed(name)) return open_file(name, foreign, error);
+  if (!spool_fill(&spool, name, error)) return NULL;
+  struct reader *reader = open_file(spool.path, foreign, error);
+  close(spool.file);
+  return reader;
+}
+
 // Unless the file was `named`, one that is whole but no trace is passed over.
 static bool add_file(struct input *input, const char *path, bool named, struct error *error) {
   bool foreign = false;
-  struct job_part part = {.reader = open_file(path, &foreign, error)};
+  struct job_part part = {.reader = (named ? open_named : open_file)(path, &foreign, error)};
+  if (!strcmp(path, "-")) path = "standard input";
   if (!part.reader) return (foreign && !named) || error_about(error, path);
   bool has_room = input->parts.count < MAX_TRACE_DEVICES;
   if (has_room && (part.path = strdup(path)) && ARRAY_PUSH(&input->parts, part)) return true;
@@ -87,7 +111,7 @@ struct reader *input_open(char *const paths[], size_t count, struct error *error
   bool opened = true;
   for (size_t i = 0; opened && i < count; i++) {
     struct stat file;
-    opened = !stat(paths[i], &file) && S_ISDIR(file.st_mode)
+    opened = strcmp(paths[i], "-") != 0 && !stat(paths[i], &file) && S_ISDIR(file.st_mode)
                  ? add_folder(&input, paths[i], error)
                  : add_file(&input, paths[i], true, error);
   }

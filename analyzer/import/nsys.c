@@ -4,6 +4,7 @@
 
 #include "analyzer/import/nsys_table.h"
 #include "schema/database.h"
+#include "schema/symbol.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,11 +34,8 @@ static void remember(struct export *export, struct index *index, const int64_t *
     builder_fail(&export->builder, "out of memory");
 }
 
-// PyTorch ends the name of each of its NVTX ranges with numbers that are different every time.
 static int64_t intern(struct export *export, const char *text) {
-  const char *numbers = strstr(text, ", seq = ") ?: strstr(text, ", op_id = ");
-  size_t length = strnlen(text, numbers ? MIN((size_t)(numbers - text), TRACE_MAX_TEXT_BYTES)
-                                        : TRACE_MAX_TEXT_BYTES);
+  size_t length = MIN(symbol_range_length(text), TRACE_MAX_TEXT_BYTES);
   *(char *)mempcpy(export->text, text, length) = 0;
   return builder_string(&export->builder, export->text);
 }

@@ -3,10 +3,11 @@
 #include "collector/clock.h"
 #include "collector/inject/link.h"
 
+#include <iconv.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -24,8 +25,19 @@ static int domain_slot(nvtxDomainHandle_t domain) {
   return domain ? (int)((_Atomic(const char *) *)domain - domains) : 0;
 }
 
+// iconv, unlike printf, does not go by the program's locale. A name that is too long is cut.
 static const char *narrowed(const wchar_t *wide, char text[MAX_WIDE_BYTES]) {
-  return wide && snprintf(text, MAX_WIDE_BYTES, "%ls", wide) >= 0 ? text : "(unreadable name)";
+  int saved_errno = errno;
+  iconv_t converter = iconv_open("UTF-8//IGNORE", "WCHAR_T");
+  char *in = (char *)wide, *out = text;
+  size_t left = wide ? wcslen(wide) * sizeof *wide : 0, room = MAX_WIDE_BYTES - 1;
+  if ((intptr_t)converter != -1) {
+    iconv(converter, &in, &left, &out, &room);
+    iconv_close(converter);
+  }
+  *out = 0;
+  errno = saved_errno;
+  return text;
 }
 
 static void open_range(int64_t id, int slot, const nvtxEventAttributes_t *event) {

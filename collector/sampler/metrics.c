@@ -26,7 +26,7 @@ static const struct {
     {COUNTER_WARPS, {SHARE("sm__warps_active_realtime")}},
     {COUNTER_L2,
      {SHARE("LTS.TriageCompute.lts__throughput"), SHARE("LTS.TriageAC.lts__throughput"),
-      SHARE("LTS.TriageA.lts__throughput"), SHARE("lts__t_sectors"), SHARE("lts__throughput")}},
+      SHARE("LTS.TriageA.lts__throughput"), SHARE("lts__t_sectors")}},
     {COUNTER_L1,
      {SHARE("SM_A.TriageCompute.l1tex__throughput"), SHARE("SM_A.TriageAC.l1tex__throughput"),
       SHARE("SM.TriageA.l1tex__throughput"), SHARE("l1tex__data_pipe_lsu_wavefronts")}},

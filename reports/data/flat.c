@@ -74,19 +74,40 @@ bool flat_print(struct flat *flat, FILE *out, struct error *error) {
          FAIL(error, "in the query: %s", sqlite3_errmsg(flat->db));
 }
 
-bool flat_save(struct flat *flat, const char *path, struct error *error) {
+// `target` is a name for SQLite, and `label` one for messages.
+static bool copy_tables(struct flat *flat, const char *target, const char *label,
+                        struct error *error) {
   char *copies = text_of(flat->db, "SELECT group_concat(printf('CREATE TABLE saved.%s AS SELECT * "
                                    "FROM main.%s;', name, name), '') FROM " OWN_TABLES);
-  // The prefix keeps SQLite from reading a name such as ":memory:" as anything else.
-  char *sql = copies
-                  ? sqlite3_mprintf("ATTACH '%s%q' AS saved; PRAGMA saved.journal_mode = OFF; "
+  char *sql = copies && target
+                  ? sqlite3_mprintf("ATTACH %Q AS saved; PRAGMA saved.journal_mode = OFF; "
                                     "PRAGMA saved.application_id = %d; BEGIN; %s COMMIT",
-                                    path[0] == '/' ? "" : "./", path, EXPORT_APPLICATION_ID, copies)
+                                    target, EXPORT_APPLICATION_ID, copies)
                   : NULL;
   bool saved =
       (sql || FAIL_MEMORY(error)) && (!sqlite3_exec(flat->db, sql, NULL, NULL, NULL) ||
-                                      FAIL(error, "%s: %s", path, sqlite3_errmsg(flat->db)));
+                                      FAIL(error, "%s: %s", label, sqlite3_errmsg(flat->db)));
   sqlite3_free(copies);
   sqlite3_free(sql);
   return saved;
+}
+
+bool flat_save(struct flat *flat, const char *path, struct error *error) {
+  // The prefix keeps SQLite from reading a name such as ":memory:" as anything else.
+  char *target = sqlite3_mprintf("%s%s", path[0] == '/' ? "" : "./", path);
+  bool saved = copy_tables(flat, target, path, error);
+  sqlite3_free(target);
+  return saved;
+}
+
+// An empty name gives a temporary database.
+bool flat_stream(struct flat *flat, FILE *out, struct error *error) {
+  if (!copy_tables(flat, "", "standard output", error)) return false;
+  sqlite3_int64 size;
+  unsigned char *bytes = sqlite3_serialize(flat->db, "saved", &size, 0);
+  if (!bytes)
+    return FAIL(error, "the database does not fit in memory, so name a file for it with -o");
+  fwrite(bytes, 1, (size_t)size, out);
+  sqlite3_free(bytes);
+  return true;
 }

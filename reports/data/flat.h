@@ -19,4 +19,7 @@ bool flat_print(struct flat *flat, FILE *out, struct error *error);
 // `path` must be an empty file.
 bool flat_save(struct flat *flat, const char *path, struct error *error);
 
+// Writes the same database to a stream, which takes its size in memory.
+bool flat_stream(struct flat *flat, FILE *out, struct error *error);
+
 #endif

@@ -16,7 +16,9 @@ class Deep(Hardware):
         expected.check_planted(self, self.record("--deep", WORKLOADS / "planted"))
 
     def test_a_named_first_launch(self):
-        kernels = by_name(self.hazard("late", 1, "--deep", "--kernel", r"\bcount\b"))
+        kernels = by_name(
+            self.hazard("late", 1, "--deep", "--deep-first", "--kernel", r"\bcount\b")
+        )
         self.assert_verdict(kernels["count"], "compute", basis="exact")
         self.assertIsNone(kernels["stream_copy"]["replay"])
 

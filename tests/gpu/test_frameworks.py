@@ -73,5 +73,6 @@ class Frameworks(Hardware):
                 report = self.run_program(name)
                 if report["complete"]:
                     self.assert_sums(report, launches)
+                    self.assert_note(report, "runs torch.profiler")
                 else:
                     self.assertEqual(self.errors.count("another profiler"), 1, self.errors)

@@ -44,6 +44,9 @@ class Default(Hardware):
             (1000, 1, 1),
         )
 
+    def test_graphs_that_leave_no_record_of_their_own_are_no_loss(self):
+        self.assertEqual(self.hazard("empty_graphs", 1)["totals"]["launches"], 1)
+
     def test_threads(self):
         self.assertEqual(self.hazard("threads", 64000)["totals"]["launches"], 64000)
 

@@ -69,6 +69,12 @@ class Jobs(Hardware):
             (sleep 0.5; RANK=3 "$0" graph) &"""
         self.assert_four_ranks(self.record("sh", "-c", script, HAZARDS), self.trace)
 
+    def test_a_process_without_our_environment_is_named(self):
+        paths = f"LD_LIBRARY_PATH={self.environment.get('LD_LIBRARY_PATH', '')}"
+        report = self.record("env", "-i", paths, HAZARDS, "late")
+        self.assertFalse(report["complete"])
+        self.assert_note(report, "hazards .* without our environment variables")
+
     def assert_four_ranks(self, report, *traces):
         self.assertEqual(
             (report["complete"], report["totals"]["launches"]), (True, 4000), report["notes"]

@@ -83,15 +83,21 @@ WRAP(int, pthread_create, (pthread_t *thread, const pthread_attr_t *traits, void
      void *argument), (thread, traits, run, argument), EAGAIN, EAGAIN)
 // clang-format on
 
-int __real_fcntl(int file, int command, void *argument);
-int __wrap_fcntl(int file, int command, void *argument);
-// FAULT_NO_LOCKS is a file system without locks.
-int __wrap_fcntl(int file, int command, void *argument) {
-  if (command != F_OFD_SETLK || !getenv("FAULT_NO_LOCKS"))
-    return __real_fcntl(file, command, argument);
+// FAULT_NO_LOCKS is a file system without locks. SQLite calls fcntl by its other name.
+static bool lacks_locks(int command) {
   errno = ENOSYS;
-  return -1;
+  return (command == F_OFD_SETLK || command == F_SETLK || command == F_GETLK) &&
+         getenv("FAULT_NO_LOCKS");
 }
+
+#define WRAP_FCNTL(name)                                                                           \
+  int __real_##name(int file, int command, void *argument);                                        \
+  int __wrap_##name(int file, int command, void *argument);                                        \
+  int __wrap_##name(int file, int command, void *argument) {                                       \
+    return lacks_locks(command) ? -1 : __real_##name(file, command, argument);                     \
+  }
+WRAP_FCNTL(fcntl)
+WRAP_FCNTL(fcntl64)
 
 int __wrap_asprintf(char **text, const char *format, ...);
 int __wrap_asprintf(char **text, const char *format, ...) {

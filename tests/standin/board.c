@@ -1,8 +1,10 @@
 // The pretend GPU's state, which outlives and is shared by the processes that use it.
 #include "tests/standin/standin.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -67,8 +69,37 @@ struct span board_run(int64_t duration_ns, double dram, double issue) {
   return (struct span){start_ns, end_ns};
 }
 
+static char own_version[32], own_failure[128];
+
+static void read_own_setting(const char *name, char *value, int size) {
+  char library[PATH_MAX], path[2 * PATH_MAX];
+  Dl_info where;
+  if (!dladdr(&shared, &where)) abort();
+  snprintf(library, sizeof library, "%s", where.dli_fname);
+  snprintf(path, sizeof path, "%s/%s", dirname(library), name);
+  FILE *file = fopen(path, "re");
+  if (file && !fgets(value, size, file)) abort();
+  if (file) fclose(file);
+}
+
+// STANDIN_WSL makes it stamp its records by the clock that CUPTI uses there.
+static __attribute__((constructor)) void read_own_settings(void) {
+  if (getenv("STANDIN_WSL")) clock_of_records = CLOCK_MONOTONIC_RAW;
+  read_own_setting("STANDIN_VERSION", own_version, sizeof own_version);
+  read_own_setting("STANDIN_FAIL", own_failure, sizeof own_failure);
+}
+
+const char *setting(const char *name) {
+  const char *own = strcmp(name, "STANDIN_FAIL") ? own_version : own_failure;
+  return *own ? own : getenv(name);
+}
+
+uint32_t pretend_version(void) {
+  return (uint32_t)strtol(setting("STANDIN_VERSION") ?: "130001", NULL, 10);
+}
+
 CUptiResult injected_failure(const char *function) {
-  const char *wish = getenv("STANDIN_FAIL");
+  const char *wish = setting("STANDIN_FAIL");
   size_t length = strlen(function);
   if (!wish || strncmp(wish, function, length) != 0 || wish[length] != ':') return CUPTI_SUCCESS;
   static atomic_long calls;

@@ -15,14 +15,11 @@ CALL(cuptiDeviceGetChipName, CUpti_Device_GetChipName, pParams->pChipName = "GH1
 CALL(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize,
      pParams->pHostObject = (void *)&handle)
 CALL(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize, 0)
-CALL(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics, 0)
 CALL(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize,
      pParams->configImageSize = 1)
 CALL(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage, 0)
 CALL(cuptiProfilerHostGetNumOfPasses, CUpti_Profiler_Host_GetNumOfPasses, pParams->numOfPasses = 1)
 CALL(cuptiPmSamplingDisable, CUpti_PmSampling_Disable, board()->counters_owner = 0)
-CALL(cuptiPmSamplingSetConfig, CUpti_PmSampling_SetConfig,
-     interval_ns = interval_ns ?: (int64_t)pParams->samplingInterval)
 CALL(cuptiPmSamplingStart, CUpti_PmSampling_Start, started_ns = clock_record_ns())
 CALL(cuptiPmSamplingStop, CUpti_PmSampling_Stop, stopped_ns = clock_record_ns())
 CALL(cuptiPmSamplingGetCounterDataSize, CUpti_PmSampling_GetCounterDataSize,
@@ -32,6 +29,26 @@ CALL(cuptiPmSamplingCounterDataImageInitialize, CUpti_PmSampling_CounterDataImag
 CALL(cuptiPmSamplingGetCounterDataInfo, CUpti_PmSampling_GetCounterDataInfo,
      pParams->numCompletedSamples = ((const struct image *)pParams->pCounterDataImage)->count)
 // clang-format on
+
+// Before 12.9 there are no bytes of DRAM. STANDIN_LACKS is a part of other names to refuse.
+CUptiResult
+cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *pParams) {
+  MAY_FAIL();
+  const char *lacks = getenv("STANDIN_LACKS");
+  for (size_t i = 0; i < pParams->numMetrics; i++)
+    if ((pretend_version() < 27 && strstr(pParams->ppMetricNames[i], "dram__bytes")) ||
+        (lacks && strstr(pParams->ppMetricNames[i], lacks)))
+      return CUPTI_ERROR_INVALID_PARAMETER;
+  return CUPTI_SUCCESS;
+}
+
+// As 12.6 does, it refuses a block that is larger than its own.
+CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams) {
+  MAY_FAIL();
+  if (pParams->structSize > 60) return CUPTI_ERROR_INVALID_PARAMETER;
+  interval_ns = interval_ns ?: (int64_t)pParams->samplingInterval;
+  return CUPTI_SUCCESS;
+}
 
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {
   MAY_FAIL();
@@ -96,6 +113,7 @@ cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Par
   } metrics[] = {{"sm__cycles_active", active_ns * percent},
                  {"sm__warps_active", active_ns * percent / 2},
                  {"gpu__dram_throughput", dram_ns * percent},
+                 {"dram__read_throughput", dram_ns * percent},
                  {"dram__bytes_read", dram_ns * STANDIN_DRAM_BYTES_PER_NS},
                  {"sm__inst_executed_realtime", issue_ns * percent},
                  {"sm__inst_executed.", issue_ns * percent},

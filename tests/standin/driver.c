@@ -7,11 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static struct CUctx_st { int unused; } only_context;
 static _Atomic int64_t busy_until_ns; // with this process's work
 static atomic_uint correlations;
-static atomic_bool capturing, waiting;
+static atomic_bool capturing, waiting, has_streams;
 static _Thread_local bool captures_here;
 
 static const CUresult success = CUDA_SUCCESS;
@@ -90,7 +91,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
       HAS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 233472),
       HAS(MEMORY_CLOCK_RATE, 2000000),
       HAS(GLOBAL_MEMORY_BUS_WIDTH, 4000)};
-  *pi = attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED ? getenv("STANDIN_MPS") != NULL : values[attrib];
+  *pi = values[attrib];
+  if (attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) *pi = getenv("STANDIN_MPS") != NULL;
+  if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) *pi = getenv("STANDIN_HMM") != NULL;
   return success;
 }
 
@@ -105,7 +108,15 @@ CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
   return success;
 }
 
+static void *handle_events(void *unused) { return pause(), NULL; }
+
+// The driver's thread is started only where no tool is attached, since only there is it looked for.
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+  pthread_t thread;
+  if (!tracing_is_on() && !pthread_create(&thread, NULL, handle_events, NULL)) {
+    pthread_setname_np(thread, "cuda-EvtHandlr");
+    pthread_detach(thread);
+  }
   ENTER(cuDevicePrimaryCtxRetain, &(cuDevicePrimaryCtxRetain_params){pctx, dev});
   *pctx = &only_context;
   return LEAVE();
@@ -126,7 +137,10 @@ static void run(struct pretend_kernel *kernel, unsigned blocks, unsigned threads
   stall_sampler_see(kernel, in_graph);
   bool replayed = replayer_see(kernel, span, in_graph);
   if (kernel->untimed || replayed) span = (struct span){0};
-  CUpti_ActivityKernel9 record = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+  bool serial = tracing_records(CUPTI_ACTIVITY_KIND_KERNEL);
+  breach_if(serial && (in_graph || has_streams), "kernels that could overlap were serialised");
+  CUpti_ActivityKernel9 record = {serial ? CUPTI_ACTIVITY_KIND_KERNEL
+                                         : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                   .registersPerThread = 32,
                                   .start = (uint64_t)span.start_ns,
                                   .end = (uint64_t)span.end_ns,
@@ -164,8 +178,55 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
   ENTER(cuGraphLaunch, &(cuGraphLaunch_params){hGraphExec, hStream});
   for (struct pretend_kernel **node = (void *)hGraphExec; *node; node++)
-    run(*node, 8 * STANDIN_SMS, 256, call.correlationId, true);
+    if ((*node)->duration_ns) run(*node, 8 * STANDIN_SMS, 256, call.correlationId, true);
   return LEAVE();
+}
+
+// A graph is its own executable, and each node a kernel.
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
+                                     unsigned long long flags) {
+  ENTER(cuGraphInstantiateWithFlags, &(cuGraphInstantiateWithFlags_params){phGraphExec, hGraph});
+  *phGraphExec = (CUgraphExec)hGraph;
+  return LEAVE();
+}
+
+CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes) {
+  CUgraphNode *own = (void *)hGraph;
+  for (*numNodes = 0; own[*numNodes]; ++*numNodes)
+    if (nodes) nodes[*numNodes] = own[*numNodes];
+  return success;
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type) {
+  bool runs = ((struct pretend_kernel *)hNode)->duration_ns;
+  return *type = runs ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_MEM_FREE, success;
+}
+
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph) {
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
+  ENTER(cuStreamCreate, &Flags);
+  has_streams = true;
+  return LEAVE();
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps) {
+  ENTER(cuMemPoolCreate, &(cuMemPoolCreate_params){pool, poolProps});
+  return LEAVE();
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
+                     const CUmemAllocationProp *prop, unsigned long long flags) {
+  ENTER(cuMemCreate, &(cuMemCreate_params){handle, size, prop, flags});
+  return LEAVE();
+}
+
+CUresult begin_recapture(void) {
+  CUpti_CallbackData call = enter(CALL_RECAPTURE, "cuStreamBeginRecaptureToGraph", NULL);
+  capturing = captures_here = true;
+  return leave(CALL_RECAPTURE, &call);
 }
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {

@@ -56,10 +56,53 @@ static void pairs(int count) {
   while (count--) launch(&waiter), launch(&crunching), launch(&streaming), cuCtxSynchronize();
 }
 
+static void launch_graph(struct pretend_kernel **nodes, int count) {
+  CUgraphExec executable;
+  cuGraphInstantiateWithFlags(&executable, (CUgraph)nodes, 0);
+  while (count--) cuGraphLaunch(executable, NULL);
+  cuCtxSynchronize();
+}
+
 static void graph(int count) {
   static struct pretend_kernel *nodes[] = {&streaming, &crunching, NULL};
-  while (count--) cuGraphLaunch((CUgraphExec)nodes, NULL);
-  cuCtxSynchronize();
+  launch_graph(nodes, count);
+}
+
+static void freeing_graph(int count) {
+  static struct pretend_kernel frees, *nodes[] = {&frees, NULL};
+  launch_graph(nodes, count);
+}
+
+static void recapture(int count) {
+  begin_recapture();
+  while (count--) launch(&newcomer);
+  cuStreamEndCapture(NULL, NULL);
+}
+
+static void stream(int unused) { cuStreamCreate(NULL, CU_STREAM_NON_BLOCKING); }
+
+// These two take the type of the location.
+static void pool(int type) {
+  cuMemPoolCreate(NULL, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type});
+}
+static void physical(int type) {
+  cuMemCreate(NULL, 1, &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type},
+              0);
+}
+
+// As PyTorch's emit_nvtx names its ranges.
+static void operators(int count) {
+  for (int i = 0; i < count; i++) {
+    char name[64];
+    snprintf(name, sizeof name,
+             i % 2 ? "aten::add, seq = %1$d, op_id = %1$d" : "aten::add, op_id = %d", i);
+    nvtxRangePushA(name), launch(&brief), nvtxRangePop();
+  }
+}
+
+static void push_wide(int unused) { nvtxRangePushW(L"\u00e9tape \u524d\u5411 \U0001f680"); }
+static void become(int user) {
+  if (setuid((uid_t)user)) abort();
 }
 
 static void *launch_thousand(void *unused) {
@@ -181,14 +224,29 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*take)(int);
-  } steps[] = {STEP(start),        STEP(loop),    STEP(novel),  STEP(pairs),      STEP(graph),
-               STEP(threads),      STEP(capture), STEP(forks),  STEP(push),       STEP(pop),
-               STEP(copy),         STEP(untimed), STEP(reset),  STEP(nap),        STEP(say),
-               STEP(die),          STEP(exit),    STEP(_exit),  STEP(closefrom),  STEP(reduce),
-               STEP(bystander),    STEP(pin),     STEP(fetch),  STEP(share),      STEP(queue_slow),
-               STEP(paging),       STEP(steady),  STEP(racer),  STEP(destructor), STEP(rival),
-               STEP(green),        STEP(profile), STEP(traced), STEP(pid),        STEP(await_line),
-               STEP(leave_folder), STEP(shapes)};
+  } steps[] = {STEP(start),      STEP(loop),
+               STEP(novel),      STEP(pairs),
+               STEP(graph),      STEP(threads),
+               STEP(capture),    STEP(forks),
+               STEP(push),       STEP(pop),
+               STEP(copy),       STEP(untimed),
+               STEP(reset),      STEP(nap),
+               STEP(say),        STEP(die),
+               STEP(exit),       STEP(_exit),
+               STEP(closefrom),  STEP(reduce),
+               STEP(bystander),  STEP(pin),
+               STEP(fetch),      STEP(share),
+               STEP(queue_slow), STEP(paging),
+               STEP(steady),     STEP(racer),
+               STEP(destructor), STEP(rival),
+               STEP(green),      STEP(profile),
+               STEP(traced),     STEP(pid),
+               STEP(await_line), STEP(leave_folder),
+               STEP(shapes),     STEP(freeing_graph),
+               STEP(recapture),  STEP(stream),
+               STEP(pool),       STEP(physical),
+               STEP(operators),  STEP(push_wide),
+               STEP(become),     STEP(pretend_torch_profiler)};
   for (int i = 1; i < argc; i++) {
     char *number = argv[i];
     const char *name = strsep(&number, ":");

@@ -3,7 +3,9 @@
 
 #include <elf.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const reasons[] = {"long_scoreboard", "long_scoreboard_not_issued", "wait"};
 
@@ -42,6 +44,7 @@ static uint64_t load_module(void) {
 // Each instruction has a line of its own.
 CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *pParams) {
   MAY_FAIL();
+  while (getenv("STANDIN_LINES_HANG")) pause();
   if (!memmem(pParams->cubin, pParams->cubinSize, ".debug_line", 12))
     return CUPTI_ERROR_INVALID_PARAMETER;
   pParams->lineNumber = (uint32_t)(pParams->pcOffset / 16);
@@ -56,7 +59,10 @@ void stall_sampler_see(struct pretend_kernel *kernel, bool in_graph) {
   kernel->graphed |= in_graph;
   size_t at = 0;
   while (at < seen_count && seen[at].kernel != kernel) at++;
-  if (enabled && !kernel->hidden_from_stalls && at < COUNT_OF(seen)) {
+  // Before 12.8, samples are in patched copies of the functions while concurrent kernels are
+  // traced.
+  bool patched = pretend_version() < 26 && tracing_records(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  if (enabled && !patched && !kernel->hidden_from_stalls && at < COUNT_OF(seen)) {
     if (at == seen_count) seen[seen_count++] = (struct seen){kernel};
     seen[at].samples += (uint32_t)(kernel->duration_ns / MICROSECOND);
   }
@@ -85,6 +91,7 @@ static void hand_out(CUpti_PCSamplingData *data, size_t left) {
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams) {
   MAY_FAIL();
   breach_if(!driver_is_idle(), "the stall sampler was started on a busy context");
+  breach_if(pretend_version() < 22, "the stall sampler was started in a CUPTI that deadlocks");
   board_claim(&board()->stalls_owner, &board()->counters_owner);
   enabled = true;
   return CUPTI_SUCCESS;

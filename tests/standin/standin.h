@@ -3,6 +3,8 @@
 //
 // STANDIN_BOARD names a file that the processes using one pretend GPU share.
 // STANDIN_FAIL=FUNCTION:CODE[:N] makes that CUPTI function return that error, or only its Nth call.
+// STANDIN_VERSION is what cuptiGetVersion gives, and brings the ways of that release with it.
+// A copy of the library takes those two from files of the same names beside it, if there are any.
 // There are two GPUs. A program uses the first that CUDA_VISIBLE_DEVICES leaves it.
 #ifndef STANDIN_H
 #define STANDIN_H
@@ -15,6 +17,12 @@
 
 #define STANDIN_REPLAY_NS (20 * MILLISECOND)
 enum { STANDIN_SMS = 100, STANDIN_DRAM_BYTES_PER_NS = 2000, LOG_ENTRIES = 1 << 18 };
+
+// Callback ids that the headers of the build may lack.
+enum { CALL_RECAPTURE = 1500, CALL_OF_A_LATER_DRIVER };
+CUresult begin_recapture(void);
+// Makes the pretend PyTorch say that a profiler of this type is running.
+void pretend_torch_profiler(int type);
 
 // A CUfunction points at one of these, and a CUgraphExec at a list that ends with NULL.
 struct pretend_kernel {
@@ -48,6 +56,8 @@ void board_claim(pid_t *sampler, const pid_t *other);
 struct span board_run(int64_t duration_ns, double dram, double issue);
 void breach_if(bool broken, const char *rule);
 
+const char *setting(const char *name);
+uint32_t pretend_version(void);
 CUptiResult injected_failure(const char *function);
 #define MAY_FAIL()                                                                                 \
   do {                                                                                             \
@@ -71,6 +81,7 @@ struct image {
 
 bool driver_is_idle(void);
 bool tracing_is_on(void);
+bool tracing_records(CUpti_ActivityKind kind);
 void tracing_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data);
 // The record is delivered once `end_ns` has passed.
 void tracing_add(const void *record, size_t size, int64_t end_ns);

@@ -12,7 +12,7 @@ union slot {
 };
 
 static _Atomic(CUpti_CallbackFunc) subscriber_function;
-static bool enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
+static bool enabled[CUPTI_CB_DOMAIN_SIZE][CALL_OF_A_LATER_DRIVER];
 static atomic_bool recording[CUPTI_ACTIVITY_KIND_COUNT];
 static _Atomic(CUpti_BuffersCallbackRequestFunc) request_buffer;
 static _Atomic(CUpti_BuffersCallbackCompleteFunc) complete_buffer;
@@ -30,8 +30,13 @@ static ARRAY(struct buffer {
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
   MAY_FAIL();
-  const char *wish = getenv("STANDIN_VERSION");
-  *version = wish ? (uint32_t)strtol(wish, NULL, 10) : CUPTI_API_VERSION;
+  *version = pretend_version();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+  MAY_FAIL();
+  *timestamp = (uint64_t)clock_record_ns();
   return CUPTI_SUCCESS;
 }
 
@@ -57,6 +62,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
   MAY_FAIL();
+  if (cbid == CALL_OF_A_LATER_DRIVER) return CUPTI_ERROR_INVALID_PARAMETER;
   enabled[domain][cbid] = enable;
   return CUPTI_SUCCESS;
 }
@@ -65,6 +71,12 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
   MAY_FAIL();
 #define NAME(call) [CUPTI_DRIVER_TRACE_CBID_##call] = #call
   static const char *const names[] = {NAME(cuLaunchKernel),
+                                      NAME(cuGraphInstantiateWithFlags),
+                                      NAME(cuStreamCreate),
+                                      NAME(cuMemPoolCreate),
+                                      NAME(cuMemCreate),
+                                      [CALL_RECAPTURE] = "cuStreamBeginRecaptureToGraph",
+                                      [CALL_OF_A_LATER_DRIVER] = "cuLaunchHostFunc_v9",
                                       NAME(cuGraphLaunch),
                                       NAME(cuMemcpyDtoH_v2),
                                       NAME(cuMemHostAlloc),
@@ -91,6 +103,8 @@ void tracing_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *da
 bool tracing_is_on(void) {
   return subscriber_function || recording[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
+
+bool tracing_records(CUpti_ActivityKind kind) { return recording[kind]; }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
                                            CUpti_BuffersCallbackCompleteFunc funcBufferCompleted) {

@@ -1,43 +1,88 @@
 // The real CUPTI, which needs no GPU for this, accepts each chip's metrics. docs/gpus.md has the
-// same table.
+// same table. `make test-cupti` runs this on each release, through GPUCOLLECT_CUPTI.
 #include "collector/sampler/metrics.h"
 #include "collector/inject/replay_metrics.h"
 #include "schema/array.h"
 #include "tests/unit/unit.h"
 
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define BIT(counter) (1U << COUNTER_##counter)
+#define NO_DRAM (BIT(DRAM) | BIT(READ_BYTES) | BIT(WRITE_BYTES))
+#define FLOATS (BIT(FP32) | BIT(FP64))
 
+enum { V12_8 = 26, V12_9 = 28, V13_0 = 130099, V13_1 = 130199, ANY = INT32_MAX };
+
+// The first row counts that matches a chip and has not been outlived by the release.
 static const struct {
-  const char *name;
+  const char *chips;
+  int64_t last_version;
   unsigned unsampled;
-} chips[] = {
-    {"TU102", BIT(DRAM) | BIT(TENSOR) | BIT(FP64)},
-    {"TU104", BIT(DRAM) | BIT(TENSOR) | BIT(FP64)},
-    {"GA100", BIT(LANES) | BIT(INTEGER) | BIT(BLOCKS)},
-    {"GA102", BIT(LANES) | BIT(FP32) | BIT(FP64)},
-    {"GA104", BIT(LANES) | BIT(FP32) | BIT(FP64)},
-    {"AD102", BIT(LANES) | BIT(FP32) | BIT(FP64)},
-    {"AD104", BIT(LANES) | BIT(FP32) | BIT(FP64)},
-    {"GH100", 0},
-#if CUDA_VERSION >= 12080
-    {"GB100", 0},
-    {"GB202", BIT(FP32) | BIT(FP64) | BIT(TENSOR) | BIT(INTEGER)},
-#endif
+} table[] = {
+    {"TU*", ANY, BIT(DRAM) | BIT(TENSOR) | BIT(FP64)},
+    {"GA100", V12_8, BIT(LANES) | BIT(INTEGER) | BIT(BLOCKS) | BIT(L2)},
+    {"GA100", ANY, BIT(LANES) | BIT(INTEGER) | BIT(BLOCKS)},
+    {"GA10B", V13_0, BIT(LANES) | FLOATS | NO_DRAM},
+    {"GA10B", ANY, BIT(LANES) | BIT(FP64) | NO_DRAM},
+    {"@(GA|AD)*", V13_0, BIT(LANES) | FLOATS},
+    {"@(GA|AD)*", ANY, BIT(LANES) | BIT(FP64)},
+    {"@(GH100|GB100|GB102)", ANY, 0},
+    {"GB11?", ANY, BIT(FP64)},
+    {"GB10B", V12_8, FLOATS | NO_DRAM | BIT(BLOCKS) | BIT(L2)},
+    {"GB10B", ANY, FLOATS | NO_DRAM | BIT(BLOCKS)},
+    {"GB20[BC]", V12_9, FLOATS | BIT(TENSOR) | BIT(INTEGER) | NO_DRAM | BIT(L2)},
+    {"GB20[BC]", V13_0, FLOATS | BIT(TENSOR) | BIT(INTEGER) | NO_DRAM},
+    {"GB20[BC]", ANY, BIT(FP64) | NO_DRAM},
+    {"GB20?", V12_8, FLOATS | BIT(INTEGER) | BIT(L2)},
+    {"GB20?", V13_0, FLOATS | BIT(TENSOR) | BIT(INTEGER)},
+    {"GB20?", ANY, BIT(FP64)},
 };
 
+static struct chip {
+  const char *name;
+  unsigned unsampled;
+} chips[64];
+static size_t chip_count;
+
+// Every chip from Turing on that this release knows.
+static void list_chips(void) {
+  struct error error;
+  if (!nvidia_load_driver(&error) && CUDA_VERSION >= 13020 && !getenv(ENV_CUPTI)) skip();
+  if (!nvidia_load_cupti(FOR_REPLAYS, &error)) fail_msg("%s", error.text);
+  __typeof__(cuptiProfilerHostGetSupportedChips) *list =
+      dlsym(dlopen(cupti_in_use.path, RTLD_NOW), "cuptiProfilerHostGetSupportedChips");
+  CUpti_Profiler_Host_GetSupportedChips_Params known = {
+      CUpti_Profiler_Host_GetSupportedChips_Params_STRUCT_SIZE};
+  assert_int_equal(list(&known), CUPTI_SUCCESS);
+  chip_count = 0;
+  for (size_t i = 0; i < MIN(known.numChips, COUNT_OF(chips)); i++) {
+    size_t row = 0;
+    while (row < COUNT_OF(table) && (cupti_in_use.version > table[row].last_version ||
+                                     fnmatch(table[row].chips, known.ppChipNames[i], FNM_EXTMATCH)))
+      row++;
+    if (row < COUNT_OF(table))
+      chips[chip_count++] = (struct chip){known.ppChipNames[i], table[row].unsampled};
+    else if (cupti_in_use.version <= V13_1 &&
+             fnmatch("@(G[MPV]*|T[0-9]*)", known.ppChipNames[i], FNM_EXTMATCH))
+      fail_msg("the table lacks %s", known.ppChipNames[i]);
+  }
+  assert_true(chip_count >= 18);
+}
+
+// Releases that are later than those checked may only have more.
 static void samples_take_one_pass(void **state) {
   struct error error;
-  for (size_t chip = 0; chip < COUNT_OF(chips); chip++) {
+  list_chips();
+  for (const struct chip *chip = chips; chip < chips + chip_count; chip++) {
     struct metrics metrics = {0};
-    if (!nvidia_load_cupti(FOR_COUNTERS, &error) ||
-        !metrics_choose(&metrics, chips[chip].name, &error))
-      fail_msg("%s: %s", chips[chip].name, error.text);
+    if (!metrics_choose(&metrics, chip->name, &error)) fail_msg("%s: %s", chip->name, error.text);
     unsigned missing = (1U << COUNTER_COUNT) - 1;
     for (size_t i = 0; i < metrics.set.count; i++) missing &= ~(1U << metrics.counters[i]);
-    if (missing & ~chips[chip].unsampled)
-      fail_msg("%s lacks counters %#x", chips[chip].name, missing);
+    if (cupti_in_use.version <= V13_1 ? missing != chip->unsampled : missing & ~chip->unsampled)
+      fail_msg("%s lacks counters %#x", chip->name, missing);
     assert_int_equal(metrics.set.passes, 1);
     metric_set_free(&metrics.set);
   }
@@ -73,13 +118,14 @@ static void replays_measure_all_that_a_verdict_needs(void **state) {
                                        "l2_hit_rate",
                                        "stall_long_scoreboard"};
   struct error error;
-  for (size_t chip = 0; chip < COUNT_OF(chips); chip++) {
+  list_chips();
+  for (size_t chip = 0; chip < chip_count; chip++) {
     struct replay_metrics metrics = {0};
-    if (!nvidia_load_cupti(FOR_COUNTERS, &error) ||
-        !replay_metrics_choose(&metrics, chips[chip].name, &error))
+    if (!replay_metrics_choose(&metrics, chips[chip].name, &error))
       fail_msg("%s: %s", chips[chip].name, error.text);
     for (size_t n = 0; n < COUNT_OF(needed); n++) {
-      bool found = false;
+      // Chips that share the host's memory have no DRAM of their own.
+      bool found = chips[chip].unsampled & BIT(READ_BYTES) && !strncmp(needed[n], "dram", 4);
       for (size_t i = 0; i < metrics.set.count; i++)
         found |= !strcmp(metrics.rows[i]->quantity, needed[n]);
       if (!found) fail_msg("%s lacks %s", chips[chip].name, needed[n]);

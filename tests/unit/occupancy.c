@@ -1,16 +1,22 @@
 // Theoretical occupancy equals that of the toolkit's own calculator.
 #include "analyzer/occupancy.h"
+#include "analyzer/chips.h"
 #include "tests/unit/unit.h"
 
+#include <cuda.h>
 #include <cuda_occupancy.h>
 
-static const struct chip {
+static const struct limits {
   int major, minor, threads, blocks, shared_kib;
-} chips[] = {{7, 0, 2048, 32, 96},   {7, 2, 2048, 32, 96},   {7, 5, 1024, 16, 64},
-             {8, 0, 2048, 32, 164},  {8, 6, 1536, 16, 100},  {8, 7, 1536, 16, 164},
-             {8, 9, 1536, 24, 100},  {9, 0, 2048, 32, 228},  {10, 0, 2048, 32, 228},
-             {10, 3, 2048, 32, 228}, {11, 0, 1536, 24, 228}, {12, 0, 1536, 24, 100},
-             {12, 1, 1536, 24, 100}};
+} chips[] = {
+    {7, 0, 2048, 32, 96},   {7, 2, 2048, 32, 96},   {7, 5, 1024, 16, 64},   {8, 0, 2048, 32, 164},
+    {8, 6, 1536, 16, 100},  {8, 7, 1536, 16, 164},  {8, 9, 1536, 24, 100},  {9, 0, 2048, 32, 228},
+    {10, 0, 2048, 32, 228}, {10, 3, 2048, 32, 228}, {11, 0, 1536, 24, 228}, {12, 0, 1536, 24, 100},
+    {12, 1, 1536, 24, 100}, {8, 8, 1536, 16, 100},
+#if CUDA_VERSION >= 13050
+    {10, 7, 1024, 16, 328},
+#endif
+};
 
 static cudaOccResult calculate(const struct device *device, const struct config *config) {
   size_t reserved = (size_t)device->reserved_shared_bytes_per_block,
@@ -63,7 +69,7 @@ static struct config random_launch(const struct device *device) {
 }
 
 static void equals_the_toolkit(void **state) {
-  for (const struct chip *chip = chips; chip < chips + COUNT_OF(chips); chip++) {
+  for (const struct limits *chip = chips; chip < chips + COUNT_OF(chips); chip++) {
     struct device device = {.compute_major = chip->major,
                             chip->minor,
                             80,
@@ -73,6 +79,8 @@ static void equals_the_toolkit(void **state) {
                             65536,
                             chip->shared_kib << 10,
                             chip->major >= 8 ? 1024 : 0};
+    assert_int_equal(chip_of(&device)->blocks_per_sm, chip->blocks);
+    assert_true(chip_of(&device)->lanes[0] >= 64);
     int compared = 0;
     for (int round = 0; round < 20000; round++) {
       struct config config = random_launch(&device);

@@ -299,17 +299,67 @@ static void medley() {
   other.join();
 }
 
+// The first stream is made once the program has settled, and then a kernel waits for a set in it.
+static void late_streams() {
+  meet<<<1, 32>>>(total + 1, 0, 0);
+  for (int i = 0; i < 400; i++) count<<<264, 256>>>(total, 20000);
+  cudaStream_t other = new_stream();
+  cudaDeviceSynchronize();
+  meet<<<1, 32>>>(total + 1, 0, 1);
+  cudaMemsetAsync(total + 2, 1, sizeof *total, other);
+}
+
+static void launch_once(cudaGraph_t graph) {
+  cudaGraphExec_t runnable;
+  cudaGraphInstantiate(&runnable, graph);
+  cudaGraphLaunch(runnable, 0);
+}
+
+// One graph is only a conditional node, with a kernel inside, and the other is only an empty node.
+static void empty_graphs() {
+  cudaGraph_t graphs[2];
+  cudaGraphNode_t node;
+  for (cudaGraph_t &graph : graphs) cudaGraphCreate(&graph, 0);
+  cudaGraphNodeParams condition = {cudaGraphNodeTypeConditional};
+  cudaGraphConditionalHandleCreate(&condition.conditional.handle, graphs[0], 1,
+                                   cudaGraphCondAssignDefault);
+  condition.conditional.size = 1;
+#if CUDART_VERSION >= 13000
+  cudaGraphAddNode(&node, graphs[0], nullptr, nullptr, 0, &condition);
+#else
+  cudaGraphAddNode(&node, graphs[0], nullptr, 0, &condition);
+#endif
+  int spins = 2000;
+  void *arguments[] = {&total, &spins};
+  cudaKernelNodeParams kernel = {(void *)count, dim3(132), dim3(128), 0, arguments};
+  cudaGraphAddKernelNode(&node, condition.conditional.phGraph_out[0], nullptr, 0, &kernel);
+  cudaGraphAddEmptyNode(&node, graphs[1], nullptr, 0);
+  for (cudaGraph_t graph : graphs) launch_once(graph);
+}
+
 int main(int argc, char **argv) {
   const struct {
     const char *name;
     void (*run)();
-  } hazards[] = {
-      {"wait", mutual_wait},    {"capture", capture},    {"graph", graph},
-      {"threads", threads},     {"late", late},          {"slow", slow},
-      {"reset", reset},         {"writes", host_writes}, {"handshake", handshake},
-      {"managed", managed},     {"nodes", nodes},        {"paging", paging},
-      {"neighbour", neighbour}, {"profiled", profiled},  {"profiled_graph", profiled_graph},
-      {"steady", steady},       {"medley", medley}};
+  } hazards[] = {{"wait", mutual_wait},
+                 {"capture", capture},
+                 {"graph", graph},
+                 {"threads", threads},
+                 {"late", late},
+                 {"slow", slow},
+                 {"reset", reset},
+                 {"writes", host_writes},
+                 {"handshake", handshake},
+                 {"managed", managed},
+                 {"nodes", nodes},
+                 {"paging", paging},
+                 {"neighbour", neighbour},
+                 {"profiled", profiled},
+                 {"profiled_graph", profiled_graph},
+                 {"steady", steady},
+                 {"medley", medley},
+                 {"late_streams", late_streams},
+                 {"empty_graphs", empty_graphs}};
   for (const auto &hazard : hazards) {
     if (argc != 2 || strcmp(argv[1], hazard.name)) continue;
     int result = 0;

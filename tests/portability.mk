@@ -1,0 +1,49 @@
+# Checks against other releases of CUPTI, which come from PyPI, and on aarch64.
+
+.PHONY: test-cupti test-aarch64
+
+WHEELS := $(BUILD)/cupti
+# From 13.2 on, CUPTI answers nothing without a driver.
+HOST_RELEASES := 12.6.80 12.8.90 12.9.79 13.0.85 13.1.115
+NEWEST_RELEASE := 13.5.76
+GPU_RELEASES := 12.1.105 12.4.127 12.6.80 12.8.90 12.9.79 $(NEWEST_RELEASE)
+
+# Each release's folder has lib/ and include/, with the CUDA headers of the newest beside its own.
+$(WHEELS)/%: | $(PIP)
+	@rm -rf $@.part
+	$(PIP) install --quiet --no-deps --target $@.part \
+	  $(if $(filter 12.%,$*),nvidia-cuda-cupti-cu12,nvidia-cuda-cupti)==$* \
+	  $(if $(filter $(NEWEST_RELEASE),$*),nvidia-cuda-runtime==$*)
+	@mv $@.part/nvidia/cu*/ $@ && rm -rf $@.part
+
+# The collector is built with the newest headers, and must work with the older libraries.
+NEWEST_FLAGS = BUILD=$(BUILD)/newest CFLAGS=-O0 CUPTI_HEADER=$(WHEELS)/$(NEWEST_RELEASE)/include/cupti.h
+test-cupti:
+	@$(MAKE) packages PACKAGE_SETS="build test wheels"
+	@$(MAKE) -j$$(nproc) $(addprefix $(WHEELS)/,$(HOST_RELEASES) $(NEWEST_RELEASE))
+	@$(MAKE) -j$$(nproc) $(NEWEST_FLAGS) collector $(BUILD)/newest/unit/metrics $(BUILD)/newest/unit/occupancy
+	@$(BUILD)/newest/unit/occupancy
+	@for release in $(HOST_RELEASES); do echo "CUPTI $$release"; \
+	  GPUCOLLECT_CUPTI=$$(ls $(abspath $(WHEELS))/$$release/lib/libcupti.so.1?) \
+	    $(BUILD)/newest/unit/metrics || exit; \
+	done
+
+ARM := $(BUILD)/aarch64
+ARM_APT := -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oDir::Cache=$(abspath $(ARM))/apt \
+  -oDir::State::Lists=$(abspath $(ARM))/apt -oAPT::Sandbox::User=root -qq
+
+# The libraries are unpacked here, which leaves the machine's own packages as they are.
+$(ARM)/usr:
+	@mkdir -p $(ARM)/apt/partial
+	apt-get $(ARM_APT) update
+	cd $(ARM)/apt && apt-get $(ARM_APT) download libsqlite3-dev zlib1g-dev libdeflate-dev libiberty-dev libjson-c-dev
+	@for package in $(ARM)/apt/*.deb; do dpkg-deb -x $$package $(ARM) || exit; done
+
+# Everything is cross-compiled, and under emulation the analyzer must give the golden report.
+test-aarch64:
+	@$(MAKE) packages PACKAGE_SETS="build arm64"
+	@$(MAKE) $(ARM)/usr
+	@$(MAKE) -j$$(nproc) BUILD=$(ARM) CC=aarch64-linux-gnu-gcc CFLAGS=-O1 \
+	  CPPFLAGS="-isystem $(ARM)/usr/include" LDFLAGS=-L$(ARM)/usr/lib/aarch64-linux-gnu all
+	qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/bin/gpuanalyze tests/recordings/zoo-deep.db | \
+	  diff - tests/golden/zoo-deep.md
