@@ -120,6 +120,8 @@ static void replays_measure_all_that_a_verdict_needs(void **state) {
   struct error error;
   list_chips();
   for (size_t chip = 0; chip < chip_count; chip++) {
+    // CUPTI 12.9 knows GB10's name, but few of its counters. That GPU needs CUDA 13.
+    if (cupti_in_use.version <= V12_9 && !strcmp(chips[chip].name, "GB20B")) continue;
     struct replay_metrics metrics = {0};
     if (!replay_metrics_choose(&metrics, chips[chip].name, &error))
       fail_msg("%s: %s", chips[chip].name, error.text);
