@@ -8,6 +8,7 @@
 
 enum { THIN_SAMPLES = 6, FIRM_SAMPLES = 60, STALL_LAUNCHES = 20 };
 #define STALL_TIME (MILLISECOND / 2)
+#define SHORT_KERNEL (20 * MICROSECOND) // less than the usual time between two stall samples
 #define HALF_LIFE SECOND
 // Kernels that run side by side are told apart only by the ways in which their overlap varies.
 #define WORTH_IN_A_CROWD 0.025
@@ -123,6 +124,8 @@ void evidence_kernel(struct evidence *evidence, int64_t config, int64_t function
     sampled->stall_launches += stall_ns > 0;
   }
   sampled->graphed |= in_graph;
+  evidence->launches++;
+  evidence->short_launches += duration_ns < SHORT_KERNEL;
   evidence->total_ns += (double)duration_ns;
   if (sampled->graphed && !sampled->stall_ns) evidence->unnamed_ns += (double)duration_ns;
 }

@@ -30,6 +30,7 @@ struct evidence {
   struct span stall_turn;
   int64_t faded_ns;
   double total_ns, unnamed_ns; // all kernel time, and that of graphs' functions which got no stalls
+  int64_t launches, short_launches;
 };
 
 struct need {

@@ -178,6 +178,7 @@ enum order {
 
 struct order_message {
   int64_t hold, order, patience_ns;
+  int64_t dense; // stalls are to be sampled at a higher rate, in a turn that will be very short
 };
 
 // Asks for a hold at the next launch on a device, or at the next that follows a sync.

@@ -54,8 +54,9 @@ static void note_failed_drain(struct turns *turns, int64_t cost_ns, int64_t now_
 
 static struct order_message answer_in_stall_turn(struct turns *turns, struct hold *hold,
                                                  int64_t now_ns) {
-  bool novel = is_first(hold->ask.reason) && hold->ask.reason != ASK_GRAPH &&
-               may_wait_for_counters(turns, COUNTERS_OVERDRAFT / 2, now_ns);
+  bool novel =
+      is_first(hold->ask.reason) && hold->ask.reason != ASK_GRAPH &&
+      (turns->stalls_dense || may_wait_for_counters(turns, COUNTERS_OVERDRAFT / 2, now_ns));
   if (hold->handed_over || turns->stalls_broken ||
       !(novel || hold->ask.drained || stall_turn_over(turns, now_ns)))
     return order(hold, ORDER_GO);
@@ -72,7 +73,10 @@ static struct order_message hand_to_stalls(struct turns *turns, struct hold *hol
   turns->stall_owner = hold->process;
   turns->stall_turns++;
   turns->evidence.stall_turn = (struct span){now_ns, INT64_MAX};
-  return order(hold, ORDER_START_STALLS);
+  // A graph's turn lasts for one launch, in which short kernels would get too few samples.
+  turns->stalls_dense = hold->ask.reason == ASK_GRAPH &&
+                        2 * turns->evidence.short_launches > turns->evidence.launches;
+  return (struct order_message){hold->ask.hold, ORDER_START_STALLS, .dense = turns->stalls_dense};
 }
 
 static struct order_message aim_burst(struct turns *turns, struct hold *hold, int64_t now_ns) {

@@ -33,7 +33,7 @@ struct turns {
   bool has_replayed;
   int64_t stall_owner; // a process, or UNKNOWN
   int stall_turns;
-  bool stalls_broken;
+  bool stalls_broken, stalls_dense;
   int64_t summoned_ns, graph_turn_ns;
 
   int drains_timed_out;

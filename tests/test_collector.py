@@ -100,6 +100,10 @@ class Sampling(Collecting):
             len({k["correlation"] for k in trace_reader.records(self.trace, "kernel")}), 100
         )
 
+    def test_one_launch_of_a_graph_gives_stalls_even_to_short_kernels(self):
+        self.collect("start small_graph:1000")
+        self.assertEqual(self.report()["coverage"]["stalls"], 1)
+
     def test_calls_and_ranges_are_recorded(self):
         self.collect("push:0 start push:1 novel:2 pop pop")
         names = trace_reader.strings(self.trace)

@@ -1,4 +1,4 @@
-"""Traces come through pipes, results go to them, and other tools' files are named for what they are."""
+"""Traces come through pipes, results go to them, and other tools' files are named."""
 
 import contextlib
 import gzip

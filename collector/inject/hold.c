@@ -108,7 +108,7 @@ static bool converse(const struct launch *launch) {
       stalls_stop(ordinal);
       mark(PAUSE_HANDOVER, true);
     } else if (order.order == ORDER_START_STALLS && ask.drained && !sampled) {
-      stalls_start(ordinal, launch->context);
+      stalls_start(ordinal, launch->context, order.dense);
       return true;
     } else if (order.order == ORDER_REPLAY && ask.drained && !sampled) {
       gate_bolt();

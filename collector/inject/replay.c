@@ -77,7 +77,13 @@ static bool send_values(struct error *error) {
              PARAMS(CUpti_RangeProfiler_DecodeData_Params, .pRangeProfilerObject = profiler)) ||
       !metric_set_evaluate(&metrics.set, image, image_size, 0, values, error))
     return false;
-  if (!(values[0] >= 1 && values[0] < TRACE_MAX_NS)) return FAIL(error, "CUPTI measured nothing");
+  bool is_behind =
+      nvidia_cupti_release(cupti_in_use.version) / 1000 < nvidia_driver_version() / 1000;
+  if (!(values[0] >= 1 && values[0] < TRACE_MAX_NS))
+    return FAIL(error, "CUPTI measured nothing%s",
+                is_behind ? ", as CUPTI 12 does with a driver for CUDA 13; build the program, or "
+                            "install its framework, for CUDA 13"
+                          : "");
   mark.start_ns = mark.end_ns - llround(values[0]);
   for (size_t i = 0; i < metrics.set.count; i++) {
     const char *quantity = metrics.rows[i]->quantity;

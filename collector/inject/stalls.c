@@ -13,6 +13,7 @@ enum {
   // One sample for each SM in 2^16 cycles. At 2^14, decoding falls behind and stopping takes
   // longer.
   PERIOD_LOG2 = 16,
+  DENSE_PERIOD_LOG2 = 13,
   HARDWARE_BUFFER_BYTES = 32 << 20,
   DECODER_REST_MS = 5,
   // What is undecoded at a stop must fit at once, or CUPTI discards it. GPT-2 has 12,000 addresses.
@@ -105,7 +106,7 @@ static bool allocate(CUpti_PCSamplingData *data, size_t addresses, size_t reason
   return rows;
 }
 
-static bool configure(struct sampler *sampler, CUcontext context, struct error *error) {
+static bool configure(struct sampler *sampler, CUcontext context, bool dense, struct error *error) {
   if (!allocate(&sampler->final, FINAL_ADDRESSES, sampler->reason_count) ||
       !allocate(&sampler->polled, POLLED_ADDRESSES, sampler->reason_count))
     return FAIL_MEMORY(error);
@@ -114,7 +115,7 @@ static bool configure(struct sampler *sampler, CUcontext context, struct error *
     CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_##name, .attributeData.member = { __VA_ARGS__ }      \
   }
   CUpti_PCSamplingConfigurationInfo attributes[] = {
-      ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, PERIOD_LOG2),
+      ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, dense ? DENSE_PERIOD_LOG2 : PERIOD_LOG2),
       ATTRIBUTE(STALL_REASON, stallReasonData, sampler->reason_count, sampler->reason_indices),
       ATTRIBUTE(COLLECTION_MODE, collectionModeData, CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS),
       ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData, &sampler->final),
@@ -176,7 +177,7 @@ static void disable(int ordinal) {
 }
 
 // It counts as running before it looks for overlap, so a thread that brings some cannot miss it.
-void stalls_start(int ordinal, CUcontext context) {
+void stalls_start(int ordinal, CUcontext context, bool dense) {
   struct sampler *sampler = &samplers[ordinal];
   struct error error;
   running++;
@@ -192,7 +193,8 @@ void stalls_start(int ordinal, CUcontext context) {
     return;
   }
   sampler->context = context;
-  if (choose_reasons(sampler, context, &error) && configure(sampler, context, &error)) return;
+  if (choose_reasons(sampler, context, &error) && configure(sampler, context, dense, &error))
+    return;
   report(&error);
   disable(ordinal);
 }

@@ -16,7 +16,7 @@ bool stalls_need_serial_tracing(void);
 bool stalls_expect_overlap(void);
 
 // Both need the context drained. CUPTI completes a start inside the next launch call.
-void stalls_start(int ordinal, CUcontext context);
+void stalls_start(int ordinal, CUcontext context, bool dense);
 void stalls_stop(int ordinal);
 
 // Passes on the samples decoded so far. It does not wait for the GPU.

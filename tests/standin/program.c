@@ -68,6 +68,14 @@ static void graph(int count) {
   launch_graph(nodes, count);
 }
 
+// As PyTorch does, it first launches the graph's kernel outside it.
+static void small_graph(int count) {
+  static struct pretend_kernel small = {"small", "wait", 5 * MICROSECOND, 0, 0.5},
+                               *nodes[] = {&small, NULL};
+  launch(&small), cuCtxSynchronize();
+  launch_graph(nodes, count);
+}
+
 static void freeing_graph(int count) {
   static struct pretend_kernel frees, *nodes[] = {&frees, NULL};
   launch_graph(nodes, count);
@@ -224,29 +232,53 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*take)(int);
-  } steps[] = {STEP(start),      STEP(loop),
-               STEP(novel),      STEP(pairs),
-               STEP(graph),      STEP(threads),
-               STEP(capture),    STEP(forks),
-               STEP(push),       STEP(pop),
-               STEP(copy),       STEP(untimed),
-               STEP(reset),      STEP(nap),
-               STEP(say),        STEP(die),
-               STEP(exit),       STEP(_exit),
-               STEP(closefrom),  STEP(reduce),
-               STEP(bystander),  STEP(pin),
-               STEP(fetch),      STEP(share),
-               STEP(queue_slow), STEP(paging),
-               STEP(steady),     STEP(racer),
-               STEP(destructor), STEP(rival),
-               STEP(green),      STEP(profile),
-               STEP(traced),     STEP(pid),
-               STEP(await_line), STEP(leave_folder),
-               STEP(shapes),     STEP(freeing_graph),
-               STEP(recapture),  STEP(stream),
-               STEP(pool),       STEP(physical),
-               STEP(operators),  STEP(push_wide),
-               STEP(become),     STEP(pretend_torch_profiler)};
+  } steps[] = {STEP(start),
+               STEP(loop),
+               STEP(novel),
+               STEP(pairs),
+               STEP(graph),
+               STEP(threads),
+               STEP(capture),
+               STEP(forks),
+               STEP(push),
+               STEP(pop),
+               STEP(copy),
+               STEP(untimed),
+               STEP(reset),
+               STEP(nap),
+               STEP(say),
+               STEP(die),
+               STEP(exit),
+               STEP(_exit),
+               STEP(closefrom),
+               STEP(reduce),
+               STEP(bystander),
+               STEP(pin),
+               STEP(fetch),
+               STEP(share),
+               STEP(queue_slow),
+               STEP(paging),
+               STEP(steady),
+               STEP(racer),
+               STEP(destructor),
+               STEP(rival),
+               STEP(green),
+               STEP(profile),
+               STEP(traced),
+               STEP(pid),
+               STEP(await_line),
+               STEP(leave_folder),
+               STEP(shapes),
+               STEP(small_graph),
+               STEP(freeing_graph),
+               STEP(recapture),
+               STEP(stream),
+               STEP(pool),
+               STEP(physical),
+               STEP(operators),
+               STEP(push_wide),
+               STEP(become),
+               STEP(pretend_torch_profiler)};
   for (int i = 1; i < argc; i++) {
     char *number = argv[i];
     const char *name = strsep(&number, ":");

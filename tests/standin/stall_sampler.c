@@ -1,4 +1,5 @@
-// PC sampling. A kernel yields a sample a microsecond, all with its one stall reason.
+// PC sampling. At the usual period, a kernel yields a sample a microsecond, all with its one stall
+// reason.
 #include "tests/standin/standin.h"
 
 #include <elf.h>
@@ -11,6 +12,7 @@ static const char *const reasons[] = {"long_scoreboard", "long_scoreboard_not_is
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool enabled;
+static uint32_t period_log2;
 static CUpti_PCSamplingData *final;
 static struct seen {
   const struct pretend_kernel *kernel;
@@ -64,7 +66,7 @@ void stall_sampler_see(struct pretend_kernel *kernel, bool in_graph) {
   bool patched = pretend_version() < 26 && tracing_records(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   if (enabled && !patched && !kernel->hidden_from_stalls && at < COUNT_OF(seen)) {
     if (at == seen_count) seen[seen_count++] = (struct seen){kernel};
-    seen[at].samples += (uint32_t)(kernel->duration_ns / MICROSECOND);
+    seen[at].samples += (uint32_t)((kernel->duration_ns << (16 - period_log2)) / MICROSECOND);
   }
   pthread_mutex_unlock(&lock);
 }
@@ -136,6 +138,8 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
     const CUpti_PCSamplingConfigurationInfo *info = &pParams->pPCSamplingConfigurationInfo[i];
     if (info->attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER)
       final = info->attributeData.samplingDataBufferData.samplingDataBuffer;
+    if (info->attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD)
+      period_log2 = info->attributeData.samplingPeriodData.samplingPeriod;
   }
   return CUPTI_SUCCESS;
 }
