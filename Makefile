@@ -30,17 +30,17 @@ OWN_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/obj $(WARNINGS)
 CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
 CUPTI_HEADER := $(firstword $(wildcard $(addsuffix /cupti_pmsampling.h, \
   $(CUDA_HOME)/extras/CUPTI/include $(CUDA_HOME)/include $(CUDA_HOME)/targets/*/include)))
-CUDA_FLAGS = -isystem $(dir $(CUPTI_HEADER)) -isystem collector/shim \
+CUDA_FLAGS = -isystem $(dir $(CUPTI_HEADER)) -isystem collector/cuda/shim \
   $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_HOME)/include))
 NVCC := $(wildcard $(CUDA_HOME)/bin/nvcc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-SCHEMA := $(call objects,schema/*.c)
-ANALYZER := $(call objects,analyzer/*.c analyzer/*/*.c reports/*.c reports/*/*.c)
-LAUNCHER := $(call objects,collector/*.c collector/sampler/*.c)
-INJECTED := $(call objects,collector/inject/*.c collector/nvidia.c collector/wire.c \
-  collector/clock.c collector/cubin.c collector/locate.c collector/metric_set.c collector/rank.c \
-  schema/array.c schema/error.c schema/index.c $(INJECTED_EXTRA))
+SCHEMA := $(call objects,schema/*.c schema/*/*.c)
+ANALYZER := $(call objects,analyzer/*.c analyzer/*/*.c analyzer/*/*/*.c reports/*.c reports/*/*.c)
+LAUNCHER := $(call objects,$(filter-out collector/inject/%,$(wildcard collector/*/*.c)))
+INJECTED := $(call objects,collector/inject/*.c collector/inject/*/*.c collector/cuda/loader.c collector/protocol/framing.c \
+  collector/protocol/record_clock.c collector/cuda/cubin.c collector/cuda/find_cupti.c collector/cuda/metric_set.c collector/protocol/rank_env.c \
+  schema/base/array.c schema/base/error.c schema/base/hashmap.c $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
 SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libdeflate.a -lm -pthread
 ANALYZER_LIBS := -l:libjson-c.a -l:libz.a $(SCHEMA_LIBS)
@@ -89,7 +89,7 @@ $(BUILD)/workloads/%: tests/workloads/%.cu
 	$(NVCC) -O2 -arch=all-major $(WORKLOAD_FLAGS) -o $@ $<
 
 packages:
-	@tests/packages.sh $(PACKAGE_SETS)
+	@packaging/packages.sh $(PACKAGE_SETS)
 
 demo:
 	@$(MAKE) packages PACKAGE_SETS=build
@@ -100,7 +100,7 @@ demo:
 	  $(BUILD)/bin/gpuanalyze $(BUILD)/demo.db; \
 	else \
 	  echo "This machine has no GPU or no CUDA toolkit, so here is the report of a real recording." >&2; \
-	  $(BUILD)/bin/gpuanalyze tests/recordings/zoo.db; \
+	  $(BUILD)/bin/gpuanalyze tests/data/recordings/zoo.db; \
 	fi
 
 clean:
@@ -108,4 +108,4 @@ clean:
 
 include packaging/packaging.mk
 -include tests/tests.mk
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -1,14 +1,14 @@
 // Catalog, measure, judge.
 #include "analyzer/analyze.h"
 
-#include "analyzer/budget.h"
-#include "analyzer/catalog.h"
-#include "analyzer/measure.h"
-#include "analyzer/notes.h"
-#include "analyzer/restrict.h"
-#include "analyzer/steady.h"
-#include "analyzer/traced.h"
-#include "analyzer/usage.h"
+#include "analyzer/kernels/budget.h"
+#include "analyzer/kernels/utilization.h"
+#include "analyzer/model/catalog.h"
+#include "analyzer/model/notes.h"
+#include "analyzer/timeline/capture_windows.h"
+#include "analyzer/timeline/phases.h"
+#include "analyzer/timeline/scan.h"
+#include "analyzer/timeline/selection.h"
 
 #include <math.h>
 #include <stdlib.h>

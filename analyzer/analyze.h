@@ -2,7 +2,7 @@
 #ifndef ANALYZER_ANALYZE_H
 #define ANALYZER_ANALYZE_H
 
-#include "analyzer/results.h"
+#include "analyzer/model/results.h"
 #include "schema/reader.h"
 
 #include <regex.h>

@@ -2,7 +2,7 @@
 #ifndef REPORTS_DIFF_H
 #define REPORTS_DIFF_H
 
-#include "analyzer/compare/comparison.h"
+#include "analyzer/model/comparison.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef REPORTS_PAGE_H
 #define REPORTS_PAGE_H
 
-#include "analyzer/results.h"
+#include "analyzer/model/results.h"
 
 // One kernel, or all of a function's that share a budget, if it has many or runs on several GPUs.
 struct kernel_row {

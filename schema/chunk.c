@@ -1,8 +1,8 @@
 // Codes records as columns of small residuals, split into byte planes that deflate well.
 #include "schema/chunk.h"
 
-#include "schema/array.h"
-#include "schema/error.h"
+#include "schema/base/array.h"
+#include "schema/base/error.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>
@@ -172,7 +172,7 @@ bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t 
   struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
   uint8_t *bytes = malloc(room + BLOCK);
   // Else the chunk would be called damaged.
-  if (!inflater || !bytes) error_starve();
+  if (!inflater || !bytes) error_note_oom();
   bool sound =
       inflater && bytes &&
       !libdeflate_zlib_decompress_ex(inflater, data, size, bytes, room, &read, &inflated) &&

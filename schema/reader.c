@@ -1,11 +1,11 @@
 // Loads the tables, and merges the chunks, each sorted in itself, into one stream.
 #include "schema/reader.h"
 
-#include "schema/array.h"
+#include "schema/base/array.h"
 #include "schema/chunk.h"
-#include "schema/database.h"
-#include "schema/decoder.h"
-#include "schema/rows.h"
+#include "schema/chunk_prefetch.h"
+#include "schema/open.h"
+#include "schema/table_io.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -44,7 +44,7 @@ struct scan {
   unsigned kinds;
   size_t waiting, next_queued; // the next chunk to open, and to give the decoder
   int64_t waiting_ns;          // when the first of those starts
-  struct decoder *decoder;
+  struct prefetch *decoder;
   ARRAY(struct place) heap;
   size_t open_bytes;
 };
@@ -97,7 +97,7 @@ static bool load(sqlite3 *db, void *context, struct error *error) {
   reader->chunks.count = reader->samples = 0;
   int format = 0, status = database_integer(db, "PRAGMA user_version", &format);
   return (status == SQLITE_OK || database_failed(db, status, error)) &&
-         rows_load(db, format, &reader->tables, error) &&
+         table_io_load(db, format, &reader->tables, error) &&
          (reader->tables.of[TABLE_RUN].count == 1 ||
           FAIL(error, "damaged: table run does not have exactly one row")) &&
          list_chunks(reader, format, error);
@@ -153,7 +153,7 @@ static bool fetch_chunk(sqlite3 *db, void *context, struct error *error) {
   bool found =
       row && sqlite3_bind_int64(row, 1, chunk->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
   const void *data = found ? sqlite3_column_blob(row, 0) : NULL;
-  if (sqlite3_errcode(db) == SQLITE_NOMEM) error_starve();
+  if (sqlite3_errcode(db) == SQLITE_NOMEM) error_note_oom();
   free(chunk->data);
   chunk->size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
   chunk->data = malloc(chunk->size + 1);
@@ -172,8 +172,9 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry, stru
                 (run->finished ? fetch_chunk(reader->db, &fetched, error)
                                : database_read(&reader->db, fetch_chunk, &fetched, error));
   if (queued)
-    decoder_put(scan->decoder, (struct decoding){entry->kind, entry->count, entry->start_ns,
-                                                 entry->crc, fetched.data, fetched.size, records});
+    prefetch_put(scan->decoder,
+                 (struct fetched_chunk){entry->kind, entry->count, entry->start_ns, entry->crc,
+                                        fetched.data, fetched.size, records});
   else
     free(fetched.data), free(records);
   return queued;
@@ -181,7 +182,7 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry, stru
 
 static bool fill_queue(struct scan *scan, struct error *error) {
   const struct reader *reader = scan->reader;
-  for (; decoder_has_room(scan->decoder) && scan->next_queued < reader->chunks.count;
+  for (; prefetch_has_room(scan->decoder) && scan->next_queued < reader->chunks.count;
        scan->next_queued++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->next_queued];
     if (scan->kinds >> entry->kind & 1 && !queue_chunk(scan, entry, error)) return false;
@@ -197,7 +198,7 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
                 MAX_OPEN_BYTES >> 20);
   if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1)) return FAIL_MEMORY(error);
   if (!fill_queue(scan, error)) return false;
-  struct decoding chunk = decoder_take(scan->decoder);
+  struct fetched_chunk chunk = prefetch_take(scan->decoder);
   if (!chunk.sound) {
     free(chunk.records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);
@@ -244,7 +245,8 @@ static inline void advance(struct scan *scan) {
 struct scan *scan_new(struct reader *reader, unsigned kinds) {
   struct scan *scan = calloc(1, sizeof *scan);
   if (scan)
-    *scan = (struct scan){reader, kinds, .decoder = decoder_new(&reader->tables, reader->shift_ns)};
+    *scan =
+        (struct scan){reader, kinds, .decoder = prefetch_new(&reader->tables, reader->shift_ns)};
   if (scan && scan->decoder) return scan;
   free(scan);
   return NULL;
@@ -252,7 +254,7 @@ struct scan *scan_new(struct reader *reader, unsigned kinds) {
 
 void scan_free(struct scan *scan) {
   if (!scan) return;
-  decoder_free(scan->decoder);
+  prefetch_free(scan->decoder);
   for (size_t i = 0; i < scan->heap.count; i++) close_cursor(scan, scan->heap.items[i].cursor);
   free(scan->heap.items);
   free(scan);

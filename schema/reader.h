@@ -3,7 +3,7 @@
 #ifndef SCHEMA_READER_H
 #define SCHEMA_READER_H
 
-#include "schema/error.h"
+#include "schema/base/error.h"
 #include "schema/records.h"
 
 struct reader;

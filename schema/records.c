@@ -1,7 +1,7 @@
 // Describes the bulk records.
 #include "schema/records.h"
 
-#include "schema/array.h"
+#include "schema/base/array.h"
 
 #define ROW kernel_record
 static const struct column kernel_columns[] = {COLUMNS_OF(KERNEL_COLUMNS)};

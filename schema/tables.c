@@ -1,7 +1,7 @@
 // Describes the plain tables, and keeps their rows in memory.
 #include "schema/tables.h"
 
-#include "schema/array.h"
+#include "schema/base/array.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,8 +107,8 @@ void tables_free(struct tables *tables) {
   *tables = (struct tables){0};
 }
 
-const struct column *tables_fault(const struct tables *tables, const struct layout *layout,
-                                  const void *row) {
+const struct column *tables_invalid_column(const struct tables *tables, const struct layout *layout,
+                                           const void *row) {
   for (size_t c = 0; c < layout->column_count; c++) {
     const struct column *column = &layout->columns[c];
     if (column->type == COLUMN_TEXT) continue;

@@ -168,8 +168,8 @@ bool tables_replace(struct tables *tables, enum table table, int64_t id, const v
 void tables_free(struct tables *tables);
 
 // The first column of `row` whose value is out of range, or NULL if all are sound.
-const struct column *tables_fault(const struct tables *tables, const struct layout *layout,
-                                  const void *row);
+const struct column *tables_invalid_column(const struct tables *tables, const struct layout *layout,
+                                           const void *row);
 
 bool has_mode(const struct run *run, const char *mode);
 bool is_imported(const struct run *run);

@@ -1,11 +1,11 @@
 // Gathers rows and records, and commits them to SQLite.
 #include "schema/writer.h"
 
-#include "schema/array.h"
+#include "schema/base/array.h"
+#include "schema/base/hashmap.h"
 #include "schema/chunk.h"
-#include "schema/database.h"
-#include "schema/index.h"
-#include "schema/rows.h"
+#include "schema/open.h"
+#include "schema/table_io.h"
 #include "schema/version.h"
 
 #include <stdlib.h>
@@ -25,7 +25,7 @@ struct packed_chunk {
 
 struct table_state {
   sqlite3_stmt *store;
-  struct index index;
+  struct hashmap index;
   ARRAY(bool) is_changed;
   ARRAY(int64_t) changed;
 };
@@ -54,7 +54,7 @@ static int create_schema(struct writer *writer) {
   int status = sql ? sqlite3_exec(writer->db, sql, NULL, NULL, NULL) : SQLITE_NOMEM;
   sqlite3_free(sql);
   for (enum table table = 0; status == SQLITE_OK && table < TABLE_COUNT; table++)
-    status = rows_prepare_store(writer->db, table, &writer->state[table].store);
+    status = table_io_prepare_store(writer->db, table, &writer->state[table].store);
   if (status != SQLITE_OK) return status;
   return sqlite3_prepare_v2(writer->db, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", -1,
                             &writer->store_chunk, NULL);
@@ -87,7 +87,7 @@ sqlite3 *writer_release(struct writer *writer) {
   sqlite3 *db = writer->db;
   for (struct table_state *state = writer->state; state < writer->state + TABLE_COUNT; state++) {
     sqlite3_finalize(state->store);
-    index_clear(&state->index);
+    hashmap_clear(&state->index);
     free(state->is_changed.items);
     free(state->changed.items);
   }
@@ -112,7 +112,7 @@ void *writer_edit(struct writer *writer, enum table table, int64_t id) {
 int64_t writer_append(struct writer *writer, enum table table, const void *row) {
   size_t id = writer->tables.of[table].count;
   struct table_state *state = &writer->state[table];
-  if (tables_fault(&writer->tables, &table_layouts[table], row) ||
+  if (tables_invalid_column(&writer->tables, &table_layouts[table], row) ||
       !enough_memory(writer, ARRAY_RESERVE(&state->is_changed, id + 1) &&
                                  tables_append(&writer->tables, table, row)))
     return UNKNOWN;
@@ -128,10 +128,10 @@ bool writer_replace(struct writer *writer, enum table table, int64_t id, const v
 
 static int64_t intern(struct writer *writer, enum table table, const void *row, const void *key,
                       size_t key_size) {
-  struct index *index = &writer->state[table].index;
-  int64_t id = index_find(index, key, key_size);
+  struct hashmap *index = &writer->state[table].index;
+  int64_t id = hashmap_find(index, key, key_size);
   if (id == UNKNOWN && (id = writer_append(writer, table, row)) != UNKNOWN)
-    enough_memory(writer, index_add(index, key, key_size, id));
+    enough_memory(writer, hashmap_add(index, key, key_size, id));
   return id;
 }
 
@@ -168,7 +168,7 @@ bool writer_record(struct writer *writer, enum record_kind kind, const void *rec
   const struct layout *layout = &record_layouts[kind];
   const int64_t *values = record;
   __typeof__(*writer->records) *records = &writer->records[kind];
-  if (tables_fault(&writer->tables, layout, record) || values[1] < values[0] ||
+  if (tables_invalid_column(&writer->tables, layout, record) || values[1] < values[0] ||
       !enough_memory(writer, ARRAY_RESERVE(records, records->count + layout->column_count)))
     return false;
   if (kind == RECORD_KERNEL) {
@@ -211,7 +211,8 @@ static void store_rows(struct writer *writer, enum table table) {
     int64_t id = state->changed.items[i];
     state->is_changed.items[id] = false;
     if (writer->status == SQLITE_OK)
-      writer->status = rows_store(state->store, table, id, tables_row(&writer->tables, table, id));
+      writer->status =
+          table_io_store(state->store, table, id, tables_row(&writer->tables, table, id));
   }
   state->changed.count = 0;
 }

@@ -3,7 +3,7 @@
 #ifndef SCHEMA_WRITER_H
 #define SCHEMA_WRITER_H
 
-#include "schema/error.h"
+#include "schema/base/error.h"
 #include "schema/records.h"
 
 struct writer;

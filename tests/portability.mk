@@ -45,5 +45,5 @@ test-aarch64:
 	@$(MAKE) $(ARM)/usr
 	@$(MAKE) -j$$(nproc) BUILD=$(ARM) CC=aarch64-linux-gnu-gcc CFLAGS=-O1 \
 	  CPPFLAGS="-isystem $(ARM)/usr/include" LDFLAGS=-L$(ARM)/usr/lib/aarch64-linux-gnu all
-	qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/bin/gpuanalyze tests/recordings/zoo-deep.db | \
-	  diff - tests/golden/zoo-deep.md
+	qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/bin/gpuanalyze tests/data/recordings/zoo-deep.db | \
+	  diff - tests/data/golden/zoo-deep.md

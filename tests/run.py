@@ -1,16 +1,22 @@
-"""Runs one folder's tests on one build. Usage: run.py BUILD FOLDER [--no-skips] [PATTERN]"""
+"""Runs the tests on one build. Usage: run.py BUILD cpu|gpu [--no-skips] [PATTERN...]"""
 
 import os
 import sys
 import unittest
 from pathlib import Path
 
+TESTS = Path(__file__).resolve().parent
+FOLDERS = {"cpu": ["unit", "analyzer", "collector"], "gpu": ["gpu"]}
+sys.path += [str(TESTS / "support"), str(TESTS / "bench")]
 
-def main(build: str, folder: str, *options: str) -> int:
+
+def main(build: str, kind: str, *options: str) -> int:
     os.environ["GPUCOLLECT_TEST_BUILD"] = str(Path(build).resolve())
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{word}*" for word in options if word[0] != "-"] or None
-    result = unittest.TextTestRunner(sys.stdout, verbosity=2).run(loader.discover(folder))
+    folders = [str(TESTS / name) for name in FOLDERS[kind]]
+    suite = unittest.TestSuite(loader.discover(path, top_level_dir=path) for path in folders)
+    result = unittest.TextTestRunner(sys.stdout, verbosity=2).run(suite)
     # A test with several failing subtests counts once.
     failed = len(
         {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}

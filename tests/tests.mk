@@ -1,5 +1,6 @@
 # The tests, the stand-in that they run against, and the linters.
 
+export PYTHONPATH := $(CURDIR)/tests/support
 CHECKED := $(BUILD)/checked
 FUZZED := $(BUILD)/fuzzed
 THREADED := $(BUILD)/threaded
@@ -25,60 +26,60 @@ collector_in = $(BUILD)/$(1)/bin/gpucollect $(BUILD)/$(1)/lib/libgpucollect.so
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
 	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
-	@python3 -B tests/run.py $(CHECKED) tests $(if $(STRICT),--no-skips)
+	@python3 -B tests/run.py $(CHECKED) cpu $(if $(STRICT),--no-skips)
 
 fuzz:
 	@$(MAKE) packages PACKAGE_SETS="build test fuzz"
 	@$(MAKE) -j$$(nproc) CC=clang BUILD=$(FUZZED) CFLAGS="-O1 -g $(SANITIZERS) $(FUZZ_FLAGS)" \
 	  $(addprefix $(FUZZED)/fuzz/,$(FUZZERS))
-	@python3 -B tests/fuzzing.py $(FUZZED) $(FUZZ_SECONDS) $(FUZZERS)
+	@python3 -B tests/fuzz/fuzzing.py $(FUZZED) $(FUZZ_SECONDS) $(FUZZERS)
 
 test-gpu:
 	@$(MAKE) packages PACKAGE_SETS="build test wheels"
 	@$(MAKE) -j$$(nproc) gpu-programs $(GPU_RELEASES:%=$(WHEELS)/%)
-	@python3 -B tests/run.py $(BUILD) tests/gpu
+	@python3 -B tests/run.py $(BUILD) gpu
 
 gpu-programs: all $(WORKLOADS) $(call collector_in,restless)
 
 soak: gpu-programs
-	@python3 -B tests/soak.py $(BUILD) 200
+	@python3 -B tests/bench/soak.py $(BUILD) 200
 
 faults:
 	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
-	@FAULT_DEPTH=60 python3 -B tests/run.py $(CHECKED) tests test_faults
+	@FAULT_DEPTH=60 python3 -B tests/run.py $(CHECKED) cpu test_faults
 
 # TSan needs its address ranges free, which a fully random layout does not leave.
 races:
 	@$(MAKE) -j$$(nproc) BUILD=$(THREADED) CFLAGS="-O1 -g -fsanitize=thread" \
-	  INJECTED_EXTRA=tests/rigged/clock_waits.c test-programs
-	@setarch -R python3 -B tests/run.py $(THREADED) tests $(WITH_THREADS)
+	  INJECTED_EXTRA=tests/support/fault_injection/clock_waits.c test-programs
+	@setarch -R python3 -B tests/run.py $(THREADED) cpu $(WITH_THREADS)
 
 bench:
 	@$(MAKE) packages PACKAGE_SETS="build bench"
 	@$(MAKE) -j$$(nproc) all $(BUILD)/bench/repeat $(PEERS)
-	@python3 -B tests/bench.py $(BUILD) $(BUILD)/bench
-	@python3 -B tests/import_speed.py $(BUILD)/bin/gpuanalyze $(BUILD)/bench
-	@python3 -B tests/bench_peers.py $(BUILD)/bin/gpuanalyze $(PEERS) $(SAMPLES)
+	@python3 -B tests/bench/bench.py $(BUILD) $(BUILD)/bench
+	@python3 -B tests/bench/import_speed.py $(BUILD)/bin/gpuanalyze $(BUILD)/bench
+	@python3 -B tests/bench/bench_peers.py $(BUILD)/bin/gpuanalyze $(PEERS) $(SAMPLES)
 
 $(PEERS):
 	python3 -m venv $@ && $@/bin/pip install --quiet HolisticTraceAnalysis==0.5.0 nsys-ai==0.3.0 || \
 	  { rm -rf $@; exit 1; }
 
 bench-gpu: gpu-programs $(BUILD)/bench/floor.so
-	@python3 -B tests/bench_gpu.py $(BUILD) $(PLANS)
+	@python3 -B tests/bench/bench_gpu.py $(BUILD) $(PLANS)
 
 examples: $(BUILD)/bin/gpuanalyze
-	@tests/goldens.sh $< .
+	@tests/data/goldens.sh $< .
 
 accuracy: all $(WORKLOADS)
 	@rm -rf $(BUILD)/accuracy
-	@python3 -B tests/accuracy.py $(BUILD) $(BUILD)/accuracy
+	@python3 -B tests/bench/accuracy.py $(BUILD) $(BUILD)/accuracy
 
 predictions: all $(BUILD)/workloads/pairs $(BUILD)/workloads/launches
 	@rm -rf $(BUILD)/predictions
-	@python3 -B tests/predictions.py $(BUILD) $(BUILD)/predictions
+	@python3 -B tests/bench/predictions.py $(BUILD) $(BUILD)/predictions
 
-$(BUILD)/workloads/pairs: $(wildcard tests/pairs/*.cu) tests/pairs/harness.h
+$(BUILD)/workloads/pairs: $(wildcard tests/bench/pairs/*.cu) tests/bench/pairs/harness.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 -std=c++17 -arch=sm_90 -o $@ $(filter %.cu,$^) -lcublas -Xlinker -rpath=$(CUDA_HOME)/lib64
 
@@ -92,7 +93,7 @@ test-programs: all $(addprefix $(BUILD)/unit/,$(UNITS)) $(BUILD)/faulty/bin/gpua
 # The programs again, with allocations and writes that can be made to fail.
 FAILING := malloc calloc realloc reallocarray strdup strndup asprintf vasprintf open_memstream mmap \
   pwrite64 write fdatasync send fork pthread_create fcntl fcntl64
-FAULTS := $(BUILD)/obj/tests/rigged/faults.o
+FAULTS := $(BUILD)/obj/tests/support/fault_injection/faults.o
 $(BUILD)/faulty/%: private LDFLAGS += $(addprefix -Xlinker --wrap=,$(FAILING))
 $(BUILD)/faulty/bin/gpuanalyze: $(ANALYZER) $(SCHEMA) $(FAULTS)
 	$(link) $^ $(ANALYZER_LIBS)
@@ -103,7 +104,7 @@ $(BUILD)/faulty/lib/libgpucollect.so: $(INJECTED) $(FAULTS)
 
 # The collector again, handing over at random.
 $(BUILD)/restless/bin/gpucollect: $(filter-out %/policy.o,$(LAUNCHER)) $(SCHEMA) \
-  $(BUILD)/obj/tests/rigged/policy.o
+  $(BUILD)/obj/tests/support/fault_injection/policy.o
 	$(link) $^ $(LAUNCHER_LIBS)
 $(BUILD)/restless/lib/libgpucollect.so: $(BUILD)/lib/libgpucollect.so
 	@install -D $< $@
@@ -112,18 +113,18 @@ $(BUILD)/restless/lib/libgpucollect.so: $(BUILD)/lib/libgpucollect.so
 TEST_FLAGS = -Wno-unused-parameter $(if $(CUPTI_HEADER),$(CUDA_FLAGS))
 $(BUILD)/obj/tests/%.o: OWN_FLAGS += $(TEST_FLAGS)
 
-$(BUILD)/unit/wire: $(call objects,collector/wire.c)
-$(BUILD)/unit/evidence: $(call objects,collector/evidence.c)
-$(BUILD)/unit/cubin: $(call objects,collector/cubin.c)
+$(BUILD)/unit/wire: $(call objects,collector/protocol/framing.c)
+$(BUILD)/unit/evidence: $(call objects,collector/scheduler/coverage.c)
+$(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
-$(BUILD)/unit/metrics: tests/unit/metrics.c collector/clock.c collector/nvidia.c collector/locate.c collector/metric_set.c \
-  collector/sampler/metrics.c collector/inject/replay_metrics.c schema/error.c
+$(BUILD)/unit/metrics: tests/unit/metrics.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c collector/cuda/metric_set.c \
+  collector/pm_sampler/metrics.c collector/inject/profile/replay_metrics.c schema/base/error.c
 	@mkdir -p $(@D) && $(CC) $(OWN_FLAGS) $(TEST_FLAGS) -o $@ $^ -lcmocka -lm -ldl
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
 
-$(BUILD)/bench/floor.so: $(call objects,tests/bench/floor.c collector/clock.c collector/nvidia.c collector/locate.c \
-  collector/inject/subscription.c collector/inject/call_table.c schema/error.c)
+$(BUILD)/bench/floor.so: $(call objects,tests/bench/floor.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c \
+  collector/inject/trace/subscription.c collector/inject/trace/driver_api_table.c schema/base/error.c)
 	$(link) $^ -shared -ldl -Wl,--version-script=collector/inject/exports.map
 $(BUILD)/bench/repeat: $(BUILD)/obj/tests/bench/repeat.o $(SCHEMA)
 	$(link) $^ $(SCHEMA_LIBS)
@@ -133,13 +134,13 @@ $(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(L
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -fsanitize=fuzzer $(ANALYZER_LIBS)
 
-$(STANDIN)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/standin/*.c collector/clock.c schema/array.c))
+$(STANDIN)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/support/mock_cuda/*.c collector/protocol/record_clock.c schema/base/array.c))
 	$(link) $^ -shared -Wl,-soname,libcuda.so.1 -pthread -ldl
 	@ln -sf libcuda.so.1 $(@D)/libcupti.so.13
 	@ln -sf libcuda.so.1 $(@D)/libnvidia-ml.so.1
 	@ln -sf libcuda.so.1 $(@D)/libtorch_cpu.so
 
-$(STANDIN)/program: $(BUILD)/obj/tests/standin/program.o $(STANDIN)/lib/libcuda.so.1
+$(STANDIN)/program: $(BUILD)/obj/tests/support/mock_cuda/program.o $(STANDIN)/lib/libcuda.so.1
 	$(link) $^ -pthread -ldl
 
 lint: $(RUFF) $(BUILD)/obj/schema.sql.inc

@@ -1,8 +1,8 @@
 // Says what to do next, with what each step would gain.
-#ifndef ANALYZER_FINDINGS_H
-#define ANALYZER_FINDINGS_H
+#ifndef ANALYZER_ADVICE_FINDINGS_H
+#define ANALYZER_ADVICE_FINDINGS_H
 
-#include "analyzer/results.h"
+#include "analyzer/model/results.h"
 #include "schema/reader.h"
 
 // Needs judged kernels that will not move again.

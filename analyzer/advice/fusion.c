@@ -2,7 +2,7 @@
 // no reason. The trace does not show addresses, so the advice names its condition.
 #include "analyzer/advice/proposal.h"
 
-#include "analyzer/thresholds.h"
+#include "analyzer/kernels/thresholds.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // What the sources of findings share. Each proposes changes, which one forecast then weighs.
-#ifndef ANALYZER_PROPOSAL_H
-#define ANALYZER_PROPOSAL_H
+#ifndef ANALYZER_ADVICE_PROPOSAL_H
+#define ANALYZER_ADVICE_PROPOSAL_H
 
-#include "analyzer/advice/forecast.h"
+#include "analyzer/advice/simulate_gpu.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 // The faults that a kernel can have. Each rule says its evidence, and returns the share of the time
 // that would be left after the change: 1 or NaN if it does not apply.
-#ifndef ANALYZER_RULES_H
-#define ANALYZER_RULES_H
+#ifndef ANALYZER_ADVICE_RULES_H
+#define ANALYZER_ADVICE_RULES_H
 
-#include "analyzer/advice/patient.h"
+#include "analyzer/advice/kernel_model.h"
 
 typedef double rule(struct patient *patient);
 

@@ -3,7 +3,7 @@
 #define ANALYZER_COMMANDS_COMMANDS_H
 
 #include "analyzer/commands/options.h"
-#include "analyzer/results.h"
+#include "analyzer/model/results.h"
 #include "schema/reader.h"
 
 #include <stdio.h>

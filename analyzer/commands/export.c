@@ -1,8 +1,8 @@
 // gpuanalyze export and gpuanalyze sql: the trace's data, for other tools.
 #include "analyzer/commands/commands.h"
 
-#include "reports/data/flat.h"
-#include "reports/data/perfetto.h"
+#include "reports/export/perfetto.h"
+#include "reports/export/sql.h"
 
 static enum status write_data(const struct options *options, size_t traces, const char *query,
                               struct error *error) {

@@ -1,6 +1,6 @@
 // gpuanalyze: runs one command, and turns its outcome into a message and a status.
 #include "analyzer/commands/commands.h"
-#include "schema/text.h"
+#include "schema/base/escape.h"
 #include "schema/version.h"
 
 #include <malloc.h>
@@ -23,14 +23,14 @@ static enum status run(const struct options *options, struct error *error) {
 // missing.
 static void on_sqlite_event(void *unused, int status, const char *message) {
   (void)unused, (void)message;
-  if (status == SQLITE_NOMEM) error_starve();
+  if (status == SQLITE_NOMEM) error_note_oom();
 }
 
 int main(int argc, char **argv) {
   // Else each chunk's buffers go back to the kernel, and the next one's are faulted in anew.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
-  text_prepare();
+  escape_prepare();
   sqlite3_config(SQLITE_CONFIG_LOG, on_sqlite_event, NULL);
   struct options options;
   struct error error;
@@ -38,13 +38,13 @@ int main(int argc, char **argv) {
       options_read(argc, argv, &options, &error) && output_spares_inputs(&options, &error)
           ? run(&options, &error)
           : STATUS_BAD_INPUT;
-  if (error_starved()) {
+  if (error_had_oom()) {
     error_set(&error, "out of memory");
     status = STATUS_BAD_INPUT;
   }
   if (status != STATUS_DONE) {
     fputs("gpuanalyze: ", stderr);
-    text_print(stderr, error.text, "", "");
+    escape_print(stderr, error.text, "", "");
     fputc('\n', stderr);
   }
   return status;

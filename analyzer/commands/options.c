@@ -1,7 +1,7 @@
 // Each command takes only the options that it acts on, so that none is ignored in silence.
 #include "analyzer/commands/options.h"
 
-#include "schema/array.h"
+#include "schema/base/array.h"
 
 #include <getopt.h>
 #include <math.h>

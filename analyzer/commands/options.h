@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COMMANDS_OPTIONS_H
 #define ANALYZER_COMMANDS_OPTIONS_H
 
-#include "schema/error.h"
+#include "schema/base/error.h"
 
 #include <stddef.h>
 

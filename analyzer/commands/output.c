@@ -1,7 +1,7 @@
 // A slip in the order of the arguments must not cost a recording.
 #include "analyzer/commands/commands.h"
 
-#include "analyzer/import/format.h"
+#include "analyzer/import/detect.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 // gpuanalyze TRACE: the report, and its figures if it goes to a file.
 #include "analyzer/commands/commands.h"
 
-#include "analyzer/excerpt.h"
+#include "analyzer/timeline/excerpt.h"
 #include "reports/charts/charts.h"
-#include "reports/json.h"
-#include "reports/markdown.h"
+#include "reports/json/report.h"
+#include "reports/markdown/report.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // docs/diff.md gives the reason for each figure.
 #include "analyzer/compare/compare.h"
 
-#include "analyzer/compare/gate.h"
+#include "analyzer/compare/ci_gate.h"
 #include "analyzer/compare/match.h"
 #include "analyzer/compare/steps.h"
 

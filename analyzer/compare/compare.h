@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COMPARE_COMPARE_H
 #define ANALYZER_COMPARE_COMPARE_H
 
-#include "analyzer/compare/comparison.h"
+#include "analyzer/model/comparison.h"
 
 // `limit` is the gate's, or NaN for none. The comparison points into the results, and needs
 // compare_free even after a failure. False when memory runs out.

@@ -2,7 +2,7 @@
 // is that of just one on each side: a function that got another parameter or tile size.
 #include "analyzer/compare/match.h"
 
-#include "schema/index.h"
+#include "schema/base/hashmap.h"
 
 #include <ctype.h>
 #include <regex.h>
@@ -27,13 +27,13 @@ static size_t make_key(const regex_t *pattern, const char *name, char *key) {
 }
 
 static bool add_kernel(struct comparison *comparison, enum side side, const struct kernel *kernel,
-                       const regex_t *pattern, struct index *names, size_t *place) {
+                       const regex_t *pattern, struct hashmap *names, size_t *place) {
   char *key = malloc(strlen(kernel->function->name) + 1);
   if (!key) return false;
   size_t length = make_key(pattern, kernel->function->name, key);
-  int64_t at = index_find(names, key, length), next = (int64_t)comparison->functions.count;
+  int64_t at = hashmap_find(names, key, length), next = (int64_t)comparison->functions.count;
   bool added = at != UNKNOWN || (ARRAY_PUSH(&comparison->functions, (struct function_change){0}) &&
-                                 index_add(names, key, length, at = next));
+                                 hashmap_add(names, key, length, at = next));
   free(key);
   if (added && !comparison->functions.items[at].heaviest[side]) {
     comparison->functions.items[at].heaviest[side] = kernel;
@@ -46,7 +46,7 @@ static bool add_kernel(struct comparison *comparison, enum side side, const stru
 static bool match_by_name(struct comparison *comparison, size_t *places[SIDE_COUNT]) {
   regex_t pattern;
   if (regcomp(&pattern, incidental, REG_EXTENDED)) return false;
-  struct index names = {0};
+  struct hashmap names = {0};
   bool added = true;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     const struct results *results = comparison->sides[side].results;
@@ -57,7 +57,7 @@ static bool match_by_name(struct comparison *comparison, size_t *places[SIDE_COU
       added = *place != SIZE_MAX || add_kernel(comparison, side, kernel, &pattern, &names, place);
     }
   }
-  index_clear(&names);
+  hashmap_clear(&names);
   regfree(&pattern);
   return added;
 }

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COMPARE_MATCH_H
 #define ANALYZER_COMPARE_MATCH_H
 
-#include "analyzer/compare/comparison.h"
+#include "analyzer/model/comparison.h"
 
 // Adds an entry for each function of either side, with only that and its heaviest kernels set.
 // `places` gets each side's entry for each of its functions. False when memory runs out.

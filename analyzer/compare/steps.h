@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COMPARE_STEPS_H
 #define ANALYZER_COMPARE_STEPS_H
 
-#include "analyzer/compare/comparison.h"
+#include "analyzer/model/comparison.h"
 
 // Chooses the window to compare, and counts each side's steps in it.
 void steps_choose(struct comparison *comparison);

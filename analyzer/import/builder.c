@@ -2,10 +2,10 @@
 // that a trace allows, and the reader is told where the run begins.
 #include "analyzer/import/builder.h"
 
-#include "analyzer/chips.h"
+#include "analyzer/model/chips.h"
 
-#include "analyzer/import/roles.h"
-#include "analyzer/results.h"
+#include "analyzer/model/results.h"
+#include "schema/api_roles.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -48,13 +48,13 @@ int64_t builder_string(struct builder *builder, const char *text) {
 }
 
 int64_t builder_process(struct builder *builder, int64_t key, int64_t pid) {
-  int64_t id = index_find(&builder->process_index, &key, sizeof key);
+  int64_t id = hashmap_find(&builder->process_index, &key, sizeof key);
   if (id != UNKNOWN) return id;
   id = writer_append(builder->sink.writer, TABLE_PROCESSES,
                      &(struct process){NULL, MAX(pid, UNKNOWN), UNKNOWN, UNKNOWN, UNKNOWN});
-  return checked(builder, id != UNKNOWN && index_add(&builder->process_index, &key, sizeof key, id)
-                              ? id
-                              : UNKNOWN);
+  return checked(
+      builder,
+      id != UNKNOWN && hashmap_add(&builder->process_index, &key, sizeof key, id) ? id : UNKNOWN);
 }
 
 struct device unknown_device(void) {
@@ -139,7 +139,7 @@ void builder_call(struct builder *builder, struct call_record call) {
   if (builder->failed) return;
   signed char *role = &builder->roles.items[call.name];
   if (!*role)
-    *role = (signed char)(1 + role_of_call(
+    *role = (signed char)(1 + api_role_of(
                                   tables_string(writer_tables(builder->sink.writer), call.name)));
   call.role = *role - 1, call.thread &= INT64_MAX, call.correlation = MAX(call.correlation, 0);
   if (call.role != CALL_OTHER) store(builder, RECORD_CALL, &call);
@@ -154,7 +154,8 @@ void builder_describe(struct builder *builder, int64_t id, struct device device)
   const struct layout *layout = &table_layouts[TABLE_DEVICES];
   struct writer *writer = builder->sink.writer;
   if (builder->failed) return;
-  for (const struct column *fault; (fault = tables_fault(writer_tables(writer), layout, &device));)
+  for (const struct column *fault;
+       (fault = tables_invalid_column(writer_tables(writer), layout, &device));)
     *(int64_t *)((char *)&device + fault->offset) = UNKNOWN;
   if (device.blocks_per_sm == UNKNOWN) device.blocks_per_sm = chip_of(&device)->blocks_per_sm;
   if (device.compute_major != UNKNOWN)
@@ -213,6 +214,6 @@ struct reader *builder_close(struct builder *builder, const char *advice) {
   builder->sink.start_ns = MIN(builder->first_ns, builder->sink.end_ns);
   free(builder->devices.items);
   free(builder->roles.items);
-  index_clear(&builder->process_index);
+  hashmap_clear(&builder->process_index);
   return sink_close(&builder->sink, !builder->failed, builder->error);
 }

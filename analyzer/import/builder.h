@@ -3,8 +3,8 @@
 #define ANALYZER_IMPORT_BUILDER_H
 
 #include "analyzer/import/sink.h"
-#include "schema/array.h"
-#include "schema/index.h"
+#include "schema/base/array.h"
+#include "schema/base/hashmap.h"
 
 struct builder_device {
   int64_t key, number; // what identifies it in the file, and what the program calls it
@@ -18,7 +18,7 @@ struct builder {
   int64_t origin_ns, first_ns, unusable_operations;
   ARRAY(struct builder_device) devices; // by id
   ARRAY(signed char) roles;             // by string: 0 if not yet known, and else the role plus one
-  struct index process_index;
+  struct hashmap process_index;
 };
 
 bool builder_open(struct builder *builder, const char *program, const char *mode,

@@ -1,7 +1,7 @@
 // Ids are renumbered by the layouts of the rows and records.
 #include "analyzer/import/copy.h"
 
-#include "schema/array.h"
+#include "schema/base/array.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Each format is known by a mark in its first bytes, read through gzip, or by a table that it has.
 #include "analyzer/import/foreign.h"
 
-#include "schema/array.h"
-#include "schema/database.h"
+#include "schema/base/array.h"
+#include "schema/open.h"
 
 #include <stdio.h>
 #include <string.h>

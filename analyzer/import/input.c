@@ -1,13 +1,13 @@
 // A folder may hold logs and reports beside its traces. One that holds a damaged trace is refused.
 #include "analyzer/import/input.h"
 
+#include "analyzer/import/detect.h"
 #include "analyzer/import/foreign.h"
-#include "analyzer/import/format.h"
+#include "analyzer/import/graph_time_fixup.h"
 #include "analyzer/import/importers.h"
-#include "analyzer/import/job.h"
-#include "analyzer/import/mend.h"
 #include "analyzer/import/spool.h"
-#include "analyzer/results.h"
+#include "analyzer/job/align.h"
+#include "analyzer/model/results.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 // SQLite keeps such a trace in its cache, and spills it to a file that has no name.
 #include "analyzer/import/sink.h"
 
-#include "schema/array.h"
+#include "schema/base/array.h"
 
 enum { RECORDS_A_COMMIT = 1 << 20 };
 

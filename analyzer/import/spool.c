@@ -1,7 +1,7 @@
 // The file lies in TMPDIR.
 #include "analyzer/import/spool.h"
 
-#include "analyzer/import/format.h"
+#include "analyzer/import/detect.h"
 
 #include <fcntl.h>
 #include <limits.h>

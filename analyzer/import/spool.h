@@ -2,7 +2,7 @@
 #ifndef ANALYZER_IMPORT_SPOOL_H
 #define ANALYZER_IMPORT_SPOOL_H
 
-#include "schema/error.h"
+#include "schema/base/error.h"
 
 // The file has no name, so nothing is left behind however we end. `path` leads to it all the same.
 struct spool {

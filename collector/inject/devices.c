@@ -1,9 +1,9 @@
 // Reads each device's limits and peaks from the driver.
 #include "collector/inject/devices.h"
 
-#include "collector/clock.h"
-#include "collector/inject/link.h"
-#include "collector/nvidia.h"
+#include "collector/cuda/loader.h"
+#include "collector/inject/connection.h"
+#include "collector/protocol/record_clock.h"
 
 #include <pthread.h>
 

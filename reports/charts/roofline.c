@@ -3,7 +3,7 @@
 #include "reports/charts/charts.h"
 
 #include "reports/charts/svg.h"
-#include "reports/markup.h"
+#include "reports/markdown/escape.h"
 
 enum {
   LEFT = 70,

@@ -2,7 +2,7 @@
 #include "reports/charts/charts.h"
 
 #include "reports/charts/svg.h"
-#include "reports/markup.h"
+#include "reports/markdown/escape.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // A figure has a ground of its own, because a page's theme need not be the one that it is told of.
 #include "reports/charts/svg.h"
 
-#include "reports/markup.h"
-#include "reports/terms.h"
+#include "reports/labels.h"
+#include "reports/markdown/escape.h"
 
 #include <stdarg.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef REPORTS_CHARTS_SVG_H
 #define REPORTS_CHARTS_SVG_H
 
-#include "analyzer/results.h"
+#include "analyzer/model/results.h"
 
 #include <stdio.h>
 

@@ -4,9 +4,9 @@
 //   callbacks   those, and the callbacks
 //   resting     the callbacks, with the records off, as between light windows. They have been on
 //               twice, since to turn them on while a context exists leaves a cost behind
-#include "collector/inject/activity.h"
-#include "collector/inject/subscription.h"
-#include "schema/array.h"
+#include "collector/inject/trace/activity.h"
+#include "collector/inject/trace/subscription.h"
+#include "schema/base/array.h"
 
 #include <stdlib.h>
 #include <string.h>

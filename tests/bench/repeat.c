@@ -1,6 +1,6 @@
 // Makes a long trace of a real one. Usage: repeat FROM TO LAUNCHES
 // The middle half of the launches is played over and over. Samples stay in the first round.
-#include "schema/array.h"
+#include "schema/base/array.h"
 #include "schema/reader.h"
 #include "schema/writer.h"
 

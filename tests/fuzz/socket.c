@@ -1,5 +1,5 @@
 // The launcher takes any bytes from a process, and must still write a trace that opens.
-#include "collector/client.h"
+#include "collector/session/connection.h"
 #include "schema/reader.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,13 +1,13 @@
 // A file of any format goes through the whole analysis, and into each report.
 #include "analyzer/commands/commands.h"
 #include "analyzer/compare/compare.h"
-#include "analyzer/excerpt.h"
+#include "analyzer/timeline/excerpt.h"
 #include "reports/charts/charts.h"
-#include "reports/data/perfetto.h"
 #include "reports/diff.h"
-#include "reports/json.h"
-#include "reports/markdown.h"
-#include "schema/text.h"
+#include "reports/export/perfetto.h"
+#include "reports/json/report.h"
+#include "reports/markdown/report.h"
+#include "schema/base/escape.h"
 #include "tests/fuzz/fuzz.h"
 
 static void render(FILE *out, struct subject *subject) {
@@ -33,7 +33,7 @@ static void render(FILE *out, struct subject *subject) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static FILE *out;
-  if (!out) text_prepare(), out = fopen("/dev/null", "w");
+  if (!out) escape_prepare(), out = fopen("/dev/null", "w");
   struct subject subject = {0};
   struct error error;
   char *path = file_of(data, size);

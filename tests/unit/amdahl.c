@@ -1,5 +1,5 @@
 // The sweep agrees with a count of every nanosecond.
-#include "analyzer/amdahl.h"
+#include "analyzer/timeline/amdahl.h"
 #include "tests/unit/unit.h"
 
 enum { LENGTH = 400 };

@@ -1,6 +1,6 @@
 // Stalls are blamed on the instruction that is waited for, and no bytes crash the reader.
-#include "collector/cubin.h"
-#include "schema/array.h"
+#include "collector/cuda/cubin.h"
+#include "schema/base/array.h"
 #include "tests/unit/unit.h"
 
 #include <elf.h>

@@ -1,5 +1,5 @@
 // When the collector holds that a kernel has been sampled enough.
-#include "collector/evidence.h"
+#include "collector/scheduler/coverage.h"
 
 #include "tests/unit/unit.h"
 

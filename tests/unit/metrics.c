@@ -1,8 +1,8 @@
 // The real CUPTI, which needs no GPU for this, accepts each chip's metrics. docs/gpus.md has the
 // same table. `make test-cupti` runs this on each release, through GPUCOLLECT_CUPTI.
-#include "collector/sampler/metrics.h"
-#include "collector/inject/replay_metrics.h"
-#include "schema/array.h"
+#include "collector/pm_sampler/metrics.h"
+#include "collector/inject/profile/replay_metrics.h"
+#include "schema/base/array.h"
 #include "tests/unit/unit.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 // A solution is right if it meets the conditions for an optimum, which need no second solver.
-#include "analyzer/nnls.h"
+#include "analyzer/counters/nnls.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

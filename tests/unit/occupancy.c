@@ -1,6 +1,6 @@
 // Theoretical occupancy equals that of the toolkit's own calculator.
-#include "analyzer/occupancy.h"
-#include "analyzer/chips.h"
+#include "analyzer/kernels/occupancy.h"
+#include "analyzer/model/chips.h"
 #include "tests/unit/unit.h"
 
 #include <cuda.h>

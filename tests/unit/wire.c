@@ -1,5 +1,5 @@
 // Messages survive being split at any byte, and bytes that are no message are refused.
-#include "collector/wire.h"
+#include "collector/protocol/framing.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

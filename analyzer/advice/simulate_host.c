@@ -1,0 +1,138 @@
+// Each stretch of the host's time is given an activity, and perhaps an operation that it awaited.
+#include "analyzer/advice/simulate_host.h"
+
+#include "analyzer/model/tracing_cost.h"
+
+#include <math.h>
+
+enum { MOMENT_NS = 5000, FEW_VALUES_BYTES = 4096 };
+// Queries are not traced. A long gap that ends just as the GPU finishes is taken for polling.
+enum { POLLING_NS = 200000, POLLING_LATENCY_NS = 30000 };
+#define POLLING_LATENCY 0.05 // of the gap
+// A launch that takes this many times the usual, while others are queued, has found the queue full.
+#define BLOCKED_LAUNCH 2.0
+
+// It spends `busy_ns` of its own, and is not done until `after_ns` after what it awaits.
+struct stretch {
+  enum activity activity;
+  double busy_ns, after_ns;
+  const struct moment *awaited;
+  double traced_ns; // of the first, what tracing added
+};
+
+static void pass(struct host *host, int64_t to_ns, int64_t own_ns, struct stretch stretch) {
+  struct forecast *forecast = host->forecast;
+  if (host->running && host->inside)
+    forecast->host[stretch.activity].total_ns += (double)(own_ns - host->now.own_ns);
+  for (size_t i = 0; host->running && i < forecast->count; i++) {
+    const struct change *change = &forecast->changes[host->inside ? i : 0];
+    double kept = !(change->drops >> stretch.activity & 1), *at_ns = &host->now.at_ns[i];
+    *at_ns += kept * (stretch.busy_ns - (i == AS_TRACED ? 0 : stretch.traced_ns));
+    if (stretch.awaited && !(change->frees >> stretch.activity & 1))
+      *at_ns = MAX(*at_ns, stretch.awaited->at_ns[i] + kept * stretch.after_ns);
+  }
+  host->now.seen_ns = to_ns;
+  host->now.own_ns = own_ns;
+}
+
+// What is left of a wait once its operation is done is the call's own time.
+static struct stretch waiting(const struct host *host, enum activity activity,
+                              const struct moment *awaited, int64_t own_ns) {
+  double after_ns = (double)(own_ns - MAX(awaited->own_ns, host->now.own_ns));
+  return (struct stretch){activity, fmax(after_ns, 0), after_ns, awaited};
+}
+
+bool host_matters(struct host *host, const struct event *call) {
+  struct launcher *known = &host->launchers[call->call->thread % KNOWN_THREADS];
+  if (call->launch) *known = (struct launcher){call->process, call->call->thread};
+  return known->process == call->process && known->thread == call->call->thread;
+}
+
+static void pass_gap(struct host *host, const struct event *call, int64_t own_ns, bool in_run) {
+  int64_t gap_ns = own_ns - host->now.own_ns, late_ns = own_ns - host->finished->own_ns;
+  bool polled = gap_ns >= POLLING_NS && late_ns <= POLLING_LATENCY_NS &&
+                (double)late_ns <= POLLING_LATENCY * (double)gap_ns && !host->gpu_busy;
+  struct stretch stretch = {in_run                ? HOST_DISPATCH
+                            : gap_ns <= MOMENT_NS ? HOST_BETWEEN
+                                                  : HOST_WORK,
+                            (double)gap_ns};
+  if (polled || host->now.seen_ns < host->blocked_until_ns)
+    stretch = waiting(host, HOST_BLOCKED, host->finished, own_ns);
+  pass(host, call->start_ns, own_ns, stretch);
+}
+
+void host_begin_call(struct host *host, const struct event *call, int64_t own_ns) {
+  static const enum activity activities[PART_COUNT] = {[PART_IDLE_LOAD] = HOST_LOAD,
+                                                       [PART_IDLE_ALLOCATE] = HOST_ALLOCATE,
+                                                       [PART_IDLE_LAUNCH] = HOST_CALL,
+                                                       [PART_IDLE_SYNC] = HOST_SYNC,
+                                                       [PART_IDLE_HOST] = HOST_CALL};
+  bool launches = call->part == PART_IDLE_LAUNCH || call->call->role == CALL_LAUNCH;
+  bool is_graph = call->launch && call->launch->is_graph;
+  bool in_run =
+      launches && !is_graph && host->after_launch && own_ns - host->now.own_ns <= DISPATCH_NS;
+  host->inside = call->inside;
+  pass_gap(host, call, own_ns, in_run);
+  host->call = (struct call){call->end_ns, call->launch ? call->launch->serial : 0,
+                             activities[call->part], launches, is_graph};
+  if (host->call.activity == HOST_CALL && in_run) host->call.activity = HOST_DISPATCH;
+  if (host->call.activity == HOST_SYNC && call->launch) host->call.activity = HOST_COPY;
+  host->in_call = true;
+  host->after_launch = launches;
+  host->calls += host->running;
+}
+
+// A launch that waited costs the host only what launches usually do.
+static struct stretch launching(struct host *host, double length_ns, int64_t queued) {
+  double *usual_ns = &host->usual_launch_ns[host->call.is_graph];
+  struct stretch stretch = {host->call.activity, length_ns};
+  if (queued > 1 && *usual_ns > 0 && length_ns > BLOCKED_LAUNCH * *usual_ns &&
+      host->finished->seen_ns > host->now.seen_ns)
+    stretch = (struct stretch){host->call.is_graph ? HOST_CALL : HOST_DISPATCH, *usual_ns, 0,
+                               host->finished};
+  else if (host->call.activity != HOST_LOAD)
+    *usual_ns += *usual_ns == 0 ? length_ns
+                                : (fmin(length_ns, BLOCKED_LAUNCH * *usual_ns) - *usual_ns) /
+                                      (length_ns < *usual_ns ? 2 : 16);
+  return stretch;
+}
+
+void host_end_call(struct host *host, int64_t at_ns, int64_t own_ns, int64_t queued) {
+  struct call *call = &host->call;
+  double length_ns = (double)(own_ns - host->now.own_ns);
+  struct stretch stretch = {call->activity, length_ns};
+  // Freeing memory and loading a module wait for the GPU, but allocating does not.
+  bool drained = host->finished->seen_ns > host->now.seen_ns && !host->gpu_busy && !queued;
+  if (call->awaits)
+    stretch = waiting(host, call->activity, &host->awaited, own_ns);
+  else if (call->launches)
+    stretch = launching(host, length_ns, queued);
+  else if (call->activity == HOST_SYNC || (drained && call->activity != HOST_CALL) ||
+           (call->activity == HOST_COPY && host->finished->seen_ns > host->now.seen_ns))
+    stretch = waiting(host, call->activity, host->finished, own_ns);
+  if (call->serial) stretch.traced_ns = tracing_cost_in_call(stretch.busy_ns, call->is_graph);
+  pass(host, at_ns, own_ns, stretch);
+  if (host->running && host->inside) host->forecast->host[stretch.activity].count++;
+  if (at_ns < call->end_ns) {
+    host->crossings += host->running;
+    if (!call->launches) host->blocked_until_ns = MAX(host->blocked_until_ns, call->end_ns);
+  }
+  host->in_call = false;
+}
+
+void host_reach_operation(struct host *host, const struct event *operation, int64_t own_ns) {
+  struct call *call = &host->call;
+  struct stretch stretch = {call->activity, (double)(own_ns - host->now.own_ns)};
+  if (operation->kind == EVENT_COPY &&
+      (call->activity == HOST_COPY || (operation->copy->to_memory == MEMORY_PAGEABLE))) {
+    const struct copy_record *copy = operation->copy;
+    call->activity = copy->direction == COPY_TO_HOST && copy->bytes <= FEW_VALUES_BYTES ? HOST_SYNC
+                     : is_pageable(copy) && copy->bytes > SMALL_COPY_BYTES ? HOST_STAGING
+                                                                           : HOST_COPY;
+    call->launches = host->after_launch = false;
+    call->awaits = true;
+    stretch = waiting(host, call->activity, host->finished, own_ns);
+  }
+  if (call->is_graph) stretch.traced_ns = tracing_cost_in_call(stretch.busy_ns, true);
+  pass(host, operation->start_ns, own_ns, stretch);
+}

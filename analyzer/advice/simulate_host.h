@@ -1,0 +1,46 @@
+// The host's side of a forecast: one clock for all the threads that launch on the device.
+#ifndef ANALYZER_ADVICE_SIMULATE_HOST_H
+#define ANALYZER_ADVICE_SIMULATE_HOST_H
+
+#include "analyzer/advice/simulate_gpu.h"
+
+struct moment {
+  int64_t seen_ns, own_ns;   // in the trace; and with the collector's pauses left out
+  double at_ns[MAX_CHANGES]; // after each change, from the window's start
+};
+
+enum { KNOWN_THREADS = 64 };
+
+// All zeroes, but for the first two members, is a valid start.
+struct host {
+  struct forecast *forecast;
+  const struct moment *finished; // the end of the GPU's latest operation
+  struct moment now;
+  bool gpu_busy; // kept up to date by the GPU's side, as is that
+  bool running;  // the window has begun
+  bool in_call, after_launch, inside;
+  struct call {
+    int64_t end_ns, serial;
+    enum activity activity;
+    bool launches, is_graph;
+    bool awaits; // `awaited`, a copy of its own
+  } call;
+  struct moment awaited;
+  int64_t blocked_until_ns;
+  struct launcher {
+    int64_t process, thread;
+  } launchers[KNOWN_THREADS];
+  double usual_launch_ns[2]; // of a kernel and of a graph
+  int64_t calls, crossings;  // the second are those that began during another
+};
+
+// False for a thread that launches nothing, which holds up no GPU.
+bool host_matters(struct host *host, const struct event *call);
+// Any call before it must have been ended.
+void host_begin_call(struct host *host, const struct event *call, int64_t own_ns);
+// Ends the call, early if the time is before its end. `queued` launches have yet to start.
+void host_end_call(struct host *host, int64_t at_ns, int64_t own_ns, int64_t queued);
+// The call's own operation starts while the call goes on.
+void host_reach_operation(struct host *host, const struct event *operation, int64_t own_ns);
+
+#endif

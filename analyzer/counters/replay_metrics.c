@@ -1,0 +1,128 @@
+// Gathers a replay's named values. One that the chip lacks stays unknown, as does all that needs
+// it.
+#include "analyzer/counters/replay_metrics.h"
+
+#include "analyzer/kernels/stalls.h"
+#include "analyzer/kernels/thresholds.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STALL_PREFIX "stall_"
+#define HIGHEST_HIT_RATE 1.05
+
+#define AT(name, member)                                                                           \
+  { name, offsetof(struct replay_result, member) }
+#define COUNTER_AT(unused, constant, name) AT(#name, counters[COUNTER_##constant]),
+#define PRECISION_AT(constant, name, suffix, words)                                                \
+  AT(#name suffix, operations[PRECISION_##constant]),
+// clang-format off
+static const struct {
+  const char *name;
+  size_t offset;
+} places[] = {
+  COUNTERS(COUNTER_AT, ) PRECISIONS(PRECISION_AT)
+  AT("duration_ns", duration_ns), AT("local_bytes", local_bytes),
+  AT("l2_write_bytes", l2_write_bytes),
+  AT("global_sectors", global_sectors), AT("global_requests", global_requests),
+  AT("bank_conflicts", bank_conflicts), AT("shared_wavefronts", shared_wavefronts),
+  AT("global_bytes", global_bytes), AT("atomic_sectors", atomic_sectors),
+  AT("atomic_unit", atomic_unit),
+  AT("l1_hit_rate", l1_hit_rate), AT("l2_hit_rate", l2_hit_rate),
+};
+// clang-format on
+
+static double *place(struct replay_result *replay, size_t index) {
+  return (double *)((char *)replay + places[index].offset);
+}
+
+static bool take(struct kernel *kernel, const char *name, int64_t value) {
+  if (!kernel->replay) {
+    kernel->replay = calloc(1, sizeof *kernel->replay);
+    if (!kernel->replay) return false;
+    for (size_t i = 0; i < COUNT_OF(places); i++) *place(kernel->replay, i) = NAN;
+  }
+  if (!strncmp(name, STALL_PREFIX, strlen(STALL_PREFIX)))
+    return stalls_add(&kernel->replay->stalls, name + strlen(STALL_PREFIX), value);
+  for (size_t i = 0; i < COUNT_OF(places); i++)
+    if (!strcmp(name, places[i].name)) *place(kernel->replay, i) = (double)value;
+  return true;
+}
+
+// Hits and accesses are counted in different passes, so with few of them the ratio is noise.
+static double hit_rate(double parts) {
+  return parts <= SHARE_ONE * HIGHEST_HIT_RATE ? clamp_share(parts / SHARE_ONE) : NAN;
+}
+
+// Restoring memory between passes leaves the L2 cache dirty. What DRAM was sent beyond the kernel's
+// own writes is that, and no work of the kernel's.
+static void drop_restored_bytes(struct replay_result *replay) {
+  double *counters = replay->counters,
+         excess = counters[COUNTER_WRITE_BYTES] - replay->l2_write_bytes;
+  if (!(excess > 0)) return;
+  double parts = counters[COUNTER_DRAM] * excess /
+                 (counters[COUNTER_READ_BYTES] + counters[COUNTER_WRITE_BYTES]);
+  replay->flush_ns = replay->duration_ns * fmin(parts / SHARE_ONE, 1);
+  counters[COUNTER_DRAM] -= parts;
+  counters[COUNTER_WRITE_BYTES] -= excess;
+}
+
+static void conclude(struct replay_result *replay) {
+  drop_restored_bytes(replay);
+  stalls_conclude(&replay->stalls);
+  replay->l1_hit_rate =
+      replay->global_sectors + replay->local_bytes == 0 ? NAN : hit_rate(replay->l1_hit_rate);
+  replay->l2_hit_rate = hit_rate(replay->l2_hit_rate);
+  replay->atomic_unit = clamp_share(replay->atomic_unit / SHARE_ONE);
+  replay->sectors_per_request = replay->global_sectors / replay->global_requests;
+  replay->conflict_share = clamp_share(replay->bank_conflicts / replay->shared_wavefronts);
+}
+
+bool replays_attach(struct results *results) {
+  const struct tables *tables = results->tables;
+  for (size_t id = 0; id < tables->of[TABLE_REPLAYS].count; id++) {
+    const struct replay *row = tables_row(tables, TABLE_REPLAYS, (int64_t)id);
+    if (!take(&results->kernels.items[row->config], tables_string(tables, row->metric), row->value))
+      return false;
+  }
+  for (size_t i = 0; i < results->kernels.count; i++) {
+    struct kernel *kernel = &results->kernels.items[i];
+    if (kernel->replay) conclude(kernel->replay);
+    results->replay_count += kernel->replay != NULL;
+  }
+  return true;
+}
+
+double replays_busy_ns(const struct replay_result *replay, double usual_ns) {
+  return fmin(fmax(usual_ns, replay->duration_ns - RAMP_NS - replay->flush_ns),
+              replay->duration_ns);
+}
+
+// Launches that take longer than the replay, by more than a lowered clock explains, do other work.
+static double most_slowdown(const struct device *device, const struct band *band) {
+  double clocks = (double)device->sm_clock_khz / 1e6 / band->rates.device[COUNTER_CYCLES];
+  return clocks > 0 ? fmin(GAP_RATIO * fmax(clocks, 1), LIKE_DURATION) : LIKE_DURATION;
+}
+
+bool replays_rates(const struct kernel *kernel, const struct device *device,
+                   const struct band *band, struct rates *rates) {
+  const struct replay_result *replay = kernel->replay;
+  if (!replay || !(replay->duration_ns > 0) || !band->median_ns) return false;
+  double median_ns = (double)band->median_ns, busy_ns = replays_busy_ns(replay, median_ns);
+  // Beside other kernels the same launch takes longer, by any amount.
+  if (busy_ns > LIKE_DURATION * median_ns ||
+      (median_ns > most_slowdown(device, band) * busy_ns && !is_crowded(kernel)))
+    return false;
+  *rates = band->rates;
+  for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+    rates->own[counter] =
+        replay->counters[counter] * (counter < COUNTER_FIRST_AMOUNT
+                                         ? replay->duration_ns / busy_ns / SHARE_ONE
+                                         : 1 / median_ns);
+  rates->lone_occupancy = rates->own[COUNTER_WARPS] / rates->own[COUNTER_SM_ACTIVE];
+  rates->seen_ns += median_ns;
+  rates->uncertainty = 0;
+  rates->phases_seen = 1;
+  return true;
+}

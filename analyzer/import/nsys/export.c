@@ -1,0 +1,295 @@
+// Only the strings that kernels, calls and ranges point to are read, so that the environment, which
+// an export holds too, cannot reach a report.
+#include "analyzer/import/importers.h"
+
+#include "analyzer/import/nsys/table.h"
+#include "schema/base/demangle.h"
+#include "schema/open.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A global id holds a thread in its low 24 bits, and a pid in the next 24.
+enum { ID_BITS = 24, ID_MASK = (1 << ID_BITS) - 1 };
+// CUDA counts its calls from 1, so a trace with one of the first has the program's start.
+enum { EARLY_CORRELATION = 100 };
+
+#define WORK_COLUMNS "start end deviceId streamId correlationId globalPid "
+enum { START, END, DEVICE, STREAM, CORRELATION, GLOBAL_PID, OWN };
+
+struct export {
+  sqlite3 *db, *strings_db;
+  sqlite3_stmt *find_string;
+  struct builder builder;
+  struct hashmap strings, streams,
+      gpus; // the last is by pid and CUDA's number; pid 0 stands for any
+  int64_t last_ns;
+  bool has_start, has_whole_graphs;
+  char text[TRACE_MAX_TEXT_BYTES + 1];
+};
+
+static void remember(struct export *export, struct hashmap *index, const int64_t *key, size_t count,
+                     int64_t value) {
+  if (hashmap_find(index, key, count * sizeof *key) == UNKNOWN &&
+      !hashmap_add(index, key, count * sizeof *key, value))
+    builder_fail(&export->builder, "out of memory");
+}
+
+static int64_t intern(struct export *export, const char *text) {
+  size_t length = MIN(symbol_range_length(text), TRACE_MAX_TEXT_BYTES);
+  *(char *)mempcpy(export->text, text, length) = 0;
+  return builder_string(&export->builder, export->text);
+}
+
+static int64_t string_of(struct export *export, int64_t id) {
+  int64_t ours = hashmap_find(&export->strings, &id, sizeof id);
+  if (ours != UNKNOWN) return ours;
+  sqlite3_bind_int64(export->find_string, 1, id);
+  const unsigned char *text = sqlite3_step(export->find_string) == SQLITE_ROW
+                                  ? sqlite3_column_text(export->find_string, 0)
+                                  : NULL;
+  ours = intern(export, text ? (const char *)text : "(no name)");
+  if (sqlite3_reset(export->find_string))
+    builder_fail(&export->builder, "damaged: table StringIds cannot be read; export it again");
+  remember(export, &export->strings, &id, 1, ours);
+  return ours;
+}
+
+static int64_t pid_of(int64_t global_id) {
+  return global_id < 0 ? UNKNOWN : global_id >> ID_BITS & ID_MASK;
+}
+
+static int64_t process_of(struct export *export, int64_t global_id) {
+  return builder_process(&export->builder, global_id >> ID_BITS, pid_of(global_id));
+}
+
+static void map_by_process(void *export, const struct nsys_row *row) {
+  remember(export, &((struct export *)export)->gpus, row->values, 2, row->values[2]);
+}
+
+static void map_by_gpu(void *export, const struct nsys_row *row) {
+  int64_t id = row->values[0], number = row->values[1];
+  remember(export, &((struct export *)export)->gpus,
+           (int64_t[]){0, number == UNKNOWN ? id : number}, 2, id);
+}
+
+static int64_t stream_of(struct export *export, const struct nsys_row *row) {
+  const int64_t *values = row->values, key[] = {values[GLOBAL_PID], values[DEVICE], values[STREAM]};
+  export->last_ns = MAX(export->last_ns, values[END]);
+  int64_t id = hashmap_find(&export->streams, key, sizeof key), number = values[DEVICE];
+  if (id != UNKNOWN) return id;
+  int64_t gpu = hashmap_find(&export->gpus, (int64_t[]){pid_of(values[GLOBAL_PID]), number},
+                             sizeof(int64_t[2]));
+  if (gpu == UNKNOWN) gpu = hashmap_find(&export->gpus, (int64_t[]){0, number}, sizeof(int64_t[2]));
+  // A device that no table describes gets a key that none has.
+  int64_t device = builder_device(
+      &export->builder, (struct builder_device){gpu == UNKNOWN ? INT64_MIN | number : gpu, number});
+  id = builder_stream(&export->builder, (struct stream){process_of(export, values[GLOBAL_PID]),
+                                                        device, values[STREAM]});
+  remember(export, &export->streams, key, COUNT_OF(key), id);
+  return id;
+}
+
+#define KERNEL_COLUMNS_READ                                                                        \
+  WORK_COLUMNS "demangledName shortName gridX gridY gridZ blockX blockY blockZ "                   \
+               "registersPerThread staticSharedMemory dynamicSharedMemory clusterX clusterY "      \
+               "clusterZ maxActiveClusters sharedMemoryRequestedPercentage"
+
+static void add_kernel(void *context, const struct nsys_row *row) {
+  enum {
+    NAME = OWN,
+    SHORT_NAME,
+    GRID,
+    BLOCK = GRID + 3,
+    REGISTERS = BLOCK + 3,
+    STATIC,
+    DYNAMIC,
+    CLUSTER,
+    CLUSTERS = CLUSTER + 3,
+    CARVEOUT
+  };
+  struct export *export = context;
+  const int64_t *values = row->values, *cluster = values + CLUSTER;
+  int64_t stream = stream_of(export, row),
+          name = string_of(export, values[values[NAME] == UNKNOWN ? SHORT_NAME : NAME]);
+  if (export->builder.failed) return;
+  bool clustered = MIN(cluster[0], MIN(cluster[1], cluster[2])) > 0 &&
+                   MAX(cluster[0], MAX(cluster[1], cluster[2])) <= UINT8_MAX;
+  struct config config = {((struct stream *)tables_row(writer_tables(export->builder.sink.writer),
+                                                       TABLE_STREAMS, stream))
+                              ->device,
+                          name,
+                          values[GRID],
+                          values[GRID + 1],
+                          values[GRID + 2],
+                          values[BLOCK],
+                          values[BLOCK + 1],
+                          values[BLOCK + 2],
+                          clustered ? cluster[0] * cluster[1] * cluster[2] : 0,
+                          clustered && values[CLUSTERS] > 0 ? values[CLUSTERS] : UNKNOWN,
+                          MIN(values[STATIC], values[DYNAMIC]) < 0 ? UNKNOWN : values[REGISTERS],
+                          MAX(values[STATIC], 0),
+                          MAX(values[DYNAMIC], 0),
+                          UNKNOWN,
+                          (uint64_t)values[CARVEOUT] <= 100 ? values[CARVEOUT] : UNKNOWN};
+  builder_kernel(
+      &export->builder, config,
+      (struct kernel_record){values[START], values[END], 0, stream, values[CORRELATION]});
+}
+
+static int64_t memory_of(int64_t kind) {
+  static const enum memory_kind kinds[] = {MEMORY_PAGEABLE, MEMORY_PINNED,  MEMORY_DEVICE,
+                                           MEMORY_DEVICE,   MEMORY_MANAGED, MEMORY_DEVICE,
+                                           MEMORY_MANAGED};
+  return (uint64_t)kind < COUNT_OF(kinds) ? kinds[kind] : MEMORY_UNKNOWN;
+}
+
+static void add_operation(struct export *export, const struct nsys_row *row,
+                          struct copy_record copy) {
+  copy.start_ns = row->values[START], copy.end_ns = row->values[END],
+  copy.correlation = row->values[CORRELATION];
+  copy.stream = stream_of(export, row);
+  builder_copy(&export->builder, copy);
+}
+
+static void add_copy(void *export, const struct nsys_row *row) {
+  static const enum copy_direction directions[] = {
+      COPY_OTHER,     COPY_TO_DEVICE, COPY_TO_HOST,   COPY_TO_DEVICE, COPY_TO_HOST,
+      COPY_ON_DEVICE, COPY_ON_DEVICE, COPY_ON_DEVICE, COPY_ON_DEVICE, COPY_OTHER,
+      COPY_TO_PEER,   COPY_TO_DEVICE, COPY_TO_HOST,   COPY_TO_PEER};
+  const int64_t *own = row->values + OWN;
+  add_operation(export, row,
+                (struct copy_record){.bytes = own[0],
+                                     (uint64_t)own[1] < COUNT_OF(directions) ? directions[own[1]]
+                                                                             : COPY_OTHER,
+                                     memory_of(own[2]),
+                                     memory_of(own[3])});
+}
+
+static void add_set(void *export, const struct nsys_row *row) {
+  add_operation(
+      export, row,
+      (struct copy_record){
+          .bytes = row->values[OWN], COPY_SET, MEMORY_UNKNOWN, memory_of(row->values[OWN + 1])});
+}
+
+static void add_graph(void *export, const struct nsys_row *row) {
+  add_operation(export, row, (struct copy_record){.direction = COPY_WHOLE_GRAPH});
+  ((struct export *)export)->has_whole_graphs = true;
+}
+
+static void add_call(void *context, const struct nsys_row *row) {
+  enum { THREAD = END + 1, CALL_CORRELATION, NAME };
+  struct export *export = context;
+  const int64_t *values = row->values;
+  export->has_start |= (uint64_t)values[CALL_CORRELATION] - 1 < EARLY_CORRELATION;
+  export->last_ns = MAX(export->last_ns, values[END]);
+  builder_call(&export->builder,
+               (struct call_record){values[START], values[END], process_of(export, values[THREAD]),
+                                    values[THREAD] & ID_MASK, values[CALL_CORRELATION],
+                                    string_of(export, values[NAME])});
+}
+
+// A range with no end was still open when the recording stopped.
+static void add_range(void *context, const struct nsys_row *row) {
+  enum { THREAD = END + 1, TYPE, NAME, PUSHED = 59, STARTED = 60 };
+  struct export *export = context;
+  const int64_t *values = row->values;
+  if (values[TYPE] == PUSHED || values[TYPE] == STARTED)
+    builder_range(&export->builder,
+                  (struct range_record){
+                      values[START], values[END] == UNKNOWN ? export->last_ns : values[END],
+                      process_of(export, values[THREAD]), values[THREAD] & ID_MASK,
+                      row->text ? intern(export, row->text) : string_of(export, values[NAME])});
+}
+
+static void add_session(void *context, const struct nsys_row *row) {
+  struct export *export = context;
+  builder_reach(&export->builder, 0);
+  builder_reach(&export->builder, MAX(row->values[0], 0));
+}
+
+#define GPU_COLUMNS                                                                                \
+  "id computeMajor computeMinor smCount threadsPerWarp maxWarpsPerSm maxBlocksPerSm "              \
+  "maxRegistersPerSm maxShmemPerSm l2CacheSize clockRate totalMemory $name"
+
+static void describe_gpu(void *context, const struct nsys_row *row) {
+  enum { ID, MAJOR, MINOR, SMS, WARP_SIZE, WARPS, BLOCKS, REGISTERS, SHARED, L2, HERTZ, MEMORY };
+  struct builder *builder = &((struct export *)context)->builder;
+  const int64_t *values = row->values;
+  bool has_warps =
+      (uint64_t)values[WARP_SIZE] <= UINT16_MAX && (uint64_t)values[WARPS] <= UINT16_MAX;
+  struct device device = unknown_device();
+  device.name = row->text;
+  device.compute_major = values[MAJOR];
+  device.compute_minor = values[MINOR];
+  device.sm_count = values[SMS];
+  device.warp_size = values[WARP_SIZE];
+  if (has_warps) device.threads_per_sm = values[WARP_SIZE] * values[WARPS];
+  device.blocks_per_sm = values[BLOCKS];
+  device.registers_per_sm = values[REGISTERS];
+  device.shared_bytes_per_sm = values[SHARED];
+  device.l2_bytes = values[L2];
+  if (values[HERTZ] > 0) device.sm_clock_khz = values[HERTZ] / 1000;
+  device.memory_bytes = values[MEMORY];
+  for (size_t id = 0; id < builder->devices.count; id++)
+    if (builder->devices.items[id].key == values[ID])
+      builder_describe(builder, (int64_t)id, device);
+}
+
+static void read_export(struct export *export) {
+  static const struct {
+    const char *table, *columns;
+    nsys_visitor *visit;
+  } tables[] = {
+      {"TARGET_INFO_CUDA_DEVICE", "pid cudaId gpuId", map_by_process},
+      {"TARGET_INFO_GPU", "id cuDevice", map_by_gpu},
+      {"CUPTI_ACTIVITY_KIND_KERNEL", KERNEL_COLUMNS_READ, add_kernel},
+      {"CUPTI_ACTIVITY_KIND_MEMCPY", WORK_COLUMNS "bytes copyKind srcKind dstKind", add_copy},
+      {"CUPTI_ACTIVITY_KIND_MEMSET", WORK_COLUMNS "bytes memKind", add_set},
+      {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", WORK_COLUMNS, add_graph},
+      {"CUPTI_ACTIVITY_KIND_RUNTIME", "start end globalTid correlationId nameId", add_call},
+      {"NVTX_EVENTS", "start end globalTid eventType textId $text", add_range},
+      {"TARGET_INFO_GPU", GPU_COLUMNS, describe_gpu}};
+  struct builder *builder = &export->builder;
+  for (size_t i = 0; i < COUNT_OF(tables); i++)
+    nsys_read(export->db, builder, tables[i].table, tables[i].columns, tables[i].visit, export);
+  if (export->has_start)
+    nsys_read(export->db, builder, "ANALYSIS_DETAILS", "duration", add_session, export);
+  if (export->has_whole_graphs)
+    writer_note(builder->sink.writer, NOTE_OTHER,
+                "CUDA graphs were traced whole, so their time counts as computing, but their "
+                "kernels are not listed. To see those, record with --cuda-graph-trace=node.");
+}
+
+static struct reader *import(struct export *export, const char *path, bool *foreign,
+                             struct error *error) {
+  if (!(export->db = database_open_any(path, error)) ||
+      !(export->strings_db = database_open_any(path, error)))
+    return NULL;
+  int status = sqlite3_prepare_v2(export->strings_db, "SELECT value FROM StringIds WHERE id = ?",
+                                  -1, &export->find_string, NULL);
+  *foreign = status == SQLITE_ERROR;
+  if (status)
+    error_set(error, *foreign ? "not a trace: it is another program's SQLite database"
+                              : "damaged: it is cut short, or its list of tables is spoilt");
+  if (status || !builder_open(&export->builder, "Nsight Systems export", MODE_NSYS, error))
+    return NULL;
+  read_export(export);
+  return builder_close(&export->builder, "The export has no GPU work. Record with "
+                                         "--trace=cuda,nvtx, for long enough that kernels run.");
+}
+
+struct reader *import_nsys(const char *path, bool *foreign, struct error *error) {
+  struct export *export = calloc(1, sizeof *export);
+  if (!export) return error_set(error, "out of memory"), NULL;
+  struct reader *reader = import(export, path, foreign, error);
+  hashmap_clear(&export->strings);
+  hashmap_clear(&export->streams);
+  hashmap_clear(&export->gpus);
+  sqlite3_finalize(export->find_string);
+  sqlite3_close(export->strings_db);
+  sqlite3_close(export->db);
+  free(export);
+  return reader;
+}

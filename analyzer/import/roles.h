@@ -1,9 +1,0 @@
-// Knows what a call to CUDA's runtime or driver, or to HIP, does by its name.
-#ifndef ANALYZER_IMPORT_ROLES_H
-#define ANALYZER_IMPORT_ROLES_H
-
-#include "schema/records.h"
-
-enum call_role role_of_call(const char *name);
-
-#endif

@@ -1,0 +1,108 @@
+// A library's matrix kernel does very different work under one configuration. Unmixed as one, its
+// launches would give a blend that describes none of them, so they are split by duration.
+#include "analyzer/kernels/duration_clusters.h"
+
+#include "analyzer/kernels/thresholds.h"
+#include "schema/base/hash.h"
+
+#include <math.h>
+#include <string.h>
+
+// A band ends at a gap of GAP_RATIO, or when it has grown this long.
+#define WIDEST_RATIO 2.0
+#define JITTER_NS 2000
+// A band with less of the kernel's time than this joins its nearer neighbour.
+#define SMALLEST_SHARE 0.05
+
+// Each run ends at least GAP_RATIO further on, so this many span every possible duration.
+enum { MAX_RUNS = 256 };
+
+struct run_of_launches {
+  size_t first, end;
+  double total_ns;
+};
+
+bool durations_add(struct durations *durations, int64_t duration_ns) {
+  uint64_t count = (uint64_t)++durations->count;
+  if (count <= KEPT_DURATIONS) return ARRAY_PUSH(&durations->kept, duration_ns);
+  // Reservoir sampling, drawn from a hash so that the same trace gives the same report.
+  size_t slot = (size_t)((unsigned __int128)hash_step(hash_step(0, count), 0) * count >> 64);
+  if (slot < KEPT_DURATIONS) durations->kept.items[slot] = duration_ns;
+  return true;
+}
+
+static int64_t median(const int64_t *sorted, size_t count) {
+  return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+}
+
+static double ratio(int64_t longer_ns, int64_t shorter_ns) {
+  return (double)(longer_ns - JITTER_NS) / (double)MAX(shorter_ns, 1);
+}
+
+static size_t find_runs(const int64_t *sorted, size_t count,
+                        struct run_of_launches runs[MAX_RUNS]) {
+  size_t last = 0;
+  runs[0] = (struct run_of_launches){0};
+  for (size_t i = 0; i < count; i++) {
+    if (i && last + 1 < MAX_RUNS &&
+        (ratio(sorted[i], sorted[i - 1]) > GAP_RATIO ||
+         ratio(sorted[i], sorted[runs[last].first]) > WIDEST_RATIO))
+      runs[++last] = (struct run_of_launches){.first = i};
+    runs[last].end = i + 1;
+    runs[last].total_ns += (double)sorted[i];
+  }
+  return last + 1;
+}
+
+static size_t merge_small_runs(const int64_t *sorted, struct run_of_launches *runs, size_t count,
+                               double total_ns) {
+  for (; count > 1; count--) {
+    size_t at = 0;
+    for (size_t i = 1; i < count; i++)
+      if (runs[i].total_ns < runs[at].total_ns) at = i;
+    if (count <= MAX_BANDS && runs[at].total_ns >= SMALLEST_SHARE * total_ns) break;
+    if (at + 1 == count || (at && ratio(sorted[runs[at].first], sorted[runs[at].first - 1]) <
+                                      ratio(sorted[runs[at].end], sorted[runs[at].end - 1])))
+      at--;
+    runs[at].end = runs[at + 1].end;
+    runs[at].total_ns += runs[at + 1].total_ns;
+    memmove(runs + at + 1, runs + at + 2, (count - at - 2) * sizeof *runs);
+  }
+  return count;
+}
+
+void durations_describe(struct durations *durations, struct kernel *kernel) {
+  int64_t *sorted = durations->kept.items;
+  size_t count = durations->kept.count;
+  kernel->median_ns = UNKNOWN;
+  if (!count) return;
+  array_sort(sorted, count, sizeof *sorted, compare_integers);
+  kernel->median_ns = median(sorted, count);
+  struct run_of_launches runs[MAX_RUNS];
+  size_t run_count = find_runs(sorted, count, runs);
+  double total_ns = 0, squares = 0;
+  for (size_t i = 0; i < run_count; i++) total_ns += runs[i].total_ns;
+  kernel->band_count = merge_small_runs(sorted, runs, run_count, total_ns);
+  for (size_t i = 0; i < kernel->band_count; i++) {
+    size_t launches = runs[i].end - runs[i].first;
+    kernel->bands[i] = (struct band){sorted[runs[i].first],
+                                     median(sorted + runs[i].first, launches),
+                                     sorted[runs[i].end - 1],
+                                     (double)launches / (double)count,
+                                     total_ns > 0 ? runs[i].total_ns / total_ns : 1,
+                                     .rates.uncertainty = NAN};
+    for (size_t at = runs[i].first; at < runs[i].end; at++) {
+      double off_ns = (double)sorted[at] - runs[i].total_ns / (double)launches;
+      squares += off_ns * off_ns;
+    }
+  }
+  kernel->spread_ns = sqrt(squares / (double)MAX(count - kernel->band_count, 1));
+}
+
+size_t durations_band(const struct kernel *kernel, int64_t duration_ns) {
+  size_t band = 0;
+  while (band + 1 < kernel->band_count &&
+         2 * duration_ns > kernel->bands[band].longest_ns + kernel->bands[band + 1].shortest_ns)
+    band++;
+  return band;
+}

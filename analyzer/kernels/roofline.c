@@ -1,0 +1,105 @@
+// Rates are per nanosecond.
+#include "analyzer/kernels/roofline.h"
+
+#include "analyzer/counters/replay_metrics.h"
+#include "analyzer/kernels/thresholds.h"
+#include "analyzer/model/chips.h"
+
+#include <math.h>
+
+#define TELLING_SHARE 0.05 // of a pipe's peak
+
+// As sampled while the kernel ran, or else the device's highest.
+static double clock_of(const struct kernel *kernel, const struct device *device) {
+  double cycles = 0, seen_ns = 0;
+  for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count; band++) {
+    if (!(band->rates.device[COUNTER_CYCLES] > 0)) continue;
+    cycles += band->rates.seen_ns * band->rates.device[COUNTER_CYCLES];
+    seen_ns += band->rates.seen_ns;
+  }
+  return seen_ns > 0                ? cycles / seen_ns
+         : device->sm_clock_khz > 0 ? (double)device->sm_clock_khz / 1e6
+                                    : NAN;
+}
+
+// A multiply-add counts as two operations.
+double roofline_peak(const struct device *device, enum precision precision, double clock_ghz) {
+  double sms = device->sm_count > 0 ? (double)device->sm_count : NAN;
+  return 2 * chip_of(device)->lanes[precision] * sms * clock_ghz;
+}
+
+// `share` is of the pipe's peak. Where that peak is not known, the ratios still are.
+static struct roofline place(struct roofline roofline, double share, double dram_gb_per_s,
+                             const struct device_result *device) {
+  double dram_share = dram_gb_per_s / device->peak_dram_gb_per_s;
+  if (isnan(share) || isnan(dram_share)) return (struct roofline){0};
+  roofline.pipe_share = share, roofline.dram_share = dram_share;
+  roofline.gflops = share * roofline.peak_gflops;
+  roofline.flops_per_byte = roofline.gflops / dram_gb_per_s;
+  roofline.ridge_flops_per_byte = roofline.peak_gflops / device->peak_dram_gb_per_s;
+  roofline.under_dram_roof = dram_share > share;
+  roofline.share_of_roof = clamp_share(fmax(share, dram_share));
+  return roofline;
+}
+
+// A tensor core's peak depends on the instruction and on sparsity. The operations done, over the
+// share of cycles that they kept it busy, give the peak of those in use.
+static struct roofline from_replay(const struct kernel *kernel,
+                                   const struct device_result *device) {
+  const struct replay_result *replay = kernel->replay;
+  const double *operations = replay->operations, *counters = replay->counters;
+  double busy_ns = replays_busy_ns(replay, (double)kernel->median_ns), most = -1, tensor = 0;
+  struct roofline roofline = {.basis = BASIS_EXACT, .clock_ghz = clock_of(kernel, device->device)};
+  for (enum precision precision = PRECISION_FIRST_TENSOR; precision < PRECISION_COUNT; precision++)
+    tensor += fmax(operations[precision], 0);
+  double tensor_share = counters[COUNTER_TENSOR] / SHARE_ONE;
+  // The tensor cores were busy with a type that is not counted, so no pipe can be named.
+  if (tensor == 0 && tensor_share >= TELLING_SHARE && !(operations[PRECISION_FP16] > 0))
+    return (struct roofline){0};
+  for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
+    double peak = precision < PRECISION_FIRST_TENSOR
+                      ? roofline_peak(device->device, precision, roofline.clock_ghz)
+                      : tensor / replay->duration_ns / tensor_share;
+    double share = operations[precision] / busy_ns / peak;
+    // Compilers load constants with an FP16 instruction, so a little of that means nothing.
+    if (!(share > most) || !isfinite(peak) ||
+        (precision == PRECISION_FP16 && share < TELLING_SHARE))
+      continue;
+    most = share;
+    roofline.precision = precision;
+    roofline.peak_gflops = peak;
+  }
+  roofline.known = most >= 0;
+  return place(roofline, most,
+               (counters[COUNTER_READ_BYTES] + counters[COUNTER_WRITE_BYTES]) / busy_ns, device);
+}
+
+// Samples count a pipe's instructions, and not what they do. Taking each for a multiply-add gives a
+// bound. They do not tell a tensor core's precision, and so neither its peak.
+static struct roofline from_samples(const struct kernel *kernel, const double own[COUNTER_COUNT],
+                                    const struct device_result *device) {
+  struct roofline roofline = {
+      true, BASIS_SAMPLED, own[COUNTER_FP64] > own[COUNTER_FP32] ? PRECISION_FP64 : PRECISION_FP32,
+      .clock_ghz = clock_of(kernel, device->device)};
+  double share = fmax(own[COUNTER_FP32], own[COUNTER_FP64]);
+  if (own[COUNTER_TENSOR] > share) {
+    roofline.precision = PRECISION_SOME_TENSOR;
+    roofline.peak_gflops = NAN;
+    share = own[COUNTER_TENSOR];
+  } else if (isnan(own[COUNTER_TENSOR] + own[COUNTER_FP32] + own[COUNTER_FP64])) {
+    return (struct roofline){0};
+  } else {
+    roofline.peak_gflops = roofline_peak(device->device, roofline.precision, roofline.clock_ghz);
+    // Idle lanes do no work.
+    share *= fmin(own[COUNTER_LANES] / own[COUNTER_ISSUE], 1);
+  }
+  return place(roofline, clamp_share(share), own[COUNTER_READ_BYTES] + own[COUNTER_WRITE_BYTES],
+               device);
+}
+
+struct roofline roofline_of(const struct kernel *kernel, const double rates[COUNTER_COUNT],
+                            const struct device_result *device) {
+  struct roofline exact = kernel->replay ? from_replay(kernel, device) : (struct roofline){0};
+  // Beside other kernels, its distance from the roof is their doing.
+  return exact.known || is_crowded(kernel) ? exact : from_samples(kernel, rates, device);
+}

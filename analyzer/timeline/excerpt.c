@@ -1,0 +1,48 @@
+// The scan ends as soon as the excerpt is whole.
+#include "analyzer/timeline/excerpt.h"
+
+#include "analyzer/timeline/events.h"
+
+// A figure a thousand points wide shows nothing of more than this.
+enum { MAX_OPERATIONS = 5000 };
+
+struct taking {
+  const struct results *results;
+  struct excerpt *excerpt;
+  bool whole;
+};
+
+static bool visit(void *context, const struct event *event, struct ranges *ranges,
+                  struct error *error) {
+  (void)ranges;
+  struct taking *taking = context;
+  const struct results *results = taking->results;
+  struct excerpt *excerpt = taking->excerpt;
+  if (event->kind > EVENT_COPY || !event->inside || event->end_ns <= excerpt->span.start_ns)
+    return true;
+  excerpt->is_cut = excerpt->operations.count == MAX_OPERATIONS;
+  if (excerpt->is_step && event->start_ns >= excerpt->span.end_ns)
+    excerpt->is_cut = false, taking->whole = true;
+  if (excerpt->is_cut) excerpt->span.end_ns = event->start_ns, taking->whole = true;
+  if (taking->whole) return false;
+  if (!excerpt->is_step) {
+    if (!excerpt->operations.count) excerpt->span.start_ns = event->start_ns;
+    excerpt->span.end_ns = MAX(excerpt->span.end_ns, event->end_ns);
+  }
+  int64_t id = event->kind == EVENT_KERNEL ? results->kernel_ids[event->kernel->config] : UNKNOWN;
+  return (event->kind == EVENT_KERNEL && id == UNKNOWN) ||
+         ARRAY_PUSH(
+             &excerpt->operations,
+             (struct excerpt_operation){event->start_ns, event->end_ns, event->stream,
+                                        id == UNKNOWN ? NULL : &results->kernels.items[id]}) ||
+         FAIL_MEMORY(error);
+}
+
+bool excerpt_take(struct reader *reader, struct results *results, struct excerpt *excerpt,
+                  struct error *error) {
+  *excerpt = (struct excerpt){results->steady.usual, results->steady.steps > 0};
+  struct taking taking = {results, excerpt};
+  return timeline_scan(reader, results, 1 << RECORD_KERNEL | 1 << RECORD_COPY, visit, &taking,
+                       error) ||
+         taking.whole;
+}

@@ -1,0 +1,27 @@
+// Claims the trace's file name without destroying anything.
+#ifndef COLLECTOR_CLI_OUTPUT_FILE_H
+#define COLLECTOR_CLI_OUTPUT_FILE_H
+
+#include "schema/base/error.h"
+
+#include <limits.h>
+#include <stdint.h>
+
+struct output {
+  const char *path;
+  int claim;                   // holds a lock that tells other collectors the file is in use
+  char earlier[PATH_MAX + 16]; // where the file that had this name went; empty if there was none
+  int64_t readers_since_ns;    // since when a commit has waited for a reader, or 0
+};
+
+// Leaves an empty file at `path`.
+bool output_claim(struct output *output, const char *path, struct error *error);
+// Keeps new readers out, and is true once those inside have left, or have had 50 ms to. It never
+// blocks: ask again until it is true, commit, and then call output_admit_readers.
+bool output_ready_to_commit(struct output *output, int64_t now_ns);
+void output_admit_readers(struct output *output);
+// Removes the new file, and gives an earlier one its name back.
+void output_undo(const struct output *output);
+void output_release(struct output *output);
+
+#endif

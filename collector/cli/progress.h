@@ -1,0 +1,13 @@
+// What the launcher tells the user, always on standard error.
+#ifndef COLLECTOR_CLI_PROGRESS_H
+#define COLLECTOR_CLI_PROGRESS_H
+
+#include "collector/cli/output_file.h"
+#include "collector/session/session.h"
+
+// Says nothing unless standard error is a terminal and we are in its foreground.
+void summary_progress(const struct recording *recording, int64_t elapsed_ns);
+// The notes that call for action, then the closing line.
+void summary_final(const struct recording *recording, const struct output *output);
+
+#endif

@@ -1,0 +1,21 @@
+// Lists the copies of CUPTI on the machine, wherever CUDA was installed from.
+#ifndef COLLECTOR_CUDA_FIND_CUPTI_H
+#define COLLECTOR_CUDA_FIND_CUPTI_H
+
+#include "schema/base/error.h"
+
+// Returns true to end the search.
+typedef bool locate_visitor(const char *path, void *context);
+
+// Visits each file that may be a CUPTI for a driver of this version of CUDA, as in 12080. A path
+// without a folder is for the dynamic loader to find. `command` is the program being recorded,
+// whose own environment is searched too. True if a visit ended the search.
+bool locate_each(const char *command, int driver_version, locate_visitor *visit, void *context);
+
+// Says where locate_each looks, and how to install a copy there. It is false.
+bool locate_found_none(int driver_version, struct error *error);
+
+// Appends to the message the command that installs the newest CUPTI for this driver. It is false.
+bool locate_advise_install(int driver_version, struct error *error);
+
+#endif

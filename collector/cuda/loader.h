@@ -1,0 +1,100 @@
+// The CUDA driver and CUPTI, behind tables of function pointers. Nothing links against either.
+#ifndef COLLECTOR_CUDA_LOADER_H
+#define COLLECTOR_CUDA_LOADER_H
+
+#include "collector/cuda/cupti_params.h"
+#include "collector/protocol/messages.h"
+#include "schema/base/error.h"
+
+#include <cuda.h>
+
+// clang-format off
+#define DRIVER_FUNCTIONS(X) \
+  X(cuInit) X(cuDriverGetVersion) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
+  X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuCtxGetDevice) X(cuCtxPushCurrent) \
+  X(cuCtxPopCurrent) X(cuEventCreate) X(cuEventQuery) X(cuEventDestroy) \
+  X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphChildGraphNodeGetGraph)
+// Drivers before CUDA 12.5 lack this one, which is then NULL.
+#define NEWER_DRIVER_FUNCTIONS(X) X(cuCtxRecordEvent)
+
+#define TRACING_FUNCTIONS(X) \
+  X(cuptiGetVersion) X(cuptiGetResultString) X(cuptiSubscribe) X(cuptiEnableCallback) \
+  X(cuptiGetCallbackName) X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable) \
+  X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) X(cuptiActivityFlushAll) \
+  X(cuptiPCSamplingEnable) X(cuptiPCSamplingDisable) X(cuptiPCSamplingGetData) \
+  X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons) \
+  X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiRegisterComputeCrcCallback) \
+  X(cuptiGetSassToSourceCorrelation) X(cuptiActivityDisable) X(cuptiUnsubscribe) \
+  X(cuptiActivityConfigureUnifiedMemoryCounter) X(cuptiGetTimestamp)
+#define COUNTER_FUNCTIONS(X) \
+  X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerHostInitialize) \
+  X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostConfigAddMetrics) \
+  X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetConfigImage) \
+  X(cuptiProfilerHostGetNumOfPasses) X(cuptiProfilerHostEvaluateToGpuValues) \
+  X(cuptiPmSamplingEnable) X(cuptiPmSamplingDisable) X(cuptiPmSamplingSetConfig) \
+  X(cuptiPmSamplingStart) X(cuptiPmSamplingStop) X(cuptiPmSamplingDecodeData) \
+  X(cuptiPmSamplingGetCounterDataSize) X(cuptiPmSamplingCounterDataImageInitialize) \
+  X(cuptiPmSamplingGetCounterDataInfo) X(cuptiPmSamplingCounterDataGetSampleInfo)
+#define REPLAY_FUNCTIONS(X) \
+  X(cuptiProfilerHostGetBaseMetrics) X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerDisable) \
+  X(cuptiRangeProfilerGetCounterDataSize) X(cuptiRangeProfilerCounterDataImageInitialize) \
+  X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop) \
+  X(cuptiRangeProfilerDecodeData)
+
+#define FUNCTION_POINTER(name) __typeof__(name) *(name);
+extern struct driver { DRIVER_FUNCTIONS(FUNCTION_POINTER) NEWER_DRIVER_FUNCTIONS(FUNCTION_POINTER) } driver;
+extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) COUNTER_FUNCTIONS(FUNCTION_POINTER) REPLAY_FUNCTIONS(FUNCTION_POINTER) } cupti;
+// clang-format on
+
+// Values of cuptiGetVersion.
+enum {
+  OLDEST_CUPTI = 18,                       // 12.0 and 12.1
+  FIRST_CUPTI_WITH_STALLS = 22,            // 12.4
+  FIRST_CUPTI_WITH_COUNTERS = 24,          // 12.6
+  FIRST_CUPTI_WITH_CONCURRENT_STALLS = 26, // 12.8
+  FIRST_UNKNOWN_CUPTI = 140000, // whose records may have other layouts than those we decode
+};
+
+// The copy of CUPTI that this process calls. Its version is UNKNOWN until one is loaded.
+extern struct cupti_in_use {
+  const char *path;
+  int64_t version;
+  clockid_t clock;     // that it stamps records with
+  _Atomic bool denied; // a call has failed because the counters are forbidden, or another tool's
+} cupti_in_use;
+
+bool nvidia_load_driver(struct error *error);
+bool nvidia_start_driver(struct error *error);
+bool nvidia_driver_has(const char *function);
+// The version of CUDA that the loaded driver is for, as in 12080.
+int nvidia_driver_version(void);
+// The release of CUDA that a version of CUPTI came with, in the same form.
+int nvidia_cupti_release(int64_t version);
+
+// The minor number of a release of CUDA 12, for messages.
+static inline int nvidia_cupti_minor(int64_t version) {
+  return nvidia_cupti_release(version) % 1000 / 10;
+}
+
+// Each includes those before it. Stalls need a library that takes 100 MB and 0.1 s to load.
+// Counters need functions that CUPTI has from 12.6 on, and replays from 12.6 Update 2.
+enum cupti_use { FOR_TRACING, FOR_STALLS, FOR_COUNTERS, FOR_REPLAYS };
+// Loads this copy, for tracing. A process can use only one. From 13.2 on, CUPTI needs a driver.
+bool nvidia_open_cupti(const char *path, struct error *error);
+// Unless a copy is open, takes the one that the program has loaded, or else the launcher's choice,
+// or else the first that it finds.
+bool nvidia_load_cupti(enum cupti_use use, struct error *error);
+// What to add to a time from CUPTI to have it on clock_record_ns. It is 0 unless copies that stamp
+// by different clocks meet in one run.
+static inline int64_t nvidia_time_offset_ns(void) {
+  return clock_offset_ns(cupti_in_use.clock, clock_of_records);
+}
+
+// False, with the call's name and any remedy in the message, unless `result` is success.
+bool nvidia_check(CUptiResult result, const char *call, struct error *error);
+#define CUPTI(error, call, ...) nvidia_check(cupti.call(__VA_ARGS__), #call, error)
+
+// As nvidia-smi writes it.
+bool nvidia_uuid(CUdevice device, char text[UUID_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,35 @@
+// Brings a context to rest, which the stall sampler needs in order to start or stop.
+//
+// A sync would do it, but would hang two kernels that wait for each other and would break a stream
+// capture. So every driver call that adds work or changes resources passes a gate. One thread
+// closes it, lets the calls inside leave, and polls for the GPU to fall idle. Each wait has a
+// deadline, at which the gate opens again and the hand-over is skipped.
+#ifndef COLLECTOR_INJECT_CONTROL_QUIESCE_H
+#define COLLECTOR_INJECT_CONTROL_QUIESCE_H
+
+#include "collector/cuda/loader.h"
+
+void gate_enter(void);
+void gate_leave(void);
+
+// Call from inside the gate, with 1 when a stream capture begins and -1 when one ends.
+void gate_count_capture(int change);
+bool gate_capturing(void);
+
+// If true, `context` is idle and stays so until gate_open. If false, the gate is open.
+// The caller must be outside the gate, and only one thread at a time may call.
+bool gate_drain(CUcontext context, int64_t patience_ns);
+void gate_open(void);
+// When the first thread began to wait during the latest drain, or 0 if none did.
+int64_t gate_waited_since_ns(void);
+// The process is exiting. A launch from another thread can crash while CUDA is torn down, and our
+// delays would tip that race, so those wait in gate_park until the process is gone. It may yet join
+// them, so they wait only until this time.
+void gate_announce_exit(int64_t until_ns);
+void gate_park(void);
+// Until it opens, calls wait without a deadline: work that slipped in would be corrupted.
+void gate_bolt(void);
+// For the thread that has closed the gate. False if the context is still busy at the deadline.
+bool gate_await_idle(CUcontext context, int64_t deadline_ns);
+
+#endif

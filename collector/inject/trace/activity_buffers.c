@@ -1,0 +1,51 @@
+// CUPTI withholds a buffer while one record in it is unfinished, so on a busy GPU records arrive
+// only as buffers fill, and a program that is killed loses those of the buffer under way. The size
+// therefore follows the pace at which work ends, and not that at which it is launched.
+#include "collector/inject/trace/activity_buffers.h"
+
+#include "collector/protocol/record_clock.h"
+#include "schema/base/array.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+enum { SMALLEST = 1 << 10, LARGEST = 1 << 20 };
+// A long queue is split into about this many buffers, whatever is known of its pace.
+enum { PARTS_OF_A_QUEUE = 32 };
+// A full queue of graphs holds 0.2 MB for each node. Past this part of the machine's memory, the
+// records are being made faster than they can be passed on.
+enum { MOST_OF_MEMORY = 16 };
+#define HALF_LIFE (50 * MILLISECOND)
+
+static _Atomic int64_t lent_bytes, recent_bytes, faded_ns;
+
+// Threads that race here only blur the estimate.
+static void fade_recent(void) {
+  int64_t now_ns = clock_steady_ns(), halvings = (now_ns - faded_ns) / HALF_LIFE;
+  if (halvings <= 0) return;
+  faded_ns = now_ns;
+  recent_bytes = recent_bytes >> MIN(halvings, 32);
+}
+
+void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
+  fade_recent();
+  int64_t recent = recent_bytes, lent = lent_bytes,
+          wanted = MAX(recent / 2, lent / PARTS_OF_A_QUEUE);
+  *size = (size_t)MAX(SMALLEST, MIN(wanted, LARGEST)) / SMALLEST * SMALLEST;
+  bool has_room = wanted < LARGEST || lent < get_phys_pages() * getpagesize() / MOST_OF_MEMORY;
+  *buffer = has_room ? malloc(*size) : NULL;
+  if (!*buffer) *size = 0;
+  lent_bytes += (int64_t)*size;
+  *max_records = 0;
+}
+
+void buffers_take_back(uint8_t *buffer, size_t size, size_t used) {
+  free(buffer);
+  fade_recent();
+  recent_bytes += (int64_t)used;
+  lent_bytes -= (int64_t)size;
+}
+
+bool buffers_all_back(void) { return !lent_bytes; }

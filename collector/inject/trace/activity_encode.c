@@ -1,0 +1,149 @@
+// What launches have in common is sent once a batch, and the outbox is locked once.
+#include "collector/inject/trace/activity_encode.h"
+
+#include "collector/inject/connection.h"
+#include "schema/base/hash.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+// Without a carve-out, the older cache preference stands for one.
+static int64_t carveout_percent(const CUpti_ActivityKernel9 *kernel) {
+  if (kernel->isSharedMemoryCarveoutRequested)
+    return kernel->sharedMemoryCarveoutRequested <= 100 ? kernel->sharedMemoryCarveoutRequested
+                                                        : UNKNOWN;
+  switch (kernel->cacheConfig.config.requested) {
+  case CU_FUNC_CACHE_PREFER_SHARED: return 100;
+  case CU_FUNC_CACHE_PREFER_EQUAL: return 50;
+  case CU_FUNC_CACHE_PREFER_L1: return 0;
+  default: return UNKNOWN;
+  }
+}
+
+static void put(struct batch *batch, enum message_type type, const void *body) {
+  batch->records += type != MESSAGE_SHAPE;
+  batch->broken = batch->broken || !wire_put(&batch->messages, type, body, NULL);
+}
+
+// A record without times keeps its zeroes.
+static int64_t time_of(const struct batch *batch, uint64_t stamp) {
+  return stamp ? (int64_t)(stamp + (uint64_t)batch->offset_ns) : 0;
+}
+
+// Later versions of each record begin with the version used here. The name is left out.
+static struct shape_message shape_of(const CUpti_ActivityKernel9 *kernel) {
+  int64_t cluster_blocks = (int64_t)kernel->clusterX * kernel->clusterY * kernel->clusterZ;
+  return (struct shape_message){
+      .stream = kernel->streamId,
+      .in_graph = kernel->graphId != 0,
+      .config = {.device = kernel->deviceId,
+                 .grid_x = kernel->gridX,
+                 .grid_y = kernel->gridY,
+                 .grid_z = kernel->gridZ,
+                 .block_x = kernel->blockX,
+                 .block_y = kernel->blockY,
+                 .block_z = kernel->blockZ,
+                 .cluster_blocks = cluster_blocks,
+                 .max_active_clusters =
+                     cluster_blocks ? (int64_t)kernel->maxActiveClusters : UNKNOWN,
+                 .registers = kernel->registersPerThread,
+                 .static_shared_bytes = kernel->staticSharedMemory,
+                 .dynamic_shared_bytes = kernel->dynamicSharedMemory,
+                 .local_bytes = kernel->localMemoryPerThread,
+                 .carveout_percent = carveout_percent(kernel)}};
+}
+
+// Names are compared by address, which holds for as long as their buffer does.
+static bool are_alike(const CUpti_ActivityKernel9 *a, const CUpti_ActivityKernel9 *b) {
+  struct shape_message shapes[] = {shape_of(a), shape_of(b)};
+  return a->name == b->name && !memcmp(&shapes[0], &shapes[1], sizeof *shapes);
+}
+
+static void pass_kernel(struct batch *batch, const CUpti_ActivityKernel9 *kernel) {
+  uint64_t hash = hash_step(
+      hash_step(0, (uintptr_t)kernel->name ^ (uint64_t)kernel->streamId << 48),
+      (uint64_t)kernel->gridX << 32 ^ (uint64_t)kernel->gridY << 16 ^ (uint64_t)kernel->gridZ);
+  struct known_shape *known = &batch->known[hash % COUNT_OF(batch->known)];
+  if (!known->kernel || !are_alike(known->kernel, kernel)) {
+    struct shape_message shape = shape_of(kernel);
+    if ((shape.config.name = link_name(kernel->name ?: "(unnamed)")) == UNKNOWN) return;
+    *known = (struct known_shape){kernel, shape.id = batch->shapes++};
+    put(batch, MESSAGE_SHAPE, &shape);
+  }
+  put(batch, MESSAGE_KERNEL,
+      &(struct kernel_message){time_of(batch, kernel->start), time_of(batch, kernel->end),
+                               kernel->correlationId, known->id});
+}
+
+static enum memory_kind memory_kind(unsigned kind) {
+  switch (kind) {
+  case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE: return MEMORY_PAGEABLE;
+  case CUPTI_ACTIVITY_MEMORY_KIND_PINNED: return MEMORY_PINNED;
+  case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE:
+  case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC:
+  case CUPTI_ACTIVITY_MEMORY_KIND_ARRAY: return MEMORY_DEVICE;
+  case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
+  case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC: return MEMORY_MANAGED;
+  default: return MEMORY_UNKNOWN;
+  }
+}
+
+static enum copy_direction copy_direction(unsigned kind) {
+  switch (kind) {
+  case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+  case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA: return COPY_TO_DEVICE;
+  case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+  case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: return COPY_TO_HOST;
+  case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
+  case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
+  case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
+  case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA: return COPY_ON_DEVICE;
+  case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: return COPY_TO_PEER;
+  default: return COPY_OTHER;
+  }
+}
+
+// The records of copies, peer copies and sets name these members alike.
+#define PASS_COPY(batch, record, direction, from, to)                                              \
+  put(batch, MESSAGE_COPY,                                                                         \
+      &(struct copy_message){(record)->deviceId,                                                   \
+                             {time_of(batch, (record)->start), time_of(batch, (record)->end),      \
+                              (record)->streamId, (record)->correlationId,                         \
+                              (int64_t)(record)->bytes, direction, from, to}})
+
+// Faults that are served together come as a record for each address, all with the same times.
+static void pass_fault(struct batch *batch, const CUpti_ActivityUnifiedMemoryCounter2 *fault) {
+  static _Atomic uint64_t latest;
+  if (fault->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT &&
+      atomic_exchange(&latest, fault->start) != fault->start)
+    put(batch, MESSAGE_FAULT,
+        &(struct fault_record){time_of(batch, fault->start), time_of(batch, fault->end),
+                               fault->srcId});
+}
+
+void batch_add(struct batch *batch, const void *record) {
+  const CUpti_ActivityMemcpy5 *copy = record;
+  const CUpti_ActivityMemcpyPtoP4 *peer = record;
+  const CUpti_ActivityMemset4 *set = record;
+  switch (((const CUpti_Activity *)record)->kind) {
+  case CUPTI_ACTIVITY_KIND_KERNEL:
+  case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: pass_kernel(batch, record); break;
+  case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: pass_fault(batch, record); break;
+  case CUPTI_ACTIVITY_KIND_MEMCPY:
+    PASS_COPY(batch, copy, copy_direction(copy->copyKind), memory_kind(copy->srcKind),
+              memory_kind(copy->dstKind));
+    break;
+  case CUPTI_ACTIVITY_KIND_MEMCPY2:
+    PASS_COPY(batch, peer, COPY_TO_PEER, MEMORY_DEVICE, MEMORY_DEVICE);
+    break;
+  case CUPTI_ACTIVITY_KIND_MEMSET:
+    PASS_COPY(batch, set, COPY_SET, MEMORY_UNKNOWN, memory_kind(set->memoryKind));
+    break;
+  default: break;
+  }
+}
+
+void batch_finish(struct batch *batch) {
+  link_put_all(batch->broken ? NULL : &batch->messages, batch->records);
+  wire_free(&batch->messages);
+}

@@ -1,0 +1,43 @@
+// Which driver calls are watched, and what each means.
+#ifndef COLLECTOR_INJECT_TRACE_DRIVER_API_TABLE_H
+#define COLLECTOR_INJECT_TRACE_DRIVER_API_TABLE_H
+
+#include "schema/records.h"
+
+enum call_effect {
+  EFFECT_NONE,
+  EFFECT_LAUNCH,    // parameters that begin as cuLaunchKernel's do
+  EFFECT_LAUNCH_EX, // as cuLaunchKernelEx's
+  EFFECT_LAUNCH_GRAPH,
+  EFFECT_INSTANTIATE_GRAPH, // parameters that begin as cuGraphInstantiateWithFlags's do
+  EFFECT_SWITCH_NODE,
+  EFFECT_CREATE_STREAM,
+  EFFECT_BEGIN_CAPTURE,
+  EFFECT_END_CAPTURE,
+  EFFECT_RETAIN_CONTEXT,
+  EFFECT_SHARE_MEMORY,  // with another process, GPU or API
+  EFFECT_ALLOCATE_HOST, // parameters that begin as cuMemAllocHost's do
+  EFFECT_FIND_MANAGED,
+  EFFECT_REGISTER_HOST,
+  // These three may make or find memory on the host.
+  EFFECT_CREATE_MEMORY,
+  EFFECT_CREATE_POOL,
+  EFFECT_FIND_POOL,
+  EFFECT_COPY_TO_HOST,
+  EFFECT_START_PROFILE,
+  EFFECT_STOP_PROFILE,
+  EFFECT_SPLIT_DEVICE,
+};
+
+struct call_rule {
+  const char *prefix; // so one rule covers a call's _v2 and per-thread-stream forms
+  enum call_role role;
+  enum call_effect effect;
+  bool frequent; // and so it is recorded only when it is slow
+  bool managed;  // it gives the program managed memory
+};
+
+// NULL for a call that is not watched.
+const struct call_rule *call_table_find(const char *name);
+
+#endif

@@ -1,0 +1,171 @@
+// Serves NVTX's range calls. Doing so here, not through CUPTI, lets a range open before CUDA
+// starts.
+#include "collector/inject/connection.h"
+#include "collector/protocol/record_clock.h"
+
+#include <iconv.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
+
+enum { MAX_DOMAINS = 64, MAX_WIDE_BYTES = 4096, MAX_DEPTH = 1 << 16 };
+
+// A domain's handle points at its name here. Slot 0 is the default domain, which has none.
+static _Atomic(const char *) domains[MAX_DOMAINS];
+static _Atomic int64_t started_ranges;
+static _Thread_local int depths[MAX_DOMAINS];
+
+static int domain_slot(nvtxDomainHandle_t domain) {
+  return domain ? (int)((_Atomic(const char *) *)domain - domains) : 0;
+}
+
+// iconv, unlike printf, does not go by the program's locale. A name that is too long is cut.
+static const char *narrowed(const wchar_t *wide, char text[MAX_WIDE_BYTES]) {
+  int saved_errno = errno;
+  iconv_t converter = iconv_open("UTF-8//IGNORE", "WCHAR_T");
+  char *in = (char *)wide, *out = text;
+  size_t left = wide ? wcslen(wide) * sizeof *wide : 0, room = MAX_WIDE_BYTES - 1;
+  if ((intptr_t)converter != -1) {
+    iconv(converter, &in, &left, &out, &room);
+    iconv_close(converter);
+  }
+  *out = 0;
+  errno = saved_errno;
+  return text;
+}
+
+static void open_range(int64_t id, int slot, const nvtxEventAttributes_t *event) {
+  char buffer[MAX_WIDE_BYTES];
+  const char *name = NULL;
+  int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
+  if (type == NVTX_MESSAGE_TYPE_ASCII) name = event->message.ascii;
+  if (type == NVTX_MESSAGE_TYPE_UNICODE) name = narrowed(event->message.unicode, buffer);
+  if (type == NVTX_MESSAGE_TYPE_REGISTERED) name = (const char *)event->message.registered;
+  struct range_start_message start = {id, clock_record_ns(), link_thread(),
+                                      slot ? link_name(domains[slot]) : UNKNOWN};
+  link_put(MESSAGE_RANGE_START, &start, name);
+}
+
+static void end_range(nvtxRangeId_t id) {
+  link_put(MESSAGE_RANGE_END, &(struct range_end_message){(int64_t)id, clock_record_ns()}, NULL);
+}
+
+// A pushed range is known by its place in a thread's stack. Started ranges have positive ids.
+static int64_t stack_id(int slot, int depth) {
+  return -((link_thread() * MAX_DOMAINS + slot) * MAX_DEPTH + depth % MAX_DEPTH);
+}
+
+static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
+  int slot = domain_slot(domain);
+  open_range(stack_id(slot, depths[slot]), slot, event);
+  return depths[slot]++;
+}
+
+static int domain_pop(nvtxDomainHandle_t domain) {
+  int slot = domain_slot(domain);
+  if (!depths[slot]) return -1;
+  end_range((nvtxRangeId_t)stack_id(slot, --depths[slot]));
+  return depths[slot];
+}
+
+static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
+  int64_t id = ++started_ranges;
+  open_range(id, domain_slot(domain), event);
+  return (nvtxRangeId_t)id;
+}
+
+static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
+  (void)domain;
+  end_range(id);
+}
+
+// Past MAX_DOMAINS, ranges fall into the default domain.
+static nvtxDomainHandle_t domain_create(const char *name) {
+  char *copy = name ? strdup(name) : NULL;
+  for (size_t slot = 1; copy && slot < MAX_DOMAINS; slot++) {
+    const char *found = NULL;
+    bool claimed = atomic_compare_exchange_strong(&domains[slot], &found, copy);
+    if (!claimed && strcmp(found, name) != 0) continue;
+    if (!claimed) free(copy);
+    return (nvtxDomainHandle_t)&domains[slot];
+  }
+  free(copy);
+  return NULL;
+}
+
+// NVTX has no call that releases a registered string.
+static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char *text) {
+  (void)domain;
+  return text ? (nvtxStringHandle_t)strdup(text) : NULL;
+}
+
+static nvtxDomainHandle_t domain_create_wide(const wchar_t *name) {
+  char buffer[MAX_WIDE_BYTES];
+  return domain_create(narrowed(name, buffer));
+}
+
+static nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t *text) {
+  char buffer[MAX_WIDE_BYTES];
+  return register_string(domain, narrowed(text, buffer));
+}
+
+#define EVENT(type, member, text)                                                                  \
+  &(nvtxEventAttributes_t) { .messageType = NVTX_MESSAGE_TYPE_##type, .message.member = (text) }
+
+static int push_event(const nvtxEventAttributes_t *event) { return domain_push(NULL, event); }
+static int push_text(const char *text) { return push_event(EVENT(ASCII, ascii, text)); }
+static int push_wide(const wchar_t *text) { return push_event(EVENT(UNICODE, unicode, text)); }
+static int pop(void) { return domain_pop(NULL); }
+static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event) {
+  return domain_start(NULL, event);
+}
+static nvtxRangeId_t start_text(const char *text) { return start_event(EVENT(ASCII, ascii, text)); }
+static nvtxRangeId_t start_wide(const wchar_t *text) {
+  return start_event(EVENT(UNICODE, unicode, text));
+}
+
+#define HANDLER(module, call, function)                                                            \
+  { NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##call, (NvtxFunctionPointer)(function) }
+static const struct {
+  NvtxCallbackModule module;
+  unsigned id;
+  NvtxFunctionPointer function;
+} handlers[] = {
+    HANDLER(CORE, RangePushEx, push_event),
+    HANDLER(CORE, RangePushA, push_text),
+    HANDLER(CORE, RangePushW, push_wide),
+    HANDLER(CORE, RangePop, pop),
+    HANDLER(CORE, RangeStartEx, start_event),
+    HANDLER(CORE, RangeStartA, start_text),
+    HANDLER(CORE, RangeStartW, start_wide),
+    HANDLER(CORE, RangeEnd, end_range),
+    HANDLER(CORE2, DomainRangePushEx, domain_push),
+    HANDLER(CORE2, DomainRangePop, domain_pop),
+    HANDLER(CORE2, DomainRangeStartEx, domain_start),
+    HANDLER(CORE2, DomainRangeEnd, domain_end),
+    HANDLER(CORE2, DomainCreateA, domain_create),
+    HANDLER(CORE2, DomainCreateW, domain_create_wide),
+    HANDLER(CORE2, DomainRegisterStringA, register_string),
+    HANDLER(CORE2, DomainRegisterStringW, register_wide),
+};
+
+// Each library in the program that uses NVTX has its own tables, and calls this once.
+int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
+  const NvtxExportTableCallbacks *exports = get_table(NVTX_ETID_CALLBACKS);
+  if (!exports || !getenv(ENV_SOCKET)) return 0;
+  link_prepare();
+  for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+    NvtxFunctionTable table;
+    unsigned size;
+    if (exports->GetModuleFunctionTable(handlers[i].module, &table, &size) &&
+        handlers[i].id < size && table[handlers[i].id])
+      *table[handlers[i].id] = handlers[i].function;
+  }
+  return 1;
+}

@@ -1,0 +1,48 @@
+// One device's PM sampling: the calls to CUPTI, in the order that the hardware demands.
+#ifndef COLLECTOR_PM_SAMPLER_PM_SAMPLING_H
+#define COLLECTOR_PM_SAMPLER_PM_SAMPLING_H
+
+#include "collector/pm_sampler/metrics.h"
+
+// Room for a burst that overruns, after the short ones that the image may already hold.
+enum { IMAGE_SAMPLES = BURST_SAMPLES + 250 };
+
+// All zeroes is a valid start.
+struct counters {
+  size_t device;
+  char uuid[UUID_TEXT_SIZE];
+  bool cycle_trigger;
+  double peak_dram_gb_per_s;
+  struct metrics metrics;
+  CUpti_PmSampling_Object *object; // NULL while disabled
+  int64_t interval_ns;
+  uint8_t *image;
+  size_t image_size;
+  size_t decoded, evaluated; // entries of the image
+  struct span spans[IMAGE_SAMPLES];
+};
+
+// Starts the driver and the profiler, which is slow and needs no device yet.
+bool counters_initialize(const char *cupti_path, struct error *error);
+bool counters_attach(struct counters *counters, const char *uuid, struct error *error);
+void counters_free(struct counters *counters);
+
+// The interval cannot change while enabled: CUPTI accepts a second one and ignores it.
+bool counters_enable(struct counters *counters, int64_t interval_ns, struct error *error);
+bool counters_disable(struct counters *counters, struct error *error);
+
+// Frees most of the memory until the next enable. Call only while disabled, with all evaluated.
+void counters_drop_image(struct counters *counters);
+
+// A burst must be stopped and decoded before the next can start.
+bool counters_start(struct counters *counters, struct error *error);
+bool counters_stop(struct counters *counters, struct error *error);
+// If the hardware buffer overflowed, the burst is `lost`, and the sampler is left disabled.
+bool counters_decode(struct counters *counters, bool *lost, struct error *error);
+
+// Hands over each decoded sample. It works while disabled, so it need not delay a hand-over.
+bool counters_evaluate(struct counters *counters,
+                       bool (*take)(void *context, const struct sample_record *), void *context,
+                       struct error *error);
+
+#endif

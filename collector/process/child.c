@@ -1,0 +1,161 @@
+// The program gets our streams, process group and signal state, as it would from a shell.
+#include "collector/process/child.h"
+
+#include "collector/process/group_signals.h"
+#include "schema/base/array.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+static const int stopping[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+
+bool program_prepare(struct program *program, struct error *error) {
+  sigset_t taken;
+  sigemptyset(&taken);
+  sigaddset(&taken, SIGCHLD);
+  for (size_t i = 0; i < COUNT_OF(forwarded); i++) sigaddset(&taken, forwarded[i]);
+  *program = (struct program){.signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
+  // A closed standard error or a full quota must give an error, and not end the recording.
+  sigaddset(&taken, SIGPIPE);
+  sigaddset(&taken, SIGXFSZ);
+  for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&taken, stopping[i]);
+  sigprocmask(SIG_BLOCK, &taken, &program->original_mask);
+  program->witness = witness_start();
+  // Were SIGCHLD ignored, the program's status would be lost.
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &program->original_child_action);
+  return program->signals >= 0 || FAIL(error, "cannot watch for signals: %s", strerror(errno));
+}
+
+// One message covers both variables, since a tool that sets one sets the other.
+static bool claim_variable(const char *name, const char *library) {
+  static bool said;
+  const char *before = getenv(name);
+  if (before && *before && strcmp(before, library) != 0 && !said) {
+    fprintf(stderr, "gpucollect: %s named another tool, which is left out of this run\n", name);
+    said = true;
+  }
+  return !setenv(name, library, 1);
+}
+
+bool program_find_library(char path[PATH_MAX], struct error *error) {
+  char self[PATH_MAX];
+  if (!realpath("/proc/self/exe", self))
+    return FAIL(error, "cannot read /proc/self/exe: %s", strerror(errno));
+  snprintf(path, PATH_MAX, "%s/lib/libgpucollect.so", dirname(dirname(self)));
+  return !access(path, R_OK) ||
+         FAIL(error, "%s: %s; keep bin/ and lib/ side by side", path, strerror(errno));
+}
+
+bool program_set_environment(const char *socket_name, const char *mode,
+                             const struct window_plan *plan, struct error *error) {
+  char library[PATH_MAX], numbers[80];
+  if (!program_find_library(library, error)) return false;
+  if (plan)
+    snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %" PRId64, plan->from_ns,
+             plan->until_ns, plan->by_calls);
+  return (claim_variable("CUDA_INJECTION64_PATH", library) &&
+          claim_variable("NVTX_INJECTION64_PATH", library) && !setenv(ENV_SOCKET, socket_name, 1) &&
+          !setenv(ENV_MODE, mode, 1) &&
+          !(plan ? setenv(ENV_WINDOW, numbers, 1) : unsetenv(ENV_WINDOW))) ||
+         FAIL_MEMORY(error);
+}
+
+int program_start(struct program *program, char *const arguments[], struct error *error) {
+  // The pipe closes at a successful exec, and otherwise carries the reason.
+  int ends[2], failure = 0;
+  pid_t pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+  if (pid < 0) {
+    error_set(error, "cannot start a process: %s", strerror(errno));
+    return EXIT_OURS;
+  }
+  if (pid == 0) {
+    sigaction(SIGCHLD, &program->original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &program->original_mask, NULL);
+    execvp(arguments[0], arguments);
+    failure = errno;
+    _exit(write(ends[1], &failure, sizeof failure) > 0 ? EXIT_CANNOT_RUN : EXIT_OURS);
+  }
+  close(ends[1]);
+  bool started = read(ends[0], &failure, sizeof failure) <= 0;
+  close(ends[0]);
+  if (started) {
+    program->pid = pid;
+    return 0;
+  }
+  waitpid(pid, NULL, 0);
+  error_set(error, "cannot run %s: %s", arguments[0], strerror(failure));
+  return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+// A terminal signals its foreground group, which the program is in unless it has chosen to leave.
+static bool has_reached(const struct program *program, const struct signalfd_siginfo *info) {
+  bool to_group = witness_saw(program->witness, (int)info->ssi_signo);
+  return (info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP && info->ssi_signo != SIGALRM) ||
+         (to_group && getpgid(program->pid) == getpgrp());
+}
+
+// Signals to stop stay pending until the program has obeyed them, which it need not. The kernel
+// drops them if the job is continued first.
+static void stop_if_asked(void) {
+  sigset_t stops, before;
+  sigemptyset(&stops);
+  for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&stops, stopping[i]);
+  sigprocmask(SIG_UNBLOCK, &stops, &before);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+void program_read_signals(struct program *program) {
+  for (struct signalfd_siginfo info; read(program->signals, &info, sizeof info) == sizeof info;) {
+    if (info.ssi_signo == SIGCHLD) continue;
+    if (!program->pid)
+      program->interrupted = true;
+    else if (!has_reached(program, &info))
+      kill(program->pid, (int)info.ssi_signo);
+  }
+  for (int status;
+       program->pid && waitpid(program->pid, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
+    program->stopped = WIFSTOPPED(status);
+    if (program->stopped || WIFCONTINUED(status)) continue;
+    program->wait_status = status;
+    program->pid = 0;
+    // Ignoring a signal drops it, if it is pending.
+    for (size_t i = 0; i < COUNT_OF(stopping); i++)
+      signal(stopping[i], signal(stopping[i], SIG_IGN));
+  }
+  if (program->stopped || !program->pid) stop_if_asked();
+}
+
+void program_await(struct program *program) {
+  while (program->pid) {
+    poll(&(struct pollfd){program->signals, POLLIN, 0}, 1, -1);
+    program_read_signals(program);
+  }
+}
+
+int program_status(const struct program *program) {
+  int status = program->wait_status;
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void program_mirror_signal(const struct program *program) {
+  if (!WIFSIGNALED(program->wait_status)) return;
+  int number = WTERMSIG(program->wait_status);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  prctl(PR_SET_DUMPABLE, 0); // A core of ours would replace the program's.
+  signal(number, SIG_DFL);
+  sigprocmask(SIG_UNBLOCK, &only, NULL);
+  raise(number);
+}

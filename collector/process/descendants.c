@@ -1,0 +1,209 @@
+// A process is the program's if its parent is, or if it has our socket's name in its environment.
+// Adopting orphans as a subreaper would tell too, but would hang one that waits for its parent to
+// become init.
+#include "collector/process/descendants.h"
+
+#include "collector/cuda/driver_threads.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Starting CUDA and making a context takes several times this long, so no scan can miss a process
+// that does so. The context itself may last only a moment, so it is then watched for closely.
+#define SHORTEST_SCAN_INTERVAL (50 * MILLISECOND)
+#define CLOSE_SCAN_INTERVAL MILLISECOND
+#define CLOSE_WATCH (3 * SECOND)
+// On a machine with very many processes, scans take no more than a hundredth of a core.
+enum { INTERVAL_IN_SCAN_TIMES = 100 };
+enum { FIELDS_FROM_NAME_TO_PARENT = 2, FIELDS_FROM_NAME_TO_START = 20, MOST_GENERATIONS = 256 };
+
+// A process only ever moves down this list.
+enum kinship { STRANGER, DESCENDANT, STARTED_CUDA, HAS_CONTEXT, ACCOUNTED_FOR };
+
+struct process_status {
+  char name[32];
+  int64_t parent, start; // the start is in ticks since boot, or UNKNOWN if the process is gone
+};
+
+struct unrecorded {
+  int64_t pid;
+  struct process_status status;
+  const char *cause;
+};
+
+static FILE *open_about(int64_t pid, const char *name) {
+  char path[NAME_MAX + 64];
+  snprintf(path, sizeof path, "/proc/%" PRId64 "/%s", pid, name);
+  return fopen(path, "re");
+}
+
+static void read_about(int64_t pid, const char *name, char *text, size_t size) {
+  FILE *file = open_about(pid, name);
+  text[file ? fread(text, 1, size - 1, file) : 0] = 0;
+  if (file) fclose(file);
+}
+
+static int64_t field_after(const char *name_end, int fields) {
+  while (name_end && fields--) name_end = strchr(name_end + 1, ' ');
+  return name_end ? strtoll(name_end, NULL, 10) : UNKNOWN;
+}
+
+static struct process_status status_of(int64_t pid) {
+  char line[1024];
+  read_about(pid, "stat", line, sizeof line);
+  const char *name = strchr(line, '('), *end = strrchr(line, ')');
+  struct process_status status = {"", field_after(end, FIELDS_FROM_NAME_TO_PARENT),
+                                  field_after(end, FIELDS_FROM_NAME_TO_START)};
+  if (name && end)
+    snprintf(status.name, sizeof status.name, "%.*s", (int)(end - name - 1), name + 1);
+  return status;
+}
+
+// An older process is none of ours, and if it has hung, reading its environment would hang too.
+static bool is_older_than_us(const struct process_status *status) {
+  static int64_t own_start;
+  own_start = own_start ?: status_of(getpid()).start;
+  return status->start < own_start;
+}
+
+static bool has_our_variable(const struct descendants *descendants, int64_t pid) {
+  char wanted[128], *variable = NULL;
+  snprintf(wanted, sizeof wanted, ENV_SOCKET "=%s", descendants->socket_name);
+  FILE *file = open_about(pid, "environ");
+  size_t size = 0;
+  bool found = false;
+  while (file && !found && getdelim(&variable, &size, 0, file) > 0)
+    found = !strcmp(variable, wanted);
+  free(variable);
+  if (file) fclose(file);
+  return found;
+}
+
+static bool is_descendant(const struct descendants *descendants, int64_t pid) {
+  for (int generation = 0; generation < MOST_GENERATIONS; generation++) {
+    int64_t known = hashmap_find(&descendants->kinship, &pid, sizeof pid);
+    if (known != UNKNOWN) return known != STRANGER;
+    if (pid == descendants->program_pid) return true;
+    struct process_status status = status_of(pid);
+    if (is_older_than_us(&status)) return false;
+    // The environment counts only for an orphan, whose parent is now an older process.
+    struct process_status parent = status_of(status.parent);
+    if (is_older_than_us(&parent)) return has_our_variable(descendants, pid);
+    pid = status.parent;
+  }
+  return false;
+}
+
+// The next process or thread in a folder of /proc, or 0 at its end.
+static int64_t next_id(DIR *folder) {
+  int64_t id = 0;
+  for (struct dirent *entry; folder && !id && (entry = readdir(folder));)
+    id = strtoll(entry->d_name, NULL, 10);
+  return id;
+}
+
+// Any user may read the names of a process's threads.
+static enum kinship progress_of(int64_t pid) {
+  char path[64], name[32];
+  snprintf(path, sizeof path, "/proc/%" PRId64 "/task", pid);
+  DIR *threads = opendir(path);
+  enum kinship progress = DESCENDANT;
+  for (int64_t thread; progress != HAS_CONTEXT && (thread = next_id(threads));) {
+    snprintf(path, sizeof path, "task/%" PRId64 "/comm", thread);
+    if (thread == pid) continue;
+    read_about(pid, path, name, sizeof name);
+    name[strcspn(name, "\n")] = 0;
+    if (is_driver_thread(name)) progress = is_context_thread(name) ? HAS_CONTEXT : STARTED_CUDA;
+  }
+  if (threads) closedir(threads);
+  return progress;
+}
+
+static const char *cause_of(const struct descendants *descendants, int64_t pid) {
+  char path[64];
+  struct stat folder;
+  snprintf(path, sizeof path, "/proc/%" PRId64, pid);
+  if (!stat(path, &folder) && folder.st_uid != geteuid())
+    return "it runs as another user. Run gpucollect as that user, as in: sudo gpucollect PROGRAM";
+  if (!has_our_variable(descendants, pid))
+    return "it was started without our environment variables, as by env -i. Put gpucollect after "
+           "the command that clears them";
+  return "it did not load libgpucollect.so, or could not reach gpucollect. See that it keeps "
+         "CUDA_INJECTION64_PATH, and start gpucollect inside any container or sandbox";
+}
+
+static void add_unrecorded(struct descendants *descendants, int64_t pid) {
+  struct unrecorded process = {pid, status_of(pid), cause_of(descendants, pid)};
+  (void)ARRAY_PUSH(&descendants->unrecorded, process);
+}
+
+void descendants_watch(struct descendants *descendants, int64_t now_ns) {
+  if (now_ns < descendants->next_scan_ns) return;
+  int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+  struct hashmap seen = {0};
+  bool is_starting = false;
+  DIR *processes = opendir("/proc");
+  for (int64_t pid; (pid = next_id(processes));) {
+    int64_t kinship = hashmap_find(&descendants->kinship, &pid, sizeof pid);
+    if (kinship == UNKNOWN) kinship = is_descendant(descendants, pid) ? DESCENDANT : STRANGER;
+    if (kinship == DESCENDANT || kinship == STARTED_CUDA) {
+      enum kinship progress = progress_of(pid);
+      if (progress > kinship) kinship = progress, descendants->started_ns = now_ns;
+    }
+    is_starting |= kinship == STARTED_CUDA;
+    if (kinship == HAS_CONTEXT) {
+      add_unrecorded(descendants, pid);
+      kinship = ACCOUNTED_FOR;
+    }
+    hashmap_add(&seen, &pid, sizeof pid, kinship);
+  }
+  if (processes) closedir(processes);
+  // The first scan is by far the slowest, since it meets every process.
+  int64_t cost_ns =
+      descendants->next_scan_ns ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns : 0;
+  hashmap_clear(&descendants->kinship);
+  descendants->kinship = seen;
+  descendants->is_close = is_starting && now_ns - descendants->started_ns < CLOSE_WATCH;
+  descendants->next_scan_ns =
+      now_ns + (descendants->is_close
+                    ? CLOSE_SCAN_INTERVAL
+                    : MAX(SHORTEST_SCAN_INTERVAL, INTERVAL_IN_SCAN_TIMES * cost_ns));
+}
+
+// Any user can connect, so a refusal counts only if the process is the program's.
+void descendants_connected(struct descendants *descendants, int64_t pid, bool accepted) {
+  if (!accepted && !is_descendant(descendants, pid)) return;
+  for (size_t i = descendants->unrecorded.count; i--;)
+    if (descendants->unrecorded.items[i].pid == pid)
+      descendants->unrecorded.items[i] =
+          descendants->unrecorded.items[--descendants->unrecorded.count];
+  if (!accepted) add_unrecorded(descendants, pid);
+  hashmap_remove(&descendants->kinship, &pid, sizeof pid);
+  hashmap_add(&descendants->kinship, &pid, sizeof pid, ACCOUNTED_FOR);
+}
+
+bool descendants_remain(const struct descendants *descendants) {
+  DIR *processes = opendir("/proc");
+  bool found = false;
+  for (int64_t pid; !found && (pid = next_id(processes));) {
+    struct process_status status = status_of(pid);
+    found = !is_older_than_us(&status) && has_our_variable(descendants, pid);
+  }
+  if (processes) closedir(processes);
+  return found;
+}
+
+void descendants_finish(struct descendants *descendants, struct recording *recording) {
+  for (size_t i = 0; i < descendants->unrecorded.count; i++) {
+    const struct unrecorded *process = &descendants->unrecorded.items[i];
+    recording_note(recording, NOTE_LOST, "%s (pid %" PRId64 ") used CUDA, but is not recorded: %s.",
+                   process->status.name, process->pid, process->cause);
+  }
+  free(descendants->unrecorded.items);
+  hashmap_clear(&descendants->kinship);
+}

@@ -1,0 +1,241 @@
+// What the launcher exchanges with the injected library and with its counter samplers.
+// Times are on clock_record_ns. An `ordinal` is a device's number inside the sending process, and
+// stands in a record for its device. Correlations have 32 bits, and wrap.
+#ifndef COLLECTOR_PROTOCOL_MESSAGES_H
+#define COLLECTOR_PROTOCOL_MESSAGES_H
+
+#include "collector/cuda/partition.h"
+#include "collector/protocol/record_clock.h"
+#include "schema/records.h"
+
+// The launcher tells the injected library where to connect, and what to record.
+#define ENV_SOCKET "GPUCOLLECT_SOCKET"
+#define ENV_MODE "GPUCOLLECT_MODE"
+#define ENV_WINDOW "GPUCOLLECT_WINDOW" // the numbers of a window_plan
+// The CUPTI for a program that brings none. The user may set it, and then it is the sampler's too.
+#define ENV_CUPTI "GPUCOLLECT_CUPTI"
+
+// When to record: within this time, and if `by_calls`, between cudaProfilerStart and Stop.
+struct window_plan {
+  int64_t from_ns, until_ns, by_calls;
+};
+
+// After `until_ns`, work that is still queued has this long to end.
+#define LAST_WORK_PATIENCE (10 * SECOND)
+#define WHOLE_RUN ((struct window_plan){0, INT64_MAX, false})
+
+enum { MAX_DEVICES = 64, UUID_TEXT_SIZE = 48, MAX_METRICS = 128 };
+
+// From a process. Each comment names the text that follows the struct, if any does.
+
+struct hello_message { // the program's name
+  int64_t cupti_version, driver_version, rank;
+};
+
+// The copy of CUPTI that the process uses, which may be one that the launcher did not find.
+struct cupti_message { // its path
+  int64_t version;
+};
+
+struct device_message { // the device's name
+  int64_t ordinal;
+  char uuid[UUID_TEXT_SIZE];
+  struct device device; // only its numbers
+};
+
+// How much of this device the process has.
+struct partition_message {
+  int64_t ordinal, partition;
+};
+
+struct name_message { // the name; ids count from 0
+  int64_t id;
+};
+
+// What many launches have in common. Ids count from 0, and start again with each batch of records.
+struct shape_message {
+  int64_t id, stream, in_graph;
+  struct config config; // its device is an ordinal, and its name a name's id
+};
+// Far more than the records that one of our buffers holds.
+enum { MAX_SHAPES = 1 << 16 };
+
+struct kernel_message {
+  int64_t start_ns, end_ns, correlation, shape;
+};
+
+struct copy_message {
+  int64_t ordinal;
+  struct copy_record copy; // its stream is CUDA's number
+};
+
+struct call_message {
+  int64_t launched_on; // an ordinal if the call queued kernels, else UNKNOWN
+  int64_t may_leave_no_record;
+  struct call_record call; // its name is a name's id
+};
+
+struct range_start_message {           // the range's name
+  int64_t id, time_ns, thread, domain; // the domain is a name's id, or UNKNOWN
+};
+
+struct range_end_message {
+  int64_t id, time_ns;
+};
+
+struct stall_message {
+  int64_t ordinal, function, reason, samples; // function and reason are names' ids
+  int64_t cubin, offset;                      // the cubin is UNKNOWN unless it has been sent
+};
+
+enum { CUBIN_PIECE_BYTES = 8192, MAX_CUBIN_BYTES = 64 << 20, MAX_KEPT_CUBIN_BYTES = 256 << 20 };
+
+// Pieces come in order, and ids count from 0.
+struct cubin_message {
+  int64_t id, size, offset;
+  char bytes[CUBIN_PIECE_BYTES];
+};
+
+// Comes without times before the launch that is replayed, and again after its values. The span is
+// as long as one pass, and has no start if the replay failed.
+struct replay_message {
+  int64_t correlation, start_ns, end_ns;
+};
+
+struct value_message { // the metric's name
+  int64_t correlation, value;
+};
+
+struct note_message { // the note
+  int64_t topic;
+};
+
+// A context is being made, so kernels will follow.
+struct warm_message {
+  int64_t ordinal;
+};
+
+// A thread that is about to launch asks what to do, obeys, and asks again until it is told to go.
+enum ask_reason {
+  ASK_NOVEL,       // a kernel's first launch
+  ASK_GRAPH,       // a graph's first launch
+  ASK_GRAPH_AGAIN, // its second
+  ASK_SETTLED,     // the program has been repeating itself for a while
+  ASK_CALLED,      // the launcher asked for it
+  ASK_WARM,        // a kernel's second launch, in deep mode
+};
+
+// Whether the launch may have no counter samples yet.
+static inline bool is_first(int64_t reason) { return reason < ASK_SETTLED; }
+
+// The bits of an exposure, which say how a replay could corrupt memory.
+enum {
+  EXPOSED_TO_HOST = 1,   // another thread could write to pinned or managed memory
+  EXPOSED_TO_PEERS = 2,  // or another process or GPU to device memory
+  EXPOSED_UNWATCHED = 4, // kernels can reach host memory of which we know nothing
+};
+
+struct ask_message { // in deep mode, the kernel's symbol
+  int64_t hold;      // the same in each question of one hold
+  int64_t ordinal, reason, correlation;
+  int64_t after_sync; // the thread's last traced call was a sync
+  int64_t drained;    // the context is idle, and no thread can add work
+  int64_t stalls_running;
+  int64_t key; // stands for the function and its shape
+  int64_t exposure;
+};
+
+struct resume_message {
+  int64_t ordinal, stalls_running;
+  int64_t cost_ns;   // the hold's length, less the time in which the GPU finished queued work
+  int64_t succeeded; // a trial finished alone, or a replay gave values
+};
+
+// Only where some of the run goes untraced. Tracing has gone on or off, or stays off at the end.
+struct window_message {
+  int64_t opens;
+  int64_t time_ns;       // UNKNOWN if untraced work may still be running
+  int64_t correlation;   // the work of this call and of later ones is in the window that opens
+  int64_t skipped_calls; // launches since the last window
+};
+
+// Every record has been sent.
+struct bye_message {
+  int64_t unused; // C has no empty struct
+};
+
+// To a process.
+
+enum order {
+  ORDER_GO,
+  ORDER_DRAIN,
+  ORDER_START_STALLS,
+  ORDER_STOP_STALLS,
+  ORDER_TRY, // launch, and see whether the GPU falls idle with nothing else let in
+  ORDER_REPLAY,
+  ORDER_NONE // the launcher has no answer yet; never sent
+};
+
+struct order_message {
+  int64_t hold, order, patience_ns;
+  int64_t dense; // stalls are to be sampled at a higher rate, in a turn that will be very short
+};
+
+// Asks for a hold at the next launch on a device, or at the next that follows a sync.
+struct summons_message {
+  int64_t ordinal, after_sync;
+};
+
+// To a sampler.
+
+enum sampler_verb {
+  SAMPLER_PREPARE, // take the counters, ready for bursts at this interval
+  SAMPLER_BURST,
+  SAMPLER_STOP,    // end the burst early
+  SAMPLER_RELEASE, // give the counters up
+};
+
+// A burst ends by itself after this many samples. Each takes some 100 KB until it is evaluated.
+enum { BURST_SAMPLES = 1500 };
+
+struct command_message { // the device's UUID
+  int64_t verb, interval_ns;
+};
+
+// From a sampler, beside samples.
+
+enum sampler_state { SAMPLER_OFF, SAMPLER_READY, SAMPLER_SAMPLING, SAMPLER_DECODING, SAMPLER_GONE };
+
+// The sampler is about to exit.
+struct failure_message { // the cause
+  int64_t denied;        // the driver withholds the counters, so no other CUPTI would do better
+};
+
+struct status_message {
+  int64_t state, commands_done, interval_ns;
+  int64_t start_ns, end_ns; // of the latest burst, on the steady clock; a forecast while it runs
+  int64_t bursts_lost;
+  struct span switched; // when the counters were last being turned on or off
+  struct throttling {
+    int64_t watched_ns, power_ns, heat_ns;
+  } throttling; // all 0 until known
+};
+
+// clang-format off
+#define MESSAGES(X) \
+  X(HELLO, hello_message) X(DEVICE, device_message) X(NAME, name_message) \
+  X(KERNEL, kernel_message) X(COPY, copy_message) X(CALL, call_message) \
+  X(RANGE_START, range_start_message) X(RANGE_END, range_end_message) X(PAUSE, pause_record) \
+  X(STALL, stall_message) X(NOTE, note_message) X(WARM, warm_message) X(ASK, ask_message) \
+  X(RESUME, resume_message) X(BYE, bye_message) X(ORDER, order_message) \
+  X(SUMMONS, summons_message) X(COMMAND, command_message) X(STATUS, status_message) \
+  X(SAMPLE, sample_record) X(CUBIN, cubin_message) X(REPLAY, replay_message) \
+  X(VALUE, value_message) X(PARTITION, partition_message) X(WINDOW, window_message) \
+  X(FAULT, fault_record) X(SHAPE, shape_message) X(CUPTI, cupti_message) \
+  X(FAILURE, failure_message)
+
+#define MESSAGE_CONSTANT(constant, body) MESSAGE_##constant,
+enum message_type { MESSAGES(MESSAGE_CONSTANT) MESSAGE_TYPE_COUNT };
+// clang-format on
+
+#endif

@@ -1,0 +1,29 @@
+// Launchers nest, as torchrun does in srun, so the innermost that is likely comes first.
+#include "collector/protocol/rank_env.h"
+
+#include "schema/base/array.h"
+#include "schema/tables.h"
+
+#include <stdlib.h>
+
+// A batch script has SLURM_PROCID and SLURM_NTASKS too, though it runs once.
+static const struct {
+  const char *rank, *ranks;
+} variables[] = {{"RANK", "WORLD_SIZE"},
+                 {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                 {"PMI_RANK", "PMI_SIZE"},
+                 {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+
+static int64_t number_in(const char *variable) {
+  char *text = getenv(variable), *end = NULL;
+  int64_t number = text ? strtoll(text, &end, 10) : UNKNOWN;
+  return end != text && !*end && number <= TRACE_MAX_SIZE ? number : UNKNOWN;
+}
+
+struct place rank_find(void) {
+  for (size_t i = 0; i < COUNT_OF(variables); i++) {
+    struct place place = {number_in(variables[i].rank), number_in(variables[i].ranks)};
+    if (place.rank >= 0 && place.rank < place.ranks && place.ranks > 1) return place;
+  }
+  return (struct place){UNKNOWN, UNKNOWN};
+}

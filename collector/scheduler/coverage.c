@@ -1,0 +1,160 @@
+// Credits each kernel with the bursts and stall turns that it ran in.
+#include "collector/scheduler/coverage.h"
+
+#include "collector/protocol/messages.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { THIN_SAMPLES = 6, FIRM_SAMPLES = 60, STALL_LAUNCHES = 20 };
+#define STALL_TIME (MILLISECOND / 2)
+#define SHORT_KERNEL (20 * MICROSECOND) // less than the usual time between two stall samples
+#define HALF_LIFE SECOND
+// Kernels that run side by side are told apart only by the ways in which their overlap varies.
+#define WORTH_IN_A_CROWD 0.025
+
+static const int64_t intervals_ns[] = {5 * MICROSECOND, 20 * MICROSECOND, USUAL_INTERVAL,
+                                       COARSE_INTERVAL};
+
+struct kind {
+  int64_t function, duration_ns;
+  double recent_ns, seen_ns, samples, crowded_samples;
+};
+
+struct function {
+  int64_t stall_ns, stall_launches;
+  bool graphed; // once launched from a graph, it is not named in later turns' samples
+};
+
+void evidence_free(struct evidence *evidence) {
+  free(evidence->kinds.items);
+  free(evidence->functions.items);
+  hashmap_clear(&evidence->kind_index);
+  hashmap_clear(&evidence->function_index);
+}
+
+void evidence_burst(struct evidence *evidence, struct burst burst) {
+  size_t count = evidence->burst_count;
+  if (!count || evidence->bursts[(count - 1) % REMEMBERED_BURSTS].start_ns != burst.start_ns)
+    count = ++evidence->burst_count;
+  evidence->bursts[(count - 1) % REMEMBERED_BURSTS] = burst;
+}
+
+void evidence_distrust(struct evidence *evidence) {
+  evidence->burst_count = 0;
+  for (struct kind *kind = evidence->kinds.items;
+       kind < evidence->kinds.items + evidence->kinds.count; kind++)
+    kind->seen_ns = kind->samples = kind->crowded_samples = 0;
+}
+
+// NULL when memory runs out, which only makes the aim worse.
+static struct kind *find_kind(struct evidence *evidence, int64_t config, int64_t function,
+                              int64_t duration_ns) {
+  int64_t key = config * 64 + __builtin_clzll((uint64_t)duration_ns | 1);
+  int64_t at = hashmap_find(&evidence->kind_index, &key, sizeof key);
+  if (at != UNKNOWN) return &evidence->kinds.items[at];
+  struct kind kind = {hashmap_find(&evidence->function_index, &function, sizeof function),
+                      duration_ns};
+  if (kind.function == UNKNOWN) {
+    kind.function = (int64_t)evidence->functions.count;
+    if (!ARRAY_PUSH(&evidence->functions, (struct function){0}) ||
+        !hashmap_add(&evidence->function_index, &function, sizeof function, kind.function))
+      return NULL;
+  }
+  at = (int64_t)evidence->kinds.count;
+  return ARRAY_PUSH(&evidence->kinds, kind) &&
+                 hashmap_add(&evidence->kind_index, &key, sizeof key, at)
+             ? &evidence->kinds.items[at]
+             : NULL;
+}
+
+// Samples much longer than a kernel mix it with its neighbours. A little longer is no first choice,
+// but counts.
+static bool resolves(int64_t interval_ns, int64_t duration_ns) {
+  return interval_ns <= MAX(duration_ns, intervals_ns[0]);
+}
+
+// A burst shorter than a kernel sees only one phase of it.
+static bool serves(int64_t interval_ns, int64_t duration_ns) {
+  return resolves(interval_ns, duration_ns) &&
+         (interval_ns == COARSE_INTERVAL || interval_ns * BURST_SAMPLES >= 2 * duration_ns);
+}
+
+static bool in_a_crowd(struct evidence *evidence, struct span span) {
+  int64_t shared_ns = 0;
+  for (const struct span *other = evidence->sampled; other < evidence->sampled + REMEMBERED_KERNELS;
+       other++)
+    shared_ns += overlap_ns(span.start_ns, span.end_ns, other->start_ns, other->end_ns);
+  evidence->sampled[evidence->sampled_count++ % REMEMBERED_KERNELS] = span;
+  return 4 * shared_ns > span.end_ns - span.start_ns;
+}
+
+static void credit_samples(struct evidence *evidence, struct kind *kind, struct span span) {
+  double samples = 0;
+  for (size_t age = 1; age <= MIN(evidence->burst_count, REMEMBERED_BURSTS); age++) {
+    const struct burst *burst =
+        &evidence->bursts[(evidence->burst_count - age) % REMEMBERED_BURSTS];
+    if (burst->end_ns <= span.start_ns) break;
+    if (!resolves(burst->interval_ns, kind->duration_ns * 3 / 2)) continue;
+    double seen_ns = (double)overlap_ns(span.start_ns, span.end_ns, burst->start_ns, burst->end_ns);
+    kind->seen_ns += seen_ns;
+    samples += seen_ns / (double)burst->interval_ns;
+  }
+  kind->samples += samples;
+  if (samples > 0 && in_a_crowd(evidence, span)) kind->crowded_samples += samples;
+}
+
+void evidence_kernel(struct evidence *evidence, int64_t config, int64_t function, bool in_graph,
+                     struct span span) {
+  if (span.end_ns - evidence->faded_ns > HALF_LIFE) {
+    double left = exp2((double)(evidence->faded_ns - span.end_ns) / HALF_LIFE);
+    evidence->faded_ns = span.end_ns;
+    for (size_t i = 0; i < evidence->kinds.count; i++) evidence->kinds.items[i].recent_ns *= left;
+  }
+  int64_t duration_ns = span.end_ns - span.start_ns;
+  struct kind *kind = find_kind(evidence, config, function, duration_ns);
+  if (!kind) return;
+  kind->recent_ns += (double)duration_ns;
+  credit_samples(evidence, kind, span);
+  int64_t stall_ns = overlap_ns(span.start_ns, span.end_ns, evidence->stall_turn.start_ns,
+                                evidence->stall_turn.end_ns);
+  struct function *sampled = &evidence->functions.items[kind->function];
+  if (!sampled->graphed || sampled->stall_ns) {
+    sampled->stall_ns += stall_ns;
+    sampled->stall_launches += stall_ns > 0;
+  }
+  sampled->graphed |= in_graph;
+  evidence->launches++;
+  evidence->short_launches += duration_ns < SHORT_KERNEL;
+  evidence->total_ns += (double)duration_ns;
+  if (sampled->graphed && !sampled->stall_ns) evidence->unnamed_ns += (double)duration_ns;
+}
+
+struct need evidence_need(const struct evidence *evidence, int64_t current_interval_ns) {
+  struct need need = {.interval_ns = USUAL_INTERVAL};
+  double served_ns[COUNT_OF(intervals_ns)] = {0}, most_ns = 0;
+  for (size_t k = 0; k < evidence->kinds.count; k++) {
+    const struct kind *kind = &evidence->kinds.items[k];
+    const struct function *function = &evidence->functions.items[kind->function];
+    double launches_seen = kind->seen_ns / (double)MAX(kind->duration_ns, 1);
+    need.recent_ns += kind->recent_ns;
+    if (!function->graphed && function->stall_ns < STALL_TIME &&
+        function->stall_launches < STALL_LAUNCHES)
+      need.no_stalls_ns += kind->recent_ns;
+    double samples =
+        kind->samples * (3 * kind->crowded_samples > kind->samples ? WORTH_IN_A_CROWD : 1);
+    if (samples < THIN_SAMPLES || launches_seen < 0.9) need.thin_ns += kind->recent_ns;
+    if (samples >= FIRM_SAMPLES && launches_seen >= 2) continue;
+    need.unsure_ns += kind->recent_ns;
+    for (size_t i = 0; i < COUNT_OF(intervals_ns); i++)
+      if (serves(intervals_ns[i], kind->duration_ns)) served_ns[i] += kind->recent_ns;
+  }
+  // The coarsest interval that serves most of the need, since its bursts see the most launches.
+  for (size_t i = 0; i < COUNT_OF(intervals_ns); i++) most_ns = MAX(most_ns, served_ns[i]);
+  for (size_t i = 0; most_ns > 0 && i < COUNT_OF(intervals_ns); i++) {
+    if (intervals_ns[i] == current_interval_ns)
+      need.current_will_do = served_ns[i] >= 0.5 * most_ns;
+    if (served_ns[i] >= 0.8 * most_ns) need.interval_ns = intervals_ns[i];
+  }
+  return need;
+}

@@ -1,0 +1,55 @@
+// Deep mode: which launches are replayed, and when that is safe.
+//
+// A replay runs a kernel many times with nothing else let in, so one that talks to another kernel,
+// process or GPU would hang or be corrupted. A configuration's first launch is therefore a trial:
+// it runs on an idle GPU with all other work held back. Only if it finishes is the second replayed.
+#ifndef COLLECTOR_SCHEDULER_REPLAY_POLICY_H
+#define COLLECTOR_SCHEDULER_REPLAY_POLICY_H
+
+#include "collector/scheduler/launch_hold.h"
+#include "schema/writer.h"
+
+#include <regex.h>
+
+enum refusal {
+  REFUSED_GRAPH,
+  REFUSED_COMMUNICATION,
+  REFUSED_SHARING,
+  REFUSED_PINNED,
+  REFUSED_UNWATCHED,
+  REFUSED_TRIAL,
+  REFUSED_BUSY,
+  REFUSED_TIME,
+  REFUSAL_COUNT
+};
+
+// All zeroes is deep mode switched off.
+struct deep {
+  bool enabled, narrowed, despite_pinned, despite_unwatched, skips_trial;
+  regex_t only;
+  int64_t limit_ns, spent_ns, replays, failures_in_a_row;
+  struct hashmap proven; // the configurations that have finished alone
+  int64_t refusals[REFUSAL_COUNT];
+};
+
+// As on the command line; zeroes where not given.
+struct deep_options {
+  const char *kernel;
+  int64_t limit_ns;
+  int despite_pinned, despite_unwatched, skips_trial;
+};
+
+bool deep_configure(struct deep *deep, const struct deep_options *options, struct error *error);
+void deep_free(struct deep *deep);
+
+// These go with the steps of a hold. deep_next stands in for orders_next.
+void deep_begin(struct deep *deep, struct hold *hold, const char *symbol);
+struct order_message deep_next(struct deep *deep, struct turns *turns, struct hold *hold,
+                               int64_t now_ns);
+void deep_end(struct deep *deep, struct turns *turns, const struct hold *hold,
+              const struct resume_message *resume, int64_t now_ns);
+
+// Says what was not replayed, and why.
+void deep_add_notes(const struct deep *deep, struct writer *writer);
+
+#endif

@@ -1,0 +1,27 @@
+// Counts stall samples by instruction, and at the end turns instructions into source lines.
+#ifndef COLLECTOR_SESSION_SOURCE_LINES_H
+#define COLLECTOR_SESSION_SOURCE_LINES_H
+
+#include "collector/protocol/messages.h"
+#include "schema/base/array.h"
+#include "schema/base/hashmap.h"
+#include "schema/writer.h"
+
+// All zeroes is a valid start.
+struct sources {
+  ARRAY(struct module) modules;
+  size_t bytes;
+};
+
+void sources_free(struct sources *sources);
+
+// Makes room for a cubin. Returns its place, or UNKNOWN past the limits, which the others ignore.
+int64_t sources_begin(struct sources *sources, int64_t size);
+void sources_fill(struct sources *sources, int64_t place, const struct cubin_message *piece);
+void sources_count(struct sources *sources, int64_t place, int64_t offset,
+                   const struct stall *stall);
+
+// Adds the rows of the lines table, or a note of why some are missing. It takes 30 s at most.
+void sources_resolve(const struct sources *sources, const char *cupti_path, struct writer *writer);
+
+#endif

@@ -1,0 +1,40 @@
+// RFC 4180, with a row on each line. Text is safe for a terminal and for a spreadsheet.
+#include "reports/export/csv.h"
+
+#include "schema/base/escape.h"
+
+#include <string.h>
+
+// A spreadsheet takes text that starts like a formula for one, unless an apostrophe goes first.
+static void print_text(FILE *out, const char *text) {
+  bool quoted = !*text || strpbrk(text, "\",; ");
+  char first = text[strspn(text, " ")];
+  if (quoted) fputc('"', out);
+  if (first && strchr("=+-@", first)) fputc('\'', out);
+  escape_print(out, text, "\"", "\"");
+  if (quoted) fputc('"', out);
+}
+
+static void print_value(FILE *out, sqlite3_stmt *query, int column) {
+  int type = sqlite3_column_type(query, column);
+  const char *text = (const char *)sqlite3_column_text(query, column);
+  if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
+    fputs(text ?: "", out);
+  else if (text)
+    print_text(out, text);
+}
+
+int csv_print(FILE *out, sqlite3_stmt *query) {
+  int count = sqlite3_column_count(query), status = sqlite3_step(query);
+  for (int column = 0; (status == SQLITE_ROW || status == SQLITE_DONE) && column < count;
+       column++) {
+    print_text(out, sqlite3_column_name(query, column) ?: "");
+    fputc(column + 1 < count ? ',' : '\n', out);
+  }
+  for (; status == SQLITE_ROW; status = ferror(out) ? SQLITE_DONE : sqlite3_step(query))
+    for (int column = 0; column < count; column++) {
+      print_value(out, query, column);
+      fputc(column + 1 < count ? ',' : '\n', out);
+    }
+  return status;
+}

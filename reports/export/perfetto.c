@@ -1,0 +1,218 @@
+// Each GPU and each process is a group of tracks. Times are microseconds, with three decimals.
+#include "reports/export/perfetto.h"
+
+#include "reports/export/perfetto_tracks.h"
+#include "reports/json/writer.h"
+#include "reports/labels.h"
+#include "schema/base/hashmap.h"
+#include "schema/version.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TIME "%" PRId64 ".%03d"
+#define TIME_OF(ns) (ns) / 1000, (int)((ns) % 1000)
+// The format cannot leave a gap in a counter, and what was not sampled must not pass for zero.
+#define COUNTERS_NAME "% of peak (-1: not sampled)"
+enum { FIRST_LANE = 1 << 20, BURST_GAP_NS = 20000 };
+
+struct writing {
+  FILE *out;
+  const struct results *results;
+  struct texts texts;
+  ARRAY(struct track) tracks;
+  struct hashmap track_index;
+  int64_t lanes;
+  struct sample_record latest[MAX_TRACE_DEVICES];
+};
+
+struct track_key {
+  int64_t group, kind, number;
+};
+
+static char *as_json(const char *text) {
+  json_object *value = string(text);
+  const char *quoted = NULL;
+  if (value && !ENOUGH_MEMORY_FOR(
+                   quoted = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE)))
+    quoted = NULL;
+  char *copy = quoted ? strdup(quoted) : NULL;
+  json_object_put(value);
+  return copy;
+}
+
+static int64_t device_group(int64_t device) { return 1 + device; }
+static int64_t process_group(int64_t process) { return 1 + MAX_TRACE_DEVICES + process; }
+
+__attribute__((format(printf, 4, 5))) static bool name_track(FILE *out, int64_t group, int64_t lane,
+                                                             const char *format, ...) {
+  char *name, *quoted;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&name, format, arguments);
+  va_end(arguments);
+  if (length < 0) return false;
+  if ((quoted = as_json(name)))
+    fprintf(out,
+            ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%" PRId64 ",\"tid\":%" PRId64
+            ",\"args\":{\"name\":%s}}",
+            lane ? "thread" : "process", group, lane ?: group, quoted);
+  free(name);
+  free(quoted);
+  return quoted;
+}
+
+static bool name_groups(FILE *out, const struct results *results) {
+  bool named = true;
+  for (int64_t id = 0; id < (int64_t)results->devices.count; id++)
+    named &= name_track(out, device_group(id), 0, "GPU %" PRId64 " %s", id,
+                        results->devices.items[id].device->name ?: "");
+  for (int64_t id = 0; id < (int64_t)results->tables->of[TABLE_PROCESSES].count; id++) {
+    const struct process *process = tables_row(results->tables, TABLE_PROCESSES, id);
+    char rank[32] = "";
+    if (process->rank != UNKNOWN) snprintf(rank, sizeof rank, ", rank %" PRId64, process->rank);
+    named &= name_track(out, process_group(id), 0,
+                        process->pid == UNKNOWN ? "%s%s" : "%s%s (pid %" PRId64 ")",
+                        process->name ?: "Host", rank, process->pid);
+  }
+  return named;
+}
+
+// Prints all of a slice but its arguments and its closing brace.
+static bool open_slice(struct writing *writing, struct track_key key, int64_t label,
+                       const char *category, const char *name, const struct span *slice) {
+  static const char *const titles[RECORD_KIND_COUNT] = {[RECORD_KERNEL] = "Stream",
+                                                        [RECORD_CALL] = "CUDA calls of thread",
+                                                        [RECORD_RANGE] = "Ranges of thread",
+                                                        [RECORD_PAUSE] =
+                                                            "Held by gpucollect, process"};
+  int64_t at = hashmap_find(&writing->track_index, &key, sizeof key);
+  if (at == UNKNOWN && !(ARRAY_PUSH(&writing->tracks, (struct track){0}) &&
+                         hashmap_add(&writing->track_index, &key, sizeof key,
+                                     at = (int64_t)writing->tracks.count - 1)))
+    return false;
+  struct track *track = &writing->tracks.items[at];
+  struct lane *lane = track_place(track, *slice, key.kind != RECORD_KERNEL);
+  if (!lane ||
+      (!lane->id && !name_track(writing->out, key.group, lane->id = FIRST_LANE + writing->lanes++,
+                                "%s %" PRId64 "%s", titles[key.kind], label,
+                                lane == track->lanes.items ? "" : ", overlapping")))
+    return false;
+  fprintf(writing->out,
+          ",\n{\"ph\":\"X\",\"cat\":\"%s\",\"name\":%s,\"pid\":%" PRId64 ",\"tid\":%" PRId64
+          ",\"ts\":" TIME ",\"dur\":" TIME,
+          category, name, key.group, lane->id, TIME_OF(slice->start_ns),
+          TIME_OF(slice->end_ns - slice->start_ns));
+  return true;
+}
+
+static bool open_operation(struct writing *writing, int64_t stream_id, const char *category,
+                           const char *name, const void *record) {
+  const struct stream *stream = tables_row(writing->results->tables, TABLE_STREAMS, stream_id);
+  return open_slice(writing,
+                    (struct track_key){device_group(stream->device), RECORD_KERNEL, stream_id},
+                    stream->cuda_id, category, name, record);
+}
+
+static bool write_kernel(struct writing *writing, const struct kernel_record *record) {
+  const struct results *results = writing->results;
+  int64_t id = results->kernel_ids[record->config];
+  const struct kernel *kernel = &results->kernels.items[id];
+  const struct verdict *verdict = &kernel->verdict;
+  if (!open_operation(writing, record->stream, "kernel",
+                      texts_of_config(&writing->texts, results, record->config), record))
+    return false;
+  fprintf(writing->out,
+          ",\"args\":{\"kernel\":%" PRId64 ",\"correlation\":%" PRId64
+          ",\"budget\":\"%s\",\"basis\":\"%s\"",
+          id, record->correlation, budget_terms[verdict->budget].name, basis_names[verdict->basis]);
+  if (at_roof(verdict->budget))
+    fprintf(writing->out, ",\"resource\":\"%s\",\"percent_of_peak\":%d", verdict->resource->name,
+            (int)lround(100 * verdict->share_of_peak));
+  fputs("}}", writing->out);
+  return true;
+}
+
+static bool write_copy(struct writing *writing, const struct copy_record *copy) {
+  char name[48];
+  snprintf(name, sizeof name, "\"%s%s\"", copy->direction >= COPY_SET ? "" : "copy, ",
+           direction_terms[copy->direction].words);
+  if (!open_operation(writing, copy->stream, "copy", name, copy)) return false;
+  fprintf(writing->out, ",\"args\":{\"bytes\":%" PRId64 ",\"correlation\":%" PRId64 "}}",
+          copy->bytes, copy->correlation);
+  return true;
+}
+
+static void write_counters(FILE *out, const struct sample_record *sample, bool ended) {
+  const struct column *columns = record_layouts[RECORD_SAMPLE].columns +
+                                 record_layouts[RECORD_SAMPLE].column_count - COUNTER_COUNT;
+  const char *joint = "";
+  fprintf(out, ",\n{\"ph\":\"C\",\"name\":\"%s\",\"pid\":%" PRId64 ",\"ts\":" TIME ",\"args\":{",
+          COUNTERS_NAME, device_group(sample->device),
+          TIME_OF(ended ? sample->end_ns : sample->start_ns));
+  for (enum counter counter = 0; counter < COUNTER_FIRST_AMOUNT; counter++) {
+    if (sample->counters[counter] == UNKNOWN) continue;
+    fprintf(out, "%s\"%s\":%g", joint, columns[counter].name,
+            ended ? -1 : 100.0 * (double)sample->counters[counter] / SHARE_ONE);
+    joint = ",";
+  }
+  fputs("}}", out);
+}
+
+static void write_sample(struct writing *writing, const struct sample_record *sample) {
+  struct sample_record *latest = &writing->latest[sample->device];
+  if (latest->end_ns && sample->start_ns - latest->end_ns > BURST_GAP_NS)
+    write_counters(writing->out, latest, true);
+  write_counters(writing->out, sample, false);
+  *latest = *sample;
+}
+
+static bool write_host(struct writing *writing, enum record_kind kind, const void *record) {
+  const struct call_record *call = record;
+  const struct range_record *range = record;
+  const struct pause_record *pause = record;
+  char reason[48];
+  if (kind == RECORD_PAUSE) snprintf(reason, sizeof reason, "\"%s\"", pause_names[pause->reason]);
+  int64_t thread = kind == RECORD_PAUSE ? pause->process : call->thread;
+  const char *name = kind == RECORD_PAUSE
+                         ? reason
+                         : writing->texts.items[kind == RECORD_CALL ? call->name : range->name];
+  if (!open_slice(writing, (struct track_key){process_group(pause->process), kind, thread}, thread,
+                  record_layouts[kind].name, name, record))
+    return false;
+  if (kind == RECORD_CALL)
+    fprintf(writing->out, ",\"args\":{\"correlation\":%" PRId64 "}", call->correlation);
+  fputc('}', writing->out);
+  return true;
+}
+
+static bool visit(void *context, enum record_kind kind, const void *record, struct error *error) {
+  if (kind == RECORD_SAMPLE) write_sample(context, record);
+  return kind == RECORD_SAMPLE ||
+         (kind == RECORD_KERNEL ? write_kernel(context, record)
+          : kind == RECORD_COPY ? write_copy(context, record)
+                                : write_host(context, kind, record)) ||
+         FAIL_MEMORY(error);
+}
+
+bool perfetto_write(FILE *out, const struct source *source, struct error *error) {
+  struct writing writing = {out, source->results};
+  // The first event is there so that each of the rest can start with a comma.
+  fputs(PERFETTO_MARK ",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":"
+                      "\"process_sort_index\",\"pid\":1,\"args\":{\"sort_index\":0}}",
+        out);
+  bool written = ((texts_convert(&writing.texts, source->results, as_json) &&
+                   name_groups(out, source->results)) ||
+                  FAIL_MEMORY(error)) &&
+                 reader_scan(source->reader, (1U << RECORD_SWITCH) - 1, visit, &writing, error);
+  for (size_t device = 0; device < MAX_TRACE_DEVICES; device++)
+    if (writing.latest[device].end_ns) write_counters(out, &writing.latest[device], true);
+  if (written) fputs("\n]}\n", out);
+  for (size_t i = 0; i < writing.tracks.count; i++) track_free(&writing.tracks.items[i]);
+  free(writing.tracks.items);
+  hashmap_clear(&writing.track_index);
+  texts_free(&writing.texts);
+  return written;
+}

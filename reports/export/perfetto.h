@@ -1,0 +1,11 @@
+// Writes a trace in the Trace Event format, which Perfetto opens.
+#ifndef REPORTS_EXPORT_PERFETTO_H
+#define REPORTS_EXPORT_PERFETTO_H
+
+#include "reports/export/source.h"
+
+#include <stdio.h>
+
+bool perfetto_write(FILE *out, const struct source *source, struct error *error);
+
+#endif

@@ -1,0 +1,22 @@
+// Converts every text that a record can point to.
+#include "reports/export/source.h"
+
+#include <stdlib.h>
+
+bool texts_convert(struct texts *texts, const struct results *results, text_converter *convert) {
+  size_t strings = results->tables->of[TABLE_STRINGS].count,
+         all = strings + results->functions.count;
+  *texts = (struct texts){strings, .items = calloc(all + 1, sizeof *texts->items)};
+  for (; texts->items && texts->count < all; texts->count++) {
+    size_t at = texts->count;
+    texts->items[at] = convert(at < strings ? tables_string(results->tables, (int64_t)at)
+                                            : results->functions.items[at - strings].short_name);
+    if (!texts->items[at]) return false;
+  }
+  return texts->items;
+}
+
+void texts_free(struct texts *texts) {
+  for (size_t i = 0; i < texts->count; i++) free(texts->items[i]);
+  free(texts->items);
+}

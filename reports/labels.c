@@ -1,0 +1,85 @@
+// The names are part of the JSON format, and do not change.
+#include "reports/labels.h"
+
+const struct term budget_terms[BUDGET_COUNT] = {
+    [BUDGET_UNKNOWN] = {"unknown", "has no verdict"},
+    [BUDGET_COMPUTE] = {"compute", "is limited by arithmetic"},
+    [BUDGET_BANDWIDTH] = {"bandwidth", "is limited by memory bandwidth"},
+    [BUDGET_LATENCY] = {"latency", "is limited by waiting (latency)"},
+    [BUDGET_UNDERFILLED] = {"underfilled", "leaves much of the GPU idle (underfilled)"},
+    [BUDGET_COMMUNICATION] = {"communication", "is communication"},
+};
+
+const char *const budget_meanings[BUDGET_COUNT] = {
+    [BUDGET_COMPUTE] = "arithmetic is near its peak",
+    [BUDGET_BANDWIDTH] = "memory traffic is near its peak",
+    [BUDGET_LATENCY] = "no peak is near, and its threads mostly wait",
+    [BUDGET_UNDERFILLED] = "much of the GPU has no work",
+    [BUDGET_COMMUNICATION] = "it exchanges data with other GPUs",
+};
+
+const struct term limiter_terms[LIMITER_COUNT] = {
+    [LIMITER_WARPS] = {"warps", "warp slots"},
+    [LIMITER_REGISTERS] = {"registers", "registers"},
+    [LIMITER_SHARED_MEMORY] = {"shared_memory", "shared memory"},
+    [LIMITER_BLOCKS] = {"blocks", "block slots"},
+    [LIMITER_CLUSTERS] = {"clusters", "cluster size"},
+};
+
+const struct term part_terms[PART_COUNT] = {
+    [PART_KERNELS] = {"kernels", "Kernels computing"},
+    [PART_COMMUNICATION] = {"communication", "Communication alone"},
+    [PART_COPIES] = {"copies", "Copies and sets alone"},
+    [PART_COLLECTOR] = {"collector", "Paused by gpucollect (left out)"},
+    [PART_IDLE_LOAD] = {"idle_load", "Idle: loading or compiling"},
+    [PART_IDLE_ALLOCATE] = {"idle_allocate", "Idle: allocating or freeing"},
+    [PART_IDLE_LAUNCH] = {"idle_launch", "Idle: launching"},
+    [PART_IDLE_SYNC] = {"idle_sync", "Idle: in a sync or a blocking copy"},
+    [PART_IDLE_HOST] = {"idle_host", "Idle: host working"},
+};
+
+const enum part part_order[] = {PART_KERNELS,       PART_COMMUNICATION, PART_COPIES,
+                                PART_IDLE_LAUNCH,   PART_IDLE_HOST,     PART_IDLE_SYNC,
+                                PART_IDLE_ALLOCATE, PART_IDLE_LOAD,     PART_COLLECTOR};
+
+const struct term window_terms[WINDOW_COUNT] = {
+    [WINDOW_PROCESS] = {"process", "Whole run"},
+    [WINDOW_GPU] = {"gpu", "First to last GPU operation"},
+    [WINDOW_START_UP] = {"start_up", "Start-up"},
+    [WINDOW_STEADY] = {"steady_state", "Steady state"},
+};
+
+const struct term direction_terms[COPY_DIRECTION_COUNT] = {
+    [COPY_OTHER] = {"other", "other"},
+    [COPY_TO_DEVICE] = {"host_to_device", "host to device"},
+    [COPY_TO_HOST] = {"device_to_host", "device to host"},
+    [COPY_ON_DEVICE] = {"device_to_device", "on the device"},
+    [COPY_TO_PEER] = {"peer_to_peer", "between devices"},
+    [COPY_SET] = {"set", "set"},
+    [COPY_WHOLE_GRAPH] = {"whole_graph", "whole graph"},
+};
+
+#define PRECISION_TERM(constant, name, suffix, words) {#name, words},
+const struct term precision_terms[PRECISION_COUNT + 1] = {
+    PRECISIONS(PRECISION_TERM){"tensor", "tensor"}};
+
+const char *const basis_names[BASIS_COUNT] = {
+    [BASIS_ESTIMATED] = "estimated", [BASIS_SAMPLED] = "sampled", [BASIS_EXACT] = "exact"};
+
+const char *const memory_names[MEMORY_KIND_COUNT] = {
+    [MEMORY_PAGEABLE] = "pageable",
+    [MEMORY_PINNED] = "pinned",
+    [MEMORY_DEVICE] = "device",
+    [MEMORY_MANAGED] = "managed",
+};
+
+const char *const role_names[CALL_ROLE_COUNT] = {
+    [CALL_LAUNCH] = "launch",     [CALL_COPY] = "copy", [CALL_SYNC] = "sync",
+    [CALL_ALLOCATE] = "allocate", [CALL_LOAD] = "load", [CALL_CONTEXT] = "context",
+    [CALL_OTHER] = "other"};
+
+const char *const pause_names[PAUSE_REASON_COUNT] = {[PAUSE_SETUP] = "setup",
+                                                     [PAUSE_COUNTERS] = "counters",
+                                                     [PAUSE_DRAIN] = "drain",
+                                                     [PAUSE_HANDOVER] = "handover",
+                                                     [PAUSE_REPLAY] = "replay"};

@@ -1,0 +1,231 @@
+// For a reader who stops here, so it says everything in plain words.
+#include "reports/markdown/summary.h"
+
+#include "reports/labels.h"
+#include "reports/markdown/escape.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_FINDINGS = 5 };
+#define NOTABLE_SHARE 0.01
+#define MOSTLY 0.50
+#define NO_GAIN 1.005
+
+// Each is followed by the kernel's name, if it has one.
+static const struct {
+  const char *kind, *words;
+} steps[] = {
+    {"launch_bound", "use a CUDA graph, or launch fewer kernels"},
+    {"sync_in_loop", "take the syncs out of the loop"},
+    {"allocation_in_loop", "allocate once, outside the loop"},
+    {"module_loading", "load and compile only once"},
+    {"host_bound", "take the host's work out of the loop"},
+    {"pageable_copies", "pin the host memory"},
+    {"unoverlapped_copies", "overlap the copies with kernels"},
+    {"cpu_work", "do this work on the CPU"},
+    {"exposed_communication", "overlap the communication with computing"},
+    {"rank_imbalance", "speed up the slowest rank"},
+    {"start_up", "shorten the start-up"},
+    {"fusion", "fuse the previous kernel into"},
+    {"page_faults", "prefetch the managed memory of"},
+    {"small_grid", "fill the whole GPU with"},
+    {"last_wave", "shorten the last wave of"},
+    {"stragglers", "even out the work of"},
+    {"atomics", "make fewer atomics in"},
+    {"spills", "stop the register spills of"},
+    {"bank_conflicts", "remove the bank conflicts of"},
+    {"uncoalesced", "coalesce the memory access of"},
+    {"barrier_waits", "shorten the barrier waits of"},
+    {"partial_warps", "use whole warps in"},
+    {"divergence", "keep the threads together in"},
+    {"occupancy", "run more warps at once in"},
+    {"latency", "cut the waiting in"},
+    {"tensor_cores", "use tensor cores for"},
+    {"double_precision", "use single precision in"},
+    {"bandwidth_roof", "halve the bytes moved by"},
+    {"compute_roof", "halve the arithmetic of"},
+};
+
+static const char *const main_causes[PART_COUNT] = {
+    [PART_COMMUNICATION] = "It is bound by communication: the GPU only communicates for",
+    [PART_COPIES] = "It is bound by its copies: the GPU only copies for",
+    [PART_IDLE_LOAD] = "while it loads or compiles",
+    [PART_IDLE_ALLOCATE] = "while it allocates and frees",
+    [PART_IDLE_LAUNCH] = "while it launches kernels",
+    [PART_IDLE_SYNC] = "while it is in syncs and blocking copies",
+    [PART_IDLE_HOST] = "while it works outside CUDA",
+};
+
+static const char *whole_of(const struct results *results) {
+  return results->steady.steps ? "a step" : results->range ? "the range" : "the whole run";
+}
+
+static void print_limit(FILE *out, const struct results *results) {
+  const struct window *process = &results->job[WINDOW_PROCESS],
+                      *headline = &results->job[results->headline];
+  const char *whole = results->range ? "range" : is_imported(results->run) ? "recording" : "run";
+  if (results->steady.steps)
+    fprintf(out,
+            "This %s repeats a step of **%s**, %s times; start-up and the end take another %s. "
+            "Kernels compute for **%s** of each step",
+            whole, figure_time(own_ns(headline) / (double)results->steady.steps).text,
+            figure_count((double)results->steady.steps).text,
+            figure_time(own_ns(process) - own_ns(headline)).text,
+            figure_percent(1 - headline->serial_fraction).text);
+  else
+    fprintf(out, "Kernels compute for **%s** of this %s %s",
+            figure_percent(1 - process->serial_fraction).text, figure_time(own_ns(process)).text,
+            whole);
+  if (isfinite(headline->amdahl_limit))
+    fprintf(out, ", so faster kernels alone can speed it up by at most %s",
+            figure_factor(headline->amdahl_limit).text);
+  fputs(".\n", out);
+}
+
+static void print_main_cause(FILE *out, const struct window *window) {
+  if (!(window->serial_fraction >= MOSTLY)) return;
+  const int64_t *parts_ns = window->parts_ns;
+  enum part idle = PART_FIRST_IDLE, busy = parts_ns[PART_COPIES] > parts_ns[PART_COMMUNICATION]
+                                               ? PART_COPIES
+                                               : PART_COMMUNICATION;
+  for (enum part part = idle; part < PART_COUNT; part++)
+    if (parts_ns[part] > parts_ns[idle]) idle = part;
+  if (parts_ns[busy] > idle_ns(parts_ns))
+    fprintf(out, "%s %s of the time.\n", main_causes[busy],
+            figure_percent((double)parts_ns[busy] / own_ns(window)).text);
+  else
+    fprintf(out,
+            "It is **host-bound**: the GPU waits for the host %s of the time, most of all %s.\n",
+            figure_percent((double)idle_ns(parts_ns) / own_ns(window)).text, main_causes[idle]);
+}
+
+static void print_budgets(FILE *out, const struct results *results) {
+  bool shown[BUDGET_COUNT] = {false};
+  for (bool first = true;; first = false) {
+    enum budget next = BUDGET_COUNT;
+    for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
+      if (!shown[budget] &&
+          (next == BUDGET_COUNT || results->budget_ns[budget] > results->budget_ns[next]))
+        next = budget;
+    double share =
+        next < BUDGET_COUNT ? (double)results->budget_ns[next] / (double)results->kernel_ns : 0;
+    if (share < NOTABLE_SHARE) break;
+    shown[next] = true;
+    fprintf(out, "%s %s %s", first ? "Of kernel time," : ";", figure_percent(share).text,
+            budget_terms[next].words);
+  }
+  fputs(".\n", out);
+}
+
+static void print_without_counters(FILE *out, const struct results *results) {
+  const char *joint = ", but of kernel time";
+  fputs("Without hardware counters, most kernels' limits are not known", out);
+  for (enum budget budget = BUDGET_UNDERFILLED; budget < BUDGET_COUNT; budget++) {
+    double share = (double)results->budget_ns[budget] / (double)results->kernel_ns;
+    if (!(share >= NOTABLE_SHARE)) continue;
+    fprintf(out, "%s %s %s", joint, figure_percent(share).text, budget_terms[budget].words);
+    joint = ", and";
+  }
+  fputs(".\n", out);
+}
+
+static void print_step(FILE *out, const struct finding *finding, bool capital) {
+  const char *words = finding->kind;
+  for (size_t i = 0; i < COUNT_OF(steps); i++)
+    if (!strcmp(steps[i].kind, finding->kind)) words = steps[i].words;
+  fprintf(out, "%c%s", capital ? toupper(*words) : *words, words + 1);
+  if (!finding->kernel) return;
+  const struct function *function = finding->kernel->function;
+  fputc(' ', out);
+  if (function->task) fprintf(out, "the %s (", function->task);
+  markup_code(out, function->short_name, SHORT_NAME_BYTES, false);
+  if (function->task) fputc(')', out);
+}
+
+static void print_gain(FILE *out, const struct finding *finding) {
+  if (finding->speedup < NO_GAIN)
+    fputs("no gain for now", out);
+  else
+    fprintf(out, "%s %s", finding->up_to ? "up to" : "about", figure_factor(finding->speedup).text);
+}
+
+static void print_findings(FILE *out, const struct results *results) {
+  fprintf(out, "\n## What to do\n\nEach figure is the speed-up of %s from that change alone.\n\n",
+          whole_of(results));
+  for (size_t i = 0; i < MIN(results->findings.count, MAX_FINDINGS); i++) {
+    const struct finding *finding = &results->findings.items[i];
+    fprintf(out, "%zu. **", i + 1);
+    print_step(out, finding, true);
+    if (isfinite(finding->speedup)) fputs(": ", out), print_gain(out, finding);
+    fputs(".**\n   ", out);
+    markup_text(out, finding->text, SENTENCE_BYTES);
+    fputc('\n', out);
+  }
+}
+
+static void print_next_step(FILE *out, const struct results *results) {
+  const struct finding *best = results->findings.items;
+  if (results->nothing_to_fix) {
+    fprintf(out,
+            "**There is nothing to fix%s:** the GPU is kept busy, and the kernels that matter are "
+            "near a peak of the hardware. Only less work would make it faster.\n",
+            results->steady.steps ? " in the steady state" : "");
+  } else if (results->findings.count && !(best->speedup < NO_GAIN)) {
+    fputs("**The best next step:** ", out);
+    print_step(out, best, false);
+    if (isfinite(best->speedup)) {
+      fprintf(out, ", which would make %s **", whole_of(results));
+      print_gain(out, best);
+      fputs("** as fast", out);
+    }
+    fputs(".\n", out);
+  } else if (results->kernel_ns) {
+    fputs("No single change was found that would gain 2%.\n", out);
+  }
+}
+
+static void print_estimate(FILE *out, const char *figure, double error) {
+  fprintf(out, "**%s**", figure);
+  if (isfinite(error)) fprintf(out, " (±%s)", figure_percent(error).text);
+}
+
+static void print_windows(FILE *out, const struct results *results) {
+  const struct traced *traced = &results->traced;
+  size_t count = traced->stretches.count;
+  fprintf(out, "Of %s, %s was traced, in %s window%s, and the times below are of that part.",
+          figure_time((double)results->run->end_ns).text,
+          figure_time((double)traced->length_ns).text, figure_count((double)count).text,
+          count == 1 ? "" : "s");
+  if (traced->is_estimate) {
+    fputs(" The kernels' totals are **estimates** for the whole run: ", out);
+    print_estimate(out, figure_count((double)results->launches).text, traced->launches_error);
+    fputs(" launches that took ", out);
+    print_estimate(out, figure_time((double)results->kernel_ns).text, traced->kernel_ns_error);
+    fputs(isfinite(traced->kernel_ns_error) ? "." : ". One window cannot tell their error.", out);
+  }
+  fputs("\n\n", out);
+}
+
+void answer_print(FILE *out, const struct results *results) {
+  markup_heading(out, "GPU performance", results->run->title ?: results->run->program,
+                 results->range);
+  if (!results->complete)
+    fputs("**This recording is incomplete.** The notes at the end say what is missing.\n\n", out);
+  if (results->traced.stretches.count) print_windows(out, results);
+  if (!results->kernel_ns && !results->job[WINDOW_GPU].parts_ns[PART_KERNELS]) {
+    fputs(results->launches || results->busy_ns ? "No kernel time was recorded.\n"
+                                                : "No GPU work was seen.\n",
+          out);
+  } else {
+    print_limit(out, results);
+    print_main_cause(out, &results->job[results->headline]);
+    if (results->sample_count || results->replay_count)
+      print_budgets(out, results);
+    else
+      print_without_counters(out, results);
+    fputc('\n', out);
+  }
+  print_next_step(out, results);
+  if (results->findings.count) print_findings(out, results);
+}

@@ -1,0 +1,9 @@
+// Knows what a call to CUDA's runtime or driver, or to HIP, does by its name.
+#ifndef SCHEMA_API_ROLES_H
+#define SCHEMA_API_ROLES_H
+
+#include "schema/records.h"
+
+enum call_role api_role_of(const char *name);
+
+#endif

@@ -1,0 +1,21 @@
+// A hash map from a string of bytes to a number, usually a position in an array.
+#ifndef SCHEMA_BASE_HASHMAP_H
+#define SCHEMA_BASE_HASHMAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// All zeroes is an empty index.
+struct hashmap {
+  struct hashmap_entry *entries;
+};
+
+// Returns -1 if the key is absent.
+int64_t hashmap_find(const struct hashmap *index, const void *key, size_t key_size);
+// Copies the key, which must be absent. False when memory runs out.
+bool hashmap_add(struct hashmap *index, const void *key, size_t key_size, int64_t value);
+void hashmap_remove(struct hashmap *index, const void *key, size_t key_size);
+void hashmap_clear(struct hashmap *index);
+
+#endif

@@ -1,0 +1,201 @@
+// Tells traces from other files, and recovers those that a killed writer left in mid-commit.
+#include "schema/open.h"
+
+#include "schema/version.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_VALUE_BYTES = 8 << 20, CHANGE_COUNTER_AT = 24 };
+// A commit takes milliseconds, so the writer of a journal that outlasts the first of these is dead.
+enum { COMMIT_TIMEOUT_MS = 500, READ_TIMEOUT_MS = 20000, RETRY_MS = 2 };
+
+int database_integer(sqlite3 *db, const char *sql, int *value) {
+  sqlite3_stmt *statement;
+  int status = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+  if (status != SQLITE_OK) return status;
+  if (sqlite3_step(statement) == SQLITE_ROW) *value = sqlite3_column_int(statement, 0);
+  return sqlite3_finalize(statement);
+}
+
+bool database_failed(sqlite3 *db, int status, struct error *error) {
+  return (status & 0xff) == SQLITE_NOMEM ? FAIL_MEMORY(error)
+                                         : FAIL(error, "damaged: %s", sqlite3_errmsg(db));
+}
+
+// `*db` needs closing whatever the status.
+static int open_guarded(const char *path, int flags, const char *vfs, sqlite3 **db) {
+  int status = sqlite3_open_v2(path, db, flags | SQLITE_OPEN_NOMUTEX, vfs);
+  if (status != SQLITE_OK) return status;
+  sqlite3_extended_result_codes(*db, 1);
+  sqlite3_limit(*db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
+  sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+  sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+  // A view or a virtual table in place of a table could run for ever.
+  sqlite3_drop_modules(*db, NULL);
+  sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+  return sqlite3_exec(*db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
+}
+
+// Begins a read transaction afresh. The status is SQLITE_READONLY_ROLLBACK during a commit.
+static int restart(sqlite3 *db) {
+  if (!sqlite3_get_autocommit(db)) sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
+  return sqlite3_exec(db, "BEGIN", NULL, NULL, NULL)
+             ?: database_integer(db, "PRAGMA application_id", &(int){0});
+}
+
+// Each commit changes it, while its journal is there.
+static uint32_t change_counter(sqlite3 *db) {
+  sqlite3_file *file = NULL;
+  uint32_t counter = 0;
+  sqlite3_file_control(db, NULL, SQLITE_FCNTL_FILE_POINTER, &file);
+  if (file && file->pMethods)
+    file->pMethods->xRead(file, &counter, sizeof counter, CHANGE_COUNTER_AT);
+  return counter;
+}
+
+static bool copy_file(const char *from, const char *to) {
+  int in = open(from, O_RDONLY | O_CLOEXEC);
+  int out = in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  ssize_t sent = -1;
+  while (out >= 0 && (sent = sendfile(out, in, NULL, INT_MAX)) > 0) continue;
+  if (in >= 0) close(in);
+  if (out >= 0) close(out);
+  return sent == 0;
+}
+
+// The copy is unlinked at once. Rolling a journal back means writing, so that happens only in one.
+static sqlite3 *open_copy(const char *path, bool with_journal) {
+  char folder[PATH_MAX], journal[PATH_MAX + 16], copy[PATH_MAX + 16], copy_journal[PATH_MAX + 32];
+  snprintf(folder, sizeof folder, "%s/gpuanalyze-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+  if (!mkdtemp(folder)) return NULL;
+  snprintf(journal, sizeof journal, "%s-journal", path);
+  snprintf(copy, sizeof copy, "%s/trace", folder);
+  snprintf(copy_journal, sizeof copy_journal, "%s-journal", copy);
+  sqlite3 *db = NULL;
+  bool opened = copy_file(path, copy) && (!with_journal || copy_file(journal, copy_journal)) &&
+                open_guarded(copy, SQLITE_OPEN_READWRITE, NULL, &db) == SQLITE_OK;
+  if (opened) restart(db); // A fault shows again at the next start.
+  unlink(copy);
+  unlink(copy_journal);
+  rmdir(folder);
+  if (opened) return db;
+  sqlite3_close(db);
+  return NULL;
+}
+
+static bool check_status(int status, struct error *error) {
+  switch (status) {
+  case SQLITE_OK: return true;
+  case SQLITE_NOMEM: return FAIL_MEMORY(error);
+  case SQLITE_NOTADB: return FAIL(error, "damaged: its SQLite header is spoilt");
+  case SQLITE_CORRUPT: return FAIL(error, "damaged: it is cut short, or its header is spoilt");
+  case SQLITE_BUSY: return FAIL(error, "locked by another program; try again");
+  case SQLITE_IOERR_LOCK:
+  case SQLITE_IOERR_RDLOCK:
+    return FAIL(error, "it is in WAL mode, which needs file locks; copy it to a local disk");
+  default: return FAIL(error, "damaged or unreadable: %s", sqlite3_errstr(status));
+  }
+}
+
+static int64_t now_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+// A commit that overlaps the reading either still has its journal at the end of it, or has changed
+// the counter since before the reading began.
+bool database_read(sqlite3 **db, database_reader *read, void *context, struct error *error) {
+  for (int64_t began_ms = now_ms(), progress_ms = began_ms;;) {
+    uint32_t counter = change_counter(*db);
+    int status = restart(*db);
+    bool done = check_status(status, error) && read(*db, context, error);
+    bool in_commit = status == SQLITE_READONLY_ROLLBACK || restart(*db) == SQLITE_READONLY_ROLLBACK;
+    bool changed = change_counter(*db) != counter;
+    if (!in_commit && !changed) return done;
+    if (now_ms() - began_ms > READ_TIMEOUT_MS)
+      return FAIL(error, "it changes faster than it can be read; wait for the recording to end");
+    if (changed || status != SQLITE_READONLY_ROLLBACK) progress_ms = now_ms();
+    // The cache may hold pages of two commits.
+    sqlite3_exec(*db, "COMMIT", NULL, NULL, NULL);
+    sqlite3_db_release_memory(*db);
+    sqlite3_sleep(RETRY_MS);
+    if (now_ms() - progress_ms < COMMIT_TIMEOUT_MS) continue;
+    sqlite3 *recovered = open_copy(sqlite3_db_filename(*db, NULL), true);
+    if (!recovered && restart(*db) == SQLITE_READONLY_ROLLBACK)
+      return FAIL(error, "its writer was killed, and no copy to recover could be made in TMPDIR");
+    if (recovered) sqlite3_close(*db), *db = recovered;
+  }
+}
+
+static bool check_marks(sqlite3 *db, void *unused, struct error *error) {
+  (void)unused;
+  int application_id = 0, version = 0;
+  if (!check_status(database_integer(db, "PRAGMA application_id", &application_id)
+                        ?: database_integer(db, "PRAGMA user_version", &version),
+                    error))
+    return false;
+  if (application_id != TRACE_APPLICATION_ID)
+    return FAIL(error, "not a trace: it is another program's SQLite database");
+  if (version > TRACE_FORMAT_VERSION)
+    return FAIL(error,
+                "trace format %d is from a newer release; this one reads up to %d, so upgrade",
+                version, TRACE_FORMAT_VERSION);
+  return version > 0 || FAIL(error, "damaged: there is no trace format %d", version);
+}
+
+static bool check_nothing(sqlite3 *db, void *unused, struct error *error) {
+  (void)db, (void)unused, (void)error;
+  return true;
+}
+
+static bool check_file(const char *path, struct stat *file, struct error *error) {
+  if (stat(path, file) || access(path, R_OK)) return FAIL(error, "%s", strerror(errno));
+  if (S_ISDIR(file->st_mode)) return FAIL(error, "a folder, not a trace");
+  if (!S_ISREG(file->st_mode))
+    return FAIL(error, "not a regular file; save the trace to one first");
+  return file->st_size > 0 || FAIL(error, "an empty file, not a trace");
+}
+
+static bool open_file(const char *path, sqlite3 **db, struct error *error) {
+  struct stat file;
+  char real[PATH_MAX];
+  if (!check_file(path, &file, error)) return false;
+  // SQLite opens files only by name, and one that was read from a pipe has none.
+  if (!file.st_nlink)
+    return (*db = open_copy(path, false)) ||
+           FAIL(error, "no copy of it could be made in TMPDIR: %s", strerror(errno));
+  if (!realpath(path, real)) return FAIL(error, "%s", strerror(errno));
+  int status = open_guarded(real, SQLITE_OPEN_READONLY, VFS_WITHOUT_LOCKS, db);
+  // Another program has put it in WAL mode, which works only with locks. No collector does that.
+  if (status == SQLITE_OK && (restart(*db) & 0xff) == SQLITE_CANTOPEN) {
+    sqlite3_close(*db);
+    status = open_guarded(real, SQLITE_OPEN_READONLY, NULL, db);
+  }
+  return check_status(status, error);
+}
+
+static sqlite3 *open_checked(const char *path, database_reader *check, struct error *error) {
+  sqlite3 *db = NULL;
+  if (open_file(path, &db, error) && database_read(&db, check, NULL, error)) return db;
+  sqlite3_close(db);
+  return NULL;
+}
+
+sqlite3 *database_open_any(const char *path, struct error *error) {
+  return open_checked(path, check_nothing, error);
+}
+
+sqlite3 *database_open(const char *path, struct error *error) {
+  return open_checked(path, check_marks, error);
+}

@@ -1,0 +1,17 @@
+// Moves the rows of the plain tables to and from SQLite, each under a checksum.
+#ifndef SCHEMA_TABLE_IO_H
+#define SCHEMA_TABLE_IO_H
+
+#include "schema/base/error.h"
+#include "schema/tables.h"
+
+#include <sqlite3.h>
+
+// Both return an SQLite status. The statement of the first is for the second.
+int table_io_prepare_store(sqlite3 *db, enum table table, sqlite3_stmt **statement);
+int table_io_store(sqlite3_stmt *statement, enum table table, int64_t id, const void *row);
+
+// Reads and checks every table, from a trace of this `format` or any earlier one.
+bool table_io_load(sqlite3 *db, int format, struct tables *tables, struct error *error);
+
+#endif

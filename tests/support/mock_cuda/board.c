@@ -1,0 +1,109 @@
+// The pretend GPU's state, which outlives and is shared by the processes that use it.
+#include "tests/support/mock_cuda/standin.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct board *shared;
+static int chosen;
+
+// Closing the file frees the lock on it, which lets only the first process set the board up.
+static void map_board(void) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s%s", getenv("STANDIN_BOARD") ?: "", chosen ? "1" : "");
+  int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0 || lockf(file, F_LOCK, 0)) abort();
+  bool first = lseek(file, 0, SEEK_END) == 0;
+  if (ftruncate(file, sizeof *shared)) abort();
+  shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  if (first) pthread_mutex_init(&shared->lock, &attributes);
+  close(file);
+}
+
+void board_choose(int gpu) { chosen = gpu; }
+
+struct board *board(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, map_board);
+  return shared;
+}
+
+void breach_if(bool broken, const char *rule) {
+  if (broken) fprintf(stderr, "BREACH: %s\n", rule);
+}
+
+// A zombie has no executable.
+static bool is_alive(pid_t pid) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/exe", pid);
+  return !access(path, F_OK);
+}
+
+void board_claim(pid_t *sampler, const pid_t *other) {
+  breach_if(is_alive(*sampler), "a sampler was enabled twice");
+  *sampler = getpid();
+  breach_if(is_alive(*other), "both samplers were enabled at once");
+}
+
+struct span board_run(int64_t duration_ns, double dram, double issue) {
+  struct board *gpu = board();
+  if (pthread_mutex_lock(&gpu->lock) == EOWNERDEAD) pthread_mutex_consistent(&gpu->lock);
+  int64_t start_ns = MAX(clock_record_ns(), gpu->busy_until_ns), end_ns = start_ns + duration_ns;
+  gpu->busy_until_ns = end_ns;
+  if (gpu->logged < LOG_ENTRIES)
+    gpu->log[gpu->logged++] = (struct log_entry){start_ns, end_ns, dram, issue};
+  pthread_mutex_unlock(&gpu->lock);
+  return (struct span){start_ns, end_ns};
+}
+
+static char own_version[32], own_failure[128];
+
+static void read_own_setting(const char *name, char *value, int size) {
+  char library[PATH_MAX], path[2 * PATH_MAX];
+  Dl_info where;
+  if (!dladdr(&shared, &where)) abort();
+  snprintf(library, sizeof library, "%s", where.dli_fname);
+  snprintf(path, sizeof path, "%s/%s", dirname(library), name);
+  FILE *file = fopen(path, "re");
+  if (file && !fgets(value, size, file)) abort();
+  if (file) fclose(file);
+}
+
+// STANDIN_WSL makes it stamp its records by the clock that CUPTI uses there.
+static __attribute__((constructor)) void read_own_settings(void) {
+  if (getenv("STANDIN_WSL")) clock_of_records = CLOCK_MONOTONIC_RAW;
+  read_own_setting("STANDIN_VERSION", own_version, sizeof own_version);
+  read_own_setting("STANDIN_FAIL", own_failure, sizeof own_failure);
+}
+
+const char *setting(const char *name) {
+  const char *own = strcmp(name, "STANDIN_FAIL") ? own_version : own_failure;
+  return *own ? own : getenv(name);
+}
+
+uint32_t pretend_version(void) {
+  return (uint32_t)strtol(setting("STANDIN_VERSION") ?: "130001", NULL, 10);
+}
+
+CUptiResult injected_failure(const char *function) {
+  const char *wish = setting("STANDIN_FAIL");
+  size_t length = strlen(function);
+  if (!wish || strncmp(wish, function, length) != 0 || wish[length] != ':') return CUPTI_SUCCESS;
+  static atomic_long calls;
+  char *rest;
+  long code = strtol(wish + length + 1, &rest, 10);
+  return !*rest || ++calls == strtol(rest + 1, NULL, 10) ? (CUptiResult)code : CUPTI_SUCCESS;
+}

@@ -1,0 +1,290 @@
+// A program for the pretend GPU. Usage: program STEP... where each step is NAME or NAME:NUMBER.
+#include "tests/support/mock_cuda/standin.h"
+
+#include <cudaProfiler.h>
+#include <nvtx3/nvToolsExt.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct pretend_kernel
+    streaming = {"streaming", "long_scoreboard", 300 * MICROSECOND, 0.9, 0.1},
+    crunching = {"_Z9crunchingIfEvPT_", "wait", 200 * MICROSECOND, 0, 0.95},
+    chasing = {"chasing", "long_scoreboard", 250 * MICROSECOND, 0.05, 0.02, .line = 12},
+    all_reduce = {"ncclDevKernel_AllReduce", "wait", 100 * MICROSECOND, 0, 0.1},
+    newcomer = {"newcomer", "wait", 400 * MICROSECOND, 0.7, 0.2, .prefers_shared = true},
+    brief = {"brief", "wait", MICROSECOND, 0, 0.5},
+    waiter = {"waiter", "wait", 100 * MICROSECOND, 0, 0.1, .waits_for_next = true},
+    slow = {"slow", "wait", 50 * MILLISECOND, 0, 0.9},
+    faulting = {"faulting", "long_scoreboard", MILLISECOND, 0.01, 0.01, .faults = true},
+    timeless = {"timeless", "wait", MICROSECOND, .untimed = true};
+
+static void launch(struct pretend_kernel *kernel) {
+  cuLaunchKernel((CUfunction)kernel, 8 * STANDIN_SMS, 1, 1, 256, 1, 1, 0, NULL, NULL, NULL);
+}
+
+static void start(int unused) {
+  CUcontext context;
+  cuInit(0);
+  cuDevicePrimaryCtxRetain(&context, 0);
+}
+
+static void loop(int count) {
+  for (int i = 0; i < count; i++) launch(&streaming), launch(&crunching), launch(&chasing);
+  cuCtxSynchronize();
+}
+
+static void novel(int count) {
+  while (count--) launch(&newcomer);
+  cuCtxSynchronize();
+}
+
+// Each block size comes with each grid, as often as it has warps.
+static void shapes(int grids) {
+  for (unsigned round = 1; round <= 3; round++)
+    for (unsigned grid = 1; grid <= (unsigned)grids; grid++)
+      for (unsigned warps = round; warps <= 3; warps++)
+        cuLaunchKernel((CUfunction)&brief, grid, 1, 1, 32 * warps, 1, 1, 0, NULL, NULL, NULL);
+  cuCtxSynchronize();
+}
+
+static void pairs(int count) {
+  while (count--) launch(&waiter), launch(&crunching), launch(&streaming), cuCtxSynchronize();
+}
+
+static void launch_graph(struct pretend_kernel **nodes, int count) {
+  CUgraphExec executable;
+  cuGraphInstantiateWithFlags(&executable, (CUgraph)nodes, 0);
+  while (count--) cuGraphLaunch(executable, NULL);
+  cuCtxSynchronize();
+}
+
+static void graph(int count) {
+  static struct pretend_kernel *nodes[] = {&streaming, &crunching, NULL};
+  launch_graph(nodes, count);
+}
+
+// As PyTorch does, it first launches the graph's kernel outside it.
+static void small_graph(int count) {
+  static struct pretend_kernel small = {"small", "wait", 5 * MICROSECOND, 0, 0.5},
+                               *nodes[] = {&small, NULL};
+  launch(&small), cuCtxSynchronize();
+  launch_graph(nodes, count);
+}
+
+static void freeing_graph(int count) {
+  static struct pretend_kernel frees, *nodes[] = {&frees, NULL};
+  launch_graph(nodes, count);
+}
+
+static void recapture(int count) {
+  begin_recapture();
+  while (count--) launch(&newcomer);
+  cuStreamEndCapture(NULL, NULL);
+}
+
+static void stream(int unused) { cuStreamCreate(NULL, CU_STREAM_NON_BLOCKING); }
+
+// These two take the type of the location.
+static void pool(int type) {
+  cuMemPoolCreate(NULL, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type});
+}
+static void physical(int type) {
+  cuMemCreate(NULL, 1, &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type},
+              0);
+}
+
+// As PyTorch's emit_nvtx names its ranges.
+static void operators(int count) {
+  for (int i = 0; i < count; i++) {
+    char name[64];
+    snprintf(name, sizeof name,
+             i % 2 ? "aten::add, seq = %1$d, op_id = %1$d" : "aten::add, op_id = %d", i);
+    nvtxRangePushA(name), launch(&brief), nvtxRangePop();
+  }
+}
+
+static void push_wide(int unused) { nvtxRangePushW(L"\u00e9tape \u524d\u5411 \U0001f680"); }
+static void become(int user) {
+  if (setuid((uid_t)user)) abort();
+}
+
+static void *launch_thousand(void *unused) {
+  for (int i = 0; i < 1000; i++) launch(&brief);
+  return NULL;
+}
+
+static void threads(int count) {
+  pthread_t workers[64];
+  for (int i = 0; i < count; i++) pthread_create(&workers[i], NULL, launch_thousand, NULL);
+  while (count--) pthread_join(workers[count], NULL);
+  cuCtxSynchronize();
+}
+
+static void *loop_often(void *unused) {
+  for (int i = 0; i < 100; i++) loop(3);
+  return NULL;
+}
+
+// Another thread makes hand-overs fall due, while this one is nearly always capturing.
+static void capture(int count) {
+  pthread_t other;
+  pthread_create(&other, NULL, loop_often, NULL);
+  while (count--) {
+    cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    for (int i = 0; i < 20; i++) launch(&newcomer), clock_sleep(MILLISECOND);
+    cuStreamEndCapture(NULL, NULL);
+    clock_sleep(100 * MICROSECOND);
+  }
+  pthread_join(other, NULL);
+}
+
+static void forks(int count) {
+  while (count--) {
+    if (fork()) continue;
+    if (count % 3 == 1) execlp("true", "true", NULL);
+    if (count % 3 == 2) raise(SIGKILL);
+    exit(0);
+  }
+  while (wait(NULL) > 0) continue;
+}
+
+static void queue_slow(int count) {
+  while (count--) launch(&slow);
+}
+
+static void paging(int count) {
+  cuMemAllocManaged(NULL, 1 << 20, 0);
+  while (count--) launch(&faulting);
+  cuCtxSynchronize();
+}
+
+// For so many milliseconds.
+static void steady(int ms) {
+  for (int64_t end_ns = clock_steady_ns() + ms * MILLISECOND; clock_steady_ns() < end_ns;) loop(10);
+}
+
+static void *launch_for_ever(void *unused) {
+  for (;;) launch(&brief), clock_sleep(10 * MICROSECOND);
+  return NULL;
+}
+
+static void racer(int unused) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, launch_for_ever, NULL);
+  pthread_detach(thread);
+}
+
+static void launch_at_exit(void) { novel(3); }
+static void destructor(int unused) { atexit(launch_at_exit); }
+
+// Another profiler, which throws away what it gets.
+static void lend(uint8_t **buffer, size_t *size, size_t *most) { *buffer = malloc(*size = 4096); }
+static void discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
+  free(buffer);
+}
+static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call) {
+}
+static void rival(int unused) {
+  cuptiSubscribe(NULL, ignore, NULL);
+  cuptiActivityRegisterCallbacks(lend, discard);
+}
+
+static void green(int unused) { cuGreenCtxCreate(NULL, NULL, 0, 0); }
+static void profile(int on) { on ? cuProfilerStart() : cuProfilerStop(); }
+static void traced(int unused) { puts(tracing_is_on() ? "traced" : "free"), fflush(stdout); }
+static void pid(int unused) { printf("%d\n", getpid()), fflush(stdout); }
+static void await_line(int unused) { getchar(); }
+static void leave_folder(int unused) { (void)!chdir("/"); }
+
+static void reduce(int count) {
+  while (count--) launch(&all_reduce);
+  cuCtxSynchronize();
+}
+
+static void *stand_by(void *unused) { return pause(), NULL; }
+static void bystander(int unused) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, stand_by, NULL);
+}
+
+static void pin(int bytes) { cuMemHostAlloc(NULL, (size_t)bytes, 0); }
+static void fetch(int unused) { cuMemcpyDtoH(NULL, 0, 4); }
+static void share(int unused) { cuCtxEnablePeerAccess(NULL, 0); }
+static void push(int number) { nvtxRangePushA(number ? "inner" : "outer"); }
+static void pop(int unused) { nvtxRangePop(); }
+static void copy(int bytes) { cuMemcpyHtoD(0, NULL, (size_t)bytes), cuCtxSynchronize(); }
+static void untimed(int count) {
+  while (count--) launch(&timeless);
+}
+static void reset(int unused) { cuDevicePrimaryCtxReset(0); }
+static void nap(int ms) { clock_sleep(ms * MILLISECOND); }
+static void say(int number) { printf("%d\n", number), fflush(stdout); }
+static void die(int number) { raise(number); }
+
+int main(int argc, char **argv) {
+#define STEP(name)                                                                                 \
+  { #name, name }
+  static const struct {
+    const char *name;
+    void (*take)(int);
+  } steps[] = {STEP(start),
+               STEP(loop),
+               STEP(novel),
+               STEP(pairs),
+               STEP(graph),
+               STEP(threads),
+               STEP(capture),
+               STEP(forks),
+               STEP(push),
+               STEP(pop),
+               STEP(copy),
+               STEP(untimed),
+               STEP(reset),
+               STEP(nap),
+               STEP(say),
+               STEP(die),
+               STEP(exit),
+               STEP(_exit),
+               STEP(closefrom),
+               STEP(reduce),
+               STEP(bystander),
+               STEP(pin),
+               STEP(fetch),
+               STEP(share),
+               STEP(queue_slow),
+               STEP(paging),
+               STEP(steady),
+               STEP(racer),
+               STEP(destructor),
+               STEP(rival),
+               STEP(green),
+               STEP(profile),
+               STEP(traced),
+               STEP(pid),
+               STEP(await_line),
+               STEP(leave_folder),
+               STEP(shapes),
+               STEP(small_graph),
+               STEP(freeing_graph),
+               STEP(recapture),
+               STEP(stream),
+               STEP(pool),
+               STEP(physical),
+               STEP(operators),
+               STEP(push_wide),
+               STEP(become),
+               STEP(pretend_torch_profiler)};
+  for (int i = 1; i < argc; i++) {
+    char *number = argv[i];
+    const char *name = strsep(&number, ":");
+    size_t at = 0;
+    while (at < COUNT_OF(steps) && strcmp(name, steps[at].name) != 0) at++;
+    if (at == COUNT_OF(steps)) abort();
+    steps[at].take(number ? (int)strtol(number, NULL, 10) : 0);
+  }
+}

@@ -1,0 +1,93 @@
+// A pretend GPU, driver and CUPTI in one library, for tests on machines that have none of them.
+// It keeps the rules that real hardware enforces, and reports each breach on standard error.
+//
+// STANDIN_BOARD names a file that the processes using one pretend GPU share.
+// STANDIN_FAIL=FUNCTION:CODE[:N] makes that CUPTI function return that error, or only its Nth call.
+// STANDIN_VERSION is what cuptiGetVersion gives, and brings the ways of that release with it.
+// A copy of the library takes those two from files of the same names beside it, if there are any.
+// There are two GPUs. A program uses the first that CUDA_VISIBLE_DEVICES leaves it.
+#ifndef STANDIN_H
+#define STANDIN_H
+
+#include "collector/cuda/loader.h"
+#include "collector/protocol/record_clock.h"
+#include "schema/base/array.h"
+
+#include <pthread.h>
+
+#define STANDIN_REPLAY_NS (20 * MILLISECOND)
+enum { STANDIN_SMS = 100, STANDIN_DRAM_BYTES_PER_NS = 2000, LOG_ENTRIES = 1 << 18 };
+
+// Callback ids that the headers of the build may lack.
+enum { CALL_RECAPTURE = 1500, CALL_OF_A_LATER_DRIVER };
+CUresult begin_recapture(void);
+// Makes the pretend PyTorch say that a profiler of this type is running.
+void pretend_torch_profiler(int type);
+
+// A CUfunction points at one of these, and a CUgraphExec at a list that ends with NULL.
+struct pretend_kernel {
+  const char *name, *stall;
+  int64_t duration_ns;
+  double dram, issue;  // shares of peak
+  bool waits_for_next; // it cannot end until another kernel has been launched
+  bool untimed, prefers_shared, faults;
+  unsigned line;           // where it stalls, if it has line information
+  bool hidden_from_stalls; // set by a first graph launch made with the stall sampler off
+  bool graphed;
+};
+
+struct board {
+  pthread_mutex_t lock;
+  pid_t counters_owner, stalls_owner;
+  _Atomic int64_t busy_until_ns;
+  size_t logged;
+  struct log_entry {
+    int64_t start_ns, end_ns;
+    double dram, issue;
+  } log[LOG_ENTRIES];
+};
+
+// Call before the first use of the board.
+void board_choose(int gpu);
+struct board *board(void);
+// Claims one sampler for this process, which is a breach if the other is on.
+void board_claim(pid_t *sampler, const pid_t *other);
+// Queues work after all that is there.
+struct span board_run(int64_t duration_ns, double dram, double issue);
+void breach_if(bool broken, const char *rule);
+
+const char *setting(const char *name);
+uint32_t pretend_version(void);
+CUptiResult injected_failure(const char *function);
+#define MAY_FAIL()                                                                                 \
+  do {                                                                                             \
+    CUptiResult failure = injected_failure(__func__);                                              \
+    if (failure) return failure;                                                                   \
+  } while (0)
+
+// A call that does no more than `effect`.
+#define CALL(function, type, effect)                                                               \
+  CUptiResult function(type##_Params *pParams) {                                                   \
+    MAY_FAIL();                                                                                    \
+    (void)(effect);                                                                                \
+    return CUPTI_SUCCESS;                                                                          \
+  }
+
+// Of the counter sampler or of a replay.
+struct image {
+  size_t count;
+  struct span spans[];
+};
+
+bool driver_is_idle(void);
+bool tracing_is_on(void);
+bool tracing_records(CUpti_ActivityKind kind);
+void tracing_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data);
+// The record is delivered once `end_ns` has passed.
+void tracing_add(const void *record, size_t size, int64_t end_ns);
+void stall_sampler_see(struct pretend_kernel *kernel, bool in_graph);
+
+// True if the launch was replayed.
+bool replayer_see(const struct pretend_kernel *kernel, struct span span, bool in_graph);
+
+#endif

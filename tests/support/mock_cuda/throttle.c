@@ -1,0 +1,17 @@
+// NVML's count of throttling. With STANDIN_HOT set, heat holds the GPU back all the time.
+#include "tests/support/mock_cuda/standin.h"
+
+#include <stdlib.h>
+
+int nvmlInit_v2(void);
+int nvmlDeviceGetHandleByUUID(const char *uuid, void **device);
+int nvmlDeviceGetViolationStatus(void *device, int policy, int64_t times[2]);
+
+int nvmlInit_v2(void) { return 0; }
+int nvmlDeviceGetHandleByUUID(const char *uuid, void **device) { return *device = board(), 0; }
+
+int nvmlDeviceGetViolationStatus(void *device, int policy, int64_t times[2]) {
+  times[0] = clock_record_ns() / MICROSECOND;
+  times[1] = policy == 1 && getenv("STANDIN_HOT") ? clock_steady_ns() : 0;
+  return 0;
+}
