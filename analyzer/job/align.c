@@ -4,7 +4,7 @@
 
 #include "analyzer/import/copy.h"
 #include "schema/base/array.h"
-#include "schema/base/demangle.h"
+#include "schema/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,8 +22,7 @@ static const struct run *run_of(const struct job_part *part) {
 static bool mark_collectives(const struct tables *tables, bool *communicates) {
   for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++) {
     const struct config *config = tables_row(tables, TABLE_CONFIGS, (int64_t)id);
-    const struct library *library = symbol_library(tables_string(tables, config->name));
-    communicates[id] = library && library->communicates;
+    communicates[id] = communication_library(tables_string(tables, config->name));
   }
   return memchr(communicates, true, tables->of[TABLE_CONFIGS].count);
 }

@@ -1,8 +1,10 @@
 // A short name is the function's own, with the one template argument that says what it does.
 #include "analyzer/symbols/short_name.h"
 
+#include "analyzer/symbols/libraries.h"
 #include "schema/base/demangle.h"
 #include "schema/base/escape.h"
+#include "schema/names.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -171,13 +173,12 @@ bool names_describe(struct function *function, const char *symbol) {
     bare = base = (struct piece){function->name, strlen(function->name)};
   char *text = strndup(bare.text, bare.length);
   if (!text) return false;
-  const struct library *library = symbol_library(text);
-  function->library = library ? library->name : NULL;
-  function->communicates = library && library->communicates;
+  const char *library = function->library = kernel_library(text);
+  function->communicates = communication_library(text);
   const struct task *task = library ? find_task(text) : NULL;
   function->task = task ? task->words : NULL;
   // PyTorch's own kernels have no form for tensor cores.
-  function->multiplies = task && task->multiplies && strcmp(library->name, "PyTorch") != 0;
+  function->multiplies = task && task->multiplies && strcmp(library, "PyTorch") != 0;
   free(text);
   shorten(function, bare, base);
   return function->stem && function->short_name;

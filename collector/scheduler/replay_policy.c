@@ -2,6 +2,7 @@
 #include "collector/scheduler/replay_policy.h"
 
 #include "schema/base/demangle.h"
+#include "schema/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -74,11 +75,11 @@ static enum order choose_goal(struct deep *deep, const struct hold *hold, const 
   if (!first && hashmap_find(&deep->proven, KEY_OF(hold)) == UNKNOWN) return ORDER_GO;
   char *name = symbol_demangle(symbol, true), *bare = symbol_demangle(symbol, false);
   bool wanted = name && bare && (!deep->narrowed || !regexec(&deep->only, name, 0, NULL, 0));
-  const struct library *library = wanted ? symbol_library(bare) : NULL;
+  bool communicates = wanted && communication_library(bare);
   free(name);
   free(bare);
   if (!wanted || deep->failures_in_a_row >= MOST_FAILURES_IN_A_ROW) return ORDER_GO;
-  if (library && library->communicates) return refuse(deep, REFUSED_COMMUNICATION);
+  if (communicates) return refuse(deep, REFUSED_COMMUNICATION);
   if (deep->spent_ns >= deep->limit_ns) return refuse(deep, REFUSED_TIME);
   return unless_exposed(deep, hold, first && !deep->skips_trial ? ORDER_TRY : ORDER_REPLAY);
 }

@@ -1,7 +1,7 @@
 // A process speaks of ordinals, names' ids and CUDA's streams, and the trace of its own rows.
 #include "collector/session/ingest.h"
 
-#include "schema/base/demangle.h"
+#include "schema/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -160,7 +160,7 @@ static bool take_cubin(struct intake *intake, struct recording *recording,
 static bool take_range(struct intake *intake, struct recording *recording,
                        const struct range_start_message *start, const char *text) {
   char name[TRACE_MAX_TEXT_BYTES + 1];
-  *(char *)mempcpy(name, text, MIN(symbol_range_length(text), TRACE_MAX_TEXT_BYTES)) = 0;
+  *(char *)mempcpy(name, text, MIN(range_name_length(text), TRACE_MAX_TEXT_BYTES)) = 0;
   int64_t domain = string_id(intake, start->domain);
   struct range_record range = {start->time_ns,
                                0,

@@ -3,7 +3,7 @@
 #include "analyzer/import/importers.h"
 
 #include "analyzer/import/nsys/table.h"
-#include "schema/base/demangle.h"
+#include "schema/names.h"
 #include "schema/open.h"
 
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static void remember(struct export *export, struct hashmap *index, const int64_t
 }
 
 static int64_t intern(struct export *export, const char *text) {
-  size_t length = MIN(symbol_range_length(text), TRACE_MAX_TEXT_BYTES);
+  size_t length = MIN(range_name_length(text), TRACE_MAX_TEXT_BYTES);
   *(char *)mempcpy(export->text, text, length) = 0;
   return builder_string(&export->builder, export->text);
 }
