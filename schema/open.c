@@ -151,7 +151,12 @@ static bool check_marks(sqlite3 *db, void *unused, struct error *error) {
     return FAIL(error,
                 "trace format %d is from a newer release; this one reads up to %d, so upgrade",
                 version, TRACE_FORMAT_VERSION);
-  return version > 0 || FAIL(error, "damaged: there is no trace format %d", version);
+  if (version < 1) return FAIL(error, "damaged: there is no trace format %d", version);
+  return version >= TRACE_FIRST_RELEASED_FORMAT ||
+         FAIL(error,
+              "trace format %d is from before the first release, and cannot be read; record the "
+              "program again",
+              version);
 }
 
 static bool check_nothing(sqlite3 *db, void *unused, struct error *error) {

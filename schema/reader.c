@@ -68,13 +68,11 @@ static bool add_entry(struct reader *reader, sqlite3_stmt *row, struct error *er
   return ARRAY_PUSH(&reader->chunks, entry) || FAIL_MEMORY(error);
 }
 
-static bool list_chunks(struct reader *reader, int format, struct error *error) {
+static bool list_chunks(struct reader *reader, struct error *error) {
   sqlite3_stmt *row = NULL;
   int status = sqlite3_prepare_v2(
-      reader->db,
-      format < 3 ? "SELECT id, kind, count, start_ns, -1 FROM chunks ORDER BY id"
-                 : "SELECT id, kind, count, start_ns, ifnull(crc, -1) FROM chunks ORDER BY id",
-      -1, &row, NULL);
+      reader->db, "SELECT id, kind, count, start_ns, ifnull(crc, -1) FROM chunks ORDER BY id", -1,
+      &row, NULL);
   bool listed = true;
   if (status == SQLITE_OK)
     while (listed && (status = sqlite3_step(row)) == SQLITE_ROW)
@@ -95,12 +93,10 @@ static bool load(sqlite3 *db, void *context, struct error *error) {
   struct reader *reader = context;
   tables_free(&reader->tables);
   reader->chunks.count = reader->samples = 0;
-  int format = 0, status = database_integer(db, "PRAGMA user_version", &format);
-  return (status == SQLITE_OK || database_failed(db, status, error)) &&
-         table_io_load(db, format, &reader->tables, error) &&
+  return table_io_load(db, &reader->tables, error) &&
          (reader->tables.of[TABLE_RUN].count == 1 ||
           FAIL(error, "damaged: table run does not have exactly one row")) &&
-         list_chunks(reader, format, error);
+         list_chunks(reader, error);
 }
 
 struct reader *reader_new(const char *path, struct error *error) {

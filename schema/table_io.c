@@ -8,21 +8,6 @@
 #include <libdeflate.h>
 #include <string.h>
 
-// Columns are only ever added, and at the end. A trace from before one was reads it as NULL.
-static const struct {
-  int format;
-  enum table table;
-  size_t columns;
-} additions[] = {{2, TABLE_RUN, 2}, {2, TABLE_PROCESSES, 1}, {2, TABLE_WINDOWS, 8}};
-
-static struct layout layout_in(int format, enum table table) {
-  struct layout layout = table_layouts[table];
-  for (size_t i = 0; i < COUNT_OF(additions); i++)
-    if (additions[i].table == table && additions[i].format > format)
-      layout.column_count -= additions[i].columns;
-  return layout;
-}
-
 // SQLite has no checksums of its own, and a flipped bit here would be a wrong figure in a report.
 static int64_t row_crc(const struct layout *layout, const void *row) {
   uint32_t crc = 0;
@@ -82,8 +67,7 @@ int table_io_store(sqlite3_stmt *statement, enum table table, int64_t id, const 
 
 struct loading {
   enum table table;
-  struct layout stored;
-  int64_t room_bytes; // for text
+  int64_t room_bytes; // how much more text the file could hold
 };
 
 static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct tables *tables,
@@ -92,8 +76,7 @@ static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct ta
   union row largest = {0};
   for (int c = 0; c < (int)layout->column_count; c++) {
     char *member = (char *)&largest + layout->columns[c].offset;
-    int type =
-        c < (int)loading->stored.column_count ? sqlite3_column_type(statement, c + 2) : SQLITE_NULL;
+    int type = sqlite3_column_type(statement, c + 2);
     if (layout->columns[c].type != COLUMN_TEXT) {
       *(int64_t *)member = type == SQLITE_NULL ? UNKNOWN : sqlite3_column_int64(statement, c + 2);
     } else if (type != SQLITE_NULL) {
@@ -109,7 +92,7 @@ static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct ta
   if (sqlite3_column_int64(statement, 0) != (int64_t)id)
     return FAIL(error, "damaged: row %zu of table %s is missing", id, layout->name);
   if (sqlite3_column_type(statement, 1) != SQLITE_NULL &&
-      sqlite3_column_int64(statement, 1) != row_crc(&loading->stored, &largest))
+      sqlite3_column_int64(statement, 1) != row_crc(layout, &largest))
     return FAIL(error, "damaged: row %zu of table %s fails its checksum", id, layout->name);
   const struct column *fault = tables_invalid_column(tables, layout, &largest);
   if (fault)
@@ -120,11 +103,12 @@ static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct ta
 
 static bool load_table(sqlite3 *db, struct loading loading, struct tables *tables,
                        struct error *error) {
+  const struct layout *layout = &table_layouts[loading.table];
   sqlite3_stmt *statement = NULL;
   sqlite3_str *sql = sqlite3_str_new(db);
   sqlite3_str_appendall(sql, "SELECT ");
-  append_names(sql, &loading.stored);
-  sqlite3_str_appendf(sql, " FROM %s ORDER BY id", loading.stored.name);
+  append_names(sql, layout);
+  sqlite3_str_appendf(sql, " FROM %s ORDER BY id", layout->name);
   int status = prepare(db, sql, &statement);
   bool loaded = true;
   if (status == SQLITE_OK)
@@ -135,14 +119,12 @@ static bool load_table(sqlite3 *db, struct loading loading, struct tables *table
   return loaded;
 }
 
-bool table_io_load(sqlite3 *db, int format, struct tables *tables, struct error *error) {
+bool table_io_load(sqlite3 *db, struct tables *tables, struct error *error) {
   int pages = 0, page_bytes = 0;
   int status = database_integer(db, "PRAGMA page_count", &pages)
                    ?: database_integer(db, "PRAGMA page_size", &page_bytes);
   bool loaded = status == SQLITE_OK || database_failed(db, status, error);
-  for (enum table table = 0; loaded && table < TABLE_COUNT; table++) {
-    struct loading loading = {table, layout_in(format, table), (int64_t)pages * page_bytes};
-    loaded = !loading.stored.column_count || load_table(db, loading, tables, error);
-  }
+  for (enum table table = 0; loaded && table < TABLE_COUNT; table++)
+    loaded = load_table(db, (struct loading){table, (int64_t)pages * page_bytes}, tables, error);
   return loaded;
 }

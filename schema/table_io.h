@@ -11,7 +11,7 @@
 int table_io_prepare_store(sqlite3 *db, enum table table, sqlite3_stmt **statement);
 int table_io_store(sqlite3_stmt *statement, enum table table, int64_t id, const void *row);
 
-// Reads and checks every table, from a trace of this `format` or any earlier one.
-bool table_io_load(sqlite3 *db, int format, struct tables *tables, struct error *error);
+// Reads every known table into `tables`, and checks each row's checksum, ranges and ids.
+bool table_io_load(sqlite3 *db, struct tables *tables, struct error *error);
 
 #endif

@@ -43,6 +43,8 @@ class BadInput(Case):
         for script, cause in (
             ("PRAGMA application_id = 7", "another program's"),
             ("PRAGMA user_version = 99", "newer release"),
+            ("PRAGMA user_version = 2", "format 2 is from before the first release.*record"),
+            ("PRAGMA user_version = 0", "damaged: there is no trace format 0"),
             ("DROP TABLE stalls", "damaged.*stalls"),
             (
                 f"{MANY} INSERT INTO notes (id, topic) "
@@ -53,7 +55,7 @@ class BadInput(Case):
             ),
             (
                 f"{MANY} INSERT INTO chunks "
-                "SELECT id + (SELECT count(*) FROM chunks), 5, 16384, 0, '' FROM n",
+                "SELECT id + (SELECT count(*) FROM chunks), NULL, 5, 16384, 0, '' FROM n",
                 "counter samples, which is the limit",
             ),
             (
