@@ -42,7 +42,7 @@ INJECTED := $(call objects,collector/inject/*.c collector/inject/*/*.c collector
   collector/protocol/record_clock.c collector/cuda/cubin.c collector/cuda/find_cupti.c collector/cuda/metric_set.c collector/protocol/rank_env.c \
   schema/base/array.c schema/base/error.c schema/base/hashmap.c $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
-SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libdeflate.a -l:libz.a -lm -pthread
+SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm -pthread
 ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
 LAUNCHER_LIBS := $(SCHEMA_LIBS) -ldl
 # It is never unloaded, since its exit handler and its thread outlive whoever loaded it.

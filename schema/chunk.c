@@ -1,18 +1,19 @@
-// Codes records as columns of small residuals, split into byte planes that deflate well.
+// Turns records into columns of small residuals, and splits each column into byte planes, which
+// compress far better than whole 64-bit values. Decoding reverses both steps.
 #include "schema/chunk.h"
 
 #include "schema/base/array.h"
 #include "schema/base/error.h"
+#include "schema/planes.h"
 
-#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 // The high bit of a column's header byte says that it holds differences.
 enum { HEADER_DIFFERENCES = 0x80, MAX_PLANES = 8 };
-// Level 1 makes real traces 8% larger, and higher ones gain little.
-enum { PACKING_LEVEL = 3 };
 
+// Zigzag coding maps values near zero, of either sign, to small unsigned ones.
 static uint64_t zigzag(uint64_t value) { return (value << 1) ^ -(value >> 63); }
 static uint64_t unzigzag(uint64_t value) { return (value >> 1) ^ -(value & 1); }
 
@@ -23,58 +24,67 @@ static uint64_t residual(const uint64_t *record, size_t width, size_t column, bo
   return record[column];
 }
 
-// Differences suit values that climb, such as correlation ids. They spoil values that only recur.
+// Whether to store a column as differences. That suits values that climb in small steps, such as
+// correlation ids, but makes values that only recur, such as kernel ids, compress worse.
 static bool climbs(const uint64_t *values, size_t count) {
   size_t near = 0;
   for (size_t i = 1; i < count; i++) near += values[i] - values[i - 1] < 256;
   return near > count / 2 && values[count - 1] - values[0] >= count / 1024 + 1;
 }
 
-// Returns the end of what it wrote.
-static uint8_t *pack_column(uint8_t *restrict at, uint64_t *restrict values, size_t count,
-                            bool differences) {
+// The bytes of a chunk before compression. A column's header byte counts with the next plane.
+struct packing {
+  uint8_t *bytes;
+  size_t size, plane_count, plane_ends[MAX_RECORD_COLUMNS * MAX_PLANES];
+};
+
+// Appends a column's header byte and planes. It overwrites `values`.
+static void pack_column(struct packing *packing, uint64_t *restrict values, size_t count,
+                        bool differences) {
   uint64_t all_bits = 0;
   for (size_t i = count; i--;) {
     values[i] = zigzag(values[i] - (differences && i ? values[i - 1] : 0));
     all_bits |= values[i];
   }
   int planes = all_bits ? (71 - __builtin_clzll(all_bits)) / 8 : 0;
-  *at++ = (uint8_t)(planes | (differences ? HEADER_DIFFERENCES : 0));
-  for (int p = 0; p < planes; p++)
-    for (size_t i = 0; i < count; i++) *at++ = (uint8_t)(values[i] >> 8 * p);
-  return at;
+  packing->bytes[packing->size++] = (uint8_t)(planes | (differences ? HEADER_DIFFERENCES : 0));
+  for (int p = 0; p < planes; p++) {
+    uint8_t *restrict plane = packing->bytes + packing->size;
+    for (size_t i = 0; i < count; i++) plane[i] = (uint8_t)(values[i] >> 8 * p);
+    packing->plane_ends[packing->plane_count++] = packing->size += count;
+  }
 }
 
 static size_t most_bytes(size_t width, size_t count) { return width * (1 + MAX_PLANES * count); }
 
-void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, bool packs,
+void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, bool compress,
                    size_t *size) {
-  size_t width = record_layouts[kind].column_count, most = most_bytes(width, count),
-         room = libdeflate_zlib_compress_bound(NULL, most);
-  struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(packs ? PACKING_LEVEL : 0);
+  size_t width = record_layouts[kind].column_count;
   uint64_t *values = malloc(count * sizeof *values);
-  uint8_t *bytes = malloc(most), *end = bytes, *data = malloc(room), *fitted = NULL;
-  if (deflater && values && bytes && data) {
+  struct packing packing = {malloc(most_bytes(width, count))};
+  void *data = NULL;
+  if (values && packing.bytes) {
     for (size_t column = 0; column < width; column++) {
       for (size_t i = 0; i < count; i++)
         values[i] = residual((const uint64_t *)records + i * width, width, column, i == 0);
-      end = pack_column(end, values, count, column >= 2 && climbs(values, count));
+      pack_column(&packing, values, count, column >= 2 && climbs(values, count));
     }
-    *size = libdeflate_zlib_compress(deflater, bytes, (size_t)(end - bytes), data, room);
-    fitted = realloc(data, *size);
+    // Columns of zeroes have no planes, so the last plane also takes any headers that follow it.
+    size_t planes = MAX(packing.plane_count, 1);
+    packing.plane_ends[planes - 1] = packing.size;
+    data =
+        planes_deflate((struct planes){packing.bytes, packing.plane_ends, planes}, compress, size);
   }
-  if (!fitted) free(data);
-  free(bytes);
+  free(packing.bytes);
   free(values);
-  libdeflate_free_compressor(deflater);
-  return fitted;
+  return data;
 }
 
-int64_t chunk_crc(enum record_kind kind, const void *data, size_t size) {
-  return libdeflate_crc32(kind, data, size);
+int64_t chunk_crc(uint32_t kind, const void *data, size_t size) {
+  return (int64_t)crc32_z(kind, data, size);
 }
 
-// One column of an inflated chunk, part of the way through.
+// The decoding state of one column of an inflated chunk.
 struct unpacking {
   const uint8_t *planes;
   size_t plane_count;
@@ -83,9 +93,11 @@ struct unpacking {
   int64_t least, most;
 };
 
-// The records of a block stay in the cache while each column is written into them.
+// Records are decoded in blocks of this many, which stay in the CPU cache while each column in turn
+// is written into them.
 enum { BLOCK = 128 };
 
+// Locates each column's planes. Returns false unless the columns fill `size` bytes exactly.
 static bool find_columns(const uint8_t *bytes, size_t size, size_t width, size_t count,
                          struct unpacking *columns) {
   size_t at = 0;
@@ -100,8 +112,9 @@ static bool find_columns(const uint8_t *bytes, size_t size, size_t width, size_t
   return at == size;
 }
 
-// The first record of a chunk often needs planes that the rest leave empty. This reads a whole
-// block of each plane, however few records are left.
+// Counts the planes that the next block needs, since the first record of a chunk often needs high
+// planes that are zero for all others. It reads a whole block of each plane, however few records
+// are left.
 static size_t planes_in_use(const struct unpacking *column, size_t count) {
   static const uint8_t zeroes[BLOCK];
   size_t planes = column->plane_count;
@@ -109,13 +122,13 @@ static size_t planes_in_use(const struct unpacking *column, size_t count) {
   return planes;
 }
 
-// One column's places in a block of records.
+// Where one column's values go in a block of records: `length` values, `width` apart.
 struct strip {
   int64_t *first;
   size_t length, width;
 };
 
-// Inlined, so that there is a loop of its own for each usual number of planes.
+// This is inlined so that the compiler makes a separate loop for each common number of planes.
 static inline __attribute__((always_inline)) void
 unpack_values(struct unpacking *column, size_t planes, size_t count, struct strip strip) {
   const uint8_t *bytes = column->planes;
@@ -165,23 +178,20 @@ static void unpack(struct unpacking *columns, size_t width, size_t count, int64_
 
 bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t crc,
                   int64_t *records, size_t count, struct extremes *extremes) {
-  size_t width = record_layouts[kind].column_count, room = most_bytes(width, count), read, inflated;
+  size_t width = record_layouts[kind].column_count, length = most_bytes(width, count);
   if (count > CHUNK_MAX_RECORDS || (crc != UNKNOWN && crc != chunk_crc(kind, data, size)))
     return false;
   struct unpacking columns[MAX_RECORD_COLUMNS];
-  struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-  uint8_t *bytes = malloc(room + BLOCK);
-  // Else the chunk would be called damaged.
-  if (!inflater || !bytes) error_note_oom();
-  bool sound =
-      inflater && bytes &&
-      !libdeflate_zlib_decompress_ex(inflater, data, size, bytes, room, &read, &inflated) &&
-      read == size && find_columns(bytes, inflated, width, count, columns);
-  if (sound) {
-    memset(bytes + inflated, 0, BLOCK);
+  // planes_in_use reads up to a block past the last plane.
+  uint8_t *bytes = malloc(length + BLOCK);
+  // Otherwise a valid chunk would be reported as damaged.
+  if (!bytes) error_note_oom();
+  bool valid = bytes && planes_inflate(data, size, crc != UNKNOWN, bytes, &length) &&
+               find_columns(bytes, length, width, count, columns);
+  if (valid) {
+    memset(bytes + length, 0, BLOCK);
     unpack(columns, width, count, records, extremes);
   }
   free(bytes);
-  libdeflate_free_decompressor(inflater);
-  return sound;
+  return valid;
 }

@@ -5,23 +5,23 @@
 #include "schema/open.h"
 
 #include <endian.h>
-#include <libdeflate.h>
 #include <string.h>
+#include <zlib.h>
 
 // SQLite has no checksums of its own, and a flipped bit here would be a wrong figure in a report.
 static int64_t row_crc(const struct layout *layout, const void *row) {
-  uint32_t crc = 0;
+  uLong crc = 0;
   for (size_t c = 0; c < layout->column_count; c++) {
     const struct column *column = &layout->columns[c];
     if (column->type != COLUMN_TEXT) {
       uint64_t bytes = htole64((uint64_t)column_integer(column, row));
-      crc = libdeflate_crc32(crc, &bytes, sizeof bytes);
+      crc = crc32_z(crc, (const Bytef *)&bytes, sizeof bytes);
     } else if (column_text(column, row)) {
       const char *text = column_text(column, row);
-      crc = libdeflate_crc32(crc, text, strlen(text) + 1);
+      crc = crc32_z(crc, (const Bytef *)text, strlen(text) + 1);
     }
   }
-  return crc;
+  return (int64_t)crc;
 }
 
 static void append_names(sqlite3_str *sql, const struct layout *layout) {
