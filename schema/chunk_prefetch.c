@@ -1,4 +1,5 @@
-// Chunks wait in a ring, which one thread fills and empties, and the other works through.
+// Runs the decoding thread. The reader pushes fetched chunks onto one queue, and pops them from a
+// second queue, in the same order, once they are decoded.
 #include "schema/chunk_prefetch.h"
 
 #include "schema/base/array.h"
@@ -9,16 +10,15 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { DECODER_AHEAD = 4 };
+enum { CHUNKS_AHEAD = 4 };
 
 struct prefetch {
   const struct tables *tables;
   int64_t shift_ns;
   pthread_t thread;
-  sem_t put, decoded;
+  struct queue *fetched, *decoded; // of struct fetched_chunk
   atomic_bool stop;
-  size_t put_count, taken_count;
-  struct fetched_chunk ring[DECODER_AHEAD];
+  size_t in_flight; // chunks that were put and not yet taken
 };
 
 int records_compare(const void *left, const void *right, void *kind) {
@@ -28,7 +28,9 @@ int records_compare(const void *left, const void *right, void *kind) {
   return COMPARE(*a, *b);
 }
 
-// A chunk is stored in order of start alone.
+// A chunk is stored sorted by start time alone, so this sorts records that start together by their
+// other columns. It also shifts the times. Returns false if a record is out of order, or ends
+// before it starts.
 static bool put_in_order(struct fetched_chunk *chunk, int64_t shift_ns) {
   size_t columns = record_layouts[chunk->kind].column_count;
   int64_t *last = chunk->records + (size_t)chunk->count * columns;
@@ -46,59 +48,69 @@ static bool put_in_order(struct fetched_chunk *chunk, int64_t shift_ns) {
   return true;
 }
 
-static void *work(void *context) {
-  struct prefetch *decoder = context;
-  for (size_t at = 0; semaphore_await(&decoder->put), !decoder->stop; at++) {
-    struct fetched_chunk *chunk = &decoder->ring[at % DECODER_AHEAD];
-    const struct layout *layout = &record_layouts[chunk->kind];
-    struct extremes extremes;
-    // Every value is in range if the least and the most of each column are.
-    chunk->sound = chunk_decode(chunk->kind, chunk->data, chunk->size, chunk->crc, chunk->records,
-                                (size_t)chunk->count, &extremes) &&
-                   chunk->records[0] == chunk->start_ns &&
-                   !tables_invalid_column(decoder->tables, layout, extremes.least) &&
-                   !tables_invalid_column(decoder->tables, layout, extremes.most) &&
-                   put_in_order(chunk, decoder->shift_ns);
-    sem_post(&decoder->decoded);
+static bool decode(const struct prefetch *prefetch, struct fetched_chunk *chunk) {
+  const struct layout *layout = &record_layouts[chunk->kind];
+  struct extremes extremes;
+  // Every value is in range if the least and the greatest of each column are.
+  return chunk_decode(chunk->kind, chunk->data, chunk->size, chunk->crc, chunk->records,
+                      (size_t)chunk->count, &extremes) &&
+         chunk->records[0] == chunk->start_ns &&
+         !tables_invalid_column(prefetch->tables, layout, extremes.least) &&
+         !tables_invalid_column(prefetch->tables, layout, extremes.most) &&
+         put_in_order(chunk, prefetch->shift_ns);
+}
+
+static void *decode_chunks(void *context) {
+  struct prefetch *prefetch = context;
+  for (struct fetched_chunk chunk; queue_pop(prefetch->fetched, &chunk);) {
+    chunk.valid = !prefetch->stop && decode(prefetch, &chunk);
+    queue_push(prefetch->decoded, &chunk);
   }
   return NULL;
+}
+
+static void release(struct prefetch *prefetch) {
+  queue_free(prefetch->fetched);
+  queue_free(prefetch->decoded);
+  free(prefetch);
 }
 
 struct prefetch *prefetch_new(const struct tables *tables, int64_t shift_ns) {
-  struct prefetch *decoder = calloc(1, sizeof *decoder);
-  if (decoder) decoder->tables = tables, decoder->shift_ns = shift_ns;
-  if (decoder && !sem_init(&decoder->put, 0, 0) && !sem_init(&decoder->decoded, 0, 0) &&
-      !pthread_create(&decoder->thread, NULL, work, decoder))
-    return decoder;
-  free(decoder);
+  struct prefetch *prefetch = calloc(1, sizeof *prefetch);
+  if (!prefetch) return NULL;
+  prefetch->tables = tables, prefetch->shift_ns = shift_ns;
+  prefetch->fetched = queue_new(CHUNKS_AHEAD, sizeof(struct fetched_chunk));
+  prefetch->decoded = queue_new(CHUNKS_AHEAD, sizeof(struct fetched_chunk));
+  if (prefetch->fetched && prefetch->decoded &&
+      !pthread_create(&prefetch->thread, NULL, decode_chunks, prefetch))
+    return prefetch;
+  release(prefetch);
   return NULL;
 }
 
-void prefetch_free(struct prefetch *decoder) {
-  if (!decoder) return;
-  decoder->stop = true;
-  sem_post(&decoder->put);
-  pthread_join(decoder->thread, NULL);
-  for (size_t at = decoder->taken_count; at < decoder->put_count; at++) {
-    free(decoder->ring[at % DECODER_AHEAD].data);
-    free(decoder->ring[at % DECODER_AHEAD].records);
-  }
-  free(decoder);
+void prefetch_free(struct prefetch *prefetch) {
+  if (!prefetch) return;
+  prefetch->stop = true;
+  queue_close(prefetch->fetched);
+  while (prefetch->in_flight) free(prefetch_take(prefetch).records);
+  pthread_join(prefetch->thread, NULL);
+  release(prefetch);
 }
 
-bool prefetch_has_room(const struct prefetch *decoder) {
-  return decoder->put_count - decoder->taken_count < DECODER_AHEAD;
+bool prefetch_has_room(const struct prefetch *prefetch) {
+  return prefetch->in_flight < CHUNKS_AHEAD;
 }
 
-void prefetch_put(struct prefetch *decoder, struct fetched_chunk chunk) {
-  decoder->ring[decoder->put_count++ % DECODER_AHEAD] = chunk;
-  sem_post(&decoder->put);
+void prefetch_put(struct prefetch *prefetch, struct fetched_chunk chunk) {
+  prefetch->in_flight++;
+  queue_push(prefetch->fetched, &chunk);
 }
 
-struct fetched_chunk prefetch_take(struct prefetch *decoder) {
-  semaphore_await(&decoder->decoded);
-  struct fetched_chunk *chunk = &decoder->ring[decoder->taken_count++ % DECODER_AHEAD];
-  free(chunk->data);
-  chunk->data = NULL;
-  return *chunk;
+struct fetched_chunk prefetch_take(struct prefetch *prefetch) {
+  struct fetched_chunk chunk;
+  queue_pop(prefetch->decoded, &chunk);
+  prefetch->in_flight--;
+  free(chunk.data);
+  chunk.data = NULL;
+  return chunk;
 }

@@ -1,31 +1,34 @@
-// Decodes and checks chunks on a thread of its own, a few ahead of their use.
+// Decodes and validates chunks on a second thread, a few chunks ahead of the reader. All functions
+// of one prefetch must be called from the same thread.
 #ifndef SCHEMA_CHUNK_PREFETCH_H
 #define SCHEMA_CHUNK_PREFETCH_H
 
 #include "schema/records.h"
 
+// A row of the chunks table, with a buffer for its records.
 struct fetched_chunk {
   enum record_kind kind;
   int64_t count, start_ns, crc;
   void *data;
   size_t size;
-  int64_t *records; // room for them all
-  bool sound;
+  int64_t *records; // has room for `count` records
+  bool valid;       // set by decoding
 };
 
-// Records come out `shift_ns` earlier than they are stored. NULL without memory or threads.
+// Ids in records are checked against `tables`, and times come out `shift_ns` earlier than they are
+// stored. Returns NULL if memory or threads run out.
 struct prefetch *prefetch_new(const struct tables *tables, int64_t shift_ns);
-// Frees those that were not taken.
-void prefetch_free(struct prefetch *decoder);
+// Also frees the chunks that were not taken. NULL is allowed.
+void prefetch_free(struct prefetch *prefetch);
 
-bool prefetch_has_room(const struct prefetch *decoder);
-// Takes over both buffers. There must be room.
-void prefetch_put(struct prefetch *decoder, struct fetched_chunk chunk);
-// Waits for the oldest. Its records are the caller's to free, and if it is sound are in the order
-// of records_compare.
-struct fetched_chunk prefetch_take(struct prefetch *decoder);
+bool prefetch_has_room(const struct prefetch *prefetch);
+// Queues a chunk, and takes ownership of its `data` and `records`. There must be room.
+void prefetch_put(struct prefetch *prefetch, struct fetched_chunk chunk);
+// Waits for the oldest queued chunk, which must exist. The caller frees its `records`. If the chunk
+// is valid, they are in the order of records_compare.
+struct fetched_chunk prefetch_take(struct prefetch *prefetch);
 
-// Column by column. `kind` points to an enum record_kind.
+// Orders two records column by column, for qsort_r. `kind` points to their enum record_kind.
 int records_compare(const void *left, const void *right, void *kind);
 
 #endif

@@ -1,6 +1,7 @@
 // Tells traces from other files, and recovers those that a killed writer left in mid-commit.
 #include "schema/open.h"
 
+#include "schema/base/clock.h"
 #include "schema/version.h"
 
 #include <errno.h>
@@ -12,12 +13,14 @@
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MAX_VALUE_BYTES = 8 << 20, CHANGE_COUNTER_AT = 24 };
-// A commit takes milliseconds, so the writer of a journal that outlasts the first of these is dead.
-enum { COMMIT_TIMEOUT_MS = 500, READ_TIMEOUT_MS = 20000, RETRY_MS = 2 };
+// A commit takes milliseconds, so a journal that stays for this long was left by a dead writer.
+#define COMMIT_TIMEOUT_NS (500 * MILLISECOND)
+// A read that commits keep interrupting is retried at this interval, and then given up.
+#define RETRY_NS (2 * MILLISECOND)
+#define READ_TIMEOUT_NS (20 * SECOND)
 
 int database_integer(sqlite3 *db, const char *sql, int *value) {
   sqlite3_stmt *statement;
@@ -107,30 +110,26 @@ static bool check_status(int status, struct error *error) {
   }
 }
 
-static int64_t now_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 // A commit that overlaps the reading either still has its journal at the end of it, or has changed
 // the counter since before the reading began.
 bool database_read(sqlite3 **db, database_reader *read, void *context, struct error *error) {
-  for (int64_t began_ms = now_ms(), progress_ms = began_ms;;) {
+  struct deadline give_up = deadline_after(READ_TIMEOUT_NS),
+                  recover = deadline_after(COMMIT_TIMEOUT_NS);
+  for (;;) {
     uint32_t counter = change_counter(*db);
     int status = restart(*db);
     bool done = check_status(status, error) && read(*db, context, error);
     bool in_commit = status == SQLITE_READONLY_ROLLBACK || restart(*db) == SQLITE_READONLY_ROLLBACK;
     bool changed = change_counter(*db) != counter;
     if (!in_commit && !changed) return done;
-    if (now_ms() - began_ms > READ_TIMEOUT_MS)
+    if (deadline_passed(give_up))
       return FAIL(error, "it changes faster than it can be read; wait for the recording to end");
-    if (changed || status != SQLITE_READONLY_ROLLBACK) progress_ms = now_ms();
+    if (changed || status != SQLITE_READONLY_ROLLBACK) recover = deadline_after(COMMIT_TIMEOUT_NS);
     // The cache may hold pages of two commits.
     sqlite3_exec(*db, "COMMIT", NULL, NULL, NULL);
     sqlite3_db_release_memory(*db);
-    sqlite3_sleep(RETRY_MS);
-    if (now_ms() - progress_ms < COMMIT_TIMEOUT_MS) continue;
+    clock_sleep(RETRY_NS);
+    if (!deadline_passed(recover)) continue;
     sqlite3 *recovered = open_copy(sqlite3_db_filename(*db, NULL), true);
     if (!recovered && restart(*db) == SQLITE_READONLY_ROLLBACK)
       return FAIL(error, "its writer was killed, and no copy to recover could be made in TMPDIR");

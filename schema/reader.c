@@ -42,9 +42,9 @@ struct place {
 struct scan {
   struct reader *reader;
   unsigned kinds;
-  size_t waiting, next_queued; // the next chunk to open, and to give the decoder
+  size_t waiting, next_queued; // the next chunk to open, and to give the prefetch
   int64_t waiting_ns;          // when the first of those starts
-  struct prefetch *decoder;
+  struct prefetch *prefetch;
   ARRAY(struct place) heap;
   size_t open_bytes;
 };
@@ -168,7 +168,7 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry, stru
                 (run->finished ? fetch_chunk(reader->db, &fetched, error)
                                : database_read(&reader->db, fetch_chunk, &fetched, error));
   if (queued)
-    prefetch_put(scan->decoder,
+    prefetch_put(scan->prefetch,
                  (struct fetched_chunk){entry->kind, entry->count, entry->start_ns, entry->crc,
                                         fetched.data, fetched.size, records});
   else
@@ -178,7 +178,7 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry, stru
 
 static bool fill_queue(struct scan *scan, struct error *error) {
   const struct reader *reader = scan->reader;
-  for (; prefetch_has_room(scan->decoder) && scan->next_queued < reader->chunks.count;
+  for (; prefetch_has_room(scan->prefetch) && scan->next_queued < reader->chunks.count;
        scan->next_queued++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->next_queued];
     if (scan->kinds >> entry->kind & 1 && !queue_chunk(scan, entry, error)) return false;
@@ -194,8 +194,8 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
                 MAX_OPEN_BYTES >> 20);
   if (!ARRAY_RESERVE(&scan->heap, scan->heap.count + 1)) return FAIL_MEMORY(error);
   if (!fill_queue(scan, error)) return false;
-  struct fetched_chunk chunk = prefetch_take(scan->decoder);
-  if (!chunk.sound) {
+  struct fetched_chunk chunk = prefetch_take(scan->prefetch);
+  if (!chunk.valid) {
     free(chunk.records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);
   }
@@ -242,15 +242,15 @@ struct scan *scan_new(struct reader *reader, unsigned kinds) {
   struct scan *scan = calloc(1, sizeof *scan);
   if (scan)
     *scan =
-        (struct scan){reader, kinds, .decoder = prefetch_new(&reader->tables, reader->shift_ns)};
-  if (scan && scan->decoder) return scan;
+        (struct scan){reader, kinds, .prefetch = prefetch_new(&reader->tables, reader->shift_ns)};
+  if (scan && scan->prefetch) return scan;
   free(scan);
   return NULL;
 }
 
 void scan_free(struct scan *scan) {
   if (!scan) return;
-  prefetch_free(scan->decoder);
+  prefetch_free(scan->prefetch);
   for (size_t i = 0; i < scan->heap.count; i++) close_cursor(scan, scan->heap.items[i].cursor);
   free(scan->heap.items);
   free(scan);

@@ -1,5 +1,6 @@
-// Nsight Systems makes a table only when it has a row for it, and adds columns with each release.
-// Decoding the rows takes as long as all that is done with them, so a second thread does it.
+// Reads one table of an export, tolerating what is absent: Nsight Systems creates a table only when
+// it has a row for it, and adds columns with each release. SQLite takes as long to decode the rows
+// as the importer takes to use them, so a second thread decodes them and passes them on in batches.
 #include "analyzer/import/nsys/table.h"
 
 #include "schema/base/queue.h"
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+// With a NULL column, this asks whether the table exists.
 static bool has(sqlite3 *db, const char *table, const char *column) {
   return sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL, NULL) ==
          SQLITE_OK;
@@ -17,34 +19,47 @@ static bool has(sqlite3 *db, const char *table, const char *column) {
 
 enum { BATCH_ROWS = 1024, BATCHES = 4 };
 
-// One with no rows is the last.
 struct batch {
   size_t count, text_size;
   struct nsys_row rows[BATCH_ROWS];
+  // A batch is sent once this is half full, so one more text always fits.
   char texts[2 * (TRACE_MAX_TEXT_BYTES + 1)];
 };
 
 struct reading {
   sqlite3 *db;
   char *sql;
-  int places[NSYS_MAX_COLUMNS], text_at, status;
+  int places[NSYS_MAX_COLUMNS]; // for each argument of take_row, its position in a row's values
+  int text_at;                  // which argument is text, or UNKNOWN
+  int status;
   atomic_bool stop;
-  sem_t filled, emptied;
-  size_t filling;
+  struct queue *filled, *spare; // of pointers into `batches`
+  struct batch *filling;
   struct batch batches[BATCHES];
 };
 
-static void hand_over(struct reading *reading) {
-  sem_post(&reading->filled);
-  semaphore_await(&reading->emptied);
-  struct batch *next = &reading->batches[++reading->filling % BATCHES];
-  next->count = next->text_size = 0;
+static bool create_queues(struct reading *reading) {
+  reading->filled = queue_new(BATCHES, sizeof(struct batch *));
+  reading->spare = queue_new(BATCHES, sizeof(struct batch *));
+  if (!reading->filled || !reading->spare) return false;
+  reading->filling = reading->batches;
+  for (struct batch *batch = reading->batches + 1; batch < reading->batches + BATCHES; batch++)
+    queue_push(reading->spare, &batch);
+  return true;
 }
 
-// SQLite hands a row to a function much faster than it steps out with one. It is true to stop.
+// Passes the current batch to the importing thread, and waits for an empty one.
+static void send_batch(struct reading *reading) {
+  queue_push(reading->filled, &reading->filling);
+  queue_pop(reading->spare, &reading->filling);
+  reading->filling->count = reading->filling->text_size = 0;
+}
+
+// An SQL function in the WHERE clause receives each row, which is much faster than returning rows
+// through sqlite3_step. Its result is NULL to go on, or true to end the query through its LIMIT 1.
 static void take_row(sqlite3_context *call, int count, sqlite3_value **values) {
   struct reading *reading = sqlite3_user_data(call);
-  struct batch *batch = &reading->batches[reading->filling % BATCHES];
+  struct batch *batch = reading->filling;
   struct nsys_row *row = &batch->rows[batch->count++];
   row->text = NULL;
   for (int i = 0; i < count; i++) {
@@ -59,7 +74,7 @@ static void take_row(sqlite3_context *call, int count, sqlite3_value **values) {
     batch->text_size += length + 1;
   }
   if (batch->count < BATCH_ROWS && batch->text_size <= TRACE_MAX_TEXT_BYTES) return;
-  hand_over(reading);
+  send_batch(reading);
   if (reading->stop) sqlite3_result_int(call, true);
 }
 
@@ -69,11 +84,12 @@ static void *read_rows(void *context) {
       sqlite3_create_function(reading->db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, reading,
                               take_row, NULL, NULL)
           ?: sqlite3_exec(reading->db, reading->sql, NULL, NULL, NULL);
-  if (reading->batches[reading->filling % BATCHES].count) hand_over(reading);
-  sem_post(&reading->filled);
+  queue_push(reading->filled, &reading->filling);
+  queue_close(reading->filled);
   return NULL;
 }
 
+// Builds the query from the columns that exist. The others are set to UNKNOWN once, in every row.
 static bool write_query(struct reading *reading, const char *table, const char *columns) {
   sqlite3_str *sql = sqlite3_str_new(reading->db);
   sqlite3_str_appendf(sql, "SELECT 1 FROM %s WHERE take_row(", table);
@@ -96,13 +112,10 @@ static bool write_query(struct reading *reading, const char *table, const char *
 
 static void visit_rows(struct reading *reading, const struct builder *builder, nsys_visitor *visit,
                        void *context) {
-  for (size_t at = 0;; at++) {
-    const struct batch *batch = &reading->batches[at % BATCHES];
-    semaphore_await(&reading->filled);
-    if (!batch->count) return;
+  for (struct batch *batch; queue_pop(reading->filled, &batch);) {
     for (size_t i = 0; i < batch->count && !builder->failed; i++) visit(context, &batch->rows[i]);
     reading->stop = builder->failed;
-    sem_post(&reading->emptied);
+    queue_push(reading->spare, &batch);
   }
 }
 
@@ -112,8 +125,7 @@ void nsys_read(sqlite3 *db, struct builder *builder, const char *table, const ch
   struct reading *reading = calloc(1, sizeof *reading);
   pthread_t thread;
   if (reading) reading->db = db, reading->text_at = UNKNOWN;
-  if (reading && write_query(reading, table, columns) && !sem_init(&reading->filled, 0, 0) &&
-      !sem_init(&reading->emptied, 0, BATCHES - 1) &&
+  if (reading && write_query(reading, table, columns) && create_queues(reading) &&
       !pthread_create(&thread, NULL, read_rows, reading)) {
     visit_rows(reading, builder, visit, context);
     pthread_join(thread, NULL);
@@ -123,6 +135,9 @@ void nsys_read(sqlite3 *db, struct builder *builder, const char *table, const ch
   } else {
     builder_fail(builder, "out of memory or threads");
   }
-  if (reading) sqlite3_free(reading->sql);
+  if (!reading) return;
+  queue_free(reading->filled);
+  queue_free(reading->spare);
+  sqlite3_free(reading->sql);
   free(reading);
 }
