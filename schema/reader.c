@@ -22,7 +22,8 @@ struct reader {
   sqlite3 *db;
   int64_t shift_ns, samples;
   struct tables tables;
-  ARRAY(struct chunk_entry) chunks; // by rising start
+  ARRAY(struct chunk_entry) chunks; // sorted by start time
+  int unknown_tables;
 };
 
 struct cursor {
@@ -58,8 +59,9 @@ static bool add_entry(struct reader *reader, sqlite3_stmt *row, struct error *er
   struct chunk_entry entry = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                               sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
                               sqlite3_column_int64(row, 4)};
-  if (entry.id != (int64_t)reader->chunks.count || (uint64_t)entry.kind >= RECORD_KIND_COUNT ||
-      entry.count < 1 || entry.count > CHUNK_MAX_RECORDS)
+  // The kind must fit the 32 bits that seed the CRC, or damage to its high bits would go unseen.
+  if (entry.id != (int64_t)reader->chunks.count || (uint64_t)entry.kind > UINT32_MAX ||
+      (entry.kind < RECORD_KIND_COUNT && (entry.count < 1 || entry.count > CHUNK_MAX_RECORDS)))
     return FAIL(error, "damaged: chunk %zu is missing or has an impossible header",
                 reader->chunks.count);
   if (entry.kind == RECORD_SAMPLE && (reader->samples += entry.count) > TRACE_MAX_SAMPLES)
@@ -96,7 +98,72 @@ static bool load(sqlite3 *db, void *context, struct error *error) {
   return table_io_load(db, &reader->tables, error) &&
          (reader->tables.of[TABLE_RUN].count == 1 ||
           FAIL(error, "damaged: table run does not have exactly one row")) &&
-         list_chunks(reader, error);
+         table_io_count_unknown(db, &reader->unknown_tables, error) && list_chunks(reader, error);
+}
+
+struct fetching {
+  int64_t id;
+  void *data; // for the caller to free, even after a failure
+  size_t size;
+};
+
+// A chunk that cannot be read gets empty data, so it is reported as damaged only when it is needed.
+static bool select_chunk(sqlite3 *db, void *context, struct error *error) {
+  struct fetching *chunk = context;
+  sqlite3_stmt *row;
+  sqlite3_prepare_v2(db, "SELECT data FROM chunks WHERE id = ?", -1, &row, NULL);
+  bool found =
+      row && sqlite3_bind_int64(row, 1, chunk->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
+  const void *data = found ? sqlite3_column_blob(row, 0) : NULL;
+  if (sqlite3_errcode(db) == SQLITE_NOMEM) error_note_oom();
+  free(chunk->data);
+  chunk->size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
+  chunk->data = malloc(chunk->size + 1);
+  if (chunk->data && data) memcpy(chunk->data, data, chunk->size);
+  sqlite3_finalize(row);
+  return chunk->data || FAIL_MEMORY(error);
+}
+
+// A stored chunk never changes, but until the run has finished, the B-tree pages that lead to it
+// do. So in a live trace, a fetch that overlaps a commit must be repeated.
+static bool fetch_chunk(struct reader *reader, struct fetching *chunk, struct error *error) {
+  const struct run *run = tables_row(&reader->tables, TABLE_RUN, 0);
+  return run->finished ? select_chunk(reader->db, chunk, error)
+                       : database_read(&reader->db, select_chunk, chunk, error);
+}
+
+// The CRC is seeded with the kind, so it tells a newer release's kind from a corrupt one. A chunk
+// with no CRC proves nothing, and counts as damaged.
+static bool check_unknown_chunk(struct reader *reader, const struct chunk_entry *entry,
+                                struct error *error) {
+  struct fetching chunk = {entry->id};
+  bool valid =
+      fetch_chunk(reader, &chunk, error) &&
+      (entry->crc == chunk_crc((uint32_t)entry->kind, chunk.data, chunk.size) ||
+       FAIL(error, "damaged: chunk %" PRId64 " is of an unknown kind and fails its checksum",
+            entry->id));
+  free(chunk.data);
+  return valid;
+}
+
+// Drops the chunks whose kind this release does not know, and adds a note if there are any such
+// chunks or tables. The note is the same for every trace, so a job of many ranks shows it once.
+static bool skip_unknown(struct reader *reader, struct error *error) {
+  static const struct note note = {
+      "The trace has kinds of records or tables that this release does not know, and they are "
+      "left out. If a newer gpucollect recorded it, upgrade gpuanalyze to see them.",
+      NOTE_OTHER};
+  size_t kept = 0, listed = reader->chunks.count;
+  for (size_t i = 0; i < listed; i++) {
+    const struct chunk_entry *entry = &reader->chunks.items[i];
+    if (entry->kind < RECORD_KIND_COUNT)
+      reader->chunks.items[kept++] = *entry;
+    else if (!check_unknown_chunk(reader, entry, error))
+      return false;
+  }
+  reader->chunks.count = kept;
+  if (kept == listed && !reader->unknown_tables) return true;
+  return tables_append(&reader->tables, TABLE_NOTES, &note) || FAIL_MEMORY(error);
 }
 
 struct reader *reader_new(const char *path, struct error *error) {
@@ -112,7 +179,7 @@ struct reader *reader_adopt(sqlite3 *db, int64_t shift_ns, struct error *error) 
   }
   reader->db = db;
   reader->shift_ns = shift_ns;
-  if (database_read(&reader->db, load, reader, error)) return reader;
+  if (database_read(&reader->db, load, reader, error) && skip_unknown(reader, error)) return reader;
   reader_free(reader);
   return NULL;
 }
@@ -135,38 +202,10 @@ static inline bool precedes(struct place a, struct place b) {
   return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : comes_first(a.cursor, b.cursor);
 }
 
-struct fetching {
-  int64_t id;
-  void *data;
-  size_t size;
-};
-
-// One that cannot be read comes with no data, and so fails when its turn comes.
-static bool fetch_chunk(sqlite3 *db, void *context, struct error *error) {
-  struct fetching *chunk = context;
-  sqlite3_stmt *row;
-  sqlite3_prepare_v2(db, "SELECT data FROM chunks WHERE id = ?", -1, &row, NULL);
-  bool found =
-      row && sqlite3_bind_int64(row, 1, chunk->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
-  const void *data = found ? sqlite3_column_blob(row, 0) : NULL;
-  if (sqlite3_errcode(db) == SQLITE_NOMEM) error_note_oom();
-  free(chunk->data);
-  chunk->size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
-  chunk->data = malloc(chunk->size + 1);
-  if (chunk->data && data) memcpy(chunk->data, data, chunk->size);
-  sqlite3_finalize(row);
-  return chunk->data || FAIL_MEMORY(error);
-}
-
-// A chunk never changes, but until the run is finished, the pages that lead to it do.
 static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry, struct error *error) {
-  struct reader *reader = scan->reader;
-  const struct run *run = tables_row(&reader->tables, TABLE_RUN, 0);
   struct fetching fetched = {entry->id};
   int64_t *records = malloc((size_t)entry->count * record_layouts[entry->kind].size);
-  bool queued = (records || FAIL_MEMORY(error)) &&
-                (run->finished ? fetch_chunk(reader->db, &fetched, error)
-                               : database_read(&reader->db, fetch_chunk, &fetched, error));
+  bool queued = (records || FAIL_MEMORY(error)) && fetch_chunk(scan->reader, &fetched, error);
   if (queued)
     prefetch_put(scan->prefetch,
                  (struct fetched_chunk){entry->kind, entry->count, entry->start_ns, entry->crc,

@@ -128,3 +128,17 @@ bool table_io_load(sqlite3 *db, struct tables *tables, struct error *error) {
     loaded = load_table(db, (struct loading){table, (int64_t)pages * page_bytes}, tables, error);
   return loaded;
 }
+
+bool table_io_count_unknown(sqlite3 *db, int *count, struct error *error) {
+  // SQLite ignores case in table names, and keeps the prefix "sqlite_" for its own tables.
+  sqlite3_str *sql = sqlite3_str_new(db);
+  sqlite3_str_appendall(sql, "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND "
+                             "name NOT GLOB 'sqlite_*' AND lower(name) NOT IN ('chunks'");
+  for (enum table table = 0; table < TABLE_COUNT; table++)
+    sqlite3_str_appendf(sql, ", %Q", table_layouts[table].name);
+  sqlite3_str_appendall(sql, ")");
+  char *text = sqlite3_str_finish(sql);
+  int status = text ? database_integer(db, text, count) : SQLITE_NOMEM;
+  sqlite3_free(text);
+  return status == SQLITE_OK || database_failed(db, status, error);
+}

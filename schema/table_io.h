@@ -13,5 +13,7 @@ int table_io_store(sqlite3_stmt *statement, enum table table, int64_t id, const 
 
 // Reads every known table into `tables`, and checks each row's checksum, ranges and ids.
 bool table_io_load(sqlite3 *db, struct tables *tables, struct error *error);
+// Counts the tables of the file that this release does not know.
+bool table_io_count_unknown(sqlite3 *db, int *count, struct error *error);
 
 #endif

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import sqlite3
+import zlib
 
 from support import ANALYZE, ROOT, Case
 from trace_builder import Trace
@@ -90,7 +91,7 @@ class BadInput(Case):
             done = self.execute(ANALYZE, self.trace, status=None)
             self.assertIn((done.returncode, done.stdout), [(0, clean), (2, "")], at)
 
-    def test_a_chunk_that_is_sound_but_not_the_one_written_is_refused(self):
+    def test_a_chunk_that_is_valid_but_not_the_one_written_is_refused(self):
         trace = Trace()
         trace.record("switch", 0, 10, device=0)
         for number, change in enumerate(("kind = 7", "crc = crc + 1")):
@@ -99,6 +100,38 @@ class BadInput(Case):
             with contextlib.closing(sqlite3.connect(self.trace)) as db, db:
                 db.execute(f"UPDATE chunks SET {change} WHERE kind = 6")
             self.refused("does not decode")
+
+    def test_unknown_record_kinds_and_tables_are_skipped_with_one_note(self):
+        data, clean = b"from a later release", self.report(ZOO)
+        table = "CREATE TABLE stacks (id INTEGER PRIMARY KEY); INSERT INTO stacks VALUES (0);"
+        chunks = "".join(
+            f"INSERT INTO chunks SELECT count(*), {zlib.crc32(data, kind)}, {kind}, 99999, 5, "
+            f"x'{data.hex()}' FROM chunks;"
+            "UPDATE run SET crc = NULL, chunk_count = chunk_count + 1;"
+            for kind in (8, 200)
+        )
+        for script in (table, chunks, table + chunks):
+            with self.subTest(script):
+                self.edit(script)
+                report = self.report(self.trace)
+                added = [note for note in report["notes"] if note not in clean["notes"]]
+                self.assertEqual(len(added), 1)
+                self.assertIn("this release does not know", str(added))
+                self.assertEqual(report | {"notes": clean["notes"]}, clean)
+        job = self.execute(ANALYZE, self.trace, self.trace).stdout
+        self.assertEqual(job.count("this release does not know"), 1)
+        self.edit(table + chunks + "PRAGMA user_version = 99")
+        self.refused("newer release")
+
+    def test_indexes_views_and_statistics_that_a_user_adds_change_nothing(self):
+        self.edit("CREATE INDEX i ON configs (name); CREATE VIEW v AS SELECT 1; ANALYZE")
+        self.assertEqual(self.markdown(), self.markdown(ZOO))
+
+    def test_a_corrupt_record_kind_is_not_taken_for_a_new_one(self):
+        for change in ("kind = 8", "kind = 8, crc = NULL", "kind = -1", "kind = 1 << 32"):
+            with self.subTest(change):
+                self.edit(f"UPDATE chunks SET {change} WHERE kind = 0")
+                self.refused("damaged: chunk")
 
     def test_a_hot_journal_is_recovered_without_touching_the_trace(self):
         live = shutil.copyfile(ZOO, self.folder / "live.db")
