@@ -100,8 +100,8 @@ static bool check_status(int status, struct error *error) {
   switch (status) {
   case SQLITE_OK: return true;
   case SQLITE_NOMEM: return FAIL_MEMORY(error);
-  case SQLITE_NOTADB: return FAIL(error, "damaged: its SQLite header is spoilt");
-  case SQLITE_CORRUPT: return FAIL(error, "damaged: it is cut short, or its header is spoilt");
+  case SQLITE_NOTADB: return FAIL(error, "damaged: its SQLite header is corrupt");
+  case SQLITE_CORRUPT: return FAIL(error, "damaged: it is cut short, or its header is corrupt");
   case SQLITE_BUSY: return FAIL(error, "locked by another program; try again");
   case SQLITE_IOERR_LOCK:
   case SQLITE_IOERR_RDLOCK:

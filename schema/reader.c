@@ -33,7 +33,7 @@ struct cursor {
 };
 
 // What orders a cursor, beside it, so that the heap can be kept without reading any record.
-struct place {
+struct heap_entry {
   int64_t start_ns;
   struct cursor *cursor;
 };
@@ -46,7 +46,7 @@ struct scan {
   size_t waiting, next_queued; // the next chunk to open, and to give the prefetch
   int64_t waiting_ns;          // when the first of those starts
   struct prefetch *prefetch;
-  ARRAY(struct place) heap;
+  ARRAY(struct heap_entry) heap;
   size_t open_bytes;
 };
 
@@ -198,7 +198,7 @@ static bool comes_first(struct cursor *a, const struct cursor *b) {
   return a->kind != b->kind ? a->kind > b->kind : records_compare(a->next, b->next, &a->kind) < 0;
 }
 
-static inline bool precedes(struct place a, struct place b) {
+static inline bool precedes(struct heap_entry a, struct heap_entry b) {
   return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : comes_first(a.cursor, b.cursor);
 }
 
@@ -238,7 +238,8 @@ static bool open_chunk(const struct chunk_entry *entry, struct scan *scan, struc
     free(chunk.records);
     return FAIL(error, "damaged: chunk %" PRId64 " does not decode", entry->id);
   }
-  struct place *heap = scan->heap.items, opened = {chunk.records[0], malloc(sizeof *opened.cursor)};
+  struct heap_entry *heap = scan->heap.items,
+                    opened = {chunk.records[0], malloc(sizeof *opened.cursor)};
   if (!opened.cursor) {
     free(chunk.records);
     return FAIL_MEMORY(error);
@@ -258,7 +259,7 @@ static void close_cursor(struct scan *scan, struct cursor *cursor) {
 }
 
 static inline void advance(struct scan *scan) {
-  struct place *heap = scan->heap.items, moved = {.cursor = heap->cursor};
+  struct heap_entry *heap = scan->heap.items, moved = {.cursor = heap->cursor};
   moved.cursor->next += moved.cursor->width;
   if (moved.cursor->next < moved.cursor->end) {
     moved.start_ns = moved.cursor->next[0];

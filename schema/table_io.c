@@ -94,10 +94,10 @@ static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct ta
   if (sqlite3_column_type(statement, 1) != SQLITE_NULL &&
       sqlite3_column_int64(statement, 1) != row_crc(layout, &largest))
     return FAIL(error, "damaged: row %zu of table %s fails its checksum", id, layout->name);
-  const struct column *fault = tables_invalid_column(tables, layout, &largest);
-  if (fault)
+  const struct column *invalid = tables_invalid_column(tables, layout, &largest);
+  if (invalid)
     return FAIL(error, "damaged: row %zu of table %s has an impossible %s", id, layout->name,
-                fault->name);
+                invalid->name);
   return tables_append(tables, loading->table, &largest) || FAIL_MEMORY(error);
 }
 

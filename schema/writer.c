@@ -25,7 +25,7 @@ struct packed_chunk {
 
 struct table_state {
   sqlite3_stmt *store;
-  struct hashmap index;
+  struct hashmap ids;
   ARRAY(bool) is_changed;
   ARRAY(int64_t) changed;
 };
@@ -87,7 +87,7 @@ sqlite3 *writer_release(struct writer *writer) {
   sqlite3 *db = writer->db;
   for (struct table_state *state = writer->state; state < writer->state + TABLE_COUNT; state++) {
     sqlite3_finalize(state->store);
-    hashmap_clear(&state->index);
+    hashmap_clear(&state->ids);
     free(state->is_changed.items);
     free(state->changed.items);
   }
@@ -128,10 +128,10 @@ bool writer_replace(struct writer *writer, enum table table, int64_t id, const v
 
 static int64_t intern(struct writer *writer, enum table table, const void *row, const void *key,
                       size_t key_size) {
-  struct hashmap *index = &writer->state[table].index;
-  int64_t id = hashmap_find(index, key, key_size);
+  struct hashmap *ids = &writer->state[table].ids;
+  int64_t id = hashmap_find(ids, key, key_size);
   if (id == UNKNOWN && (id = writer_append(writer, table, row)) != UNKNOWN)
-    enough_memory(writer, hashmap_add(index, key, key_size, id));
+    enough_memory(writer, hashmap_add(ids, key, key_size, id));
   return id;
 }
 

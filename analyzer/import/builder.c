@@ -4,8 +4,8 @@
 
 #include "analyzer/model/chips.h"
 
+#include "analyzer/import/api_roles.h"
 #include "analyzer/model/results.h"
-#include "schema/api_roles.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -38,23 +38,23 @@ bool builder_open(struct builder *builder, const char *program, const char *mode
                     .mode = mode,
                     .rank = UNKNOWN,
                     .ranks = UNKNOWN};
-  if (!sink_open(&builder->sink, &run, error)) return false;
+  if (!temp_trace_open(&builder->trace, &run, error)) return false;
   builder_string(builder, ""); // the domain of every range
   return true;
 }
 
 int64_t builder_string(struct builder *builder, const char *text) {
-  return checked(builder, writer_string(builder->sink.writer, text));
+  return checked(builder, writer_string(builder->trace.writer, text));
 }
 
 int64_t builder_process(struct builder *builder, int64_t key, int64_t pid) {
-  int64_t id = hashmap_find(&builder->process_index, &key, sizeof key);
+  int64_t id = hashmap_find(&builder->processes, &key, sizeof key);
   if (id != UNKNOWN) return id;
-  id = writer_append(builder->sink.writer, TABLE_PROCESSES,
+  id = writer_append(builder->trace.writer, TABLE_PROCESSES,
                      &(struct process){NULL, MAX(pid, UNKNOWN), UNKNOWN, UNKNOWN, UNKNOWN});
-  return checked(
-      builder,
-      id != UNKNOWN && hashmap_add(&builder->process_index, &key, sizeof key, id) ? id : UNKNOWN);
+  return checked(builder, id != UNKNOWN && hashmap_add(&builder->processes, &key, sizeof key, id)
+                              ? id
+                              : UNKNOWN);
 }
 
 struct device unknown_device(void) {
@@ -70,14 +70,14 @@ int64_t builder_device(struct builder *builder, struct builder_device device) {
   if (builder->devices.count == MAX_TRACE_DEVICES)
     return builder_fail(builder, "it has more than %d GPUs, which is the limit", MAX_TRACE_DEVICES);
   struct device blank = unknown_device();
-  int64_t id = writer_append(builder->sink.writer, TABLE_DEVICES, &blank);
+  int64_t id = writer_append(builder->trace.writer, TABLE_DEVICES, &blank);
   return checked(builder, id != UNKNOWN && ARRAY_PUSH(&builder->devices, device) ? id : UNKNOWN);
 }
 
 int64_t builder_stream(struct builder *builder, struct stream stream) {
   stream.cuda_id &= INT64_MAX;
   return checked(builder,
-                 writer_intern(builder->sink.writer, TABLE_STREAMS, &stream, sizeof stream));
+                 writer_intern(builder->trace.writer, TABLE_STREAMS, &stream, sizeof stream));
 }
 
 // CUPTI gives zeroes for times that it did not get.
@@ -92,7 +92,7 @@ static bool place(struct builder *builder, struct span *span) {
       span->start_ns < 0 || span->end_ns >= TRACE_MAX_NS)
     return false;
   builder->first_ns = MIN(builder->first_ns, span->start_ns);
-  builder->sink.end_ns = MAX(builder->sink.end_ns, span->end_ns);
+  builder->trace.end_ns = MAX(builder->trace.end_ns, span->end_ns);
   return true;
 }
 
@@ -104,13 +104,13 @@ static bool store(struct builder *builder, enum record_kind kind, void *record) 
   struct span span;
   bool stored = false;
   if (builder->failed || !place(builder, memcpy(&span, record, sizeof span))) return false;
-  builder->failed = !sink_record(&builder->sink, kind, memcpy(record, &span, sizeof span), &stored,
-                                 builder->error);
+  builder->failed = !temp_trace_record(&builder->trace, kind, memcpy(record, &span, sizeof span),
+                                       &stored, builder->error);
   return stored;
 }
 
 void builder_kernel(struct builder *builder, struct config config, struct kernel_record kernel) {
-  struct writer *writer = builder->sink.writer;
+  struct writer *writer = builder->trace.writer;
   const size_t key_size = offsetof(struct config, launches);
   if (builder->failed) return;
   if ((kernel.config = writer_intern(writer, TABLE_CONFIGS, &config, key_size)) == UNKNOWN) {
@@ -140,7 +140,7 @@ void builder_call(struct builder *builder, struct call_record call) {
   signed char *role = &builder->roles.items[call.name];
   if (!*role)
     *role = (signed char)(1 + api_role_of(
-                                  tables_string(writer_tables(builder->sink.writer), call.name)));
+                                  tables_string(writer_tables(builder->trace.writer), call.name)));
   call.role = *role - 1, call.thread &= INT64_MAX, call.correlation = MAX(call.correlation, 0);
   if (call.role != CALL_OTHER) store(builder, RECORD_CALL, &call);
 }
@@ -152,11 +152,11 @@ void builder_range(struct builder *builder, struct range_record range) {
 
 void builder_describe(struct builder *builder, int64_t id, struct device device) {
   const struct layout *layout = &table_layouts[TABLE_DEVICES];
-  struct writer *writer = builder->sink.writer;
+  struct writer *writer = builder->trace.writer;
   if (builder->failed) return;
-  for (const struct column *fault;
-       (fault = tables_invalid_column(writer_tables(writer), layout, &device));)
-    *(int64_t *)((char *)&device + fault->offset) = UNKNOWN;
+  for (const struct column *invalid;
+       (invalid = tables_invalid_column(writer_tables(writer), layout, &device));)
+    *(int64_t *)((char *)&device + invalid->offset) = UNKNOWN;
   if (device.blocks_per_sm == UNKNOWN) device.blocks_per_sm = chip_of(&device)->blocks_per_sm;
   if (device.compute_major != UNKNOWN)
     device.reserved_shared_bytes_per_block = device.compute_major >= 8 ? 1024 : 0;
@@ -170,7 +170,7 @@ static int compare_devices(const void *left, const void *right) {
 
 // Devices got their ids as they came. No imported record names one, so only tables need to change.
 static void order_devices(struct builder *builder) {
-  struct writer *writer = builder->sink.writer;
+  struct writer *writer = builder->trace.writer;
   const struct builder_device *known = builder->devices.items;
   const struct tables *tables = writer_tables(writer);
   struct device rows[MAX_TRACE_DEVICES];
@@ -199,7 +199,7 @@ static void order_devices(struct builder *builder) {
 }
 
 struct reader *builder_close(struct builder *builder, const char *advice) {
-  struct writer *writer = builder->sink.writer;
+  struct writer *writer = builder->trace.writer;
   if (!builder->failed) {
     order_devices(builder);
     writer_note(
@@ -211,9 +211,9 @@ struct reader *builder_close(struct builder *builder, const char *advice) {
     if (builder->unusable_operations)
       writer_note(writer, NOTE_LOST, "Some copies or sets have no valid times, and are left out.");
   }
-  builder->sink.start_ns = MIN(builder->first_ns, builder->sink.end_ns);
+  builder->trace.start_ns = MIN(builder->first_ns, builder->trace.end_ns);
   free(builder->devices.items);
   free(builder->roles.items);
-  hashmap_clear(&builder->process_index);
-  return sink_close(&builder->sink, !builder->failed, builder->error);
+  hashmap_clear(&builder->processes);
+  return temp_trace_close(&builder->trace, !builder->failed, builder->error);
 }

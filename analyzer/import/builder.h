@@ -2,7 +2,7 @@
 #ifndef ANALYZER_IMPORT_BUILDER_H
 #define ANALYZER_IMPORT_BUILDER_H
 
-#include "analyzer/import/sink.h"
+#include "analyzer/import/temp_trace.h"
 #include "schema/base/array.h"
 #include "schema/base/hashmap.h"
 
@@ -12,13 +12,13 @@ struct builder_device {
 
 // Times may have any origin, and events any order. The first failure is kept, and ends the import.
 struct builder {
-  struct sink sink;
+  struct temp_trace trace;
   struct error *error;
   bool failed, has_origin;
   int64_t origin_ns, first_ns, unusable_operations;
   ARRAY(struct builder_device) devices; // by id
   ARRAY(signed char) roles;             // by string: 0 if not yet known, and else the role plus one
-  struct hashmap process_index;
+  struct hashmap processes;
 };
 
 bool builder_open(struct builder *builder, const char *program, const char *mode,

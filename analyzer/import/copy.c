@@ -7,8 +7,8 @@
 #include <string.h>
 
 struct copying {
-  struct sink *sink;
-  const struct sieve *sieve;
+  struct temp_trace *trace;
+  const struct record_filter *filter;
   int64_t shift_ns, *ids[TABLE_COUNT]; // what each row of the trace has become
   struct left_out {
     uint64_t launches, total_ns;
@@ -25,7 +25,7 @@ static void renumber(const struct copying *copying, const struct layout *layout,
 
 static int64_t copy_row(const struct copying *copying, const struct tables *tables,
                         enum table table, int64_t id) {
-  struct writer *writer = copying->sink->writer;
+  struct writer *writer = copying->trace->writer;
   if (table == TABLE_STRINGS) return writer_string(writer, tables_string(tables, id));
   if (table == TABLE_NOTES) {
     const struct note *note = tables_row(tables, table, id);
@@ -58,7 +58,7 @@ static bool copy_tables(struct copying *copying, const struct tables *tables) {
 static bool copy_record(void *context, enum record_kind kind, const void *record,
                         struct error *error) {
   const struct copying *copying = context;
-  if (copying->sieve && !copying->sieve->keeps(copying->sieve->context, kind, record)) {
+  if (copying->filter && !copying->filter->keeps(copying->filter->context, kind, record)) {
     const struct kernel_record *kernel = record;
     if (kind != RECORD_KERNEL) return true;
     copying->left_out[kernel->config].launches++;
@@ -70,7 +70,7 @@ static bool copy_record(void *context, enum record_kind kind, const void *record
   renumber(copying, &record_layouts[kind], &largest);
   largest.start_ns += copying->shift_ns, largest.end_ns += copying->shift_ns;
   bool stored;
-  return sink_record(copying->sink, kind, &largest, &stored, error) &&
+  return temp_trace_record(copying->trace, kind, &largest, &stored, error) &&
          (stored || FAIL(error, "its records last for months, or memory ran out"));
 }
 
@@ -78,7 +78,7 @@ static bool check_totals(const struct copying *copying, const struct tables *tab
                          struct error *error) {
   for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++) {
     const struct config *stated = tables_row(tables, TABLE_CONFIGS, (int64_t)id),
-                        *counted = tables_row(writer_tables(copying->sink->writer), TABLE_CONFIGS,
+                        *counted = tables_row(writer_tables(copying->trace->writer), TABLE_CONFIGS,
                                               copying->ids[TABLE_CONFIGS][id]);
     if ((uint64_t)(stated->launches - counted->launches) != copying->left_out[id].launches ||
         (uint64_t)(stated->total_ns - counted->total_ns) != copying->left_out[id].total_ns)
@@ -88,18 +88,18 @@ static bool check_totals(const struct copying *copying, const struct tables *tab
   return true;
 }
 
-bool copy_trace(struct sink *sink, struct reader *reader, int64_t shift_ns,
-                const struct sieve *sieve, struct error *error) {
+bool copy_trace(struct temp_trace *trace, struct reader *reader, int64_t shift_ns,
+                const struct record_filter *filter, struct error *error) {
   const struct tables *tables = reader_tables(reader);
   const struct run *run = tables_row(tables, TABLE_RUN, 0);
   struct copying copying = {
-      sink, sieve, shift_ns,
+      trace, filter, shift_ns,
       .left_out = calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof(struct left_out))};
   bool copied = ((copying.left_out && copy_tables(&copying, tables)) || FAIL_MEMORY(error)) &&
                 reader_scan(reader, ~0U, copy_record, &copying, error) &&
                 check_totals(&copying, tables, error);
   for (enum table table = 0; table < TABLE_COUNT; table++) free(copying.ids[table]);
   free(copying.left_out);
-  sink->end_ns = MAX(sink->end_ns, MIN(run->end_ns + shift_ns, TRACE_MAX_NS));
+  trace->end_ns = MAX(trace->end_ns, MIN(run->end_ns + shift_ns, TRACE_MAX_NS));
   return copied;
 }

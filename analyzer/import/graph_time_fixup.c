@@ -16,128 +16,129 @@
 #define UNCUT INT64_MAX
 #define FAR_SLOWER 1.5 // An overwritten end at least doubles a kernel's time.
 
-struct place {
+struct window {
   int64_t process, start_ns, id;
   int64_t cut_ns;
 };
 
-struct lane {
-  struct place *window;
+struct stream_state {
+  struct window *window;
   int64_t correlation, graph_ns; // of the latest graph launch to start on this stream
   struct span running; // from the earliest suspect launch, until a start that would clear them all
 };
 
-struct mending {
+struct fixup {
   const struct tables *tables;
   size_t count;
-  struct place *places;   // by process and start
-  struct lane *lanes;     // by stream
-  int64_t *latest_ns;     // the duration, by configuration
-  struct hashmap awaited; // graph launches that no kernel has come of yet
-  struct lane *latest;    // of the latest graph launch to start
-  bool is_whole;
+  struct window *windows;       // by process and start
+  struct stream_state *streams; // by stream
+  int64_t *latest_ns;           // the duration, by configuration
+  struct hashmap awaited;       // graph launches that no kernel has come of yet
+  struct stream_state *latest;  // of the latest graph launch to start
+  bool is_complete;
   struct writer *writer;
   int64_t left_out, latest_correlation;
 };
 
-static int compare_places(const void *left, const void *right) {
-  const struct place *a = left, *b = right;
+static int compare_windows(const void *left, const void *right) {
+  const struct window *a = left, *b = right;
   return COMPARE(a->process, b->process) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->id, b->id);
 }
 
-static int64_t process_of(const struct mending *mending, int64_t stream) {
-  return ((const struct stream *)tables_row(mending->tables, TABLE_STREAMS, stream))->process;
+static int64_t process_of(const struct fixup *fixup, int64_t stream) {
+  return ((const struct stream *)tables_row(fixup->tables, TABLE_STREAMS, stream))->process;
 }
 
 // The process's last window to start by then, or NULL.
-static struct place *window_at(const struct mending *mending, int64_t stream, int64_t at_ns) {
-  struct place key = {process_of(mending, stream), at_ns, INT64_MAX}, *low = mending->places;
-  for (size_t left = mending->count, half; (half = left / 2); left -= half)
-    if (compare_places(&low[half], &key) < 0) low += half;
+static struct window *window_at(const struct fixup *fixup, int64_t stream, int64_t at_ns) {
+  struct window key = {process_of(fixup, stream), at_ns, INT64_MAX}, *low = fixup->windows;
+  for (size_t left = fixup->count, half; (half = left / 2); left -= half)
+    if (compare_windows(&low[half], &key) < 0) low += half;
   return low->process == key.process ? low : NULL;
 }
 
 // A process that dies does not say how many launches it has skipped.
-static void close_lane(const struct mending *mending, struct lane *lane) {
-  if (lane->window && lane->running.end_ns) {
-    const struct traced_window *row = tables_row(mending->tables, TABLE_WINDOWS, lane->window->id);
-    if (row->skipped_calls || !mending->is_whole)
-      lane->window->cut_ns = MIN(lane->window->cut_ns, lane->running.start_ns);
+static void finish_window(const struct fixup *fixup, struct stream_state *state) {
+  if (state->window && state->running.end_ns) {
+    const struct traced_window *row = tables_row(fixup->tables, TABLE_WINDOWS, state->window->id);
+    if (row->skipped_calls || !fixup->is_complete)
+      state->window->cut_ns = MIN(state->window->cut_ns, state->running.start_ns);
   }
-  *lane = (struct lane){0};
+  *state = (struct stream_state){0};
 }
 
 // Than the last launch of its configuration, which it now is.
-static bool is_far_slower(struct mending *mending, const struct kernel_record *kernel) {
-  int64_t *latest_ns = &mending->latest_ns[kernel->config], before_ns = *latest_ns;
+static bool is_far_slower(struct fixup *fixup, const struct kernel_record *kernel) {
+  int64_t *latest_ns = &fixup->latest_ns[kernel->config], before_ns = *latest_ns;
   *latest_ns = kernel->end_ns - kernel->start_ns;
   return before_ns && (double)*latest_ns >= FAR_SLOWER * (double)before_ns;
 }
 
 // A graph's branches have streams of their own, but its launches queue on that of its first kernel.
-static struct lane *lane_of(struct mending *mending, const struct kernel_record *kernel) {
-  struct lane *own = &mending->lanes[kernel->stream], *latest = mending->latest;
-  struct place *window = window_at(mending, kernel->stream, kernel->start_ns);
-  if (window != own->window) close_lane(mending, own);
+static struct stream_state *launch_stream_of(struct fixup *fixup,
+                                             const struct kernel_record *kernel) {
+  struct stream_state *own = &fixup->streams[kernel->stream], *latest = fixup->latest;
+  struct window *window = window_at(fixup, kernel->stream, kernel->start_ns);
+  if (window != own->window) finish_window(fixup, own);
   own->window = window;
   bool is_branch = latest && latest->window == window && latest->correlation == kernel->correlation;
   return is_branch ? latest : own;
 }
 
 static bool inspect(void *context, enum record_kind kind, const void *record, struct error *error) {
-  struct mending *mending = context;
+  struct fixup *fixup = context;
   if (kind == RECORD_CALL) {
     const struct call_record *call = record;
     int64_t key[] = {call->process, call->correlation};
     return call->role != CALL_LAUNCH ||
-           !is_graph_launch(tables_string(mending->tables, call->name)) ||
-           hashmap_find(&mending->awaited, key, sizeof key) != UNKNOWN ||
-           hashmap_add(&mending->awaited, key, sizeof key, 0) || FAIL_MEMORY(error);
+           !is_graph_launch(tables_string(fixup->tables, call->name)) ||
+           hashmap_find(&fixup->awaited, key, sizeof key) != UNKNOWN ||
+           hashmap_add(&fixup->awaited, key, sizeof key, 0) || FAIL_MEMORY(error);
   }
   const struct kernel_record *kernel = record;
-  struct lane *lane = lane_of(mending, kernel);
-  if (lane->running.end_ns <= kernel->start_ns) lane->running = (struct span){0};
-  int64_t key[] = {process_of(mending, kernel->stream), kernel->correlation};
-  bool is_first = hashmap_find(&mending->awaited, key, sizeof key) != UNKNOWN;
+  struct stream_state *state = launch_stream_of(fixup, kernel);
+  if (state->running.end_ns <= kernel->start_ns) state->running = (struct span){0};
+  int64_t key[] = {process_of(fixup, kernel->stream), kernel->correlation};
+  bool is_first = hashmap_find(&fixup->awaited, key, sizeof key) != UNKNOWN;
   if (is_first) {
-    hashmap_remove(&mending->awaited, key, sizeof key);
-    lane->correlation = kernel->correlation, lane->graph_ns = kernel->start_ns;
-    mending->latest = lane;
+    hashmap_remove(&fixup->awaited, key, sizeof key);
+    state->correlation = kernel->correlation, state->graph_ns = kernel->start_ns;
+    fixup->latest = state;
   }
-  bool follows = lane->correlation && kernel->correlation == lane->correlation;
-  int64_t until_ns = lane->graph_ns + (kernel->end_ns - kernel->start_ns);
-  bool is_slow = is_far_slower(mending, kernel);
+  bool follows = state->correlation && kernel->correlation == state->correlation;
+  int64_t until_ns = state->graph_ns + (kernel->end_ns - kernel->start_ns);
+  bool is_slow = is_far_slower(fixup, kernel);
   if (!is_first && !(follows && is_slow && until_ns > kernel->start_ns)) return true;
-  if (!lane->running.end_ns) lane->running.start_ns = lane->graph_ns;
-  lane->running.end_ns = MAX(lane->running.end_ns, until_ns);
+  if (!state->running.end_ns) state->running.start_ns = state->graph_ns;
+  state->running.end_ns = MAX(state->running.end_ns, until_ns);
   return true;
 }
 
 // What is cut off counts as skipped.
 static bool keeps(void *context, enum record_kind kind, const void *record) {
-  struct mending *mending = context;
+  struct fixup *fixup = context;
   const struct kernel_record *kernel = record;
   const struct copy_record *copy = record;
   const struct span *span = record;
   if (kind > RECORD_COPY) return true;
-  const struct place *window =
-      window_at(mending, kind == RECORD_KERNEL ? kernel->stream : copy->stream, span->start_ns);
+  const struct window *window =
+      window_at(fixup, kind == RECORD_KERNEL ? kernel->stream : copy->stream, span->start_ns);
   if (!window || span->start_ns < window->cut_ns) return true;
-  struct traced_window *row = writer_edit(mending->writer, TABLE_WINDOWS, window->id);
+  struct traced_window *row = writer_edit(fixup->writer, TABLE_WINDOWS, window->id);
   row->end_ns = window->cut_ns;
   if (kind != RECORD_KERNEL) return false;
-  if (kernel->correlation != mending->latest_correlation && row->calls &&
+  if (kernel->correlation != fixup->latest_correlation && row->calls &&
       row->skipped_calls < INT64_MAX)
     row->calls--, row->skipped_calls++;
-  mending->latest_correlation = kernel->correlation;
-  mending->left_out++;
+  fixup->latest_correlation = kernel->correlation;
+  fixup->left_out++;
   row->launches -= row->launches > 0;
   row->kernel_ns -= MIN(row->kernel_ns, span->end_ns - span->start_ns);
   return false;
 }
 
 // Where the clock has ended a window, it matters to nobody that it ends a launch earlier.
-static void note_cuts(const struct mending *mending, const struct run *run) {
+static void note_cuts(const struct fixup *fixup, const struct run *run) {
   char text[320];
   if (run->exit_status == UNKNOWN || has_mode(run, MODE_LIGHT)) return;
   snprintf(text, sizeof text,
@@ -145,56 +146,56 @@ static void note_cuts(const struct mending *mending, const struct run *run) {
            " launches at the ends of windows are left out. CUPTI may spoil the times of a "
            "graph's last traced launch when it is launched again. A sync before cudaProfilerStop "
            "keeps that launch, unless the graph's first kernel is, or overlaps, its last.",
-           mending->left_out);
-  writer_note(mending->writer, NOTE_LOST, text);
+           fixup->left_out);
+  writer_note(fixup->writer, NOTE_LOST, text);
 }
 
-static struct reader *cut(struct mending *mending, struct reader *reader, struct error *error) {
-  struct run run = *(const struct run *)tables_row(mending->tables, TABLE_RUN, 0);
-  struct sink sink;
+static struct reader *cut(struct fixup *fixup, struct reader *reader, struct error *error) {
+  struct run run = *(const struct run *)tables_row(fixup->tables, TABLE_RUN, 0);
+  struct temp_trace trace;
   run.chunk_count = 0;
-  bool sound = sink_open(&sink, &run, error);
-  mending->writer = sink.writer;
-  sound = sound && copy_trace(&sink, reader, 0, &(struct sieve){keeps, mending}, error);
-  if (sound) note_cuts(mending, &run);
-  return sink_close(&sink, sound, error);
+  bool ok = temp_trace_open(&trace, &run, error);
+  fixup->writer = trace.writer;
+  ok = ok && copy_trace(&trace, reader, 0, &(struct record_filter){keeps, fixup}, error);
+  if (ok) note_cuts(fixup, &run);
+  return temp_trace_close(&trace, ok, error);
 }
 
-static bool find_cuts(struct mending *mending, struct reader *reader, struct error *error) {
-  const struct tables *tables = mending->tables;
-  for (size_t id = 0; id < mending->count; id++) {
+static bool find_cuts(struct fixup *fixup, struct reader *reader, struct error *error) {
+  const struct tables *tables = fixup->tables;
+  for (size_t id = 0; id < fixup->count; id++) {
     const struct traced_window *row = tables_row(tables, TABLE_WINDOWS, (int64_t)id);
-    mending->places[id] = (struct place){row->process, row->start_ns, (int64_t)id, UNCUT};
+    fixup->windows[id] = (struct window){row->process, row->start_ns, (int64_t)id, UNCUT};
   }
-  array_sort(mending->places, mending->count, sizeof(struct place), compare_places);
-  mending->is_whole = ((const struct run *)tables_row(tables, TABLE_RUN, 0))->finished;
+  array_sort(fixup->windows, fixup->count, sizeof(struct window), compare_windows);
+  fixup->is_complete = ((const struct run *)tables_row(tables, TABLE_RUN, 0))->finished;
   for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++)
-    mending->is_whole &=
+    fixup->is_complete &=
         ((const struct note *)tables_row(tables, TABLE_NOTES, (int64_t)id))->topic != NOTE_LOST;
-  if (!reader_scan(reader, 1 << RECORD_KERNEL | 1 << RECORD_CALL, inspect, mending, error))
+  if (!reader_scan(reader, 1 << RECORD_KERNEL | 1 << RECORD_CALL, inspect, fixup, error))
     return false;
   for (size_t id = 0; id < tables->of[TABLE_STREAMS].count; id++)
-    close_lane(mending, &mending->lanes[id]);
+    finish_window(fixup, &fixup->streams[id]);
   return true;
 }
 
-struct reader *mend_windows(struct reader *reader, struct error *error) {
+struct reader *fix_graph_times(struct reader *reader, struct error *error) {
   const struct tables *tables = reader ? reader_tables(reader) : NULL;
   if (!tables || !tables->of[TABLE_WINDOWS].count || !count_strings(tables, is_graph_launch))
     return reader;
-  struct mending mending = {tables, tables->of[TABLE_WINDOWS].count,
-                            calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct place)),
-                            calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct lane)),
-                            calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof(int64_t))};
-  bool sound = ((mending.places && mending.lanes && mending.latest_ns) || FAIL_MEMORY(error)) &&
-               find_cuts(&mending, reader, error);
-  struct reader *mended = sound ? reader : NULL;
-  for (size_t i = 0; mended == reader && i < mending.count; i++)
-    if (mending.places[i].cut_ns != UNCUT) mended = cut(&mending, reader, error);
-  if (mended != reader) reader_free(reader);
-  free(mending.places);
-  free(mending.lanes);
-  free(mending.latest_ns);
-  hashmap_clear(&mending.awaited);
-  return mended;
+  struct fixup fixup = {tables, tables->of[TABLE_WINDOWS].count,
+                        calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct window)),
+                        calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct stream_state)),
+                        calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof(int64_t))};
+  bool ok = ((fixup.windows && fixup.streams && fixup.latest_ns) || FAIL_MEMORY(error)) &&
+            find_cuts(&fixup, reader, error);
+  struct reader *fixed = ok ? reader : NULL;
+  for (size_t i = 0; fixed == reader && i < fixup.count; i++)
+    if (fixup.windows[i].cut_ns != UNCUT) fixed = cut(&fixup, reader, error);
+  if (fixed != reader) reader_free(reader);
+  free(fixup.windows);
+  free(fixup.streams);
+  free(fixup.latest_ns);
+  hashmap_clear(&fixup.awaited);
+  return fixed;
 }

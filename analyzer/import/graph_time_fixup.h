@@ -8,6 +8,6 @@
 #include "schema/reader.h"
 
 // Takes the reader over. Returns it, or else that of a working copy. NULL is passed on.
-struct reader *mend_windows(struct reader *reader, struct error *error);
+struct reader *fix_graph_times(struct reader *reader, struct error *error);
 
 #endif

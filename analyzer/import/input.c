@@ -27,7 +27,7 @@ static struct reader *open_as(enum format format, const char *path, bool *foreig
   if (format == FORMAT_JSON || format == FORMAT_GZIP) return import_pytorch(path, foreign, error);
   if (format == FORMAT_DATABASE) return import_nsys(path, foreign, error);
   if (format == FORMAT_TRACE || format == FORMAT_NOTHING)
-    return mend_windows(reader_new(path, error), error);
+    return fix_graph_times(reader_new(path, error), error);
   *foreign = format == FORMAT_OUR_EXPORT || format == FORMAT_NSYS_REPORT;
   error_set(error, "%s",
             format == FORMAT_OUR_EXPORT

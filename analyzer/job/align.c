@@ -107,12 +107,12 @@ static const char *mismatch(const struct job_part *a, const struct job_part *b) 
 static bool check_one_job(const struct job_part *parts, size_t count, struct error *error) {
   for (const struct job_part *a = parts; a < parts + count; a++)
     for (const struct job_part *b = a + 1; b < parts + count; b++) {
-      const char *fault = mismatch(a, b);
-      if (fault)
+      const char *reason = mismatch(a, b);
+      if (reason)
         return FAIL(error,
                     "%s and %s are not of one job: %s. Name one job's traces, or compare two with "
                     "gpuanalyze diff",
-                    a->path, b->path, fault);
+                    a->path, b->path, reason);
     }
   return true;
 }
@@ -149,15 +149,15 @@ struct reader *job_join(struct job_part *parts, size_t count, struct error *erro
   sort_by_rank(parts, count);
   struct anchors *anchors = calloc(count + 1, sizeof *anchors);
   struct run run = common_run(parts, count);
-  struct sink sink = {0};
-  bool sound = (anchors || FAIL_MEMORY(error)) && line_up(parts, count, anchors, error) &&
-               sink_open(&sink, &run, error);
+  struct temp_trace trace = {0};
+  bool ok = (anchors || FAIL_MEMORY(error)) && line_up(parts, count, anchors, error) &&
+            temp_trace_open(&trace, &run, error);
   int64_t latest_ns = 0;
-  for (size_t i = 0; sound && i < count; i++) latest_ns = MAX(latest_ns, anchors[i].kernel_ns);
-  for (size_t i = 0; sound && i < count; i++)
-    sound = copy_trace(&sink, parts[i].reader, latest_ns - anchors[i].kernel_ns, NULL, error) ||
-            error_about(error, parts[i].path);
-  if (sound) add_notes(sink.writer, parts, count);
+  for (size_t i = 0; ok && i < count; i++) latest_ns = MAX(latest_ns, anchors[i].kernel_ns);
+  for (size_t i = 0; ok && i < count; i++)
+    ok = copy_trace(&trace, parts[i].reader, latest_ns - anchors[i].kernel_ns, NULL, error) ||
+         error_about(error, parts[i].path);
+  if (ok) add_notes(trace.writer, parts, count);
   free(anchors);
-  return sink_close(&sink, sound, error);
+  return temp_trace_close(&trace, ok, error);
 }

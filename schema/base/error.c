@@ -17,7 +17,7 @@ bool error_about(struct error *error, const char *subject) {
   return FAIL(error, "%.500s: %s", subject, cause.text);
 }
 
-static atomic_bool starved;
+static atomic_bool had_oom;
 
-void error_note_oom(void) { starved = true; }
-bool error_had_oom(void) { return starved; }
+void error_note_oom(void) { had_oom = true; }
+bool error_had_oom(void) { return had_oom; }

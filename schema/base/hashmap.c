@@ -34,38 +34,38 @@ struct hashmap_entry {
   char key[];
 };
 
-static struct hashmap_entry *find(const struct hashmap *index, const void *key, size_t key_size) {
+static struct hashmap_entry *find(const struct hashmap *map, const void *key, size_t key_size) {
   struct hashmap_entry *entry;
-  HASH_FIND(hh, index->entries, key, key_size, entry);
+  HASH_FIND(hh, map->entries, key, key_size, entry);
   return entry;
 }
 
-int64_t hashmap_find(const struct hashmap *index, const void *key, size_t key_size) {
-  const struct hashmap_entry *entry = find(index, key, key_size);
+int64_t hashmap_find(const struct hashmap *map, const void *key, size_t key_size) {
+  const struct hashmap_entry *entry = find(map, key, key_size);
   return entry ? entry->value : -1;
 }
 
-bool hashmap_add(struct hashmap *index, const void *key, size_t key_size, int64_t value) {
+bool hashmap_add(struct hashmap *map, const void *key, size_t key_size, int64_t value) {
   struct hashmap_entry *entry = malloc(sizeof *entry + key_size);
   if (!entry) return false;
   entry->value = value;
   memcpy(entry->key, key, key_size);
-  HASH_ADD_KEYPTR(hh, index->entries, entry->key, key_size, entry);
+  HASH_ADD_KEYPTR(hh, map->entries, entry->key, key_size, entry);
   if (entry->hh.tbl) return true;
   free(entry);
   return false;
 }
 
-void hashmap_remove(struct hashmap *index, const void *key, size_t key_size) {
-  struct hashmap_entry *entry = find(index, key, key_size);
+void hashmap_remove(struct hashmap *map, const void *key, size_t key_size) {
+  struct hashmap_entry *entry = find(map, key, key_size);
   if (!entry) return;
-  HASH_DELETE(hh, index->entries, entry);
+  HASH_DELETE(hh, map->entries, entry);
   free(entry);
 }
 
-void hashmap_clear(struct hashmap *index) {
-  struct hashmap_entry *entry = index->entries;
-  HASH_CLEAR(hh, index->entries);
+void hashmap_clear(struct hashmap *map) {
+  struct hashmap_entry *entry = map->entries;
+  HASH_CLEAR(hh, map->entries);
   while (entry) {
     struct hashmap_entry *next = entry->hh.next;
     free(entry);

@@ -6,16 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// All zeroes is an empty index.
+// All zeroes is an empty map.
 struct hashmap {
   struct hashmap_entry *entries;
 };
 
 // Returns -1 if the key is absent.
-int64_t hashmap_find(const struct hashmap *index, const void *key, size_t key_size);
+int64_t hashmap_find(const struct hashmap *map, const void *key, size_t key_size);
 // Copies the key, which must be absent. False when memory runs out.
-bool hashmap_add(struct hashmap *index, const void *key, size_t key_size, int64_t value);
-void hashmap_remove(struct hashmap *index, const void *key, size_t key_size);
-void hashmap_clear(struct hashmap *index);
+bool hashmap_add(struct hashmap *map, const void *key, size_t key_size, int64_t value);
+void hashmap_remove(struct hashmap *map, const void *key, size_t key_size);
+void hashmap_clear(struct hashmap *map);
 
 #endif

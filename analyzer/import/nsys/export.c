@@ -28,10 +28,10 @@ struct export {
   char text[TRACE_MAX_TEXT_BYTES + 1];
 };
 
-static void remember(struct export *export, struct hashmap *index, const int64_t *key, size_t count,
+static void remember(struct export *export, struct hashmap *map, const int64_t *key, size_t count,
                      int64_t value) {
-  if (hashmap_find(index, key, count * sizeof *key) == UNKNOWN &&
-      !hashmap_add(index, key, count * sizeof *key, value))
+  if (hashmap_find(map, key, count * sizeof *key) == UNKNOWN &&
+      !hashmap_add(map, key, count * sizeof *key, value))
     builder_fail(&export->builder, "out of memory");
 }
 
@@ -115,7 +115,7 @@ static void add_kernel(void *context, const struct nsys_row *row) {
   if (export->builder.failed) return;
   bool clustered = MIN(cluster[0], MIN(cluster[1], cluster[2])) > 0 &&
                    MAX(cluster[0], MAX(cluster[1], cluster[2])) <= UINT8_MAX;
-  struct config config = {((struct stream *)tables_row(writer_tables(export->builder.sink.writer),
+  struct config config = {((struct stream *)tables_row(writer_tables(export->builder.trace.writer),
                                                        TABLE_STREAMS, stream))
                               ->device,
                           name,
@@ -257,7 +257,7 @@ static void read_export(struct export *export) {
   if (export->has_start)
     nsys_read(export->db, builder, "ANALYSIS_DETAILS", "duration", add_session, export);
   if (export->has_whole_graphs)
-    writer_note(builder->sink.writer, NOTE_OTHER,
+    writer_note(builder->trace.writer, NOTE_OTHER,
                 "CUDA graphs were traced whole, so their time counts as computing, but their "
                 "kernels are not listed. To see those, record with --cuda-graph-trace=node.");
 }
@@ -272,7 +272,7 @@ static struct reader *import(struct export *export, const char *path, bool *fore
   *foreign = status == SQLITE_ERROR;
   if (status)
     error_set(error, *foreign ? "not a trace: it is another program's SQLite database"
-                              : "damaged: it is cut short, or its list of tables is spoilt");
+                              : "damaged: it is cut short, or its list of tables is corrupt");
   if (status || !builder_open(&export->builder, "Nsight Systems export", MODE_NSYS, error))
     return NULL;
   read_export(export);

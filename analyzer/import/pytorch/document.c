@@ -127,7 +127,7 @@ static struct device describe(struct reading *reading, size_t id) {
 
 static void conclude(struct reading *reading, bool whole) {
   struct builder *builder = &reading->pytorch.builder;
-  struct writer *writer = builder->sink.writer;
+  struct writer *writer = builder->trace.writer;
   for (size_t id = 0; id < builder->devices.count; id++)
     builder_describe(builder, (int64_t)id, describe(reading, id));
   if (builder->failed) return;

@@ -109,7 +109,7 @@ static int64_t id_of(struct slice slice) {
   return integer_or(slice, 0);
 }
 
-static void read_shape(struct slice array, int64_t *x, int64_t *y, int64_t *z) {
+static void read_dimensions(struct slice array, int64_t *x, int64_t *y, int64_t *z) {
   if (!array.length || *array.at != '[') return;
   struct scanner scanner = {array.at + 1, array.at + array.length};
   int64_t *sizes[] = {x, y, z};
@@ -146,8 +146,8 @@ static void add_kernel(struct pytorch *pytorch, const struct pytorch_event *even
                           .static_shared_bytes = integer_or(arguments->shared, 0),
                           .local_bytes = UNKNOWN,
                           .carveout_percent = UNKNOWN};
-  read_shape(arguments->grid, &config.grid_x, &config.grid_y, &config.grid_z);
-  read_shape(arguments->block, &config.block_x, &config.block_y, &config.block_z);
+  read_dimensions(arguments->grid, &config.grid_x, &config.grid_y, &config.grid_z);
+  read_dimensions(arguments->block, &config.block_x, &config.block_y, &config.block_z);
   guess_sms(&pytorch->sm_guesses[device], &config, arguments->blocks_per_sm);
   builder_kernel(&pytorch->builder, config, kernel);
 }

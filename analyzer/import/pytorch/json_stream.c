@@ -34,7 +34,7 @@ static bool refill(struct json_stream *stream) {
   if (status != Z_OK && status != Z_BUF_ERROR)
     return fail(stream, status == Z_ERRNO       ? strerror(errno)
                         : status == Z_MEM_ERROR ? "out of memory"
-                                                : "damaged: its compressed data is spoilt");
+                                                : "damaged: its compressed data is corrupt");
   stream->is_cut |= status == Z_BUF_ERROR;
   stream->at_end = got <= 0;
   return got > 0;

@@ -1,5 +1,5 @@
 // The first part that a name holds decides.
-#include "schema/api_roles.h"
+#include "analyzer/import/api_roles.h"
 
 #include "schema/base/array.h"
 

@@ -1,6 +1,6 @@
 // Knows what a call to CUDA's runtime or driver, or to HIP, does by its name.
-#ifndef SCHEMA_API_ROLES_H
-#define SCHEMA_API_ROLES_H
+#ifndef ANALYZER_IMPORT_API_ROLES_H
+#define ANALYZER_IMPORT_API_ROLES_H
 
 #include "schema/records.h"
 
