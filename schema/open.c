@@ -1,4 +1,5 @@
-// Tells traces from other files, and recovers those that a killed writer left in mid-commit.
+// Opens untrusted SQLite files safely, reads consistently beside a live collector, and recovers a
+// trace whose collector was killed during a commit.
 #include "schema/open.h"
 
 #include "schema/base/clock.h"
@@ -35,7 +36,8 @@ bool database_failed(sqlite3 *db, int status, struct error *error) {
                                          : FAIL(error, "damaged: %s", sqlite3_errmsg(db));
 }
 
-// `*db` needs closing whatever the status.
+// Opens a database with SQLite's defences against malformed files. The caller must close `*db` even
+// after a failure.
 static int open_guarded(const char *path, int flags, const char *vfs, sqlite3 **db) {
   int status = sqlite3_open_v2(path, db, flags | SQLITE_OPEN_NOMUTEX, vfs);
   if (status != SQLITE_OK) return status;
@@ -43,20 +45,22 @@ static int open_guarded(const char *path, int flags, const char *vfs, sqlite3 **
   sqlite3_limit(*db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
   sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
   sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-  // A view or a virtual table in place of a table could run for ever.
+  // A view or a virtual table that stands in for a table could make a query run for ever.
   sqlite3_drop_modules(*db, NULL);
   sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
   return sqlite3_exec(*db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
 }
 
-// Begins a read transaction afresh. The status is SQLITE_READONLY_ROLLBACK during a commit.
+// Begins a new read transaction. Returns SQLITE_READONLY_ROLLBACK while a writer's journal exists,
+// which means that a commit is under way or its writer has died.
 static int restart(sqlite3 *db) {
   if (!sqlite3_get_autocommit(db)) sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
   return sqlite3_exec(db, "BEGIN", NULL, NULL, NULL)
              ?: database_integer(db, "PRAGMA application_id", &(int){0});
 }
 
-// Each commit changes it, while its journal is there.
+// Reads the file change counter from the database header, bypassing SQLite's cache. Each commit
+// changes it while its journal exists.
 static uint32_t change_counter(sqlite3 *db) {
   sqlite3_file *file = NULL;
   uint32_t counter = 0;
@@ -76,7 +80,8 @@ static bool copy_file(const char *from, const char *to) {
   return sent == 0;
 }
 
-// The copy is unlinked at once. Rolling a journal back means writing, so that happens only in one.
+// Opens a copy in TMPDIR, which is unlinked at once. Rolling a journal back writes to the database,
+// so that is only ever done to a copy.
 static sqlite3 *open_copy(const char *path, bool with_journal) {
   char folder[PATH_MAX], journal[PATH_MAX + 16], copy[PATH_MAX + 16], copy_journal[PATH_MAX + 32];
   snprintf(folder, sizeof folder, "%s/gpuanalyze-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
@@ -87,7 +92,7 @@ static sqlite3 *open_copy(const char *path, bool with_journal) {
   sqlite3 *db = NULL;
   bool opened = copy_file(path, copy) && (!with_journal || copy_file(journal, copy_journal)) &&
                 open_guarded(copy, SQLITE_OPEN_READWRITE, NULL, &db) == SQLITE_OK;
-  if (opened) restart(db); // A fault shows again at the next start.
+  if (opened) restart(db); // Rolls the journal back. A failure recurs at the next restart.
   unlink(copy);
   unlink(copy_journal);
   rmdir(folder);
@@ -110,8 +115,8 @@ static bool check_status(int status, struct error *error) {
   }
 }
 
-// A commit that overlaps the reading either still has its journal at the end of it, or has changed
-// the counter since before the reading began.
+// No lock keeps the writer out, so this detects a commit that overlapped the read: either its
+// journal still exists when the read ends, or the change counter has moved since it began.
 bool database_read(sqlite3 **db, database_reader *read, void *context, struct error *error) {
   struct deadline give_up = deadline_after(READ_TIMEOUT_NS),
                   recover = deadline_after(COMMIT_TIMEOUT_NS);
@@ -125,7 +130,7 @@ bool database_read(sqlite3 **db, database_reader *read, void *context, struct er
     if (deadline_passed(give_up))
       return FAIL(error, "it changes faster than it can be read; wait for the recording to end");
     if (changed || status != SQLITE_READONLY_ROLLBACK) recover = deadline_after(COMMIT_TIMEOUT_NS);
-    // The cache may hold pages of two commits.
+    // Drop the page cache, which may now mix the pages of two commits.
     sqlite3_exec(*db, "COMMIT", NULL, NULL, NULL);
     sqlite3_db_release_memory(*db);
     clock_sleep(RETRY_NS);
@@ -137,6 +142,7 @@ bool database_read(sqlite3 **db, database_reader *read, void *context, struct er
   }
 }
 
+// Checks that the database is a trace, in a format that this release reads.
 static bool check_marks(sqlite3 *db, void *unused, struct error *error) {
   (void)unused;
   int application_id = 0, version = 0;
@@ -175,13 +181,14 @@ static bool open_file(const char *path, sqlite3 **db, struct error *error) {
   struct stat file;
   char real[PATH_MAX];
   if (!check_file(path, &file, error)) return false;
-  // SQLite opens files only by name, and one that was read from a pipe has none.
+  // SQLite opens files only by name, and a trace that was spooled from a pipe has none.
   if (!file.st_nlink)
     return (*db = open_copy(path, false)) ||
            FAIL(error, "no copy of it could be made in TMPDIR: %s", strerror(errno));
   if (!realpath(path, real)) return FAIL(error, "%s", strerror(errno));
   int status = open_guarded(real, SQLITE_OPEN_READONLY, VFS_WITHOUT_LOCKS, db);
-  // Another program has put it in WAL mode, which works only with locks. No collector does that.
+  // This failure means that another program has switched the file to WAL mode, which needs locks.
+  // The collector never does that.
   if (status == SQLITE_OK && (restart(*db) & 0xff) == SQLITE_CANTOPEN) {
     sqlite3_close(*db);
     status = open_guarded(real, SQLITE_OPEN_READONLY, NULL, db);

@@ -1,4 +1,4 @@
-// Opens a file as a trace's database: read-only, without locks, and trusting nothing in it.
+// Opens an SQLite file read-only, without locks, and without trusting its contents.
 #ifndef SCHEMA_OPEN_H
 #define SCHEMA_OPEN_H
 
@@ -6,23 +6,26 @@
 
 #include <sqlite3.h>
 
-// With it, a reader cannot hold up a collector, and both work on file systems that have no locks.
+// The SQLite VFS that takes no file locks. With it, a reader cannot block a collector, and both
+// work on file systems that have no locks.
 #define VFS_WITHOUT_LOCKS "unix-none"
 
-// The file is never modified. A running collector may change it between two queries.
+// Opens a trace, or returns NULL if the file is not one that this release reads. The file is never
+// modified, but a running collector may change it between two queries.
 sqlite3 *database_open(const char *path, struct error *error);
 
-// The same, for any program's database.
+// Like database_open, but accepts any program's database.
 sqlite3 *database_open_any(const char *path, struct error *error);
 
-// Calls `read`, and again for as long as a commit got in its way, so that what it has read last is
-// of one commit. If the writer dies in a commit, `*db` is replaced by a recovered copy.
+// Calls `read`, and repeats it until no commit overlaps the call, so the last call sees one
+// consistent state. If the writer died during a commit, `*db` is replaced by a recovered copy.
 typedef bool database_reader(sqlite3 *db, void *context, struct error *error);
 bool database_read(sqlite3 **db, database_reader *read, void *context, struct error *error);
 
-// The one value of a query. Returns an SQLite status.
+// Runs a query that yields one integer, and returns an SQLite status. If there is no row, `*value`
+// is left unchanged.
 int database_integer(sqlite3 *db, const char *sql, int *value);
-// Words the status of a query that failed, and is false.
+// Sets the error message for a query that failed with `status`, and returns false.
 bool database_failed(sqlite3 *db, int status, struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
-// Loads the tables, and merges the chunks, each sorted in itself, into one stream.
+// Loads a trace's tables, and merges its chunks, each sorted by start time, into one ordered
+// stream.
 #include "schema/reader.h"
 
 #include "schema/base/array.h"
@@ -11,9 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Chunks that overlap in time are open together. A real trace needs a few megabytes for that.
+// Chunks that overlap in time must be held decoded together. A real trace needs a few megabytes for
+// that, and this limit stops a malformed one from using all memory.
 #define MAX_OPEN_BYTES ((size_t)1 << 30)
 
+// A row of the chunks table, without its data.
 struct chunk_entry {
   int64_t id, kind, count, start_ns, crc;
 };
@@ -26,25 +29,28 @@ struct reader {
   int unknown_tables;
 };
 
+// A position in a decoded chunk.
 struct cursor {
   enum record_kind kind;
   size_t width;
   int64_t *records, *next, *end;
 };
 
-// What orders a cursor, beside it, so that the heap can be kept without reading any record.
+// The start time of the cursor's next record is copied here, so that most heap operations need not
+// read any record.
 struct heap_entry {
   int64_t start_ns;
   struct cursor *cursor;
 };
 
-// A heap of open chunks, the one whose next record starts first on top. The parent of place n is
-// n / 2, so the top has one child, and one comparison tells whether it stays.
+// A scan keeps its open chunks in a min-heap, ordered by the start of their next records. The
+// parent of entry n is n / 2, so the top has only one child, and a single comparison tells whether
+// it stays on top.
 struct scan {
   struct reader *reader;
   unsigned kinds;
-  size_t waiting, next_queued; // the next chunk to open, and to give the prefetch
-  int64_t waiting_ns;          // when the first of those starts
+  size_t waiting, next_queued; // the next chunk to open, and the next to prefetch
+  int64_t waiting_ns;          // when the next chunk to open starts
   struct prefetch *prefetch;
   ARRAY(struct heap_entry) heap;
   size_t open_bytes;
@@ -194,6 +200,7 @@ void reader_free(struct reader *reader) {
 
 const struct tables *reader_tables(const struct reader *reader) { return &reader->tables; }
 
+// Breaks a tie between records that start together, in the order that reader.h promises.
 static bool comes_first(struct cursor *a, const struct cursor *b) {
   return a->kind != b->kind ? a->kind > b->kind : records_compare(a->next, b->next, &a->kind) < 0;
 }
@@ -258,6 +265,7 @@ static void close_cursor(struct scan *scan, struct cursor *cursor) {
   free(cursor);
 }
 
+// Steps past the record on top of the heap, and restores the heap's order.
 static inline void advance(struct scan *scan) {
   struct heap_entry *heap = scan->heap.items, moved = {.cursor = heap->cursor};
   moved.cursor->next += moved.cursor->width;
@@ -296,6 +304,8 @@ void scan_free(struct scan *scan) {
   free(scan);
 }
 
+// Opens every chunk that may hold the next record, which is each one that starts no later than the
+// record on top of the heap.
 static bool open_due(struct scan *scan, struct error *error) {
   const struct reader *reader = scan->reader;
   for (; scan->waiting < reader->chunks.count; scan->waiting++) {
@@ -310,7 +320,7 @@ static bool open_due(struct scan *scan, struct error *error) {
   return true;
 }
 
-// Inlined wherever it can be, since the call takes 7% of a report.
+// This is inlined wherever possible, because the call overhead takes 7% of a report's time.
 inline __attribute__((always_inline)) bool scan_next(struct scan *scan, enum record_kind *kind,
                                                      const void **record, struct error *error) {
   if (scan->heap.count) advance(scan);

@@ -1,4 +1,4 @@
-// Describes the bulk records.
+// Builds the column layout of each record kind from its list in records.h.
 #include "schema/records.h"
 
 #include "schema/base/array.h"

@@ -1,5 +1,8 @@
-// The bulk records of a trace. Each is a row of 64-bit integers that opens with a span of time.
-// The numbers behind these enums are stored in traces: add at the end, and never reorder.
+// The records of a trace, which are too many for table rows and are stored in chunks. Each is a row
+// of 64-bit integers that begins with a start and an end time.
+//
+// The values of these enums are stored in traces: add at the end, and never reorder. version.h says
+// which additions need a new format number.
 #ifndef SCHEMA_RECORDS_H
 #define SCHEMA_RECORDS_H
 
@@ -24,7 +27,7 @@ enum copy_direction {
   COPY_ON_DEVICE,
   COPY_TO_PEER,
   COPY_SET,
-  COPY_WHOLE_GRAPH, // no copy, but a graph whose nodes were not traced
+  COPY_WHOLE_GRAPH, // not a copy, but a CUDA graph whose nodes were not traced
   COPY_DIRECTION_COUNT
 };
 
@@ -37,27 +40,30 @@ enum memory_kind {
   MEMORY_KIND_COUNT
 };
 
+// What a CUDA API call does.
 enum call_role {
   CALL_LAUNCH,
   CALL_COPY,
   CALL_SYNC,
   CALL_ALLOCATE,
-  CALL_LOAD, // of modules, libraries and graphs
+  CALL_LOAD, // loading modules and libraries, or instantiating graphs
   CALL_CONTEXT,
   CALL_OTHER,
   CALL_ROLE_COUNT
 };
 
+// Why the collector held a thread of the profiled program.
 enum pause_reason {
   PAUSE_SETUP,    // attaching to the process, or flushing at its exit
-  PAUSE_COUNTERS, // waiting for a burst of counter samples to begin
+  PAUSE_COUNTERS, // waiting for a burst of PM sampling to begin
   PAUSE_DRAIN,    // waiting for the GPU to finish what is queued
-  PAUSE_HANDOVER, // starting or stopping the stall sampler
+  PAUSE_HANDOVER, // starting or stopping PC sampling
   PAUSE_REPLAY,
   PAUSE_REASON_COUNT
 };
 
-// A counter is either a share of its peak, in parts of SHARE_ONE, or an amount.
+// The counters of a PM sample. Those before COUNTER_FIRST_AMOUNT are shares of their peak, in parts
+// of SHARE_ONE, and the others are absolute amounts.
 #define SHARE_ONE 10000
 // clang-format off
 #define COUNTERS(X, EXTRA) \
@@ -100,7 +106,7 @@ struct copy_record { MEMBERS(COPY_COLUMNS) };
 struct call_record { MEMBERS(CALL_COLUMNS) };
 struct range_record { MEMBERS(RANGE_COLUMNS) };
 struct pause_record { MEMBERS(PAUSE_COLUMNS) };
-struct switch_record { MEMBERS(DEVICE_SPAN_COLUMNS) }; // the counters were turned on or off
+struct switch_record { MEMBERS(DEVICE_SPAN_COLUMNS) }; // PM sampling was starting or stopping
 struct fault_record { MEMBERS(DEVICE_SPAN_COLUMNS) };  // managed memory was being faulted in
 struct sample_record {
   int64_t start_ns, end_ns, device;
@@ -114,13 +120,13 @@ struct sample_record {
 enum { MAX_RECORD_COLUMNS = sizeof(struct sample_record) / sizeof(int64_t) };
 extern const struct layout record_layouts[RECORD_KIND_COUNT];
 
-// How long [start_ns, end_ns) lies inside [from_ns, to_ns).
+// Returns how much of [start_ns, end_ns) lies inside [from_ns, to_ns).
 static inline int64_t overlap_ns(int64_t start_ns, int64_t end_ns, int64_t from_ns, int64_t to_ns) {
   int64_t first = start_ns > from_ns ? start_ns : from_ns, last = end_ns < to_ns ? end_ns : to_ns;
   return last > first ? last - first : 0;
 }
 
-// For totals of untrusted amounts. One that is negative adds nothing.
+// Adds an untrusted amount to a total without overflow. A negative amount adds nothing.
 static inline int64_t saturating_sum(int64_t sum, int64_t more) {
   return more <= 0 ? sum : sum > INT64_MAX - more ? INT64_MAX : sum + more;
 }

@@ -1,4 +1,4 @@
-// SQL for the plain tables, all derived from their layouts.
+// Stores and loads the rows of the plain tables, with SQL that is generated from their layouts.
 #include "schema/table_io.h"
 
 #include "schema/base/array.h"
@@ -86,7 +86,8 @@ static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct ta
     }
   }
   size_t id = tables->of[loading->table].count;
-  // A column that is computed, or has a default, yields text that the file does not hold.
+  // A generated column, or one with a default, can yield far more text than the file holds, and so
+  // exhaust memory.
   if (loading->room_bytes < 0)
     return FAIL(error, "damaged: table %s has more text than the file has bytes", layout->name);
   if (sqlite3_column_int64(statement, 0) != (int64_t)id)

@@ -1,4 +1,4 @@
-// Moves the rows of the plain tables to and from SQLite, each under a checksum.
+// Moves the rows of the plain tables to and from SQLite. Each row carries a checksum.
 #ifndef SCHEMA_TABLE_IO_H
 #define SCHEMA_TABLE_IO_H
 
@@ -7,7 +7,8 @@
 
 #include <sqlite3.h>
 
-// Both return an SQLite status. The statement of the first is for the second.
+// The first prepares the statement with which the second inserts or replaces a row. Both return an
+// SQLite status.
 int table_io_prepare_store(sqlite3 *db, enum table table, sqlite3_stmt **statement);
 int table_io_store(sqlite3_stmt *statement, enum table table, int64_t id, const void *row);
 

@@ -1,4 +1,4 @@
-// Describes the plain tables, and keeps their rows in memory.
+// Builds the column layout of each plain table, and keeps their rows in memory.
 #include "schema/tables.h"
 
 #include "schema/base/array.h"

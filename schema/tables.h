@@ -1,4 +1,5 @@
-// The small things in a trace: one struct for each plain table of schema.sql.
+// The plain tables of a trace, which are all those in schema.sql but `chunks`. Each has a struct
+// for its rows, and a layout from which its SQL, checksum and range checks are derived.
 #ifndef SCHEMA_TABLES_H
 #define SCHEMA_TABLES_H
 
@@ -7,15 +8,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// An integer that is not known; NULL in SQL.
+// The value of an integer that is not known. It is stored as NULL.
 #define UNKNOWN (-1)
 
 // Every time lies in [0, TRACE_MAX_NS), about 104 days, and so is exact as a double.
 #define TRACE_MAX_NS (INT64_C(1) << 53)
-// Every size and limit of a device or launch is at most this, so products cannot overflow.
+// Every size and limit of a device or a launch is at most this, so their products cannot overflow.
 #define TRACE_MAX_SIZE INT32_MAX
 #define TRACE_MAX_TEXT_BYTES 65536
-// An analysis keeps these in memory.
+// The most PM samples that a trace may hold, because an analysis keeps them all in memory.
 #define TRACE_MAX_SAMPLES (1 << 23)
 
 enum table {
@@ -38,21 +39,22 @@ enum table {
 #define MODE_DEEP "deep"
 #define MODE_LIGHT "light"
 #define MODE_TIMELINE_ONLY "timeline-only"
-#define MODE_PYTORCH "pytorch" // these two are imported
-#define MODE_NSYS "nsys"
-#define MODE_MIXED "mixed" // of a job whose ranks differ
+#define MODE_PYTORCH "pytorch" // imported from PyTorch's profiler
+#define MODE_NSYS "nsys"       // imported from Nsight Systems
+#define MODE_MIXED "mixed"     // a job whose ranks were recorded in different modes
 
 enum note_topic {
   NOTE_LOST,     // records are missing, so the trace is incomplete
-  NOTE_COUNTERS, // why counters are missing
-  NOTE_STALLS,   // why stalls are missing
+  NOTE_COUNTERS, // why PM samples are missing
+  NOTE_STALLS,   // why PC samples are missing
   NOTE_OTHER,
   NOTE_REPLAY, // why launches were not replayed
   NOTE_TOPIC_COUNT
 };
 
-// Each list gives TEXT(name), NUMBER(name, least, most), and ID(name, table it points into).
-// A number whose least value is UNKNOWN may be NULL.
+// Each macro lists a table's columns as TEXT(name), NUMBER(name, least, most) or ID(name, the table
+// that it refers to). A number whose least value is UNKNOWN may be NULL. docs/trace-format.md
+// explains the columns.
 // clang-format off
 #define RUN_COLUMNS(TEXT, NUMBER, ID) \
   TEXT(title) TEXT(program) TEXT(arguments) TEXT(collector_version) \
@@ -118,7 +120,7 @@ struct replay { MEMBERS(REPLAY_COLUMNS) };
 struct traced_window { MEMBERS(WINDOW_COLUMNS) };
 // clang-format on
 
-// Room for a row of any table.
+// This is large enough for a row of any table.
 union row {
   struct run run;
   struct device device;
@@ -130,8 +132,8 @@ struct column {
   const char *name;
   size_t offset;
   enum { COLUMN_TEXT, COLUMN_NUMBER, COLUMN_ID } type;
-  enum table target;   // of an id
-  int64_t least, most; // of a number
+  enum table target;   // the table that an id refers to
+  int64_t least, most; // the valid range of a number
 };
 
 struct layout {
@@ -140,7 +142,8 @@ struct layout {
   const struct column *columns;
 };
 
-// Describes `struct ROW`, a name that the user of COLUMNS_OF defines first.
+// COLUMNS_OF turns a list of columns into `struct column` initializers. First define ROW as the tag
+// of the struct that they describe.
 #define COLUMN_OF_TEXT(member) {#member, offsetof(struct ROW, member), .type = COLUMN_TEXT},
 #define COLUMN_OF_NUMBER(member, low, high)                                                        \
   {#member, offsetof(struct ROW, member), COLUMN_NUMBER, .least = (low), .most = (high)},
@@ -150,7 +153,7 @@ struct layout {
 
 extern const struct layout table_layouts[TABLE_COUNT];
 
-// All plain tables of one trace, in memory. They own their text.
+// All plain tables of one trace, in memory. They own their text. A zeroed struct is empty.
 struct tables {
   struct rows {
     char *items;
@@ -158,25 +161,29 @@ struct tables {
   } of[TABLE_COUNT];
 };
 
+// The id must be valid, and the pointer lasts until the table next grows.
 static inline void *tables_row(const struct tables *tables, enum table table, int64_t id) {
   return tables->of[table].items + (size_t)id * table_layouts[table].size;
 }
+// Returns the text of a valid string id. NULL text reads as "".
 const char *tables_string(const struct tables *tables, int64_t id);
-// Both store a copy of the row and its text. False when memory runs out.
+// Both store a copy of the row and its text, which is cut at TRACE_MAX_TEXT_BYTES. They return
+// false when memory runs out.
 bool tables_append(struct tables *tables, enum table table, const void *row);
 bool tables_replace(struct tables *tables, enum table table, int64_t id, const void *row);
 void tables_free(struct tables *tables);
 
-// The first column of `row` whose value is out of range, or NULL if all are sound.
+// Returns the first column of `row` whose value is out of range, or NULL if all are valid.
 const struct column *tables_invalid_column(const struct tables *tables, const struct layout *layout,
                                            const void *row);
 
 bool has_mode(const struct run *run, const char *mode);
 bool is_imported(const struct run *run);
-// Memory transfers on both edges of its clock. It is NaN unless both figures are known.
+// DRAM transfers data on both edges of its clock. The result is NaN unless both figures are known.
 static inline double peak_dram_gb_per_s(int64_t clock_khz, int64_t bus_bits) {
   return clock_khz > 0 && bus_bits > 0 ? 2e3 * (double)clock_khz * (double)bus_bits / 8 / 1e9 : NAN;
 }
+// Whether two GPUs have the same name and the same number of SMs.
 bool same_model(const struct device *a, const struct device *b);
 
 static inline int64_t column_integer(const struct column *column, const void *row) {

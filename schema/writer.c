@@ -1,4 +1,4 @@
-// Gathers rows and records, and commits them to SQLite.
+// Buffers rows and records in memory, and writes those that are new or changed at each commit.
 #include "schema/writer.h"
 
 #include "schema/base/array.h"
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The build makes this string from schema.sql.
+// The build generates this string from schema.sql.
 static const char schema_sql[] = {
 #include "schema.sql.inc"
     0};
@@ -25,9 +25,9 @@ struct packed_chunk {
 
 struct table_state {
   sqlite3_stmt *store;
-  struct hashmap ids;
-  ARRAY(bool) is_changed;
-  ARRAY(int64_t) changed;
+  struct hashmap ids;     // from the key of an interned row to its id
+  ARRAY(bool) is_changed; // by id
+  ARRAY(int64_t) changed; // the ids that the next commit must store
 };
 
 struct writer {
@@ -38,7 +38,7 @@ struct writer {
   ARRAY(int64_t) records[RECORD_KIND_COUNT];
   ARRAY(struct packed_chunk) chunks;
   bool is_private;
-  int status; // the first failure
+  int status; // the SQLite status of the first failure
 };
 
 static bool enough_memory(struct writer *writer, bool enough) {
@@ -47,7 +47,8 @@ static bool enough_memory(struct writer *writer, bool enough) {
 }
 
 static int create_schema(struct writer *writer) {
-  // Syncing each commit would keep the program waiting. A commit survives a kill without it.
+  // Syncing each commit would keep the profiled program waiting. Without a sync, a commit still
+  // survives a killed process, though not a power cut.
   char *sql = sqlite3_mprintf("PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d;"
                               "PRAGMA user_version = %d; %s",
                               TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION, schema_sql);
@@ -148,6 +149,8 @@ bool writer_note(struct writer *writer, enum note_topic topic, const char *text)
   return intern(writer, TABLE_NOTES, &(struct note){text, topic}, text, strlen(text)) == next;
 }
 
+// Sorts the buffered records of one kind by start time, and encodes them as a chunk for the next
+// commit. A private trace is read straight back, so it is not compressed.
 static void pack_records(struct writer *writer, enum record_kind kind) {
   const struct layout *layout = &record_layouts[kind];
   int64_t *records = writer->records[kind].items;
@@ -218,7 +221,7 @@ static void store_rows(struct writer *writer, enum table table) {
 }
 
 bool writer_commit(struct writer *writer, bool last, struct error *error) {
-  // The first commit finds the schema's transaction open.
+  // On the first commit, the transaction that created the schema is still open.
   if (writer->status == SQLITE_OK && sqlite3_get_autocommit(writer->db))
     writer->status = sqlite3_exec(writer->db, last ? "PRAGMA synchronous = NORMAL; BEGIN" : "BEGIN",
                                   NULL, NULL, NULL);

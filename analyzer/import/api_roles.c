@@ -1,4 +1,5 @@
-// The first part that a name holds decides.
+// Classifies a call by substrings of its name, which covers the runtime, driver and HIP spellings
+// and their version suffixes alike. The first match in the table decides.
 #include "analyzer/import/api_roles.h"
 
 #include "schema/base/array.h"

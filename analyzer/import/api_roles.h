@@ -1,9 +1,10 @@
-// Knows what a call to CUDA's runtime or driver, or to HIP, does by its name.
+// Tells from its name what a call to the CUDA runtime, the CUDA driver or HIP does.
 #ifndef ANALYZER_IMPORT_API_ROLES_H
 #define ANALYZER_IMPORT_API_ROLES_H
 
 #include "schema/records.h"
 
+// Returns CALL_OTHER for a name that it does not recognise.
 enum call_role api_role_of(const char *name);
 
 #endif

@@ -1,10 +1,10 @@
-// The earliest time is known only at the end. So records are stored around the middle of the range
-// that a trace allows, and the reader is told where the run begins.
+// Stores imported events as records. The earliest time is known only at the end, so the first event
+// is stored at the middle of the range that a trace allows, and the reader is later told where the
+// run begins.
 #include "analyzer/import/builder.h"
 
-#include "analyzer/model/chips.h"
-
 #include "analyzer/import/api_roles.h"
+#include "analyzer/model/chips.h"
 #include "analyzer/model/results.h"
 
 #include <stdarg.h>
@@ -39,7 +39,7 @@ bool builder_open(struct builder *builder, const char *program, const char *mode
                     .rank = UNKNOWN,
                     .ranks = UNKNOWN};
   if (!temp_trace_open(&builder->trace, &run, error)) return false;
-  builder_string(builder, ""); // the domain of every range
+  builder_string(builder, ""); // String 0 is the domain of every imported range.
   return true;
 }
 
@@ -59,6 +59,7 @@ int64_t builder_process(struct builder *builder, int64_t key, int64_t pid) {
 
 struct device unknown_device(void) {
   struct device device;
+  // All bits set is UNKNOWN in every integer column.
   memset(&device, 0xff, sizeof device);
   device.uuid = device.name = NULL;
   return device;
@@ -80,7 +81,8 @@ int64_t builder_stream(struct builder *builder, struct stream stream) {
                  writer_intern(builder->trace.writer, TABLE_STREAMS, &stream, sizeof stream));
 }
 
-// CUPTI gives zeroes for times that it did not get.
+// Converts a span to stored times, and widens the run to include it. Returns false if the span is
+// invalid, as when CUPTI reports zeroes for times that it did not get.
 static bool place(struct builder *builder, struct span *span) {
   if (span->end_ns < span->start_ns || (!span->start_ns && !span->end_ns)) return false;
   if (!builder->has_origin &&
@@ -158,6 +160,7 @@ void builder_describe(struct builder *builder, int64_t id, struct device device)
        (invalid = tables_invalid_column(writer_tables(writer), layout, &device));)
     *(int64_t *)((char *)&device + invalid->offset) = UNKNOWN;
   if (device.blocks_per_sm == UNKNOWN) device.blocks_per_sm = chip_of(&device)->blocks_per_sm;
+  // From compute capability 8.0 on, the driver reserves 1 KiB of shared memory for each block.
   if (device.compute_major != UNKNOWN)
     device.reserved_shared_bytes_per_block = device.compute_major >= 8 ? 1024 : 0;
   if (!writer_replace(writer, TABLE_DEVICES, id, &device)) builder_fail(builder, "out of memory");
@@ -168,7 +171,8 @@ static int compare_devices(const void *left, const void *right) {
   return COMPARE(a->number, b->number) ?: COMPARE(a->key, b->key);
 }
 
-// Devices got their ids as they came. No imported record names one, so only tables need to change.
+// Devices got their ids in order of first use, and this renumbers them in the program's own order.
+// No imported record refers to a device directly, so only tables need to change.
 static void order_devices(struct builder *builder) {
   struct writer *writer = builder->trace.writer;
   const struct builder_device *known = builder->devices.items;

@@ -1,4 +1,4 @@
-// What both importers do: turn another profiler's events into the collector's records.
+// The part that both importers share, which turns another profiler's events into collector records.
 #ifndef ANALYZER_IMPORT_BUILDER_H
 #define ANALYZER_IMPORT_BUILDER_H
 
@@ -7,45 +7,51 @@
 #include "schema/base/hashmap.h"
 
 struct builder_device {
-  int64_t key, number; // what identifies it in the file, and what the program calls it
+  int64_t key, number; // its identity in the file, and its CUDA device number in the program
 };
 
-// Times may have any origin, and events any order. The first failure is kept, and ends the import.
+// Times may have any origin, and events may come in any order. The first failure is remembered, and
+// ends the import.
 struct builder {
   struct temp_trace trace;
   struct error *error;
   bool failed, has_origin;
   int64_t origin_ns, first_ns, unusable_operations;
   ARRAY(struct builder_device) devices; // by id
-  ARRAY(signed char) roles;             // by string: 0 if not yet known, and else the role plus one
+  ARRAY(signed char) roles; // by string id: the call role plus one, or 0 if not yet known
   struct hashmap processes;
 };
 
 bool builder_open(struct builder *builder, const char *program, const char *mode,
                   struct error *error);
-// Sets the error unless one is set. Is false.
+// Marks the import as failed, and sets the message unless it had failed already. Returns false.
 __attribute__((format(printf, 2, 3))) bool builder_fail(struct builder *builder, const char *format,
                                                         ...);
-// Always frees the builder. `advice` says how to record GPU work, for a trace that has none.
+// Frees the builder, and returns a reader of the import, or NULL if it failed. If the trace has no
+// GPU work, `advice` becomes a note that says how to record some.
 struct reader *builder_close(struct builder *builder, const char *advice);
 
-// These give ids. After a failure they are 0, and nothing more is stored.
+// These return the id of a row, which they add on first use. When one fails it returns 0, and no
+// more records are stored.
 int64_t builder_string(struct builder *builder, const char *text);
 int64_t builder_process(struct builder *builder, int64_t key, int64_t pid);
 int64_t builder_device(struct builder *builder, struct builder_device device);
 int64_t builder_stream(struct builder *builder, struct stream stream);
 
-// Takes the time into the run's span, as every record's is.
+// Widens the run's span to include this time, as every record does.
 void builder_reach(struct builder *builder, int64_t at_ns);
-// A launch whose geometry is impossible is kept without it.
+// If the launch config is out of range, the launch is kept without its geometry. If its times are
+// invalid, it is counted as untimed.
 void builder_kernel(struct builder *builder, struct config config, struct kernel_record kernel);
 void builder_copy(struct builder *builder, struct copy_record copy);
-// The role is found from the name. A call that neither queues work nor holds it up is left out.
+// Sets the call's role from its name. Calls that neither queue work nor delay it are dropped.
 void builder_call(struct builder *builder, struct call_record call);
 void builder_range(struct builder *builder, struct range_record range);
 
-// Fills in the limits that follow from an NVIDIA GPU's compute capability, and stores the device.
+// Stores a device's description. Values that are out of range become UNKNOWN, and limits that
+// follow from an NVIDIA GPU's compute capability are filled in.
 void builder_describe(struct builder *builder, int64_t id, struct device device);
+// Returns a device whose every column is unknown.
 struct device unknown_device(void);
 
 #endif

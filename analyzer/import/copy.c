@@ -1,4 +1,4 @@
-// Ids are renumbered by the layouts of the rows and records.
+// Copies one trace into another, and renumbers ids as the layouts of rows and records direct.
 #include "analyzer/import/copy.h"
 
 #include "schema/base/array.h"
@@ -9,10 +9,10 @@
 struct copying {
   struct temp_trace *trace;
   const struct record_filter *filter;
-  int64_t shift_ns, *ids[TABLE_COUNT]; // what each row of the trace has become
+  int64_t shift_ns, *ids[TABLE_COUNT]; // the new id of each source row
   struct left_out {
     uint64_t launches, total_ns;
-  } * left_out; // by configuration
+  } * left_out; // the launches that the filter dropped, by launch config
 };
 
 static void renumber(const struct copying *copying, const struct layout *layout, void *row) {
@@ -35,7 +35,7 @@ static int64_t copy_row(const struct copying *copying, const struct tables *tabl
   union row row;
   memcpy(&row, tables_row(tables, table, id), table_layouts[table].size);
   renumber(copying, &table_layouts[table], &row);
-  // The writer counts the rest as their records come.
+  // The writer counts timed launches again as their records are copied.
   if (table == TABLE_CONFIGS)
     row.config.launches = row.config.untimed_launches, row.config.total_ns = 0;
   if (table == TABLE_WINDOWS) {
@@ -74,6 +74,8 @@ static bool copy_record(void *context, enum record_kind kind, const void *record
          (stored || FAIL(error, "its records last for months, or memory ran out"));
 }
 
+// Copying recomputes each launch config's totals, which would hide damage. So the copied and the
+// dropped launches must add up to the totals that the source states.
 static bool check_totals(const struct copying *copying, const struct tables *tables,
                          struct error *error) {
   for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++) {

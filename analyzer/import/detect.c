@@ -1,4 +1,4 @@
-// A SQLite file holds its application's id at byte 68.
+// Recognises a file's format from its first bytes.
 #include "analyzer/import/detect.h"
 
 #include "schema/version.h"
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+// An SQLite file holds its application id, big-endian, at byte 68.
 enum { HEAD_BYTES = 65536, APPLICATION_ID_AT = 68 };
 
 static bool starts_with(const char *text, const char *start) {
@@ -34,7 +35,7 @@ static enum format read_head(const char *path, char head[HEAD_BYTES + 1]) {
   if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff")) return FORMAT_UTF16;
   size_t blanks = strspn(head, "\xef\xbb\xbf \t\r\n");
   if (head[blanks] == '{' || head[blanks] == '[' || blanks == HEAD_BYTES) return FORMAT_JSON;
-  // Its format is not published, so its name counts too.
+  // The format of Nsight Systems reports is not published, so the file's extension counts too.
   return starts_with(head, "NVIDIA Tegra") ||
                  !fnmatch("*.@(nsys-rep|qdrep|qdstrm)", path, FNM_EXTMATCH)
              ? FORMAT_NSYS_REPORT
@@ -43,7 +44,7 @@ static enum format read_head(const char *path, char head[HEAD_BYTES + 1]) {
 
 enum format format_of(const char *path) { return read_head(path, (char[HEAD_BYTES + 1]){0}); }
 
-// Other JSON, such as an earlier report, is none.
+// JSON counts only if it has a key of a Chrome trace, which an earlier report does not.
 bool format_is_recording(const char *path) {
   char head[HEAD_BYTES + 1] = "";
   enum format format = read_head(path, head);

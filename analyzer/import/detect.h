@@ -1,4 +1,4 @@
-// Tells what a file is by its first bytes.
+// Tells the format of an input file from its first bytes.
 #ifndef ANALYZER_IMPORT_DETECT_H
 #define ANALYZER_IMPORT_DETECT_H
 
@@ -6,10 +6,10 @@
 
 enum format {
   FORMAT_OTHER,
-  FORMAT_NOTHING, // it is empty, cannot be read, or is no regular file
+  FORMAT_NOTHING, // empty, unreadable, or not a regular file
   FORMAT_TRACE,
   FORMAT_OUR_EXPORT,
-  FORMAT_DATABASE,
+  FORMAT_DATABASE, // another program's SQLite file
   FORMAT_GZIP,
   FORMAT_JSON,
   FORMAT_UTF16,
@@ -17,7 +17,7 @@ enum format {
 };
 
 enum format format_of(const char *path);
-// Whether it is, or may well be, some profiler's recording.
+// Whether the file is, or is likely to be, a recording from any profiler.
 bool format_is_recording(const char *path);
 
 #endif

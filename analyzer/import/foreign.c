@@ -1,4 +1,5 @@
-// Each format is known by a mark in its first bytes, read through gzip, or by a table that it has.
+// Recognises unsupported formats by a signature in their first bytes, after any gzip decompression,
+// or by the name of an SQLite table.
 #include "analyzer/import/foreign.h"
 
 #include "schema/base/array.h"

@@ -1,7 +1,11 @@
-// Untraced launches run after all traced work of their stream, so a kernel whose end they overwrite
-// seems to last for longer than from its graph's start to the stream's last start in the window. A
-// launch is suspect if its first kernel does, as in a graph of one kernel it always does, or if
-// another does and is also far slower than the time before.
+// Finds graph launches whose end times may have been overwritten, and cuts each capture window
+// before them.
+//
+// Untraced launches run after all traced work on their stream. So a kernel whose end they overwrite
+// appears to last longer than the time from its graph's start to the last kernel start on that
+// stream in the window. A graph launch is suspect if its first kernel lasts that long, which is
+// always so in a graph of one kernel. It is also suspect if a later kernel lasts that long and is
+// far slower than the previous launch of the same config.
 #include "analyzer/import/graph_time_fixup.h"
 
 #include "analyzer/import/copy.h"
@@ -16,32 +20,35 @@
 #define UNCUT INT64_MAX
 #define FAR_SLOWER 1.5 // An overwritten end at least doubles a kernel's time.
 
-struct window {
+// A capture window, and the time from which its GPU work is dropped, or UNCUT.
+struct window_cut {
   int64_t process, start_ns, id;
   int64_t cut_ns;
 };
 
 struct stream_state {
-  struct window *window;
-  int64_t correlation, graph_ns; // of the latest graph launch to start on this stream
-  struct span running; // from the earliest suspect launch, until a start that would clear them all
+  struct window_cut *window;
+  int64_t correlation, graph_ns; // the id and start of the latest graph launch on this stream
+  // From the start of the earliest suspect launch to the time at which a kernel start on this
+  // stream would clear all suspects. It is zero if there are none.
+  struct span suspect;
 };
 
 struct fixup {
   const struct tables *tables;
   size_t count;
-  struct window *windows;       // by process and start
-  struct stream_state *streams; // by stream
-  int64_t *latest_ns;           // the duration, by configuration
-  struct hashmap awaited;       // graph launches that no kernel has come of yet
-  struct stream_state *latest;  // of the latest graph launch to start
+  struct window_cut *windows;   // sorted by process and start
+  struct stream_state *streams; // by stream id
+  int64_t *latest_ns;           // the latest kernel duration, by launch config
+  struct hashmap awaited;       // graph launch calls whose first kernel has not been seen
+  struct stream_state *latest;  // the stream of the latest graph launch to start
   bool is_complete;
   struct writer *writer;
   int64_t left_out, latest_correlation;
 };
 
 static int compare_windows(const void *left, const void *right) {
-  const struct window *a = left, *b = right;
+  const struct window_cut *a = left, *b = right;
   return COMPARE(a->process, b->process) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->id, b->id);
 }
 
@@ -49,36 +56,40 @@ static int64_t process_of(const struct fixup *fixup, int64_t stream) {
   return ((const struct stream *)tables_row(fixup->tables, TABLE_STREAMS, stream))->process;
 }
 
-// The process's last window to start by then, or NULL.
-static struct window *window_at(const struct fixup *fixup, int64_t stream, int64_t at_ns) {
-  struct window key = {process_of(fixup, stream), at_ns, INT64_MAX}, *low = fixup->windows;
+// Returns the last capture window of the stream's process that starts by `at_ns`. If none has
+// started, it returns the process's first window or NULL.
+static struct window_cut *window_at(const struct fixup *fixup, int64_t stream, int64_t at_ns) {
+  struct window_cut key = {process_of(fixup, stream), at_ns, INT64_MAX}, *low = fixup->windows;
   for (size_t left = fixup->count, half; (half = left / 2); left -= half)
     if (compare_windows(&low[half], &key) < 0) low += half;
   return low->process == key.process ? low : NULL;
 }
 
-// A process that dies does not say how many launches it has skipped.
+// Cuts the stream's window if a launch is still suspect and untraced launches may have followed. A
+// process that dies does not report its skipped launches, so an incomplete trace is assumed to have
+// some.
 static void finish_window(const struct fixup *fixup, struct stream_state *state) {
-  if (state->window && state->running.end_ns) {
+  if (state->window && state->suspect.end_ns) {
     const struct traced_window *row = tables_row(fixup->tables, TABLE_WINDOWS, state->window->id);
     if (row->skipped_calls || !fixup->is_complete)
-      state->window->cut_ns = MIN(state->window->cut_ns, state->running.start_ns);
+      state->window->cut_ns = MIN(state->window->cut_ns, state->suspect.start_ns);
   }
   *state = (struct stream_state){0};
 }
 
-// Than the last launch of its configuration, which it now is.
+// Compares a kernel with the previous launch of its config, and remembers it for the next.
 static bool is_far_slower(struct fixup *fixup, const struct kernel_record *kernel) {
   int64_t *latest_ns = &fixup->latest_ns[kernel->config], before_ns = *latest_ns;
   *latest_ns = kernel->end_ns - kernel->start_ns;
   return before_ns && (double)*latest_ns >= FAR_SLOWER * (double)before_ns;
 }
 
-// A graph's branches have streams of their own, but its launches queue on that of its first kernel.
+// The branches of a graph run on streams of their own, but its launches queue on the stream of its
+// first kernel. This returns the state of that stream.
 static struct stream_state *launch_stream_of(struct fixup *fixup,
                                              const struct kernel_record *kernel) {
   struct stream_state *own = &fixup->streams[kernel->stream], *latest = fixup->latest;
-  struct window *window = window_at(fixup, kernel->stream, kernel->start_ns);
+  struct window_cut *window = window_at(fixup, kernel->stream, kernel->start_ns);
   if (window != own->window) finish_window(fixup, own);
   own->window = window;
   bool is_branch = latest && latest->window == window && latest->correlation == kernel->correlation;
@@ -97,7 +108,7 @@ static bool inspect(void *context, enum record_kind kind, const void *record, st
   }
   const struct kernel_record *kernel = record;
   struct stream_state *state = launch_stream_of(fixup, kernel);
-  if (state->running.end_ns <= kernel->start_ns) state->running = (struct span){0};
+  if (state->suspect.end_ns <= kernel->start_ns) state->suspect = (struct span){0};
   int64_t key[] = {process_of(fixup, kernel->stream), kernel->correlation};
   bool is_first = hashmap_find(&fixup->awaited, key, sizeof key) != UNKNOWN;
   if (is_first) {
@@ -109,19 +120,19 @@ static bool inspect(void *context, enum record_kind kind, const void *record, st
   int64_t until_ns = state->graph_ns + (kernel->end_ns - kernel->start_ns);
   bool is_slow = is_far_slower(fixup, kernel);
   if (!is_first && !(follows && is_slow && until_ns > kernel->start_ns)) return true;
-  if (!state->running.end_ns) state->running.start_ns = state->graph_ns;
-  state->running.end_ns = MAX(state->running.end_ns, until_ns);
+  if (!state->suspect.end_ns) state->suspect.start_ns = state->graph_ns;
+  state->suspect.end_ns = MAX(state->suspect.end_ns, until_ns);
   return true;
 }
 
-// What is cut off counts as skipped.
+// The filter that drops kernels and copies after a cut. Their launches then count as skipped calls.
 static bool keeps(void *context, enum record_kind kind, const void *record) {
   struct fixup *fixup = context;
   const struct kernel_record *kernel = record;
   const struct copy_record *copy = record;
   const struct span *span = record;
   if (kind > RECORD_COPY) return true;
-  const struct window *window =
+  const struct window_cut *window =
       window_at(fixup, kind == RECORD_KERNEL ? kernel->stream : copy->stream, span->start_ns);
   if (!window || span->start_ns < window->cut_ns) return true;
   struct traced_window *row = writer_edit(fixup->writer, TABLE_WINDOWS, window->id);
@@ -137,7 +148,8 @@ static bool keeps(void *context, enum record_kind kind, const void *record) {
   return false;
 }
 
-// Where the clock has ended a window, it matters to nobody that it ends a launch earlier.
+// There is no note where a timer ended the window, because it does not matter to the user that such
+// a window ends one launch earlier.
 static void note_cuts(const struct fixup *fixup, const struct run *run) {
   char text[320];
   if (run->exit_status == UNKNOWN || has_mode(run, MODE_LIGHT)) return;
@@ -165,9 +177,9 @@ static bool find_cuts(struct fixup *fixup, struct reader *reader, struct error *
   const struct tables *tables = fixup->tables;
   for (size_t id = 0; id < fixup->count; id++) {
     const struct traced_window *row = tables_row(tables, TABLE_WINDOWS, (int64_t)id);
-    fixup->windows[id] = (struct window){row->process, row->start_ns, (int64_t)id, UNCUT};
+    fixup->windows[id] = (struct window_cut){row->process, row->start_ns, (int64_t)id, UNCUT};
   }
-  array_sort(fixup->windows, fixup->count, sizeof(struct window), compare_windows);
+  array_sort(fixup->windows, fixup->count, sizeof(struct window_cut), compare_windows);
   fixup->is_complete = ((const struct run *)tables_row(tables, TABLE_RUN, 0))->finished;
   for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++)
     fixup->is_complete &=
@@ -184,7 +196,7 @@ struct reader *fix_graph_times(struct reader *reader, struct error *error) {
   if (!tables || !tables->of[TABLE_WINDOWS].count || !count_strings(tables, is_graph_launch))
     return reader;
   struct fixup fixup = {tables, tables->of[TABLE_WINDOWS].count,
-                        calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct window)),
+                        calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct window_cut)),
                         calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct stream_state)),
                         calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof(int64_t))};
   bool ok = ((fixup.windows && fixup.streams && fixup.latest_ns) || FAIL_MEMORY(error)) &&

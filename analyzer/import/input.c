@@ -1,4 +1,5 @@
-// A folder may hold logs and reports beside its traces. One that holds a damaged trace is refused.
+// Opens each input with the reader or importer for its format. A folder may hold logs and reports
+// beside its traces, and those are ignored, but a damaged trace in it is an error.
 #include "analyzer/import/input.h"
 
 #include "analyzer/import/detect.h"
@@ -60,7 +61,8 @@ static struct reader *open_named(const char *name, bool *foreign, struct error *
   return reader;
 }
 
-// Unless the file was `named`, one that is whole but no trace is passed over.
+// A file that is intact but not a trace is an error only if the user `named` it. One that was found
+// in a folder is skipped.
 static bool add_file(struct input *input, const char *path, bool named, struct error *error) {
   bool foreign = false;
   struct job_part part = {.reader = (named ? open_named : open_file)(path, &foreign, error)};
@@ -78,7 +80,7 @@ static bool add_file(struct input *input, const char *path, bool named, struct e
 static bool add_entry(struct input *input, const char *folder, const char *name,
                       struct error *error) {
   char *path;
-  // The second is an earlier trace that gpucollect has set aside.
+  // Skip hidden files, and earlier traces that gpucollect has set aside as NAME.db.N.
   if (name[0] == '.' || !fnmatch("*.db.+([0-9])", name, FNM_EXTMATCH)) return true;
   if (asprintf(&path, "%s/%s", folder, name) < 0) return FAIL_MEMORY(error);
   bool wanted = format_is_recording(path) || !fnmatch("*.@(db|json|gz|sqlite)", name, FNM_EXTMATCH),

@@ -1,4 +1,4 @@
-// The file lies in TMPDIR.
+// Copies a stream into an unlinked file in TMPDIR.
 #include "analyzer/import/spool.h"
 
 #include "analyzer/import/detect.h"
@@ -22,7 +22,7 @@ bool spool_is_needed(const char *name) {
 static bool copy_stream(FILE *in, const struct spool *spool, struct error *error) {
   char block[BLOCK_BYTES];
   for (size_t size, blocks = 0; (size = fread(block, 1, sizeof block, in)); blocks++) {
-    errno = ENOSPC; // for a short write
+    errno = ENOSPC; // A short write does not set errno.
     if (write(spool->file, block, size) != (ssize_t)size)
       return FAIL(error, "it cannot be saved in TMPDIR: %s", strerror(errno));
     if (!blocks && format_of(spool->path) == FORMAT_OTHER) return true;

@@ -1,10 +1,11 @@
-// Saves standard input or a pipe in a temporary file, since a trace is read out of order.
+// Saves standard input or a pipe in a temporary file, because reading a trace needs random access.
 #ifndef ANALYZER_IMPORT_SPOOL_H
 #define ANALYZER_IMPORT_SPOOL_H
 
 #include "schema/base/error.h"
 
-// The file has no name, so nothing is left behind however we end. `path` leads to it all the same.
+// The file is unlinked, so nothing is left behind however the process ends. It can still be opened
+// through `path`, which is under /proc/self/fd.
 struct spool {
   int file;
   char path[32];
@@ -12,7 +13,8 @@ struct spool {
 
 // Whether `name` is "-", a pipe or a socket.
 bool spool_is_needed(const char *name);
-// Reads to the end, unless the first bytes show that it is no trace. On success, close the file.
+// Copies the input to its end, or stops early if the first bytes show that it is not a trace. After
+// a success, the caller closes `spool->file`.
 bool spool_fill(struct spool *spool, const char *name, struct error *error);
 
 #endif

@@ -1,4 +1,4 @@
-// SQLite keeps such a trace in its cache, and spills it to a file that has no name.
+// Writes a temporary trace. SQLite keeps it in its page cache, and spills it to an unnamed file.
 #include "analyzer/import/temp_trace.h"
 
 #include "schema/base/array.h"

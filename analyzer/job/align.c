@@ -1,5 +1,7 @@
-// Hosts' clocks need not agree, so ranks are lined up by what they did. A collective ends at once
-// on all of them, and so the end of the first is taken; without one, the start of the first kernel.
+// Aligns the ranks of a job in time, and copies them into one trace. The clocks of different hosts
+// need not agree, so ranks are aligned by their work. A collective ends at the same moment on all
+// ranks, so the end of the first one is the anchor. Without one, the anchor is the start of the
+// first kernel.
 #include "analyzer/job/align.h"
 
 #include "analyzer/import/copy.h"
@@ -11,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The start of a rank's first kernel and the end of its first collective. Either may be UNKNOWN.
 struct anchors {
   int64_t kernel_ns, collective_ns;
 };
@@ -46,7 +49,8 @@ static bool find_anchors(struct reader *reader, struct anchors *anchors, struct 
   return going;
 }
 
-// Gives each part's anchor as its `kernel_ns`.
+// Chooses each part's anchor, and stores it in `kernel_ns`. Collectives are used only if every part
+// that ran a kernel has one.
 static bool line_up(const struct job_part *parts, size_t count, struct anchors *anchors,
                     struct error *error) {
   bool by_collective = true;
@@ -73,7 +77,8 @@ static struct run common_run(const struct job_part *parts, size_t count) {
   return job;
 }
 
-// One GPU means one host, and so one clock.
+// Whether `b` began after `a` had ended. Their clocks are comparable only if they used the same
+// GPU, and so the same host.
 static bool ran_apart(const struct job_part *a, const struct job_part *b) {
   const struct tables *of_a = reader_tables(a->reader), *of_b = reader_tables(b->reader);
   if (!of_a->of[TABLE_DEVICES].count || !of_b->of[TABLE_DEVICES].count) return false;
@@ -91,7 +96,7 @@ static bool has_work(const struct job_part *part) {
   return reader_tables(part->reader)->of[TABLE_STREAMS].count;
 }
 
-// Why two traces cannot be of one job, or NULL.
+// Returns why two traces cannot belong to one job, or NULL if they can.
 static const char *mismatch(const struct job_part *a, const struct job_part *b) {
   const struct run *first = run_of(a), *second = run_of(b);
   if (first->rank != UNKNOWN && second->rank != UNKNOWN) {
@@ -103,7 +108,7 @@ static const char *mismatch(const struct job_part *a, const struct job_part *b) 
              : NULL;
 }
 
-// A pattern such as trace.*.db can catch what an earlier, larger job has left.
+// A pattern such as trace.*.db can also match files left by an earlier job with more ranks.
 static bool check_one_job(const struct job_part *parts, size_t count, struct error *error) {
   for (const struct job_part *a = parts; a < parts + count; a++)
     for (const struct job_part *b = a + 1; b < parts + count; b++) {
@@ -117,7 +122,8 @@ static bool check_one_job(const struct job_part *parts, size_t count, struct err
   return true;
 }
 
-// The shell puts trace.10.db before trace.2.db.
+// The shell puts trace.10.db before trace.2.db. This sort is stable, so traces without a rank keep
+// the order in which they were named.
 static void sort_by_rank(struct job_part *parts, size_t count) {
   for (size_t i = 1; i < count; i++)
     for (size_t k = i; k && run_of(&parts[k])->rank < run_of(&parts[k - 1])->rank; k--) {

@@ -9,7 +9,9 @@ struct job_part {
   struct reader *reader;
 };
 
-// Each part keeps GPUs of its own, numbered in the parts' order.
+// Returns a reader of the joined trace, or NULL if the parts cannot be of one job or cannot be
+// read. It sorts `parts` by rank, and the caller still owns their readers. Each part keeps its own
+// GPUs, which are numbered in that order.
 struct reader *job_join(struct job_part *parts, size_t count, struct error *error);
 
 #endif

@@ -5,7 +5,8 @@
 #include <setjmp.h>
 #include <string.h>
 
-// The demangler's stack grows with its input, and its output can grow exponentially.
+// Symbols are untrusted: the demangler's stack use grows with its input, and its output can grow
+// exponentially.
 enum { MAX_SYMBOL_BYTES = 16384, MAX_DEMANGLED_BYTES = 65536 };
 
 struct demangled {
@@ -16,7 +17,7 @@ struct demangled {
 
 static void append_demangled(const char *piece, size_t length, void *context) {
   struct demangled *demangled = context;
-  // The callback form of the demangler allocates nothing, so it is safe to leave.
+  // The callback form of the demangler allocates nothing, so jumping out of it leaks nothing.
   if (length >= sizeof demangled->text - demangled->length) longjmp(demangled->overflow, 1);
   memcpy(demangled->text + demangled->length, piece, length);
   demangled->length += length;

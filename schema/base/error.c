@@ -1,4 +1,4 @@
-// Formats error messages.
+// Formats error messages, and keeps the process-wide out-of-memory flag.
 #include "schema/base/error.h"
 
 #include <stdarg.h>

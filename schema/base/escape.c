@@ -1,4 +1,5 @@
-// The C library decides what is a character, and what is printable.
+// Escapes untrusted text. The C library decides what is valid UTF-8 and what is a control
+// character.
 #include "schema/base/escape.h"
 
 #include "schema/base/error.h"
@@ -11,6 +12,8 @@
 
 void escape_prepare(void) { setlocale(LC_CTYPE, "C.UTF-8"); }
 
+// Runs of plain ASCII are written in one call. If `controls` is set, control characters and the
+// noncharacters U+FFFE and U+FFFF pass through unescaped.
 static void print(FILE *out, const char *text, const char *special, const char *escape,
                   bool controls) {
   for (size_t left = strlen(text), size; left; text += size, left -= size) {

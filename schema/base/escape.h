@@ -1,21 +1,22 @@
-// Prints text that came from a user or a trace, so that it stays text.
+// Prints text from a user or a trace so that it cannot act as markup or as terminal commands.
 #ifndef SCHEMA_BASE_ESCAPE_H
 #define SCHEMA_BASE_ESCAPE_H
 
 #include <stdbool.h>
 #include <stdio.h>
 
-// Makes output UTF-8 whatever the user's locale is. Call first in main.
+// Selects UTF-8, whatever the user's locale is. Call it first in main.
 void escape_prepare(void);
 
 // Writes control characters and bytes that are not UTF-8 as \xNN, and puts `escape` before each
 // ASCII character that is in `special`.
 void escape_print(FILE *out, const char *text, const char *special, const char *escape);
 
-// How many bytes of the text, at most `most`, hold whole characters.
+// Returns the length of the longest prefix of at most `most` bytes that does not split a character.
 int escape_fit(const char *text, size_t most);
 
-// A copy that is valid UTF-8, for the caller to free. NULL when memory runs out.
+// Returns a copy that is escaped into valid UTF-8, for the caller to free. When memory runs out, it
+// calls error_note_oom and returns NULL.
 char *escape_copy(const char *text, bool keep_controls);
 
 #endif

@@ -1,10 +1,11 @@
-// The only user of uthash, set so that running out of memory is an error and not an exit.
+// Wraps uthash, which is configured so that running out of memory is an error and not an exit.
 #include "schema/base/hashmap.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Most keys are a few 64-bit integers, which uthash's own functions would take a byte at a time.
+// Most keys are a few 64-bit integers, so hashing and comparing go a word at a time. uthash's own
+// functions would go a byte at a time.
 static unsigned hash_of(const char *key, size_t size) {
   uint64_t hash = size, word = 0;
   for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
@@ -51,6 +52,7 @@ bool hashmap_add(struct hashmap *map, const void *key, size_t key_size, int64_t 
   entry->value = value;
   memcpy(entry->key, key, key_size);
   HASH_ADD_KEYPTR(hh, map->entries, entry->key, key_size, entry);
+  // uthash leaves this NULL if it ran out of memory.
   if (entry->hh.tbl) return true;
   free(entry);
   return false;

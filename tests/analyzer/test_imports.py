@@ -72,7 +72,7 @@ class PyTorch(Importing):
             self.assertEqual(self.read(saved), clean)
         self.assert_totals(self.read(trace["traceEvents"]))
 
-    def test_events_are_read_across_the_edges_of_the_window(self):
+    def test_events_are_read_across_the_edges_of_the_read_buffer(self):
         for padding in range(262_000, 262_150, 7):
             self.assert_totals(self.read({"pad": "x" * padding} | pytorch_trace()))
         self.assert_totals(self.read(json.dumps(pytorch_trace()).replace("FRAME", "y" * 10**6)))

@@ -1,5 +1,5 @@
-// The input is compressed first, so that it gets past zlib's checksum. What decodes must code back
-// to itself.
+// Fuzzes the chunk decoder. Each input is also wrapped in a zlib stream, so that it gets past
+// zlib's checks. Records that decode must survive being encoded and decoded again.
 #include "schema/chunk.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,4 +1,5 @@
-// Whatever the JSON reader accepts must be a sound trace, whose every record can be read.
+// Fuzzes the PyTorch importer. Whatever it accepts must be a valid trace whose records can all be
+// read.
 #include "analyzer/import/importers.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,4 +1,4 @@
-// A file of any format goes through the whole analysis, and into each report.
+// Fuzzes the whole analyzer: a file of any format goes through the analysis and into each report.
 #include "analyzer/commands/commands.h"
 #include "analyzer/compare/compare.h"
 #include "analyzer/timeline/excerpt.h"

@@ -41,7 +41,7 @@ def encode(rows: list[list[int]]) -> bytes:
 
 
 class Trace:
-    """One process, with GPUs of 100 SMs."""
+    """Builds a trace of one process, whose GPUs have 100 SMs."""
 
     def __init__(self, devices: int = 1, **run: object) -> None:
         self.tables, self.records, self.work = defaultdict(list), defaultdict(list), []
@@ -108,7 +108,7 @@ class Trace:
         return self.names[text]
 
     def call(self, name: str, start: int, length: int, thread: int = 1, process: int = 0) -> int:
-        """Returns its correlation."""
+        """Adds a driver call, and returns its correlation id."""
         role, self.calls = ROLES[name], self.calls + 1
         values = {"name": self.name(name), "role": role, "thread": thread, "process": process}
         self.record("call", start, start + length, correlation=self.calls, **values)
@@ -120,7 +120,10 @@ class Trace:
     def launch(
         self, config: int, start: int, length: int, call: int = 0, stream: int = 0, **shares: float
     ) -> int:
-        """Returns its end. `sample` will find the shares of peak, and the bytes of each ns."""
+        """Adds a launch, and returns its end.
+
+        `shares` are what `sample` will measure while it runs: shares of peak, or bytes per ns.
+        """
         row = self.tables["configs"][config]
         row["launches"] += 1
         row["total_ns"] += length

@@ -1,5 +1,5 @@
-// Only the strings that kernels, calls and ranges point to are read, so that the environment, which
-// an export holds too, cannot reach a report.
+// Imports the SQLite export of Nsight Systems. Only the strings that kernels, calls and ranges
+// refer to are read, so the environment variables that an export also holds cannot reach a report.
 #include "analyzer/import/importers.h"
 
 #include "analyzer/import/nsys/table.h"
@@ -9,20 +9,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A global id holds a thread in its low 24 bits, and a pid in the next 24.
+// A global id holds a thread id in its low 24 bits, and a pid in the next 24.
 enum { ID_BITS = 24, ID_MASK = (1 << ID_BITS) - 1 };
-// CUDA counts its calls from 1, so a trace with one of the first has the program's start.
+// Correlation ids count from 1, so an export with one of the first ids includes the program's
+// start.
 enum { EARLY_CORRELATION = 100 };
 
 #define WORK_COLUMNS "start end deviceId streamId correlationId globalPid "
 enum { START, END, DEVICE, STREAM, CORRELATION, GLOBAL_PID, OWN };
 
 struct export {
-  sqlite3 *db, *strings_db;
+  sqlite3 *db, *strings_db; // Strings need their own connection while a thread reads from `db`.
   sqlite3_stmt *find_string;
   struct builder builder;
-  struct hashmap strings, streams,
-      gpus; // the last is by pid and CUDA's number; pid 0 stands for any
+  struct hashmap strings, streams; // from the export's ids to ours
+  struct hashmap gpus; // from a pid and a CUDA device number to a GPU id; pid 0 matches any
   int64_t last_ns;
   bool has_start, has_whole_graphs;
   char text[TRACE_MAX_TEXT_BYTES + 1];
@@ -41,6 +42,7 @@ static int64_t intern(struct export *export, const char *text) {
   return builder_string(&export->builder, export->text);
 }
 
+// Translates a string id of the export into one of ours.
 static int64_t string_of(struct export *export, int64_t id) {
   int64_t ours = hashmap_find(&export->strings, &id, sizeof id);
   if (ours != UNKNOWN) return ours;
@@ -81,7 +83,7 @@ static int64_t stream_of(struct export *export, const struct nsys_row *row) {
   int64_t gpu = hashmap_find(&export->gpus, (int64_t[]){pid_of(values[GLOBAL_PID]), number},
                              sizeof(int64_t[2]));
   if (gpu == UNKNOWN) gpu = hashmap_find(&export->gpus, (int64_t[]){0, number}, sizeof(int64_t[2]));
-  // A device that no table describes gets a key that none has.
+  // A device that no table describes gets a key that cannot collide with a real GPU id.
   int64_t device = builder_device(
       &export->builder, (struct builder_device){gpu == UNKNOWN ? INT64_MIN | number : gpu, number});
   id = builder_stream(&export->builder, (struct stream){process_of(export, values[GLOBAL_PID]),
@@ -138,6 +140,7 @@ static void add_kernel(void *context, const struct nsys_row *row) {
 }
 
 static int64_t memory_of(int64_t kind) {
+  // This is indexed by the export's memory kind, which is CUPTI's less one.
   static const enum memory_kind kinds[] = {MEMORY_PAGEABLE, MEMORY_PINNED,  MEMORY_DEVICE,
                                            MEMORY_DEVICE,   MEMORY_MANAGED, MEMORY_DEVICE,
                                            MEMORY_MANAGED};
@@ -153,6 +156,7 @@ static void add_operation(struct export *export, const struct nsys_row *row,
 }
 
 static void add_copy(void *export, const struct nsys_row *row) {
+  // This is indexed by the export's copyKind.
   static const enum copy_direction directions[] = {
       COPY_OTHER,     COPY_TO_DEVICE, COPY_TO_HOST,   COPY_TO_DEVICE, COPY_TO_HOST,
       COPY_ON_DEVICE, COPY_ON_DEVICE, COPY_ON_DEVICE, COPY_ON_DEVICE, COPY_OTHER,
@@ -203,6 +207,7 @@ static void add_range(void *context, const struct nsys_row *row) {
                       row->text ? intern(export, row->text) : string_of(export, values[NAME])});
 }
 
+// Widens the run to the whole profiling session.
 static void add_session(void *context, const struct nsys_row *row) {
   struct export *export = context;
   builder_reach(&export->builder, 0);

@@ -1,4 +1,5 @@
-// A trace is an object whose members come in any order, or just its array of events.
+// Imports a trace of PyTorch's profiler, in the Chrome trace format. The document is either an
+// object whose members come in any order, or only its array of events.
 #include "analyzer/import/importers.h"
 
 #include "analyzer/import/pytorch/event.h"
@@ -12,12 +13,12 @@
 struct reading {
   struct json_stream stream;
   struct pytorch pytorch;
-  char *devices; // the text of their array
+  char *devices; // the JSON text of the array of device properties
   int64_t rank;
   bool looks_right, lost_work;
 };
 
-// After an event that cannot be read, the next starts at the last brace of "},{".
+// Resynchronises after an unreadable event: the next one starts at the last brace of "},{".
 static bool skip_to_event(struct json_stream *stream) {
   for (char before = 0, last = 0, next;
        (next = json_stream_peek(stream)) || !json_stream_ended(stream); stream->scanner.at++) {
@@ -27,7 +28,7 @@ static bool skip_to_event(struct json_stream *stream) {
   return false;
 }
 
-// False unless the array was seen to its end.
+// Returns whether the array was read to its end.
 static bool read_events(struct reading *reading) {
   struct json_stream *stream = &reading->stream;
   stream->scanner.at++;
@@ -74,7 +75,7 @@ static bool read_member(struct reading *reading) {
   return true;
 }
 
-// False unless the document was seen to its end.
+// Returns whether the document was read to its end.
 static bool read_document(struct reading *reading) {
   struct json_stream *stream = &reading->stream;
   if (json_stream_peek(stream) == '[') return read_events(reading);
@@ -97,8 +98,8 @@ static struct slice find_device(const char *devices, int64_t key) {
   return (struct slice){0};
 }
 
-// An AMD GPU follows none of NVIDIA's rules, and its grids may count threads, so only its name is
-// kept.
+// NVIDIA's occupancy rules do not apply to an AMD GPU, and its grids may count threads instead of
+// blocks. So only its name, memory size and warp size are kept.
 static struct device describe(struct reading *reading, size_t id) {
   struct pytorch *pytorch = &reading->pytorch;
   struct slice found = find_device(reading->devices ?: "", pytorch->builder.devices.items[id].key);
@@ -151,7 +152,7 @@ static void read_file(struct reading *reading, const char *path, bool *foreign) 
   struct json_stream *stream = &reading->stream;
   builder_process(builder, 0, UNKNOWN);
   bool whole = json_stream_open(stream, path, builder->error) && read_document(reading);
-  // Reading on has zlib check its sums.
+  // Reading past the document makes zlib verify the gzip checksum.
   bool goes_on = whole && json_stream_peek(stream);
   builder->failed |= stream->failed;
   if (reading->pytorch.events && goes_on) {

@@ -1,4 +1,4 @@
-// Categories were renamed in 2022, and both spellings are known. Times are microseconds.
+// Turns one event of a PyTorch trace into a record. Its times are in microseconds.
 #include "analyzer/import/pytorch/event.h"
 
 #include <strings.h>
@@ -10,6 +10,7 @@ struct arguments {
       name;
 };
 
+// PyTorch renamed its categories in 2022, and both spellings are accepted.
 static enum category category_of(struct slice name) {
 #define CATEGORY(name, category)                                                                   \
   { "\"" name "\"", sizeof(name) + 1, CATEGORY_##category }
@@ -126,7 +127,8 @@ static int64_t name_of(struct pytorch *pytorch, const struct pytorch_event *even
                         slice_text(event->name, pytorch->text, sizeof pytorch->text));
 }
 
-// PyTorch divides each grid by the SMs, which gives their number where the trace has no devices.
+// PyTorch reports each kernel's blocks per SM, which reveals the SM count of a trace that lacks
+// device properties. The largest grid gives the most precise ratio.
 static void guess_sms(struct sm_guess *guess, const struct config *config,
                       struct slice blocks_per_sm) {
   int64_t blocks, millionths;

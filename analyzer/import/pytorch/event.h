@@ -1,4 +1,4 @@
-// One event of a PyTorch trace: the members that matter, and the records that they give.
+// Parses one event of a PyTorch trace, and adds the record that it stands for.
 #ifndef ANALYZER_IMPORT_PYTORCH_EVENT_H
 #define ANALYZER_IMPORT_PYTORCH_EVENT_H
 
@@ -21,9 +21,10 @@ struct pytorch_event {
   struct slice phase, name, pid, tid, start, duration, arguments;
 };
 
+// The state of one import.
 struct pytorch {
   struct builder builder;
-  int64_t events, pid; // the first counts those of PyTorch's own categories
+  int64_t events, pid; // `events` counts only those in one of PyTorch's own categories
   bool is_amd;
   char program[256], text[TRACE_MAX_TEXT_BYTES + 1];
   struct sm_guess {
@@ -31,7 +32,8 @@ struct pytorch {
   } sm_guesses[MAX_TRACE_DEVICES];
 };
 
-// A json_reading. What it got before a failure stays in the event.
+// A json_reading that fills a struct pytorch_event. After a failure, the event keeps the members
+// that were read before it.
 bool pytorch_event_read(struct scanner *scanner, void *event);
 void pytorch_event_add(struct pytorch *pytorch, const struct pytorch_event *event);
 

@@ -1,6 +1,6 @@
-// PyTorch writes some names without escaping them, so a strict parser would lose the whole trace.
-// Here a quote ends a string only if what follows could follow a string. This never changes how
-// valid JSON is read.
+// Scans JSON leniently. PyTorch writes some names without escaping them, so a strict parser would
+// lose the whole trace. Here a quote ends a string only if what follows it could follow a string, a
+// rule that never changes how valid JSON is read.
 #include "analyzer/import/pytorch/json_scan.h"
 
 #include "schema/base/error.h"
@@ -9,13 +9,16 @@
 #include <json-c/json.h>
 #include <sys/param.h>
 
-// A string in an event that the trace was cut off in can be followed by the end.
+// Whether this quote can end a string. The end of the text may follow one, because the trace may
+// have been cut off inside an event.
 static bool can_end(const char *quote, const char *end) {
   struct scanner after = {quote + 1, end};
   char next = scanner_peek(&after);
   return next == ',' || next == ':' || next == '}' || next == ']' || after.at == end;
 }
 
+// If the next unescaped quote cannot end the string, an earlier escaped one may. That happens when
+// an unescaped name ends in a backslash.
 static bool scan_string(struct scanner *scanner) {
   const char *escaped_end = NULL;
   for (const char *at = scanner->at + 1;
@@ -95,7 +98,7 @@ bool slice_decimal(struct slice slice, int decimals, int64_t *value) {
   for (last = at; last < end && ((unsigned)(*last - '0') < 10 || (*last == '.' && !point)); last++)
     if (*last == '.') point = last;
   if (last == at || (last < end && *last != 'e' && *last != 'E')) return false;
-  // So many digits stand before the point once the value is scaled.
+  // This is the number of digits before the decimal point once the value is scaled.
   ptrdiff_t digits =
       (point ?: last) - at + decimals + (last < end ? exponent_of(last + 1, end) : 0);
   int64_t whole = 0;
@@ -121,7 +124,7 @@ struct slice slice_member(struct slice object, const char *key) {
   return (struct slice){0};
 }
 
-// Replaces `decoded`. It is NULL unless the string is valid JSON.
+// Replaces `*decoded` with the parsed string, or with NULL if it is not valid JSON.
 static void decode(struct slice slice, json_object **decoded) {
   json_object_put(*decoded);
   json_tokener *tokener = json_tokener_new_ex(1);
@@ -136,7 +139,7 @@ char *slice_text(struct slice slice, char *text, size_t size) {
   json_object *decoded = NULL;
   if (memchr(inner.at, '\\', inner.length) && !ENOUGH_MEMORY_FOR(decode(slice, &decoded)))
     error_note_oom();
-  // What does not decode has a stray backslash, and means what it says.
+  // A string that does not decode has an unescaped backslash, and is taken literally.
   if (decoded)
     inner = (struct slice){json_object_get_string(decoded),
                            (size_t)json_object_get_string_len(decoded)};

@@ -1,10 +1,11 @@
-// zlib reads plain files and gzip files of any number of members alike.
+// Fills the read buffer through zlib, which reads both plain files and gzip files of any number of
+// members.
 #include "analyzer/import/pytorch/json_stream.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-// The first fits a processor's cache.
+// The buffer starts small enough for a CPU cache, and doubles when a value needs more room.
 enum { FIRST_CAPACITY = 1 << 18, MAX_VALUE_BYTES = 1 << 25 };
 
 static bool fail(struct json_stream *stream, const char *cause) {
@@ -12,7 +13,8 @@ static bool fail(struct json_stream *stream, const char *cause) {
   return FAIL(stream->error, "%s", cause);
 }
 
-// Keeps the text from the current place on. False if nothing was added.
+// Moves the unread text to the front of the buffer, and reads more after it. Returns false if
+// nothing was added.
 static bool refill(struct json_stream *stream) {
   if (stream->at_end || stream->failed) return false;
   size_t kept = (size_t)(stream->scanner.end - stream->scanner.at);
@@ -61,7 +63,7 @@ bool json_stream_read(struct json_stream *stream, json_reading *read, void *resu
   for (;;) {
     struct scanner scanner = stream->scanner;
     bool whole = read(&scanner, result);
-    // What follows a value decides where its last string ends.
+    // The text after a value decides where its last string ends, so the buffer must reach past it.
     struct scanner after = scanner;
     bool ran_out = !scanner_peek(&after) && after.at == after.end;
     if (ran_out && !stream->at_end && !stream->failed) {
