@@ -131,8 +131,9 @@ void *planes_deflate(struct planes planes, bool compress, size_t *size) {
 bool planes_inflate(const void *data, size_t size, bool verified, uint8_t *bytes, size_t *length) {
   z_stream stream = {.next_in = data, .avail_in = (uInt)size, .avail_out = (uInt)*length};
   stream.next_out = bytes;
-  // With Z_FINISH, zlib inflates in one call and needs no window of its own.
-  int status = inflateInit(&stream) ?: inflateValidate(&stream, !verified) ?: inflate(&stream, Z_FINISH);
+  int status = inflateInit(&stream) ?: inflateValidate(&stream, !verified);
+  // With Z_FINISH, zlib inflates in one call and needs no sliding window of its own.
+  if (status == Z_OK) status = inflate(&stream, Z_FINISH);
   *length = stream.total_out;
   inflateEnd(&stream);
   // Otherwise a valid chunk would be reported as damaged.
