@@ -83,3 +83,18 @@ const char *const pause_names[PAUSE_REASON_COUNT] = {[PAUSE_SETUP] = "setup",
                                                      [PAUSE_DRAIN] = "drain",
                                                      [PAUSE_HANDOVER] = "handover",
                                                      [PAUSE_REPLAY] = "replay"};
+
+const char *labels_limiting_resource(const struct verdict *verdict,
+                                     const struct stall_mix *stalls) {
+  if (verdict->resource && verdict->resource->budget == verdict->budget)
+    return verdict->resource->name;
+  return verdict->budget == BUDGET_LATENCY && stalls->leading ? stalls->leading->reason : NULL;
+}
+
+const char *labels_near_tie(const struct verdict *verdict) {
+  return verdict->rival ? budget_terms[verdict->rival].name : NULL;
+}
+
+const char *labels_first_limiter(const struct occupancy *occupancy) {
+  return occupancy->limiters ? limiter_terms[__builtin_ctz(occupancy->limiters)].name : NULL;
+}

@@ -21,4 +21,14 @@ extern const char *const memory_names[MEMORY_KIND_COUNT];
 extern const char *const role_names[CALL_ROLE_COUNT];
 extern const char *const pause_names[PAUSE_REASON_COUNT];
 
+// These give the values of fields that the JSON and the SQL tables share. Each returns NULL if
+// there is no such thing.
+
+// What limits a kernel: the resource that is near its peak, or under latency the leading stall.
+const char *labels_limiting_resource(const struct verdict *verdict, const struct stall_mix *stalls);
+// The budget that was almost chosen instead.
+const char *labels_near_tie(const struct verdict *verdict);
+// The first of the resources that limit the theoretical occupancy.
+const char *labels_first_limiter(const struct occupancy *occupancy);
+
 #endif

@@ -2,7 +2,8 @@
 #include "analyzer/commands/commands.h"
 
 #include "analyzer/compare/compare.h"
-#include "reports/diff.h"
+#include "reports/json/diff.h"
+#include "reports/markdown/diff.h"
 
 static enum status status_of(const struct comparison *comparison, struct error *error) {
   const struct gate *gate = &comparison->gate;
@@ -19,6 +20,14 @@ static enum status status_of(const struct comparison *comparison, struct error *
   return STATUS_GATE_FAILED;
 }
 
+static bool render(FILE *out, const struct options *options, const struct comparison *comparison,
+                   struct error *error) {
+  if (options->format != AS_JSON)
+    return markdown_diff(out, comparison, options->top) || FAIL_MEMORY(error);
+  json_diff(out, comparison);
+  return true;
+}
+
 enum status command_diff(const struct options *options, struct error *error) {
   struct subject sides[SIDE_COUNT] = {0};
   struct comparison comparison = {0};
@@ -28,12 +37,8 @@ enum status command_diff(const struct options *options, struct error *error) {
       (compare(&sides[BASE].results, &sides[NEW].results, options->fail_over, &comparison) ||
        FAIL_MEMORY(error));
   FILE *out = compared ? output_open(options->output, error) : NULL;
-  bool done = out && output_close(out, options->output,
-                                  (options->format == AS_JSON
-                                       ? diff_json(out, &comparison)
-                                       : diff_markdown(out, &comparison, options->top)) ||
-                                      FAIL_MEMORY(error),
-                                  error);
+  bool done =
+      out && output_close(out, options->output, render(out, options, &comparison, error), error);
   enum status status = done ? status_of(&comparison, error) : STATUS_BAD_INPUT;
   compare_free(&comparison);
   subject_free(&sides[BASE]);

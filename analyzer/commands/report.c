@@ -50,16 +50,20 @@ static bool write_markdown(FILE *out, const struct options *options, struct subj
   return done;
 }
 
+static bool render(FILE *out, const struct options *options, struct subject *subject,
+                   struct error *error) {
+  if (options->format != AS_JSON) return write_markdown(out, options, subject, error);
+  json_report(out, &subject->results);
+  return true;
+}
+
 enum status command_report(const struct options *options, struct error *error) {
   struct subject subject = {0};
   FILE *out = subject_open(&subject, options->words, options->word_count, options, error)
                   ? output_open(options->output, error)
                   : NULL;
-  bool done = out && output_close(out, options->output,
-                                  options->format == AS_JSON
-                                      ? json_report(out, &subject.results) || FAIL_MEMORY(error)
-                                      : write_markdown(out, options, &subject, error),
-                                  error);
+  bool done =
+      out && output_close(out, options->output, render(out, options, &subject, error), error);
   subject_free(&subject);
   return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }

@@ -32,15 +32,15 @@ struct track_key {
   int64_t group, kind, number;
 };
 
+// Returns the text as a JSON string for the caller to free, or NULL when memory runs out.
 static char *as_json(const char *text) {
-  json_object *value = string(text);
-  const char *quoted = NULL;
-  if (value && !ENOUGH_MEMORY_FOR(
-                   quoted = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE)))
-    quoted = NULL;
-  char *copy = quoted ? strdup(quoted) : NULL;
-  json_object_put(value);
-  return copy;
+  char *quoted = NULL;
+  size_t size;
+  FILE *out = open_memstream(&quoted, &size);
+  if (out) json_quote(out, text);
+  if (out && !fclose(out)) return quoted;
+  free(quoted);
+  return NULL;
 }
 
 static int64_t device_group(int64_t device) { return 1 + device; }

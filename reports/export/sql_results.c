@@ -1,163 +1,174 @@
-// Values are picked from the JSON's objects, so that every format gives the same figures.
+// Fills the ordinary SQL tables: kernels and their stalls from the results, and copies of the
+// trace's small tables. Values are rounded as in the JSON, so both formats give the same numbers.
 #include "reports/export/sql_results.h"
 
-#include "reports/json/kernel.h"
-#include "schema/base/error.h"
+#include "reports/labels.h"
+#include "reports/value.h"
+#include "schema/base/escape.h"
 
 #include <stdlib.h>
 
-// Each is a column's name, and where in a kernel's object its value is if not under that name.
-static const struct pick {
-  const char *name, *pointer;
-} kernel_columns[] = {{"id"},
-                      {"short_name"},
-                      {"library"},
-                      {"launched_by"},
-                      {"device"},
-                      {"grid_x", "/grid/0"},
-                      {"grid_y", "/grid/1"},
-                      {"grid_z", "/grid/2"},
-                      {"block_x", "/block/0"},
-                      {"block_y", "/block/1"},
-                      {"block_z", "/block/2"},
-                      {"registers"},
-                      {"shared_bytes"},
-                      {"launches"},
-                      {"total_ns"},
-                      {"median_ns"},
-                      {"budget"},
-                      {"resource"},
-                      {"basis"},
-                      {"share_of_peak"},
-                      {"near_tie"},
-                      {"coverage"},
-                      {"uncertainty"},
-                      {"serial_fraction"},
-                      {"occupancy_theoretical", "/occupancy/theoretical"},
-                      {"occupancy_achieved", "/occupancy/achieved"},
-                      {"occupancy_limiter", "/occupancy/limiter"},
-                      {"throughput_dram", "/throughput/dram"},
-                      {"throughput_l2", "/throughput/l2"},
-                      {"throughput_l1", "/throughput/l1"},
-                      {"throughput_sm", "/throughput/sm"},
-                      {"dram_bytes_per_launch"},
-                      {"dram_gb_per_s"},
-                      {"flops_per_byte", "/roofline/flops_per_byte"},
-                      {"share_of_roof", "/roofline/share_of_roof"},
-                      {"leading_stall"},
-                      {"name"}},
-  stall_columns[] = {{"kernel"}, {"reason"}, {"share"}}, note_columns[] = {{"text"}};
+// Each row gives a column of the table `kernels`, and its value in terms of insert_kernel's locals.
+#define KERNELS_TABLE(X)                                                                           \
+  X(id, value_integer(id))                                                                         \
+  X(short_name, value_text(kernel->function->short_name))                                          \
+  X(library, value_text(kernel->function->library))                                                \
+  X(launched_by, value_text(kernel->launched_by))                                                  \
+  X(device, value_integer(config->device))                                                         \
+  X(grid_x, value_integer(has_grid ? config->grid_x : UNKNOWN))                                    \
+  X(grid_y, value_integer(has_grid ? config->grid_y : UNKNOWN))                                    \
+  X(grid_z, value_integer(has_grid ? config->grid_z : UNKNOWN))                                    \
+  X(block_x, value_integer(has_block ? config->block_x : UNKNOWN))                                 \
+  X(block_y, value_integer(has_block ? config->block_y : UNKNOWN))                                 \
+  X(block_z, value_integer(has_block ? config->block_z : UNKNOWN))                                 \
+  X(registers, value_integer(config->registers))                                                   \
+  X(shared_bytes, value_integer(config_shared_bytes(config)))                                      \
+  X(launches, value_integer(config->launches))                                                     \
+  X(total_ns, value_integer(config->total_ns))                                                     \
+  X(median_ns, value_integer(kernel->median_ns))                                                   \
+  X(budget, value_text(budget_terms[verdict->budget].name))                                        \
+  X(resource, value_text(labels_limiting_resource(verdict, kernel->stalls)))                       \
+  X(basis, value_text(basis_names[verdict->basis]))                                                \
+  X(share_of_peak, value_real(verdict->share_of_peak))                                             \
+  X(near_tie, value_text(labels_near_tie(verdict)))                                                \
+  X(coverage, value_real(kernel->coverage))                                                        \
+  X(uncertainty, value_real(kernel->uncertainty))                                                  \
+  X(serial_fraction, value_real(kernel->serial_fraction))                                          \
+  X(occupancy_theoretical, value_real(kernel->occupancy.theoretical))                              \
+  X(occupancy_achieved, value_real(kernel->occupancy.achieved))                                    \
+  X(occupancy_limiter, value_text(labels_first_limiter(&kernel->occupancy)))                       \
+  X(throughput_dram, value_real(kernel->throughput.dram))                                          \
+  X(throughput_l2, value_real(kernel->throughput.l2))                                              \
+  X(throughput_l1, value_real(kernel->throughput.l1))                                              \
+  X(throughput_sm, value_real(kernel->throughput.sm))                                              \
+  X(dram_bytes_per_launch, value_rounded(kernel->dram_bytes_per_launch))                           \
+  X(dram_gb_per_s, value_real(kernel->dram_gb_per_s))                                              \
+  X(flops_per_byte, value_real(roofline->known ? roofline->flops_per_byte : NAN))                  \
+  X(share_of_roof, value_real(roofline->known ? roofline->share_of_roof : NAN))                    \
+  X(leading_stall, value_text(leading ? leading->reason : NULL))                                   \
+  X(name, value_text(kernel->function->name))
+#define NAME_OF(name, value) #name,
+#define VALUE_OF(name, value) value,
 
+// An id, and then the columns of the widest of the trace's tables.
+enum { MAX_TRACE_COLUMNS = 1 + sizeof(union row) / sizeof(int64_t) };
+
+// Fills one table after another. After the first failure it keeps that status and does no more.
 struct filler {
   sqlite3 *db;
-  sqlite3_stmt *insert;
-  const struct pick *picks;
-  size_t count;
+  sqlite3_stmt *insert; // into the current table
   int status;
 };
 
-// A whole number as the first column is declared the key, so that joins on it are quick.
-static void begin_table(struct filler *filler, const char *name, const struct pick *picks,
+// If the table is `keyed`, its first column is the primary key, which makes joins on it fast.
+static void begin_table(struct filler *filler, const char *name, const char *const columns[],
                         size_t count, bool keyed) {
+  if (filler->status) return;
   sqlite3_str *create = sqlite3_str_new(filler->db), *insert = sqlite3_str_new(filler->db);
   sqlite3_str_appendf(create, "CREATE TABLE %s(", name);
   sqlite3_str_appendf(insert, "INSERT INTO %s VALUES(", name);
   for (size_t i = 0; i < count; i++) {
-    sqlite3_str_appendf(create, "%s%s%s", picks[i].name, keyed && !i ? " INTEGER PRIMARY KEY" : "",
+    sqlite3_str_appendf(create, "%s%s%s", columns[i], keyed && !i ? " INTEGER PRIMARY KEY" : "",
                         i + 1 < count ? ", " : ")");
     sqlite3_str_appendf(insert, "?%s", i + 1 < count ? ", " : ")");
   }
   char *create_sql = sqlite3_str_finish(create), *insert_sql = sqlite3_str_finish(insert);
   sqlite3_finalize(filler->insert);
-  *filler = (struct filler){filler->db, NULL, picks, count,
-                            create_sql && insert_sql ? filler->status : SQLITE_NOMEM};
-  filler->status = filler->status ?: sqlite3_exec(filler->db, create_sql, NULL, NULL, NULL) ?: sqlite3_prepare_v2(filler->db, insert_sql, -1, &filler->insert, NULL);
+  filler->insert = NULL;
+  filler->status = create_sql && insert_sql ? sqlite3_exec(filler->db, create_sql, NULL, NULL, NULL)
+                                            : SQLITE_NOMEM;
+  if (!filler->status)
+    filler->status = sqlite3_prepare_v2(filler->db, insert_sql, -1, &filler->insert, NULL);
   sqlite3_free(create_sql);
   sqlite3_free(insert_sql);
 }
 
-static void bind(sqlite3_stmt *insert, int place, json_object *value) {
-  switch (json_object_get_type(value)) {
-  case json_type_string:
-    sqlite3_bind_text(insert, place, json_object_get_string(value), -1, SQLITE_STATIC);
-    break;
-  case json_type_int: sqlite3_bind_int64(insert, place, json_object_get_int64(value)); break;
-  case json_type_double:
-    sqlite3_bind_double(insert, place, strtod(json_object_get_userdata(value), NULL));
-    break;
-  default: sqlite3_bind_null(insert, place);
+static int bind_value(sqlite3_stmt *insert, int place, struct value value) {
+  char digits[VALUE_DIGITS_BYTES];
+  switch (value.type) {
+  case VALUE_BOOLEAN:
+  case VALUE_INTEGER: return sqlite3_bind_int64(insert, place, value.integer);
+  case VALUE_REAL:
+  case VALUE_ROUNDED:
+    return sqlite3_bind_double(insert, place, strtod(value_digits(value, digits), NULL));
+  case VALUE_TEXT: {
+    char *utf8 = escape_copy(value.text, true);
+    return utf8 ? sqlite3_bind_text(insert, place, utf8, -1, free) : SQLITE_NOMEM;
+  }
+  default: return sqlite3_bind_null(insert, place);
   }
 }
 
-// Frees the object.
-static void add_row(struct filler *filler, json_object *row) {
-  if (!document_is_whole()) filler->status = SQLITE_NOMEM;
-  for (size_t i = 0; !filler->status && i < filler->count; i++) {
-    json_object *value = NULL;
-    if (!filler->picks[i].pointer)
-      value = json_object_object_get(row, filler->picks[i].name);
-    else if (!ENOUGH_MEMORY_FOR(
-                 value = json_pointer_get(row, filler->picks[i].pointer, &value) ? NULL : value))
-      filler->status = SQLITE_NOMEM;
-    bind(filler->insert, (int)i + 1, value);
-  }
-  if (!filler->status) {
-    sqlite3_step(filler->insert);
-    filler->status = sqlite3_reset(filler->insert);
-  }
-  json_object_put(row);
+static void insert_row(struct filler *filler, const struct value values[], size_t count) {
+  for (size_t i = 0; !filler->status && i < count; i++)
+    filler->status = bind_value(filler->insert, (int)i + 1, values[i]);
+  if (filler->status) return;
+  sqlite3_step(filler->insert);
+  filler->status = sqlite3_reset(filler->insert);
 }
 
-static void add_kernels(struct filler *filler, const struct results *results) {
-  begin_table(filler, "kernels", kernel_columns, COUNT_OF(kernel_columns), true);
-  for (size_t i = 0; i < results->kernels.count; i++) {
-    const struct kernel *kernel = &results->kernels.items[i];
-    json_object *row = new_document();
-    json_kernel_set(row, kernel);
-    set(row, "id", integer((int64_t)i));
-    set(row, "leading_stall",
-        string(kernel->stalls->leading ? kernel->stalls->leading->reason : NULL));
-    add_row(filler, row);
-  }
-  begin_table(filler, "stalls", stall_columns, COUNT_OF(stall_columns), false);
+static void insert_kernel(struct filler *filler, int64_t id, const struct kernel *kernel) {
+  const struct config *config = kernel->config;
+  const struct verdict *verdict = &kernel->verdict;
+  const struct roofline *roofline = &kernel->roofline;
+  const struct stall_share *leading = kernel->stalls->leading;
+  bool has_grid = config_blocks(config), has_block = config_threads(config);
+  const struct value row[] = {KERNELS_TABLE(VALUE_OF)};
+  insert_row(filler, row, COUNT_OF(row));
+}
+
+static void fill_kernels(struct filler *filler, const struct results *results) {
+  static const char *const columns[] = {KERNELS_TABLE(NAME_OF)};
+  begin_table(filler, "kernels", columns, COUNT_OF(columns), true);
+  for (size_t i = 0; i < results->kernels.count; i++)
+    insert_kernel(filler, (int64_t)i, &results->kernels.items[i]);
+}
+
+static void fill_stalls(struct filler *filler, const struct results *results) {
+  static const char *const columns[] = {"kernel", "reason", "share"};
+  begin_table(filler, "stalls", columns, COUNT_OF(columns), false);
   for (size_t i = 0; i < results->kernels.count; i++) {
     const struct stall_mix *mix = results->kernels.items[i].stalls;
     for (size_t k = 0; k < mix->shares.count; k++) {
-      json_object *row = new_document();
-      set(row, "kernel", integer((int64_t)i));
-      set(row, "reason", string(mix->shares.items[k].reason));
-      set(row, "share", number(mix->shares.items[k].share));
-      add_row(filler, row);
+      const struct value row[] = {value_integer((int64_t)i),
+                                  value_text(mix->shares.items[k].reason),
+                                  value_real(mix->shares.items[k].share)};
+      insert_row(filler, row, COUNT_OF(row));
     }
   }
 }
 
-static void add_trace_table(struct filler *filler, const struct tables *tables, enum table table) {
+static void fill_trace_table(struct filler *filler, const struct tables *tables, enum table table) {
   const struct layout *layout = &table_layouts[table];
-  struct pick picks[sizeof(union row) / sizeof(int64_t) + 1] = {{"id"}};
-  for (size_t i = 0; i < layout->column_count; i++) picks[i + 1].name = layout->columns[i].name;
-  begin_table(filler, layout->name, picks, layout->column_count + 1, true);
+  size_t count = 1 + layout->column_count;
+  const char *columns[MAX_TRACE_COLUMNS] = {"id"};
+  for (size_t i = 1; i < count; i++) columns[i] = layout->columns[i - 1].name;
+  begin_table(filler, layout->name, columns, count, true);
   for (int64_t id = 0; id < (int64_t)tables->of[table].count; id++) {
-    json_object *row = new_document();
-    set(row, "id", integer(id));
-    set_columns(row, table, tables_row(tables, table, id));
-    add_row(filler, row);
+    struct value row[MAX_TRACE_COLUMNS] = {value_integer(id)};
+    for (size_t i = 1; i < count; i++)
+      row[i] = value_of_column(&layout->columns[i - 1], tables_row(tables, table, id));
+    insert_row(filler, row, count);
   }
-  filler->picks = NULL;
+}
+
+static void fill_notes(struct filler *filler, const struct results *results) {
+  static const char *const columns[] = {"text"};
+  begin_table(filler, "notes", columns, COUNT_OF(columns), false);
+  for (size_t i = 0; i < results->notes.count; i++) {
+    const struct value row[] = {value_text(results->notes.items[i])};
+    insert_row(filler, row, COUNT_OF(row));
+  }
 }
 
 int result_tables_create(sqlite3 *db, const struct results *results) {
   struct filler filler = {db, .status = sqlite3_exec(db, "BEGIN", NULL, NULL, NULL)};
-  add_kernels(&filler, results);
-  add_trace_table(&filler, results->tables, TABLE_RUN);
-  add_trace_table(&filler, results->tables, TABLE_DEVICES);
-  add_trace_table(&filler, results->tables, TABLE_PROCESSES);
-  begin_table(&filler, "notes", note_columns, COUNT_OF(note_columns), false);
-  for (size_t i = 0; i < results->notes.count; i++) {
-    json_object *row = new_document();
-    set(row, "text", string(results->notes.items[i]));
-    add_row(&filler, row);
-  }
+  fill_kernels(&filler, results);
+  fill_stalls(&filler, results);
+  fill_trace_table(&filler, results->tables, TABLE_RUN);
+  fill_trace_table(&filler, results->tables, TABLE_DEVICES);
+  fill_trace_table(&filler, results->tables, TABLE_PROCESSES);
+  fill_notes(&filler, results);
   sqlite3_finalize(filler.insert);
   return filler.status ?: sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-// Each quantity that both runs have is an object of `base` and `new`.
-#include "reports/diff.h"
+// Writes the JSON of a diff. What both runs have appears twice, under `base` and under `new`.
+#include "reports/json/diff.h"
 
 #include "reports/json/writer.h"
 #include "reports/labels.h"
@@ -7,81 +7,95 @@
 enum { DIFF_VERSION = 1 };
 static const char *const side_names[SIDE_COUNT] = {"base", "new"};
 
-static void set_difference(json_object *object, const struct difference *difference) {
-  set(object, "base_ns", whole_number(difference->ns[BASE]));
-  set(object, "new_ns", whole_number(difference->ns[NEW]));
-  set(object, "change", number(growth(difference)));
-  set(object, "noise_ns", whole_number(difference->noise_ns));
-  set(object, "real", boolean(is_real(difference)));
+static void write_difference(struct json_writer *json, const struct difference *difference) {
+  json_put(json, "base_ns", value_rounded(difference->ns[BASE]));
+  json_put(json, "new_ns", value_rounded(difference->ns[NEW]));
+  json_put(json, "change", value_real(growth(difference)));
+  json_put(json, "noise_ns", value_rounded(difference->noise_ns));
+  json_put(json, "real", value_boolean(is_real(difference)));
 }
 
-static void set_run(json_object *object, const struct run_side *side, bool per_step) {
+static void write_run(struct json_writer *json, const char *key, const struct run_side *side,
+                      bool per_step) {
+  json_begin_object(json, key);
   const struct results *results = side->results;
-  set(object, "title", string(results->run->title));
-  set(object, "program", string(results->run->program));
-  set(object, "mode", string(results->run->mode));
-  set(object, "complete", boolean(results->complete));
-  set(object, "steps", number(per_step ? side->steps : NAN));
-  set(object, "serial_fraction", number(side->serial_fraction));
-  json_object *breakdown = object_in(object, "breakdown_ns");
+  json_put(json, "title", value_text(results->run->title));
+  json_put(json, "program", value_text(results->run->program));
+  json_put(json, "mode", value_text(results->run->mode));
+  json_put(json, "complete", value_boolean(results->complete));
+  json_put(json, "steps", value_real(per_step ? side->steps : NAN));
+  json_put(json, "serial_fraction", value_real(side->serial_fraction));
+  json_begin_object(json, "breakdown_ns");
   for (enum part part = 0; part < PART_COUNT; part++)
     if (part != PART_OUTSIDE && part != PART_COLLECTOR)
-      set(breakdown, part_terms[part].name, whole_number(side->parts_ns[part]));
+      json_put(json, part_terms[part].name, value_rounded(side->parts_ns[part]));
+  json_end_object(json);
+  json_end_object(json);
 }
 
-static void set_function(json_object *object, const struct function_change *change) {
-  set(object, "name", string(change->function->name));
-  set(object, "short_name", string(change->function->short_name));
-  set(object, "status",
-      string(!change->heaviest[BASE]        ? "added"
-             : !change->heaviest[NEW]       ? "removed"
-             : !is_real(&change->time)      ? "same"
-             : change_ns(&change->time) > 0 ? "slower"
-                                            : "faster"));
-  set_difference(object, &change->time);
-  set(object, "share_of_change", number(change->share));
-  set(object, "fails_gate", boolean(change->fails));
+static void write_function(struct json_writer *json, const struct function_change *change) {
+  json_begin_object(json, NULL);
+  json_put(json, "name", value_text(change->function->name));
+  json_put(json, "short_name", value_text(change->function->short_name));
+  json_put(json, "status",
+           value_text(!change->heaviest[BASE]        ? "added"
+                      : !change->heaviest[NEW]       ? "removed"
+                      : !is_real(&change->time)      ? "same"
+                      : change_ns(&change->time) > 0 ? "slower"
+                                                     : "faster"));
+  write_difference(json, &change->time);
+  json_put(json, "share_of_change", value_real(change->share));
+  json_put(json, "fails_gate", value_boolean(change->fails));
   for (enum side at = 0; at < SIDE_COUNT; at++) {
     const struct kernel *kernel = change->heaviest[at];
-    if (!kernel) {
-      set(object, side_names[at], NULL);
-      continue;
-    }
-    json_object *side = object_in(object, side_names[at]);
-    set(side, "launches", number(change->launches[at]));
-    set(side, "budget", string(budget_terms[kernel->verdict.budget].name));
-    set(side, "serial_fraction", number(kernel->serial_fraction));
-    json_object *occupancy = object_in(side, "occupancy");
-    set(occupancy, "theoretical", number(kernel->occupancy.theoretical));
-    set(occupancy, "achieved", number(kernel->occupancy.achieved));
+    if (!json_null_unless(json, side_names[at], kernel)) continue;
+    json_begin_object(json, side_names[at]);
+    json_put(json, "launches", value_real(change->launches[at]));
+    json_put(json, "budget", value_text(budget_terms[kernel->verdict.budget].name));
+    json_put(json, "serial_fraction", value_real(kernel->serial_fraction));
+    json_begin_object(json, "occupancy");
+    json_put(json, "theoretical", value_real(kernel->occupancy.theoretical));
+    json_put(json, "achieved", value_real(kernel->occupancy.achieved));
+    json_end_object(json);
+    json_end_object(json);
   }
+  json_end_object(json);
 }
 
-static void set_gate(json_object *object, const struct gate *gate) {
+static void write_gate(struct json_writer *json, const struct gate *gate) {
   static const char *const outcomes[] = {
       [GATE_PASSED] = "passed", [GATE_FAILED] = "failed", [GATE_UNJUDGED] = "unjudged"};
-  set(object, "limit", number(gate->limit));
-  set(object, "outcome", string(outcomes[gate->outcome]));
-  set(object, "time_fails", boolean(gate->whole_fails));
-  set(object, "obstacle", string(gate->obstacle));
+  json_begin_object(json, "gate");
+  json_put(json, "limit", value_real(gate->limit));
+  json_put(json, "outcome", value_text(outcomes[gate->outcome]));
+  json_put(json, "time_fails", value_boolean(gate->whole_fails));
+  json_put(json, "obstacle", value_text(gate->obstacle));
+  json_end_object(json);
 }
 
-bool diff_json(FILE *out, const struct comparison *comparison) {
-  json_object *root = new_document();
-  set(root, "diff_version", integer(DIFF_VERSION));
-  set(root, "per_step", boolean(is_per_step(comparison)));
-  set(root, "range", string(comparison->sides[BASE].results->range));
-  if (has(root, "gate", comparison->gate.outcome != GATE_NONE))
-    set_gate(object_in(root, "gate"), &comparison->gate);
-  set_difference(object_in(root, "time"), &comparison->time);
-  set_difference(object_in(root, "kernel_time"), &comparison->kernel_time);
+void json_diff(FILE *out, const struct comparison *comparison) {
+  struct json_writer *json = &(struct json_writer){out};
+  json_begin_object(json, NULL);
+  json_put(json, "diff_version", value_integer(DIFF_VERSION));
+  json_put(json, "per_step", value_boolean(is_per_step(comparison)));
+  json_put(json, "range", value_text(comparison->sides[BASE].results->range));
+  if (json_null_unless(json, "gate", comparison->gate.outcome != GATE_NONE))
+    write_gate(json, &comparison->gate);
+  json_begin_object(json, "time");
+  write_difference(json, &comparison->time);
+  json_end_object(json);
+  json_begin_object(json, "kernel_time");
+  write_difference(json, &comparison->kernel_time);
+  json_end_object(json);
   for (enum side at = 0; at < SIDE_COUNT; at++)
-    set_run(object_in(root, side_names[at]), &comparison->sides[at], is_per_step(comparison));
-  json_object *list = array_in(root, "warnings");
+    write_run(json, side_names[at], &comparison->sides[at], is_per_step(comparison));
+  json_begin_array(json, "warnings");
   for (size_t i = 0; i < comparison->warning_count; i++)
-    append(list, string(comparison->warnings[i]));
-  list = array_in(root, "kernels");
+    json_put(json, NULL, value_text(comparison->warnings[i]));
+  json_end_array(json);
+  json_begin_array(json, "kernels");
   for (size_t i = 0; i < comparison->functions.count; i++)
-    set_function(object_in(list, NULL), &comparison->functions.items[i]);
-  return document_print(out, root, JSON_C_TO_STRING_PRETTY, 0) && fputc('\n', out);
+    write_function(json, &comparison->functions.items[i]);
+  json_end_array(json);
+  json_end_object(json);
 }

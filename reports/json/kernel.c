@@ -1,150 +1,170 @@
-// A part that was not measured is null as a whole.
+// Writes one kernel of the JSON report. A section that was not measured is a single null, rather
+// than an object full of nulls.
 #include "reports/json/kernel.h"
 
 #include "reports/labels.h"
 
-static void set_triple(json_object *object, const char *key, int64_t x, int64_t y, int64_t z) {
-  if (!has(object, key, x && y && z)) return;
-  json_object *array = array_in(object, key);
-  append(array, integer(x));
-  append(array, integer(y));
-  append(array, integer(z));
+// A grid or block that was not recorded has a dimension of 0.
+static void write_dimensions(struct json_writer *json, const char *key, int64_t x, int64_t y,
+                             int64_t z) {
+  if (!json_null_unless(json, key, x && y && z)) return;
+  json_begin_array(json, key);
+  json_put(json, NULL, value_integer(x));
+  json_put(json, NULL, value_integer(y));
+  json_put(json, NULL, value_integer(z));
+  json_end_array(json);
 }
 
-static void set_verdict(json_object *object, const struct verdict *verdict,
-                        const struct stall_mix *stalls) {
-  const char *resource = NULL;
-  if (verdict->resource && verdict->resource->budget == verdict->budget)
-    resource = verdict->resource->name;
-  else if (verdict->budget == BUDGET_LATENCY && stalls->leading)
-    resource = stalls->leading->reason;
-  set(object, "budget", string(budget_terms[verdict->budget].name));
-  set(object, "resource", string(resource));
-  set(object, "basis", string(basis_names[verdict->basis]));
-  set(object, "share_of_peak", number(verdict->share_of_peak));
-  set(object, "near_tie", string(verdict->rival ? budget_terms[verdict->rival].name : NULL));
-  set(object, "grouped", boolean(verdict->grouped));
-  set(object, "unknown_because", string(verdict->doubt));
+static void write_verdict(struct json_writer *json, const struct verdict *verdict,
+                          const struct stall_mix *stalls) {
+  json_put(json, "budget", value_text(budget_terms[verdict->budget].name));
+  json_put(json, "resource", value_text(labels_limiting_resource(verdict, stalls)));
+  json_put(json, "basis", value_text(basis_names[verdict->basis]));
+  json_put(json, "share_of_peak", value_real(verdict->share_of_peak));
+  json_put(json, "near_tie", value_text(labels_near_tie(verdict)));
+  json_put(json, "grouped", value_boolean(verdict->grouped));
+  json_put(json, "unknown_because", value_text(verdict->doubt));
 }
 
-static void set_occupancy(json_object *object, const struct occupancy *occupancy) {
-  set(object, "theoretical", number(occupancy->theoretical));
-  set(object, "achieved", number(occupancy->achieved));
-  set(object, "limiter",
-      string(occupancy->limiters ? limiter_terms[__builtin_ctz(occupancy->limiters)].name : NULL));
-  json_object *limiters = array_in(object, "limiters");
+static void write_occupancy(struct json_writer *json, const struct occupancy *occupancy) {
+  json_begin_object(json, "occupancy");
+  json_put(json, "theoretical", value_real(occupancy->theoretical));
+  json_put(json, "achieved", value_real(occupancy->achieved));
+  json_put(json, "limiter", value_text(labels_first_limiter(occupancy)));
+  json_begin_array(json, "limiters");
   for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++)
-    if (occupancy->limiters >> limiter & 1) append(limiters, string(limiter_terms[limiter].name));
-  set(object, "blocks_per_sm", integer(occupancy->blocks_per_sm));
-  set(object, "grid_limit", number(occupancy->grid_limit));
+    if (occupancy->limiters >> limiter & 1)
+      json_put(json, NULL, value_text(limiter_terms[limiter].name));
+  json_end_array(json);
+  json_put(json, "blocks_per_sm", value_integer(occupancy->blocks_per_sm));
+  json_put(json, "grid_limit", value_real(occupancy->grid_limit));
+  json_end_object(json);
 }
 
-static void set_launch(json_object *object, const struct kernel *kernel) {
+static void write_launch(struct json_writer *json, const struct kernel *kernel) {
   const struct config *config = kernel->config;
-  set(object, "name", string(kernel->function->name));
-  set(object, "short_name", string(kernel->function->short_name));
-  set(object, "library", string(kernel->function->library));
-  set(object, "launched_by", string(kernel->launched_by));
-  set(object, "device", integer(config->device));
-  set_triple(object, "grid", config->grid_x, config->grid_y, config->grid_z);
-  set_triple(object, "block", config->block_x, config->block_y, config->block_z);
-  set(object, "registers", integer(config->registers));
-  set(object, "shared_bytes", integer(config_shared_bytes(config)));
-  set(object, "launches", integer(config->launches));
-  set(object, "total_ns", integer(config->total_ns));
-  set(object, "median_ns", integer(kernel->median_ns));
-  set(object, "paging_ns", integer(kernel->paging_ns ?: UNKNOWN));
+  json_put(json, "name", value_text(kernel->function->name));
+  json_put(json, "short_name", value_text(kernel->function->short_name));
+  json_put(json, "library", value_text(kernel->function->library));
+  json_put(json, "launched_by", value_text(kernel->launched_by));
+  json_put(json, "device", value_integer(config->device));
+  write_dimensions(json, "grid", config->grid_x, config->grid_y, config->grid_z);
+  write_dimensions(json, "block", config->block_x, config->block_y, config->block_z);
+  json_put(json, "registers", value_integer(config->registers));
+  json_put(json, "shared_bytes", value_integer(config_shared_bytes(config)));
+  json_put(json, "launches", value_integer(config->launches));
+  json_put(json, "total_ns", value_integer(config->total_ns));
+  json_put(json, "median_ns", value_integer(kernel->median_ns));
+  json_put(json, "paging_ns", value_integer(kernel->paging_ns ?: UNKNOWN));
 }
 
-static void set_throughput(json_object *object, const struct throughput *shares) {
-  set(object, "dram", number(shares->dram));
-  set(object, "l2", number(shares->l2));
-  set(object, "l1", number(shares->l1));
-  set(object, "sm", number(shares->sm));
+static void write_throughput(struct json_writer *json, const struct throughput *shares) {
+  json_begin_object(json, "throughput");
+  json_put(json, "dram", value_real(shares->dram));
+  json_put(json, "l2", value_real(shares->l2));
+  json_put(json, "l1", value_real(shares->l1));
+  json_put(json, "sm", value_real(shares->sm));
+  json_end_object(json);
 }
 
-static void set_roofline(json_object *object, const struct roofline *roofline) {
-  set(object, "basis", string(basis_names[roofline->basis]));
-  set(object, "pipe", string(precision_terms[roofline->precision].name));
-  set(object, "roof", string(roofline->under_dram_roof ? "dram" : "pipe"));
-  set(object, "share_of_roof", number(roofline->share_of_roof));
-  set(object, "flops_per_byte", number(roofline->flops_per_byte));
-  set(object, "ridge_flops_per_byte", number(roofline->ridge_flops_per_byte));
-  set(object, "gflops", number(roofline->gflops));
-  set(object, "peak_gflops", number(roofline->peak_gflops));
-  set(object, "clock_ghz", number(roofline->clock_ghz));
+static void write_roofline(struct json_writer *json, const struct roofline *roofline) {
+  json_begin_object(json, "roofline");
+  json_put(json, "basis", value_text(basis_names[roofline->basis]));
+  json_put(json, "pipe", value_text(precision_terms[roofline->precision].name));
+  json_put(json, "roof", value_text(roofline->under_dram_roof ? "dram" : "pipe"));
+  json_put(json, "share_of_roof", value_real(roofline->share_of_roof));
+  json_put(json, "flops_per_byte", value_real(roofline->flops_per_byte));
+  json_put(json, "ridge_flops_per_byte", value_real(roofline->ridge_flops_per_byte));
+  json_put(json, "gflops", value_real(roofline->gflops));
+  json_put(json, "peak_gflops", value_real(roofline->peak_gflops));
+  json_put(json, "clock_ghz", value_real(roofline->clock_ghz));
+  json_end_object(json);
 }
 
-static void set_replay(json_object *object, const struct replay_result *replay) {
-  set(object, "duration_ns", whole_number(replay->duration_ns));
-  json_object *flops = object_in(object, "flops");
+static void write_replay(struct json_writer *json, const struct replay_result *replay) {
+  json_begin_object(json, "replay");
+  json_put(json, "duration_ns", value_rounded(replay->duration_ns));
+  json_begin_object(json, "flops");
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
-    set(flops, precision_terms[precision].name, whole_number(replay->operations[precision]));
-  set(object, "sectors_per_request", number(replay->sectors_per_request));
-  set(object, "bank_conflicts", whole_number(replay->bank_conflicts));
-  set(object, "bank_conflict_share", number(replay->conflict_share));
-  set(object, "local_bytes", whole_number(replay->local_bytes));
-  set(object, "l1_hit_rate", number(replay->l1_hit_rate));
-  set(object, "l2_hit_rate", number(replay->l2_hit_rate));
+    json_put(json, precision_terms[precision].name, value_rounded(replay->operations[precision]));
+  json_end_object(json);
+  json_put(json, "sectors_per_request", value_real(replay->sectors_per_request));
+  json_put(json, "bank_conflicts", value_rounded(replay->bank_conflicts));
+  json_put(json, "bank_conflict_share", value_real(replay->conflict_share));
+  json_put(json, "local_bytes", value_rounded(replay->local_bytes));
+  json_put(json, "l1_hit_rate", value_real(replay->l1_hit_rate));
+  json_put(json, "l2_hit_rate", value_real(replay->l2_hit_rate));
+  json_end_object(json);
 }
 
-static void add_stalls(json_object *array, const struct stall_mix *mix) {
+static void write_stalls(struct json_writer *json, const struct stall_mix *mix) {
+  json_begin_array(json, "stalls");
   for (size_t i = 0; i < mix->shares.count; i++) {
-    json_object *stall = object_in(array, NULL);
-    set(stall, "reason", string(mix->shares.items[i].reason));
-    set(stall, "share", number(mix->shares.items[i].share));
+    json_begin_object(json, NULL);
+    json_put(json, "reason", value_text(mix->shares.items[i].reason));
+    json_put(json, "share", value_real(mix->shares.items[i].share));
+    json_end_object(json);
   }
+  json_end_array(json);
 }
 
-static void add_lines(json_object *array, const struct function *function) {
+static void write_lines(struct json_writer *json, const struct function *function) {
+  json_begin_array(json, "lines");
   for (size_t i = 0; i < function->lines.count; i++) {
     const struct hot_line *line = &function->lines.items[i];
-    json_object *entry = object_in(array, NULL);
-    set(entry, "file", string(line->file));
-    set(entry, "line", integer(line->line));
-    set(entry, "share", number(line->share));
-    set(entry, "reason", string(line->leading.reason));
+    json_begin_object(json, NULL);
+    json_put(json, "file", value_text(line->file));
+    json_put(json, "line", value_integer(line->line));
+    json_put(json, "share", value_real(line->share));
+    json_put(json, "reason", value_text(line->leading.reason));
+    json_end_object(json);
   }
+  json_end_array(json);
 }
 
-static void add_bands(json_object *array, const struct kernel *kernel) {
-  for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count; band++) {
-    json_object *entry = object_in(array, NULL);
-    set(entry, "shortest_ns", integer(band->shortest_ns));
-    set(entry, "median_ns", integer(band->median_ns));
-    set(entry, "longest_ns", integer(band->longest_ns));
-    set(entry, "time_share", number(band->time_share));
-    set_verdict(entry, &band->verdict, kernel->stalls);
-    set(entry, "coverage", number(band->coverage));
-    set(entry, "uncertainty", number(band->uncertainty));
-    set_throughput(object_in(entry, "throughput"), &band->throughput);
+static void write_duration_clusters(struct json_writer *json, const struct kernel *kernel) {
+  json_begin_array(json, "bands");
+  for (const struct band *cluster = kernel->bands; cluster < kernel->bands + kernel->band_count;
+       cluster++) {
+    json_begin_object(json, NULL);
+    json_put(json, "shortest_ns", value_integer(cluster->shortest_ns));
+    json_put(json, "median_ns", value_integer(cluster->median_ns));
+    json_put(json, "longest_ns", value_integer(cluster->longest_ns));
+    json_put(json, "time_share", value_real(cluster->time_share));
+    write_verdict(json, &cluster->verdict, kernel->stalls);
+    json_put(json, "coverage", value_real(cluster->coverage));
+    json_put(json, "uncertainty", value_real(cluster->uncertainty));
+    write_throughput(json, &cluster->throughput);
+    json_end_object(json);
   }
+  json_end_array(json);
 }
 
-void json_kernel_set(json_object *object, const struct kernel *kernel) {
+void json_kernel_write(struct json_writer *json, const struct kernel *kernel) {
   const struct function *function = kernel->function;
-  set_launch(object, kernel);
-  set_verdict(object, &kernel->verdict, kernel->stalls);
-  set(object, "coverage", number(kernel->coverage));
-  set(object, "uncertainty", number(kernel->uncertainty));
-  set(object, "overlapped", number(kernel->overlapped));
-  set(object, "serial_fraction", number(kernel->serial_fraction));
-  set(object, "sm_active", number(kernel->sm_active));
-  set_occupancy(object_in(object, "occupancy"), &kernel->occupancy);
-  set_throughput(object_in(object, "throughput"), &kernel->throughput);
-  set(object, "dram_bytes_per_launch", whole_number(kernel->dram_bytes_per_launch));
-  set(object, "dram_gb_per_s", number(kernel->dram_gb_per_s));
-  if (has(object, "roofline", kernel->roofline.known))
-    set_roofline(object_in(object, "roofline"), &kernel->roofline);
-  if (has(object, "replay", kernel->replay))
-    set_replay(object_in(object, "replay"), kernel->replay);
-  set(object, "replay_command", string(kernel->replay_command));
-  if (has(object, "stalls", kernel->stalls->shares.count))
-    add_stalls(array_in(object, "stalls"), kernel->stalls);
-  if (has(object, "stalls_basis", kernel->stalls->shares.count))
-    set(object, "stalls_basis",
-        string(basis_names[kernel->stalls == &function->stalls ? BASIS_SAMPLED : BASIS_EXACT]));
-  if (has(object, "lines", function->has_line_information))
-    add_lines(array_in(object, "lines"), function);
-  add_bands(array_in(object, "bands"), kernel);
+  json_begin_one_line_object(json, NULL);
+  write_launch(json, kernel);
+  write_verdict(json, &kernel->verdict, kernel->stalls);
+  json_put(json, "coverage", value_real(kernel->coverage));
+  json_put(json, "uncertainty", value_real(kernel->uncertainty));
+  json_put(json, "overlapped", value_real(kernel->overlapped));
+  json_put(json, "serial_fraction", value_real(kernel->serial_fraction));
+  json_put(json, "sm_active", value_real(kernel->sm_active));
+  write_occupancy(json, &kernel->occupancy);
+  write_throughput(json, &kernel->throughput);
+  json_put(json, "dram_bytes_per_launch", value_rounded(kernel->dram_bytes_per_launch));
+  json_put(json, "dram_gb_per_s", value_real(kernel->dram_gb_per_s));
+  if (json_null_unless(json, "roofline", kernel->roofline.known))
+    write_roofline(json, &kernel->roofline);
+  if (json_null_unless(json, "replay", kernel->replay)) write_replay(json, kernel->replay);
+  json_put(json, "replay_command", value_text(kernel->replay_command));
+  if (json_null_unless(json, "stalls", kernel->stalls->shares.count))
+    write_stalls(json, kernel->stalls);
+  if (json_null_unless(json, "stalls_basis", kernel->stalls->shares.count))
+    json_put(
+        json, "stalls_basis",
+        value_text(basis_names[kernel->stalls == &function->stalls ? BASIS_SAMPLED : BASIS_EXACT]));
+  if (json_null_unless(json, "lines", function->has_line_information)) write_lines(json, function);
+  write_duration_clusters(json, kernel);
+  json_end_object(json);
 }

@@ -5,6 +5,7 @@
 #include "analyzer/model/results.h"
 #include "reports/json/writer.h"
 
-void json_kernel_set(json_object *object, const struct kernel *kernel);
+// Adds the kernel to the open array. It takes one line, since a report can hold many thousands.
+void json_kernel_write(struct json_writer *json, const struct kernel *kernel);
 
 #endif

@@ -1,173 +1,195 @@
-// The document, and all in it but the kernels.
+// Writes the JSON report, except for the kernels' own objects, which kernel.c writes.
 #include "reports/json/report.h"
 
 #include "reports/json/kernel.h"
 #include "reports/labels.h"
 
-#include <string.h>
-
 enum { REPORT_VERSION = 1 };
 
-static void set_window(json_object *object, const struct window *fractions,
-                       const struct window *times) {
-  set(object, "span_ns", integer(times->span_ns));
-  set(object, "serial_fraction", number(fractions->serial_fraction));
-  set(object, "amdahl_limit", number(fractions->amdahl_limit));
-  json_object *breakdown = object_in(object, "breakdown_ns");
+// Writes the breakdown of one analysis interval. With several GPUs, `times` is summed over them,
+// while `fractions` counts a moment as computing if any of them computes.
+static void write_interval(struct json_writer *json, const struct window *fractions,
+                           const struct window *times) {
+  json_put(json, "span_ns", value_integer(times->span_ns));
+  json_put(json, "serial_fraction", value_real(fractions->serial_fraction));
+  json_put(json, "amdahl_limit", value_real(fractions->amdahl_limit));
+  json_begin_object(json, "breakdown_ns");
   for (enum part part = 0; part < PART_COUNT; part++)
-    if (part != PART_OUTSIDE) set(breakdown, part_terms[part].name, integer(times->parts_ns[part]));
+    if (part != PART_OUTSIDE)
+      json_put(json, part_terms[part].name, value_integer(times->parts_ns[part]));
+  json_end_object(json);
 }
 
-static void set_windows(json_object *object, const struct window *fractions,
-                        const struct window *times, const struct steady_state *steady) {
-  set_window(object, &fractions[WINDOW_GPU], &times[WINDOW_GPU]);
+// The interval from the first GPU operation to the last goes directly into the open object. Each of
+// the others is a member of that object.
+static void write_intervals(struct json_writer *json, const struct window *fractions,
+                            const struct window *times, const struct steady_state *steady) {
+  write_interval(json, &fractions[WINDOW_GPU], &times[WINDOW_GPU]);
   for (enum window_kind kind = 0; kind < WINDOW_COUNT; kind++) {
     if (kind == WINDOW_GPU ||
-        !has(object, window_terms[kind].name, kind == WINDOW_PROCESS || steady->steps))
+        !json_null_unless(json, window_terms[kind].name, kind == WINDOW_PROCESS || steady->steps))
       continue;
-    json_object *window = object_in(object, window_terms[kind].name);
-    set_window(window, &fractions[kind], &times[kind]);
-    if (kind != WINDOW_STEADY) continue;
-    set(window, "start_ns", integer(steady->from_ns));
-    set(window, "steps", integer(steady->steps));
-    set(window, "step_ns", whole_number(own_ns(&fractions[kind]) / (double)steady->steps));
-    set(window, "launches_per_step", number(steady->launches_per_step));
+    json_begin_object(json, window_terms[kind].name);
+    write_interval(json, &fractions[kind], &times[kind]);
+    if (kind == WINDOW_STEADY) {
+      json_put(json, "start_ns", value_integer(steady->from_ns));
+      json_put(json, "steps", value_integer(steady->steps));
+      json_put(json, "step_ns", value_rounded(own_ns(&fractions[kind]) / (double)steady->steps));
+      json_put(json, "launches_per_step", value_real(steady->launches_per_step));
+    }
+    json_end_object(json);
   }
 }
 
-static void set_range(json_object *object, const struct range_total *range) {
-  set(object, "name", string(range->name));
-  set(object, "count", integer(range->count));
-  set(object, "open_ns", whole_number(range->open_ns));
-  set(object, "idle_ns", whole_number(range->idle_ns));
-  set(object, "launches", integer(range->launches));
-  set(object, "kernel_ns", whole_number(range->kernel_ns));
-  set(object, "copy_ns", whole_number(range->copy_ns));
+static void write_range(struct json_writer *json, const struct range_total *range) {
+  json_begin_object(json, NULL);
+  json_put(json, "name", value_text(range->name));
+  json_put(json, "count", value_integer(range->count));
+  json_put(json, "open_ns", value_rounded(range->open_ns));
+  json_put(json, "idle_ns", value_rounded(range->idle_ns));
+  json_put(json, "launches", value_integer(range->launches));
+  json_put(json, "kernel_ns", value_rounded(range->kernel_ns));
+  json_put(json, "copy_ns", value_rounded(range->copy_ns));
+  json_end_object(json);
 }
 
-static void set_balance(json_object *object, const struct results *results) {
+static void write_balance(struct json_writer *json, const struct results *results) {
+  json_begin_object(json, "balance");
   const struct balance *balance = &results->balance;
-  set(object, "imbalance", number(balance->imbalance));
-  set(object, "lost_ns", whole_number(balance->lost_ns));
-  set(object, "straggler",
-      integer(balance->straggler ? balance->straggler - balance->ranks.items : UNKNOWN));
-  json_object *list = array_in(object, "ranks");
+  json_put(json, "imbalance", value_real(balance->imbalance));
+  json_put(json, "lost_ns", value_rounded(balance->lost_ns));
+  json_put(json, "straggler",
+           value_integer(balance->straggler ? balance->straggler - balance->ranks.items : UNKNOWN));
+  json_begin_array(json, "ranks");
   for (const struct rank *rank = balance->ranks.items;
        rank < balance->ranks.items + balance->ranks.count; rank++) {
-    json_object *entry = object_in(list, NULL);
-    set(entry, "rank", integer(rank->number));
-    set(entry, "pid", integer(rank->pid));
-    set(entry, "device", integer(rank->device));
-    set(entry, "compute_ns", whole_number(rank->compute_ns));
-    set(entry, "communication_ns", whole_number(rank->communication_ns));
+    json_begin_object(json, NULL);
+    json_put(json, "rank", value_integer(rank->number));
+    json_put(json, "pid", value_integer(rank->pid));
+    json_put(json, "device", value_integer(rank->device));
+    json_put(json, "compute_ns", value_rounded(rank->compute_ns));
+    json_put(json, "communication_ns", value_rounded(rank->communication_ns));
+    json_end_object(json);
   }
+  json_end_array(json);
+  json_end_object(json);
 }
 
-static void set_copy(json_object *object, const struct copy_total *copy) {
-  set(object, "device", integer(copy->device));
-  set(object, "direction", string(direction_terms[copy->direction].name));
-  set(object, "from_memory", string(memory_names[copy->from_memory]));
-  set(object, "to_memory", string(memory_names[copy->to_memory]));
-  set(object, "count", integer(copy->count));
-  set(object, "bytes", whole_number(copy->bytes));
-  set(object, "total_ns", integer(copy->total_ns));
-  set(object, "gb_per_s", number(copy->gb_per_s));
+static void write_copy(struct json_writer *json, const struct copy_total *copy) {
+  json_begin_object(json, NULL);
+  json_put(json, "device", value_integer(copy->device));
+  json_put(json, "direction", value_text(direction_terms[copy->direction].name));
+  json_put(json, "from_memory", value_text(memory_names[copy->from_memory]));
+  json_put(json, "to_memory", value_text(memory_names[copy->to_memory]));
+  json_put(json, "count", value_integer(copy->count));
+  json_put(json, "bytes", value_rounded(copy->bytes));
+  json_put(json, "total_ns", value_integer(copy->total_ns));
+  json_put(json, "gb_per_s", value_real(copy->gb_per_s));
+  json_end_object(json);
 }
 
-static void set_finding(json_object *object, const struct finding *finding,
-                        const struct results *results) {
+static void write_finding(struct json_writer *json, const struct finding *finding,
+                          const struct results *results) {
+  json_begin_object(json, NULL);
   const struct kernel *kernel = finding->kernel;
-  set(object, "kind", string(finding->kind));
-  set(object, "kernel", string(kernel ? kernel->function->name : NULL));
-  set(object, "kernel_index", integer(kernel ? kernel - results->kernels.items : UNKNOWN));
-  set(object, "predicted_speedup", number(finding->speedup));
-  set(object, "window", string(window_terms[results->headline].name));
-  set(object, "up_to", boolean(finding->up_to));
-  set(object, "text", string(finding->text));
+  json_put(json, "kind", value_text(finding->kind));
+  json_put(json, "kernel", value_text(kernel ? kernel->function->name : NULL));
+  json_put(json, "kernel_index", value_integer(kernel ? kernel - results->kernels.items : UNKNOWN));
+  json_put(json, "predicted_speedup", value_real(finding->speedup));
+  json_put(json, "window", value_text(window_terms[results->headline].name));
+  json_put(json, "up_to", value_boolean(finding->up_to));
+  json_put(json, "text", value_text(finding->text));
+  json_end_object(json);
 }
 
-static void set_traced(json_object *object, const struct results *results) {
-  set(object, "windows", integer((int64_t)results->traced.stretches.count));
-  set(object, "ns", integer(results->traced.length_ns));
-  set(object, "run_ns", integer(results->run->end_ns));
-  set(object, "launches", integer(results->traced.launches));
-  set(object, "kernel_ns", integer(results->traced.kernel_ns));
+static void write_traced(struct json_writer *json, const struct results *results) {
+  json_begin_object(json, "traced");
+  json_put(json, "windows", value_integer((int64_t)results->traced.stretches.count));
+  json_put(json, "ns", value_integer(results->traced.length_ns));
+  json_put(json, "run_ns", value_integer(results->run->end_ns));
+  json_put(json, "launches", value_integer(results->traced.launches));
+  json_put(json, "kernel_ns", value_integer(results->traced.kernel_ns));
+  json_end_object(json);
 }
 
-static void set_summary(json_object *root, const struct results *results) {
-  set(root, "report_version", integer(REPORT_VERSION));
-  set(root, "complete", boolean(results->complete));
-  set(root, "range", string(results->range));
-  json_object *run = object_in(root, "run");
-  set(run, "title", string(results->run->title));
-  set(run, "program", string(results->run->program));
-  set(run, "arguments", string(results->run->arguments));
-  set(run, "mode", string(results->run->mode));
-  set(run, "exit_status", integer(results->run->exit_status));
-  set(run, "collector_version", string(results->run->collector_version));
-  json_object *totals = object_in(root, "totals");
-  set(totals, "launches", integer(results->launches));
-  set(totals, "kernel_ns", integer(results->kernel_ns));
-  set(totals, "busy_ns", integer(results->busy_ns));
-  set(totals, "span_ns", integer(results->span_ns));
-  if (has(totals, "error", results->traced.is_estimate)) {
-    json_object *error = object_in(totals, "error");
-    set(error, "launches", number(results->traced.launches_error));
-    set(error, "kernel_ns", number(results->traced.kernel_ns_error));
+static void write_summary(struct json_writer *json, const struct results *results) {
+  json_put(json, "report_version", value_integer(REPORT_VERSION));
+  json_put(json, "complete", value_boolean(results->complete));
+  json_put(json, "range", value_text(results->range));
+  json_begin_object(json, "run");
+  json_put(json, "title", value_text(results->run->title));
+  json_put(json, "program", value_text(results->run->program));
+  json_put(json, "arguments", value_text(results->run->arguments));
+  json_put(json, "mode", value_text(results->run->mode));
+  json_put(json, "exit_status", value_integer(results->run->exit_status));
+  json_put(json, "collector_version", value_text(results->run->collector_version));
+  json_end_object(json);
+  json_begin_object(json, "totals");
+  json_put(json, "launches", value_integer(results->launches));
+  json_put(json, "kernel_ns", value_integer(results->kernel_ns));
+  json_put(json, "busy_ns", value_integer(results->busy_ns));
+  json_put(json, "span_ns", value_integer(results->span_ns));
+  if (json_null_unless(json, "error", results->traced.is_estimate)) {
+    json_begin_object(json, "error");
+    json_put(json, "launches", value_real(results->traced.launches_error));
+    json_put(json, "kernel_ns", value_real(results->traced.kernel_ns_error));
+    json_end_object(json);
   }
-  set(totals, "underfilled_ns", integer(results->budget_ns[BUDGET_UNDERFILLED]));
-  set(totals, "paused_ns", integer(results->paused_ns));
-  if (has(root, "traced", results->traced.stretches.count))
-    set_traced(object_in(root, "traced"), results);
-  json_object *coverage = object_in(root, "coverage");
-  set(coverage, "sampled", number(results->sampled_share));
-  set(coverage, "exact", number(results->exact_share));
-  set(coverage, "stalls", number(results->stalls_share));
-  set(coverage, "counter_samples", integer(results->sample_count));
-  json_object *program = object_in(root, "program");
-  set_windows(program, results->job, results->summed, &results->steady);
-  set(program, "tracing_ns", whole_number(results->tracing_ns));
-  if (has(root, "balance", results->balance.ranks.count))
-    set_balance(object_in(root, "balance"), results);
-  set(root, "nothing_to_fix", boolean(results->nothing_to_fix));
+  json_put(json, "underfilled_ns", value_integer(results->budget_ns[BUDGET_UNDERFILLED]));
+  json_put(json, "paused_ns", value_integer(results->paused_ns));
+  json_end_object(json);
+  if (json_null_unless(json, "traced", results->traced.stretches.count))
+    write_traced(json, results);
+  json_begin_object(json, "coverage");
+  json_put(json, "sampled", value_real(results->sampled_share));
+  json_put(json, "exact", value_real(results->exact_share));
+  json_put(json, "stalls", value_real(results->stalls_share));
+  json_put(json, "counter_samples", value_integer(results->sample_count));
+  json_end_object(json);
+  json_begin_object(json, "program");
+  write_intervals(json, results->job, results->summed, &results->steady);
+  json_put(json, "tracing_ns", value_rounded(results->tracing_ns));
+  json_end_object(json);
+  if (json_null_unless(json, "balance", results->balance.ranks.count)) write_balance(json, results);
+  json_put(json, "nothing_to_fix", value_boolean(results->nothing_to_fix));
 }
 
-// One at a time, since as objects they would take ten times the memory of all else.
-static bool print_kernels(FILE *out, const struct results *results) {
-  fputs(",\n  \"kernels\": [", out);
-  for (size_t i = 0; i < results->kernels.count; i++) {
-    json_object *kernel = new_document();
-    json_kernel_set(kernel, &results->kernels.items[i]);
-    fputs(i ? ",\n    " : "\n    ", out);
-    if (!document_print(out, kernel, JSON_C_TO_STRING_PLAIN, 0)) return false;
-  }
-  fputs("\n  ]\n}\n", out);
-  return true;
+static void write_device(struct json_writer *json, const struct results *results, size_t id) {
+  const struct device_result *device = &results->devices.items[id];
+  const struct layout *layout = &table_layouts[TABLE_DEVICES];
+  json_begin_object(json, NULL);
+  json_put(json, "id", value_integer((int64_t)id));
+  for (size_t i = 0; i < layout->column_count; i++)
+    json_put(json, layout->columns[i].name, value_of_column(&layout->columns[i], device->device));
+  json_put(json, "peak_dram_gb_per_s", value_real(device->peak_dram_gb_per_s));
+  write_intervals(json, device->windows, device->windows, &results->steady);
+  json_end_object(json);
 }
 
-bool json_report(FILE *out, const struct results *results) {
-  json_object *root = new_document();
-  set_summary(root, results);
-  json_object *list = array_in(root, "devices");
-  for (size_t i = 0; i < results->devices.count; i++) {
-    const struct device_result *device = &results->devices.items[i];
-    json_object *entry = object_in(list, NULL);
-    set(entry, "id", integer((int64_t)i));
-    set_columns(entry, TABLE_DEVICES, device->device);
-    set(entry, "peak_dram_gb_per_s", number(device->peak_dram_gb_per_s));
-    set_windows(entry, device->windows, device->windows, &results->steady);
-  }
-  list = array_in(root, "copies");
-  for (size_t i = 0; i < results->copies.count; i++)
-    set_copy(object_in(list, NULL), &results->copies.items[i]);
-  list = array_in(root, "ranges");
-  for (size_t i = 0; i < results->ranges.count; i++)
-    set_range(object_in(list, NULL), &results->ranges.items[i]);
-  list = array_in(root, "findings");
+void json_report(FILE *out, const struct results *results) {
+  struct json_writer *json = &(struct json_writer){out};
+  json_begin_object(json, NULL);
+  write_summary(json, results);
+  json_begin_array(json, "devices");
+  for (size_t i = 0; i < results->devices.count; i++) write_device(json, results, i);
+  json_end_array(json);
+  json_begin_array(json, "copies");
+  for (size_t i = 0; i < results->copies.count; i++) write_copy(json, &results->copies.items[i]);
+  json_end_array(json);
+  json_begin_array(json, "ranges");
+  for (size_t i = 0; i < results->ranges.count; i++) write_range(json, &results->ranges.items[i]);
+  json_end_array(json);
+  json_begin_array(json, "findings");
   for (size_t i = 0; i < results->findings.count; i++)
-    set_finding(object_in(list, NULL), &results->findings.items[i], results);
-  list = array_in(root, "notes");
-  for (size_t i = 0; i < results->notes.count; i++) append(list, string(results->notes.items[i]));
-  return document_print(out, root, JSON_C_TO_STRING_PRETTY, strlen("\n}")) &&
-         print_kernels(out, results);
+    write_finding(json, &results->findings.items[i], results);
+  json_end_array(json);
+  json_begin_array(json, "notes");
+  for (size_t i = 0; i < results->notes.count; i++)
+    json_put(json, NULL, value_text(results->notes.items[i]));
+  json_end_array(json);
+  json_begin_array(json, "kernels");
+  for (size_t i = 0; i < results->kernels.count; i++)
+    json_kernel_write(json, &results->kernels.items[i]);
+  json_end_array(json);
+  json_end_object(json);
 }

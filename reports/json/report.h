@@ -1,4 +1,4 @@
-// Renders results as JSON. docs/json.md describes the fields.
+// Renders results as JSON. The manual's JSON reference describes the fields.
 #ifndef REPORTS_JSON_REPORT_H
 #define REPORTS_JSON_REPORT_H
 
@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-// False when memory runs out.
-bool json_report(FILE *out, const struct results *results);
+// Only writing can fail, and the caller finds that with ferror.
+void json_report(FILE *out, const struct results *results);
 
 #endif

@@ -1,99 +1,109 @@
-// Once memory has run out, containers are NULL, and what is put in them is dropped.
+// The streaming JSON writer: separators, indentation and string escapes.
 #include "reports/json/writer.h"
 
-#include "schema/base/error.h"
-#include "schema/base/escape.h"
+#include <inttypes.h>
+#include <string.h>
+#include <wchar.h>
 
-#include <math.h>
-#include <stdlib.h>
+enum { INDENT = 2, LAST_CODE_POINT = 0x10ffff };
 
-static bool out_of_memory;
-
-static json_object *checked(json_object *value) {
-  out_of_memory |= !value;
-  return value;
+static bool is_plain_ascii(char byte) {
+  return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
-json_object *new_document(void) {
-  out_of_memory = false;
-  return checked(json_object_new_object());
+// Writes the character that `text` starts with, and returns how many bytes it took.
+static size_t quote_character(FILE *out, const char *text) {
+  static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+  const char *found = strchr(special, *text);
+  wchar_t character = 0;
+  size_t left = strnlen(text, 4), size = mbrtowc(&character, text, left, &(mbstate_t){0});
+  if (size > left || character > LAST_CODE_POINT) {
+    fprintf(out, "\\\\x%02x", (unsigned char)*text);
+    return 1;
+  }
+  if (found)
+    fprintf(out, "\\%c", letters[found - special]);
+  else if (character < ' ')
+    fprintf(out, "\\u%04x", (unsigned)character);
+  else
+    fwrite(text, 1, size, out);
+  return size;
 }
 
-bool document_is_whole(void) { return !out_of_memory; }
-
-json_object *integer(int64_t value) {
-  return value == UNKNOWN ? NULL : checked(json_object_new_int64(value));
-}
-json_object *boolean(bool value) { return checked(json_object_new_boolean(value)); }
-
-static json_object *formatted(double value, bool whole) {
-  char digits[400];
-  snprintf(digits, sizeof digits, whole ? "%.0f" : "%.6g", value);
-  return isfinite(value) ? checked(json_object_new_double_s(value, digits)) : NULL;
-}
-
-json_object *number(double value) { return formatted(value, false); }
-
-json_object *whole_number(double value) { return formatted(value, true); }
-
-json_object *string(const char *text) {
-  if (!text) return NULL;
-  char *clean = escape_copy(text, true);
-  json_object *value = checked(clean ? json_object_new_string(clean) : NULL);
-  free(clean);
-  return value;
+void json_quote(FILE *out, const char *text) {
+  fputc('"', out);
+  while (*text) {
+    size_t plain = 0;
+    while (is_plain_ascii(text[plain])) plain++;
+    fwrite(text, 1, plain, out);
+    text += plain;
+    if (*text) text += quote_character(out, text);
+  }
+  fputc('"', out);
 }
 
-void set(json_object *object, const char *key, json_object *value) {
-  if (object && !json_object_object_add_ex(object, key, value, JSON_C_OBJECT_ADD_CONSTANT_KEY))
-    return;
-  out_of_memory = true;
-  json_object_put(value);
+// Writes the white space that goes before a member or a closing bracket.
+static void write_break(const struct json_writer *json) {
+  if (json->one_line_depth)
+    fputc(' ', json->out);
+  else
+    fprintf(json->out, "\n%*s", INDENT * json->depth, "");
 }
 
-void set_columns(json_object *object, enum table table, const void *row) {
-  const struct layout *layout = &table_layouts[table];
-  for (const struct column *column = layout->columns;
-       column < layout->columns + layout->column_count; column++)
-    set(object, column->name,
-        column->type == COLUMN_TEXT ? string(column_text(column, row))
-                                    : integer(column_integer(column, row)));
+static void begin_member(struct json_writer *json, const char *key) {
+  if (json->needs_comma) fputc(',', json->out);
+  if (json->depth) write_break(json);
+  if (key) fprintf(json->out, "\"%s\": ", key);
+  json->needs_comma = true;
 }
 
-bool has(json_object *object, const char *key, bool known) {
-  if (!known) set(object, key, NULL);
+void json_put(struct json_writer *json, const char *key, struct value value) {
+  char digits[VALUE_DIGITS_BYTES];
+  begin_member(json, key);
+  switch (value.type) {
+  case VALUE_NULL: fputs("null", json->out); break;
+  case VALUE_BOOLEAN: fputs(value.integer ? "true" : "false", json->out); break;
+  case VALUE_INTEGER: fprintf(json->out, "%" PRId64, value.integer); break;
+  case VALUE_REAL:
+  case VALUE_ROUNDED: fputs(value_digits(value, digits), json->out); break;
+  case VALUE_TEXT: json_quote(json->out, value.text); break;
+  }
+}
+
+bool json_null_unless(struct json_writer *json, const char *key, bool known) {
+  if (!known) json_put(json, key, value_null());
   return known;
 }
 
-void append(json_object *array, json_object *value) {
-  if (array && !json_object_array_add(array, value)) return;
-  out_of_memory = true;
-  json_object_put(value);
+static void begin_container(struct json_writer *json, const char *key, char bracket) {
+  begin_member(json, key);
+  fputc(bracket, json->out);
+  json->depth++;
+  json->needs_comma = false;
 }
 
-static json_object *nest(json_object *parent, const char *key, json_object *child) {
-  if (key)
-    set(parent, key, checked(child));
-  else
-    append(parent, checked(child));
-  return out_of_memory ? NULL : child;
+static void end_container(struct json_writer *json, char bracket) {
+  json->depth--;
+  write_break(json);
+  fputc(bracket, json->out);
+  if (json->depth < json->one_line_depth) json->one_line_depth = 0;
+  json->needs_comma = true;
+  if (!json->depth) fputc('\n', json->out);
 }
 
-json_object *object_in(json_object *parent, const char *key) {
-  return nest(parent, key, json_object_new_object());
-}
-json_object *array_in(json_object *parent, const char *key) {
-  return nest(parent, key, json_object_new_array_ext(3));
+void json_begin_object(struct json_writer *json, const char *key) {
+  begin_container(json, key, '{');
 }
 
-bool document_print(FILE *out, json_object *document, int style, size_t cut) {
-  size_t length = 0;
-  style |= JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-  const char *text = NULL;
-  if (!out_of_memory &&
-      !ENOUGH_MEMORY_FOR(text = json_object_to_json_string_length(document, style, &length)))
-    text = NULL;
-  if (text) fwrite(text, 1, length - cut, out);
-  json_object_put(document);
-  return text;
+void json_begin_one_line_object(struct json_writer *json, const char *key) {
+  begin_container(json, key, '{');
+  if (!json->one_line_depth) json->one_line_depth = json->depth;
 }
+
+void json_end_object(struct json_writer *json) { end_container(json, '}'); }
+
+void json_begin_array(struct json_writer *json, const char *key) {
+  begin_container(json, key, '[');
+}
+
+void json_end_array(struct json_writer *json) { end_container(json, ']'); }

@@ -1,34 +1,37 @@
-// Builds json-c documents, to which a NULL object is null. So what is not known becomes null, and a
-// failed allocation, which would pass for that, is remembered.
+// Writes JSON to a stream as it is produced. It allocates nothing, so a document is never cut short
+// by a lack of memory. Write errors are left on the stream, for the caller to find with ferror.
 #ifndef REPORTS_JSON_WRITER_H
 #define REPORTS_JSON_WRITER_H
 
-#include "schema/tables.h"
+#include "reports/value.h"
 
-#include <json-c/json.h>
-#include <stdbool.h>
 #include <stdio.h>
 
-json_object *new_document(void);
-bool document_is_whole(void);
-// Frees it. The last `cut` bytes of its text are left out. False unless it was whole.
-bool document_print(FILE *out, json_object *document, int style, size_t cut);
+// Set `out` and leave the rest zero. The document is the first container that is begun, and a
+// newline follows its end.
+struct json_writer {
+  FILE *out;
+  int depth;          // how many containers are open
+  int one_line_depth; // the depth of the open one-line object, or 0 if there is none
+  bool needs_comma;   // the innermost container already has a member
+};
 
-json_object *integer(int64_t value);
-json_object *boolean(bool value);
-json_object *number(double value);
-json_object *whole_number(double value);
-json_object *string(const char *text);
+// In every function, `key` names the new member of an object, and must need no escapes. It is NULL
+// for an element of an array and for the document itself.
+void json_put(struct json_writer *json, const char *key, struct value value);
 
-// `key` must outlive the object.
-void set(json_object *object, const char *key, json_object *value);
-// One for each column of a table's row.
-void set_columns(json_object *object, enum table table, const void *row);
-// Sets the key to null unless `known`, and returns that.
-bool has(json_object *object, const char *key, bool known);
-void append(json_object *array, json_object *value);
-// These add an empty container, to an array if `key` is NULL, and return it.
-json_object *object_in(json_object *parent, const char *key);
-json_object *array_in(json_object *parent, const char *key);
+// Returns `known`. If that is false it writes null, and otherwise the caller writes the member.
+bool json_null_unless(struct json_writer *json, const char *key, bool known);
+
+// Each member goes on an indented line of its own, except anywhere inside a one-line object.
+void json_begin_object(struct json_writer *json, const char *key);
+void json_begin_one_line_object(struct json_writer *json, const char *key);
+void json_end_object(struct json_writer *json);
+void json_begin_array(struct json_writer *json, const char *key);
+void json_end_array(struct json_writer *json);
+
+// Writes `text` as a JSON string, with its quotes. JSON must be UTF-8, so a byte that is not part
+// of a valid character becomes the four characters \xNN, as it does in every other output.
+void json_quote(FILE *out, const char *text);
 
 #endif

@@ -1,5 +1,5 @@
 // What changed and why comes first, so that a reviewer can stop after three lines.
-#include "reports/diff.h"
+#include "reports/markdown/diff.h"
 
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
@@ -212,6 +212,6 @@ static void render(FILE *out, void *context, size_t rows) {
           new->devices.count > 1 ? " Times are those of the mean GPU." : "");
 }
 
-bool diff_markdown(FILE *out, const struct comparison *comparison, size_t top) {
+bool markdown_diff(FILE *out, const struct comparison *comparison, size_t top) {
   return layout_print(out, render, &comparison, top);
 }

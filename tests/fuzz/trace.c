@@ -3,9 +3,9 @@
 #include "analyzer/compare/compare.h"
 #include "analyzer/timeline/excerpt.h"
 #include "reports/charts/charts.h"
-#include "reports/diff.h"
 #include "reports/export/perfetto.h"
 #include "reports/json/report.h"
+#include "reports/markdown/diff.h"
 #include "reports/markdown/report.h"
 #include "schema/base/escape.h"
 #include "tests/fuzz/fuzz.h"
@@ -25,7 +25,7 @@ static void render(FILE *out, struct subject *subject) {
   json_report(out, results);
   perfetto_write(out, &(struct source){subject->reader, results}, &error);
   if (!compare(results, results, 0, &comparison) || comparison.gate.outcome == GATE_FAILED) abort();
-  diff_markdown(out, &comparison, 20);
+  markdown_diff(out, &comparison, 20);
   compare_free(&comparison);
   page_free(&page);
   free(excerpt.operations.items);
