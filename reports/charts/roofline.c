@@ -3,7 +3,7 @@
 #include "reports/charts/charts.h"
 
 #include "reports/charts/svg.h"
-#include "reports/markdown/escape.h"
+#include "reports/format.h"
 
 enum {
   LEFT = 70,
@@ -100,7 +100,7 @@ static void draw_list(FILE *out, const struct page *page, const size_t *rows, si
     svg_text(out, at.x, at.y + 4, "on", "%zu", rows[i] + 1);
     svg_name(out, at.x + 16, at.y + 4, kernel->function->short_name, NAME_BYTES);
     svg_text(out, SVG_WIDTH - SVG_MARGIN, at.y + 4, "end", "%s",
-             figure_percent(kernel->roofline.share_of_roof).text);
+             format_percent(kernel->roofline.share_of_roof).text);
     budgets[kernel->verdict.budget] = true;
   }
   struct legend legend = {LIST, LIST, BOTTOM + 24};

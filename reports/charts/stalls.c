@@ -2,7 +2,6 @@
 #include "reports/charts/charts.h"
 
 #include "reports/charts/svg.h"
-#include "reports/markdown/escape.h"
 
 #include <string.h>
 

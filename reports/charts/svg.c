@@ -47,13 +47,13 @@ void svg_text(FILE *out, double x, double y, const char *classes, const char *fo
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
   open_text(out, x, y, classes);
-  markup_html(out, text, sizeof text);
+  markdown_escape_html(out, text, sizeof text);
   fputs("</text>\n", out);
 }
 
 void svg_name(FILE *out, double x, double y, const char *text, size_t most) {
   open_text(out, x, y, "code");
-  markup_html(out, text, most);
+  markdown_escape_html(out, text, most);
   fputs("</text>\n", out);
 }
 

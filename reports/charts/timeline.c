@@ -2,7 +2,7 @@
 #include "reports/charts/charts.h"
 
 #include "reports/charts/svg.h"
-#include "reports/markdown/escape.h"
+#include "reports/format.h"
 
 #include <inttypes.h>
 
@@ -47,7 +47,7 @@ static void draw_axis(FILE *out, const struct span *span, double bottom) {
   for (int i = 0; i * tick_ns <= length_ns; i++) {
     double x = place(span, (double)span->start_ns + i * tick_ns);
     svg_rule(out, x, SVG_TOP, x, bottom);
-    svg_text(out, x, bottom + 16, "faint middle", "%s", figure_time(i * tick_ns).text);
+    svg_text(out, x, bottom + 16, "faint middle", "%s", format_duration(i * tick_ns).text);
   }
 }
 

@@ -1,33 +1,37 @@
-// What changed and why comes first, so that a reviewer can stop after three lines.
+// Prints the Markdown of a diff. What changed and why comes first, so that a reviewer can stop
+// reading after three lines.
 #include "reports/markdown/diff.h"
 
+#include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/fit.h"
 #include "reports/markdown/table.h"
 
 enum { NAMED_FAILURES = 5 };
-#define NOTABLE_POINTS 0.05
+// A share that moves by five points, or a count that moves by 5%, is worth a mention.
+#define NOTABLE_CHANGE 0.05
 
 static const char *unit_of(const struct comparison *comparison) {
   return is_per_step(comparison) ? "a step" : "the run";
 }
 
 static void print_name(FILE *out, const struct function_change *change, bool in_table) {
-  markup_code(out, change->function->short_name, SHORT_NAME_BYTES, in_table);
+  markdown_escape_code(out, change->function->short_name, SHORT_NAME_BYTES, in_table);
 }
 
 static void print_time(FILE *out, const struct comparison *comparison) {
   const struct difference *time = &comparison->time;
   fprintf(out, "%s takes **%s**, against %s: ",
           is_per_step(comparison) ? "A step" : "From the first GPU operation to the last, the run",
-          figure_time(time->ns[NEW]).text, figure_time(time->ns[BASE]).text);
+          format_duration(time->ns[NEW]).text, format_duration(time->ns[BASE]).text);
   if (is_real(time))
-    fprintf(out, "**%s %s**, where noise is ", figure_percent(fabs(growth(time))).text,
+    fprintf(out, "**%s %s**, where noise is ", format_percent(fabs(growth(time))).text,
             change_ns(time) > 0 ? "longer" : "shorter");
   else
     fprintf(out, "**no real change**, since %s is within noise of ",
-            figure_growth(growth(time)).text);
-  fprintf(out, "±%s.\n", figure_percent(time->noise_ns / time->ns[BASE]).text);
+            format_growth(growth(time)).text);
+  fprintf(out, "±%s.\n", format_percent(time->noise_ns / time->ns[BASE]).text);
 }
 
 static void print_cause(FILE *out, const struct comparison *comparison) {
@@ -48,14 +52,14 @@ static void print_cause(FILE *out, const struct comparison *comparison) {
             : most == PART_KERNELS ? "time in kernels"
             : most == PART_COPIES  ? "time in copies"
                                    : "time in communication",
-            figure_change(waits ? idle_change_ns : new[most] - base[most]).text);
+            format_change(waits ? idle_change_ns : new[most] - base[most]).text);
   for (size_t i = 0; i < comparison->functions.count; i++) {
     const struct function_change *change = &comparison->functions.items[i];
     if (!is_real(&change->time)) continue;
     fprintf(out, "All kernels together changed by %s, and most of all ",
-            figure_change(change_ns(&comparison->kernel_time)).text);
+            format_change(change_ns(&comparison->kernel_time)).text);
     print_name(out, change, false);
-    fprintf(out, " (%s).\n", figure_change(change_ns(&change->time)).text);
+    fprintf(out, " (%s).\n", format_change(change_ns(&change->time)).text);
     return;
   }
   fputs("No kernel changed by more than its noise.\n", out);
@@ -72,116 +76,147 @@ static void print_gate(FILE *out, const struct comparison *comparison) {
   fputs("failed:**\n\n", out);
   if (gate->whole_fails)
     fprintf(out, "- The time of %s: %s\n", unit_of(comparison),
-            figure_growth(growth(&comparison->time)).text);
+            format_growth(growth(&comparison->time)).text);
   for (size_t i = 0, named = 0; i < comparison->functions.count && named < NAMED_FAILURES; i++) {
     const struct function_change *change = &comparison->functions.items[i];
     if (!change->fails) continue;
     fputs("- ", out), print_name(out, change, false), named++;
     fprintf(out, ": %s\n",
-            change->heaviest[BASE] ? figure_growth(growth(&change->time)).text : "new");
+            change->heaviest[BASE] ? format_growth(growth(&change->time)).text : "new");
   }
+}
+
+static void add_times(struct markdown_table *table, const char *label, double base_ns,
+                      double new_ns) {
+  markdown_table_add(table, "%s", label);
+  markdown_table_add(table, "%s", format_duration(base_ns).text);
+  markdown_table_add(table, "%s", format_duration(new_ns).text);
+  markdown_table_add(table, "%s", format_change(new_ns - base_ns).text);
+  markdown_table_end_row(table);
 }
 
 static void print_parts(FILE *out, const struct comparison *comparison) {
   const struct run_side *base = &comparison->sides[BASE], *new = &comparison->sides[NEW];
-  fprintf(out, "\n## Where the time went\n\n| In %s | Base | New | Change |\n|---|--:|--:|--:|\n",
-          unit_of(comparison));
+  const struct markdown_table_column columns[] = {
+      {is_per_step(comparison) ? "In a step" : "In the run", MARKDOWN_TABLE_LEFT},
+      {"Base", MARKDOWN_TABLE_RIGHT},
+      {"New", MARKDOWN_TABLE_RIGHT},
+      {"Change", MARKDOWN_TABLE_RIGHT},
+  };
+  struct markdown_table table;
+  if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
   for (const enum part *part = part_order; part < part_order + COUNT_OF(part_order); part++)
     if (base->parts_ns[*part] + new->parts_ns[*part] > 0)
-      fprintf(out, "| %s | %s | %s | %s |\n", part_terms[*part].words,
-              figure_time(base->parts_ns[*part]).text, figure_time(new->parts_ns[*part]).text,
-              figure_change(new->parts_ns[*part] - base->parts_ns[*part]).text);
-  fprintf(out, "| **All** | %s | %s | %s |\n| **Serial fraction** | %s | %s | |\n",
-          figure_time(comparison->time.ns[BASE]).text, figure_time(comparison->time.ns[NEW]).text,
-          figure_change(change_ns(&comparison->time)).text,
-          figure_percent(base->serial_fraction).text, figure_percent(new->serial_fraction).text);
+      add_times(&table, part_terms[*part].words, base->parts_ns[*part], new->parts_ns[*part]);
+  add_times(&table, "**All**", comparison->time.ns[BASE], comparison->time.ns[NEW]);
+  markdown_table_add(&table, "**Serial fraction**");
+  markdown_table_add(&table, "%s", format_percent(base->serial_fraction).text);
+  markdown_table_add(&table, "%s", format_percent(new->serial_fraction).text);
+  markdown_table_end_row(&table);
+  fputs("\n## Where the time went\n\n", out);
+  markdown_table_print(&table, out);
 }
 
-// Each of these prints to `out` unless that is NULL, and counts what it would print in `*said`.
-static void say_shift(FILE *out, int *said, const char *what, const char *from, const char *to) {
-  if (out) fprintf(out, "%s%s %s → %s", *said ? "; " : "", what, from, to);
-  ++*said;
+// These three describe what changed in a function besides its time. With a NULL `out` they only
+// count the changes, which decides whether a function whose time is within noise gets a row.
+static void describe_change(FILE *out, int *count, const char *what, const char *from,
+                            const char *to) {
+  if (out) fprintf(out, "%s%s %s → %s", *count ? "; " : "", what, from, to);
+  ++*count;
 }
 
-static void say_points(FILE *out, int *said, const char *what, double from, double to) {
-  if (fabs(to - from) >= NOTABLE_POINTS)
-    say_shift(out, said, what, figure_percent(from).text, figure_percent(to).text);
+static void describe_share(FILE *out, int *count, const char *what, double from, double to) {
+  if (fabs(to - from) >= NOTABLE_CHANGE)
+    describe_change(out, count, what, format_percent(from).text, format_percent(to).text);
 }
 
-static int say_traits(FILE *out, const struct function_change *change) {
+static int describe_other_changes(FILE *out, const struct function_change *change) {
   const struct kernel *base = change->heaviest[BASE], *new = change->heaviest[NEW];
-  int said = 0;
-  if (fabs(change->launches[NEW] / change->launches[BASE] - 1) >= NOTABLE_POINTS)
-    say_shift(out, &said, "launches", figure_mean(change->launches[BASE]).text,
-              figure_mean(change->launches[NEW]).text);
+  int count = 0;
+  if (fabs(change->launches[NEW] / change->launches[BASE] - 1) >= NOTABLE_CHANGE)
+    describe_change(out, &count, "launches", format_mean(change->launches[BASE]).text,
+                    format_mean(change->launches[NEW]).text);
+  // A verdict that flips between the two sides of a near tie is not a real change.
   enum budget from = base->verdict.budget, to = new->verdict.budget;
   if (from && to && from != to && base->verdict.rival != to && new->verdict.rival != from)
-    say_shift(out, &said, "limit", budget_terms[from].name, budget_terms[to].name);
+    describe_change(out, &count, "limit", budget_terms[from].name, budget_terms[to].name);
   if (isnan(base->occupancy.achieved + new->occupancy.achieved))
-    say_points(out, &said, "occupancy", base->occupancy.theoretical, new->occupancy.theoretical);
+    describe_share(out, &count, "occupancy", base->occupancy.theoretical,
+                   new->occupancy.theoretical);
   else
-    say_points(out, &said, "occupancy", base->occupancy.achieved, new->occupancy.achieved);
+    describe_share(out, &count, "occupancy", base->occupancy.achieved, new->occupancy.achieved);
+  // A measured serial fraction cannot be compared with an estimated one.
   if (isnan(base->sm_active) == isnan(new->sm_active))
-    say_points(out, &said, "serial", base->serial_fraction, new->serial_fraction);
-  return said;
+    describe_share(out, &count, "serial", base->serial_fraction, new->serial_fraction);
+  return count;
 }
 
-static void print_function(FILE *out, const struct function_change *change, bool with_share) {
-  fputs("| ", out);
-  print_name(out, change, true);
+// A function's share of the whole change means something only if that change is more than noise.
+static void add_function(struct markdown_table *table, const struct function_change *change,
+                         bool with_share) {
+  print_name(markdown_table_cell(table, true), change, true);
   for (enum side side = 0; side < SIDE_COUNT; side++)
-    fprintf(out, " | %s", change->heaviest[side] ? figure_time(change->time.ns[side]).text : "–");
+    markdown_table_add(table, "%s",
+                       change->heaviest[side] ? format_duration(change->time.ns[side]).text
+                                              : FORMAT_UNKNOWN);
   if (is_on_both_sides(change))
-    fprintf(out, " | %s%s | ", figure_growth(growth(&change->time)).text,
-            is_real(&change->time) ? "" : " (noise)");
+    markdown_table_add(table, "%s%s", format_growth(growth(&change->time)).text,
+                       is_real(&change->time) ? "" : " (noise)");
   else
-    fputs(change->heaviest[NEW] ? " | new | " : " | gone | ", out);
-  if (with_share)
-    fprintf(out, "%s%s | ", change->share <= -0.0005 ? "−" : "",
-            figure_percent(fabs(change->share)).text);
-  if (is_on_both_sides(change)) say_traits(out, change);
-  fputs(" |\n", out);
+    markdown_table_add(table, "%s", change->heaviest[NEW] ? "new" : "gone");
+  fprintf(markdown_table_cell(table, with_share), "%s%s", change->share <= -0.0005 ? "−" : "",
+          format_percent(fabs(change->share)).text);
+  if (is_on_both_sides(change)) describe_other_changes(markdown_table_cell(table, true), change);
+  markdown_table_end_row(table);
 }
 
 static void print_functions(FILE *out, const struct comparison *comparison, size_t rows) {
-  bool with_share = is_real(&comparison->time);
+  static const struct markdown_table_column columns[] = {
+      {"Kernel", MARKDOWN_TABLE_LEFT},
+      {"Base", MARKDOWN_TABLE_RIGHT},
+      {"New", MARKDOWN_TABLE_RIGHT},
+      {"Change", MARKDOWN_TABLE_RIGHT},
+      {"Share of the change", MARKDOWN_TABLE_RIGHT | MARKDOWN_TABLE_OPTIONAL},
+      {"What else changed", MARKDOWN_TABLE_LEFT},
+  };
+  struct markdown_table table;
+  if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
   size_t changed = 0;
-  double folded_ns = 0;
-  fputs("\n## Kernels\n\n", out);
+  double unlisted_ns = 0;
   for (size_t i = 0; i < comparison->functions.count; i++) {
     const struct function_change *change = &comparison->functions.items[i];
-    if (is_on_both_sides(change) && !is_real(&change->time) && !say_traits(NULL, change)) continue;
-    if (!changed && rows)
-      fprintf(out,
-              "| Kernel | Base | New | Change |%s What else changed |\n|---|--:|--:|--:|%s---|\n",
-              with_share ? " Share of the change |" : "", with_share ? "--:|" : "");
+    if (is_on_both_sides(change) && !is_real(&change->time) &&
+        !describe_other_changes(NULL, change))
+      continue;
     if (changed++ < rows)
-      print_function(out, change, with_share);
+      add_function(&table, change, is_real(&comparison->time));
     else
-      folded_ns += change_ns(&change->time);
+      unlisted_ns += change_ns(&change->time);
   }
+  fputs("\n## Kernels\n\n", out);
+  markdown_table_print(&table, out);
   if (changed)
     fprintf(out, "\nTimes are each function's in %s, over all its launches. ", unit_of(comparison));
   if (changed > rows)
     fprintf(out, "%s more changed, by %s together, and are in the JSON. ",
-            figure_count((double)(changed - rows)).text, figure_change(folded_ns).text);
+            format_count((double)(changed - rows)).text, format_change(unlisted_ns).text);
   fprintf(out, "%s of %s functions did not change by more than their noise.\n",
-          figure_count((double)(comparison->functions.count - changed)).text,
-          figure_count((double)comparison->functions.count).text);
+          format_count((double)(comparison->functions.count - changed)).text,
+          format_count((double)comparison->functions.count).text);
 }
 
 static void print_run(FILE *out, const char *name, const struct run_side *side, bool per_step) {
   const struct results *results = side->results;
   fprintf(out, "- %s: ", name);
-  markup_code(out, results->run->title ?: results->run->program, LABEL_BYTES, false);
-  fprintf(out, ", %s launches", figure_count((double)results->launches).text);
-  if (per_step) fprintf(out, ", %s steps", figure_count(side->steps).text);
+  markdown_escape_code(out, results->run->title ?: results->run->program, LABEL_BYTES, false);
+  fprintf(out, ", %s launches", format_count((double)results->launches).text);
+  if (per_step) fprintf(out, ", %s steps", format_count(side->steps).text);
   if (results->devices.count) {
     fprintf(out, ", on %zu × ", results->devices.count);
-    markup_text(out, results->devices.items->device->name ?: "unknown GPU", LABEL_BYTES);
+    markdown_escape_text(out, results->devices.items->device->name ?: "unknown GPU", LABEL_BYTES);
   }
   fputs(", in mode ", out);
-  markup_text(out, results->run->mode ?: "unknown", LABEL_BYTES);
+  markdown_escape_text(out, results->run->mode ?: "unknown", LABEL_BYTES);
   fputs(".\n", out);
 }
 
@@ -189,7 +224,8 @@ static void render(FILE *out, void *context, size_t rows) {
   const struct comparison *comparison = *(const struct comparison **)context;
   const struct results *new = comparison->sides[NEW].results;
   bool has_times = comparison->time.ns[BASE] > 0 && comparison->time.ns[NEW] > 0;
-  markup_heading(out, "GPU performance diff", new->run->title ?: new->run->program, new->range);
+  markdown_escape_title(out, "GPU performance diff", new->run->title ?: new->run->program,
+                        new->range);
   if (has_times) {
     print_time(out, comparison);
     print_cause(out, comparison);
@@ -213,5 +249,5 @@ static void render(FILE *out, void *context, size_t rows) {
 }
 
 bool markdown_diff(FILE *out, const struct comparison *comparison, size_t top) {
-  return layout_print(out, render, &comparison, top);
+  return markdown_fit_print(out, render, &comparison, top);
 }

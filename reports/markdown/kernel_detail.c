@@ -1,6 +1,7 @@
 // One bullet for each kind of evidence.
 #include "reports/markdown/kernel_detail.h"
 
+#include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 
@@ -10,7 +11,7 @@
 enum { FULL_NAME_BYTES = 700, FILE_BYTES = 80, MAX_STALLS = 5, MAX_LINES = 3 };
 #define WORTH_SHOWING 0.02
 
-void kernel_detail_shape(FILE *out, int64_t x, int64_t y, int64_t z) {
+void kernel_detail_dimensions(FILE *out, int64_t x, int64_t y, int64_t z) {
   fprintf(out, "%" PRId64, x);
   if (y != 1 || z != 1) fprintf(out, "×%" PRId64, y);
   if (z != 1) fprintf(out, "×%" PRId64, z);
@@ -20,7 +21,7 @@ void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
   fputs(budget_terms[verdict->budget].name, out);
   if (verdict->resource && verdict->resource->budget == verdict->budget)
     fprintf(out, ": %s", verdict->resource->words);
-  if (at_roof(verdict->budget)) fprintf(out, " at %s", figure_percent(verdict->share_of_peak).text);
+  if (at_roof(verdict->budget)) fprintf(out, " at %s", format_percent(verdict->share_of_peak).text);
   if (verdict->budget == BUDGET_UNDERFILLED && verdict->basis == BASIS_ESTIMATED)
     fputs(" (estimated)", out);
   if (verdict->grouped) fputs(" (with the kernels beside it)", out);
@@ -29,33 +30,34 @@ void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
 
 static void print_geometry(FILE *out, const struct config *config) {
   fputs("\n- Launch: grid ", out);
-  kernel_detail_shape(out, config->grid_x, config->grid_y, config->grid_z);
+  kernel_detail_dimensions(out, config->grid_x, config->grid_y, config->grid_z);
   fputs(", block ", out);
-  kernel_detail_shape(out, config->block_x, config->block_y, config->block_z);
+  kernel_detail_dimensions(out, config->block_x, config->block_y, config->block_z);
   if (config->cluster_blocks > 1) fprintf(out, ", clusters of %" PRId64, config->cluster_blocks);
   if (config->registers != UNKNOWN) fprintf(out, ", %" PRId64 " registers", config->registers);
   if (config_shared_bytes(config) != UNKNOWN)
-    fprintf(out, ", %s of shared memory", figure_bytes((double)config_shared_bytes(config)).text);
+    fprintf(out, ", %s of shared memory", format_bytes((double)config_shared_bytes(config)).text);
 }
 
 static void print_launch(FILE *out, const struct kernel *kernel) {
   const struct config *config = kernel->config;
   fputs("- Name: ", out);
-  markup_code(out, kernel->function->name, FULL_NAME_BYTES, false);
+  markdown_escape_code(out, kernel->function->name, FULL_NAME_BYTES, false);
   if (kernel->function->library) fprintf(out, ", from %s", kernel->function->library);
   if (kernel->function->task) fprintf(out, ", for %s", kernel->function->task);
   if (kernel->launched_by) {
     fputs("\n- Launched most by ", out);
-    markup_code(out, kernel->launched_by, LABEL_BYTES, false);
+    markdown_escape_code(out, kernel->launched_by, LABEL_BYTES, false);
   }
   if (config_blocks(config)) print_geometry(out, config);
   fprintf(out, "\n- Time: %s in %s launch%s, median %s\n",
-          figure_time((double)config->total_ns).text, figure_count((double)config->launches).text,
-          config->launches == 1 ? "" : "es", figure_time((double)kernel->median_ns).text);
+          format_duration((double)config->total_ns).text,
+          format_count((double)config->launches).text, config->launches == 1 ? "" : "es",
+          format_duration((double)kernel->median_ns).text);
   for (size_t i = 0; kernel->band_count > 1 && i < kernel->band_count; i++) {
     const struct band *band = &kernel->bands[i];
-    fprintf(out, "  - %s of it in launches of about %s", figure_percent(band->time_share).text,
-            figure_time((double)band->median_ns).text);
+    fprintf(out, "  - %s of it in launches of about %s", format_percent(band->time_share).text,
+            format_duration((double)band->median_ns).text);
     if (band->verdict.budget || kernel->coverage > 0)
       fputs(": ", out), kernel_detail_verdict(out, &band->verdict);
     fputc('\n', out);
@@ -69,43 +71,44 @@ static void print_throughput(FILE *out, const struct kernel *kernel) {
     fputs("- Throughput: not measured\n", out);
     return;
   }
-  fprintf(out, "- Share of peak: DRAM %s, L2 %s, L1 %s, SM %s; ", figure_percent(shares->dram).text,
-          figure_percent(shares->l2).text, figure_percent(shares->l1).text,
-          figure_percent(shares->sm).text);
+  fprintf(out, "- Share of peak: DRAM %s, L2 %s, L1 %s, SM %s; ", format_percent(shares->dram).text,
+          format_percent(shares->l2).text, format_percent(shares->l1).text,
+          format_percent(shares->sm).text);
   if (kernel->verdict.basis == BASIS_EXACT)
     fputs("exact, from a replay\n", out);
   else
     fprintf(out, "sampled over %s of its time, where unmixing may add ±%.1f points\n",
-            figure_percent(kernel->coverage).text, 100 * kernel->uncertainty);
+            format_percent(kernel->coverage).text, 100 * kernel->uncertainty);
   if (!isnan(kernel->dram_gb_per_s))
-    fprintf(out, "- DRAM: %s a launch, %s/s\n", figure_bytes(kernel->dram_bytes_per_launch).text,
-            figure_bytes(kernel->dram_gb_per_s * 1e9).text);
+    fprintf(out, "- DRAM: %s a launch, %s/s\n", format_bytes(kernel->dram_bytes_per_launch).text,
+            format_bytes(kernel->dram_gb_per_s * 1e9).text);
 }
 
 static void print_roofline(FILE *out, const struct roofline *roofline) {
   if (!roofline->known) return;
   const char *pipe = precision_terms[roofline->precision].words,
              *bound = roofline->basis == BASIS_EXACT ? "" : "up to about ";
-  fprintf(out, "- Roofline: %s of the %s roof", figure_percent(roofline->share_of_roof).text,
+  fprintf(out, "- Roofline: %s of the %s roof", format_percent(roofline->share_of_roof).text,
           roofline->under_dram_roof ? "DRAM" : pipe);
   if (isfinite(roofline->peak_gflops))
     fprintf(out, "; %s%s/s of the %s/s that %s reaches at %.2f GHz", bound,
-            figure_flops(roofline->gflops * 1e9).text,
-            figure_flops(roofline->peak_gflops * 1e9).text, pipe, roofline->clock_ghz);
+            format_flops(roofline->gflops * 1e9).text,
+            format_flops(roofline->peak_gflops * 1e9).text, pipe, roofline->clock_ghz);
   if (isfinite(roofline->flops_per_byte))
     fprintf(out, "; %s%s a DRAM byte, with the ridge at %s", bound,
-            figure_flops(roofline->flops_per_byte).text,
-            figure_flops(roofline->ridge_flops_per_byte).text);
+            format_flops(roofline->flops_per_byte).text,
+            format_flops(roofline->ridge_flops_per_byte).text);
   fputc('\n', out);
 }
 
 static void print_replay(FILE *out, const struct replay_result *replay) {
-  fprintf(out, "- Replayed launch, of %s:\n  - Arithmetic:", figure_time(replay->duration_ns).text);
+  fprintf(out,
+          "- Replayed launch, of %s:\n  - Arithmetic:", format_duration(replay->duration_ns).text);
   const char *joint = "";
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     if (!(replay->operations[precision] > 0)) continue;
     fprintf(out, "%s %s%s in %s", joint, precision == PRECISION_FP16 ? "up to " : "",
-            figure_flops(replay->operations[precision]).text, precision_terms[precision].words);
+            format_flops(replay->operations[precision]).text, precision_terms[precision].words);
     joint = ",";
   }
   fputs(*joint ? "\n" : " none counted\n", out);
@@ -113,14 +116,14 @@ static void print_replay(FILE *out, const struct replay_result *replay) {
     fprintf(out,
             "  - Global memory: %.1f sectors a request, where 4-byte values side by side take 4\n",
             replay->sectors_per_request);
-  fprintf(out, "  - Cache hits: L1 %s, L2 %s\n", figure_percent(replay->l1_hit_rate).text,
-          figure_percent(replay->l2_hit_rate).text);
+  fprintf(out, "  - Cache hits: L1 %s, L2 %s\n", format_percent(replay->l1_hit_rate).text,
+          format_percent(replay->l2_hit_rate).text);
   if (replay->bank_conflicts > 0)
     fprintf(out, "  - Bank conflicts: %s, which is %s of the cycles of shared memory\n",
-            figure_count(replay->bank_conflicts).text, figure_percent(replay->conflict_share).text);
+            format_count(replay->bank_conflicts).text, format_percent(replay->conflict_share).text);
   if (replay->local_bytes > 0)
     fprintf(out, "  - Register spills and other local memory: %s\n",
-            figure_bytes(replay->local_bytes).text);
+            format_bytes(replay->local_bytes).text);
 }
 
 static void print_occupancy(FILE *out, const struct occupancy *occupancy) {
@@ -134,17 +137,17 @@ static void print_occupancy(FILE *out, const struct occupancy *occupancy) {
   }
   if (!isnan(occupancy->grid_limit))
     fprintf(out, "; the grid is too small for that, and can fill %s of the GPU",
-            figure_percent(occupancy->grid_limit).text);
+            format_percent(occupancy->grid_limit).text);
   if (!isnan(occupancy->achieved))
-    fprintf(out, "; %s achieved on the SMs in use", figure_percent(occupancy->achieved).text);
+    fprintf(out, "; %s achieved on the SMs in use", format_percent(occupancy->achieved).text);
   fputc('\n', out);
 }
 
 static void print_stall(FILE *out, const struct stall_share *stall) {
-  fprintf(out, "%s ", figure_percent(stall->share).text);
-  markup_text(out, stall->words, REASON_BYTES);
+  fprintf(out, "%s ", format_percent(stall->share).text);
+  markdown_escape_text(out, stall->words, REASON_BYTES);
   fputs(" (", out);
-  markup_code(out, stall->reason, REASON_BYTES, false);
+  markdown_escape_code(out, stall->reason, REASON_BYTES, false);
   fputs(")\n", out);
 }
 
@@ -156,7 +159,7 @@ static void print_stalls(FILE *out, const struct kernel *kernel) {
     fputs("- Stalls, exact:\n", out);
   else
     fprintf(out, "- Stalls, from %s samples of the function%s:\n",
-            figure_count((double)mix->total).text,
+            format_count((double)mix->total).text,
             kernel->function->config_count > 1 ? " in all its configurations" : "");
   for (size_t i = 0;
        i < MIN(mix->shares.count, MAX_STALLS) && mix->shares.items[i].share >= WORTH_SHOWING; i++) {
@@ -171,8 +174,8 @@ static void print_lines(FILE *out, const struct function *function) {
     if (i && line->share < WORTH_SHOWING) break;
     fprintf(out, "%s  - %s at ",
             i ? "" : "- Source lines, by share of the function's stall samples:\n",
-            figure_percent(line->share).text);
-    markup_code(out, line->file, FILE_BYTES, false);
+            format_percent(line->share).text);
+    markdown_escape_code(out, line->file, FILE_BYTES, false);
     fprintf(out, " line %" PRId64 ", of which ", line->line);
     print_stall(out, &line->leading);
   }
@@ -188,6 +191,6 @@ void kernel_detail_print(FILE *out, const struct kernel *kernel, bool has_counte
   print_lines(out, kernel->function);
   if (!kernel->replay_command) return;
   fputs("- It ran once. If it waits for no other kernel or thread, this replays it: ", out);
-  markup_code(out, kernel->replay_command, FULL_NAME_BYTES, false);
+  markdown_escape_code(out, kernel->replay_command, FULL_NAME_BYTES, false);
   fputc('\n', out);
 }

@@ -12,7 +12,7 @@ enum { REASON_BYTES = 60 };
 void kernel_detail_print(FILE *out, const struct kernel *kernel, bool has_counters);
 
 // The table of kernels shares these phrases.
-void kernel_detail_shape(FILE *out, int64_t x, int64_t y, int64_t z);
+void kernel_detail_dimensions(FILE *out, int64_t x, int64_t y, int64_t z);
 void kernel_detail_verdict(FILE *out, const struct verdict *verdict);
 
 #endif

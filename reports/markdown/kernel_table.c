@@ -1,38 +1,52 @@
-// A column that would be empty is left out.
+// Prints the table of kernels, its key, and a collapsed section of detail for each row. A column
+// that was measured for none of the kernels is left out, and so is its line of the key.
 #include "reports/markdown/kernel_table.h"
 
 #include "reports/charts/charts.h"
+#include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/kernel_detail.h"
+#include "reports/markdown/table.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
-struct columns {
-  bool limit, serial, estimates, occupancy, achieved, stall, launcher, budgets[BUDGET_COUNT];
+enum { NUMBER, NAME, TIME, LIMIT, SERIAL, OCCUPANCY, STALL, LAUNCHED_BY, COLUMN_COUNT };
+
+static const struct markdown_table_column columns[COLUMN_COUNT] = {
+    [NUMBER] = {"#", MARKDOWN_TABLE_RIGHT},
+    [NAME] = {"Kernel", MARKDOWN_TABLE_LEFT},
+    [TIME] = {"Time", MARKDOWN_TABLE_RIGHT},
+    [LIMIT] = {"Limit", MARKDOWN_TABLE_LEFT | MARKDOWN_TABLE_OPTIONAL},
+    [SERIAL] = {"Serial", MARKDOWN_TABLE_RIGHT | MARKDOWN_TABLE_OPTIONAL},
+    [OCCUPANCY] = {"Occupancy", MARKDOWN_TABLE_RIGHT | MARKDOWN_TABLE_OPTIONAL},
+    [STALL] = {"Leading stall", MARKDOWN_TABLE_LEFT | MARKDOWN_TABLE_OPTIONAL},
+    [LAUNCHED_BY] = {"Launched by", MARKDOWN_TABLE_LEFT | MARKDOWN_TABLE_OPTIONAL},
 };
 
+// What occurs in any of the shown rows. The key explains only that.
+struct contents {
+  bool estimates, achieved_occupancy, budgets[BUDGET_COUNT];
+};
+
+// Without a measurement of active SMs, the serial fraction is estimated from the grid.
 static bool is_estimate(const struct kernel *kernel) {
   return isnan(kernel->sm_active) && !isnan(kernel->serial_fraction);
 }
 
-static struct columns choose_columns(const struct page *page) {
-  struct columns columns = {0};
+static struct contents find_contents(const struct page *page) {
+  struct contents contents = {0};
   for (const struct kernel_row *row = page->rows; row < page->rows + page->shown; row++) {
     const struct kernel *kernel = row->kernel;
-    columns.budgets[kernel->verdict.budget] = true;
-    columns.limit |= kernel->verdict.budget != BUDGET_UNKNOWN;
-    columns.serial |= !isnan(kernel->serial_fraction);
-    columns.estimates |= is_estimate(kernel);
-    columns.achieved |= !isnan(kernel->occupancy.achieved);
-    columns.occupancy |= !isnan(kernel->occupancy.theoretical) || columns.achieved;
-    columns.stall |= kernel->stalls->leading != NULL;
-    columns.launcher |= kernel->launched_by && !page->results->sample_count;
+    contents.budgets[kernel->verdict.budget] = true;
+    contents.estimates |= is_estimate(kernel);
+    contents.achieved_occupancy |= !isnan(kernel->occupancy.achieved);
   }
-  return columns;
+  return contents;
 }
 
+// Prints what tells this row from other rows of the same function.
 static void print_qualifiers(FILE *out, const struct results *results,
                              const struct kernel_row *row) {
   const struct config *config = row->kernel->config;
@@ -41,68 +55,101 @@ static void print_qualifiers(FILE *out, const struct results *results,
     fprintf(out, ", %" PRId64 " shapes", howmany(row->configs, devices));
   } else if (row->kernel->function->config_count > 1 && config_blocks(config)) {
     fputs(", grid ", out);
-    kernel_detail_shape(out, config->grid_x, config->grid_y, config->grid_z);
+    kernel_detail_dimensions(out, config->grid_x, config->grid_y, config->grid_z);
   }
   if (devices == 1 && results->devices.count > 1) fprintf(out, ", GPU %" PRId64, config->device);
 }
 
-static void print_row(FILE *out, const struct results *results, const struct kernel_row *row,
-                      const struct columns *columns) {
-  const struct kernel *kernel = row->kernel;
-  markup_code(out, kernel->function->short_name, SHORT_NAME_BYTES, true);
-  print_qualifiers(out, results, row);
-  fprintf(out, " | %s |", figure_percent((double)row->total_ns / (double)results->kernel_ns).text);
-  if (columns->limit) {
-    if (kernel->verdict.budget || results->sample_count)
-      kernel_detail_verdict(out, &kernel->verdict);
-    else
-      fputs("–", out);
-    if (kernel->band_count > 1 && kernel->verdict.budget)
-      fprintf(out, " (%zu speeds)", kernel->band_count);
-    fputs(" |", out);
-  }
-  if (columns->serial)
-    fprintf(out, " %s%s |",
-            is_estimate(kernel) && isdigit(*figure_percent(kernel->serial_fraction).text) ? "≈"
-                                                                                          : "",
-            figure_percent(kernel->serial_fraction).text);
-  if (columns->achieved) fprintf(out, " %s of", figure_percent(kernel->occupancy.achieved).text);
-  if (columns->occupancy) fprintf(out, " %s |", figure_percent(kernel->occupancy.theoretical).text);
-  if (columns->stall) {
-    markup_text(out, kernel->stalls->leading ? kernel->stalls->leading->words : "–", REASON_BYTES);
-    fputs(" |", out);
-  }
-  if (columns->launcher) {
-    if (kernel->launched_by)
-      markup_code(out, kernel->launched_by, REASON_BYTES, true);
-    else
-      fputs("–", out);
-    fputs(" |", out);
-  }
-  fputc('\n', out);
+static void add_limit(struct markdown_table *table, const struct kernel *kernel,
+                      bool has_counters) {
+  bool known = kernel->verdict.budget != BUDGET_UNKNOWN;
+  FILE *cell = markdown_table_cell(table, known);
+  if (known || has_counters)
+    kernel_detail_verdict(cell, &kernel->verdict);
+  else
+    fputs(FORMAT_UNKNOWN, cell);
+  if (known && kernel->band_count > 1) fprintf(cell, " (%zu speeds)", kernel->band_count);
 }
 
-static void print_key(FILE *out, const struct columns *columns) {
+static void add_serial_fraction(struct markdown_table *table, const struct kernel *kernel) {
+  struct formatted percent = format_percent(kernel->serial_fraction);
+  // A bound such as "<0.1%" needs no second sign that it is approximate.
+  fprintf(markdown_table_cell(table, !isnan(kernel->serial_fraction)), "%s%s",
+          is_estimate(kernel) && isdigit((unsigned char)*percent.text) ? "≈" : "", percent.text);
+}
+
+static void add_occupancy(struct markdown_table *table, const struct occupancy *occupancy,
+                          bool with_achieved) {
+  FILE *cell =
+      markdown_table_cell(table, !isnan(occupancy->theoretical) || !isnan(occupancy->achieved));
+  if (with_achieved) fprintf(cell, "%s of ", format_percent(occupancy->achieved).text);
+  fputs(format_percent(occupancy->theoretical).text, cell);
+}
+
+static void add_row(struct markdown_table *table, const struct page *page, size_t index,
+                    const struct contents *contents) {
+  const struct results *results = page->results;
+  const struct kernel_row *row = &page->rows[index];
+  const struct kernel *kernel = row->kernel;
+  const struct stall_share *stall = kernel->stalls->leading;
+  bool has_counters = results->sample_count;
+  markdown_table_add(table, "%zu", index + 1);
+  FILE *cell = markdown_table_cell(table, true);
+  markdown_escape_code(cell, kernel->function->short_name, SHORT_NAME_BYTES, true);
+  print_qualifiers(cell, results, row);
+  markdown_table_add(table, "%s",
+                     format_percent((double)row->total_ns / (double)results->kernel_ns).text);
+  add_limit(table, kernel, has_counters);
+  add_serial_fraction(table, kernel);
+  add_occupancy(table, &kernel->occupancy, contents->achieved_occupancy);
+  markdown_escape_text(markdown_table_cell(table, stall), stall ? stall->words : FORMAT_UNKNOWN,
+                       REASON_BYTES);
+  // With counters the table is wide enough already, and only the detail names the launching range.
+  cell = markdown_table_cell(table, kernel->launched_by && !has_counters);
+  if (kernel->launched_by)
+    markdown_escape_code(cell, kernel->launched_by, REASON_BYTES, true);
+  else
+    fputs(FORMAT_UNKNOWN, cell);
+  markdown_table_end_row(table);
+}
+
+// One last row sums up the rows that are not shown.
+static void add_remainder(struct markdown_table *table, const struct page *page) {
+  int64_t total_ns = 0, configs = 0;
+  for (size_t i = page->shown; i < page->row_count; i++) {
+    total_ns += page->rows[i].total_ns;
+    configs += page->rows[i].configs;
+  }
+  if (!configs) return;
+  markdown_table_cell(table, false);
+  markdown_table_add(table, "%s more, all in the JSON", format_count((double)configs).text);
+  markdown_table_add(table, "%s",
+                     format_percent((double)total_ns / (double)page->results->kernel_ns).text);
+  markdown_table_end_row(table);
+}
+
+static void print_key(FILE *out, const struct markdown_table *table,
+                      const struct contents *contents) {
   fputs("\n- **Time** is the share of all kernel time. A dash means not measured.\n", out);
-  if (columns->limit) {
+  if (markdown_table_shows(table, LIMIT)) {
     fputs("- **Limit** is what the kernel runs out of first, and only that is worth optimising.",
           out);
     for (enum budget budget = BUDGET_UNKNOWN + 1; budget < BUDGET_COUNT; budget++)
-      if (columns->budgets[budget])
+      if (contents->budgets[budget])
         fprintf(out, " *%s*: %s.", budget_terms[budget].name, budget_meanings[budget]);
     fputc('\n', out);
   }
-  if (columns->serial)
+  if (markdown_table_shows(table, SERIAL))
     fprintf(out,
             "- **Serial** is the share of its time that is in effect spent on just one of the "
             "GPU's processors (SMs).%s\n",
-            columns->estimates ? " ≈ marks an estimate from its grid." : "");
-  if (columns->occupancy)
+            contents->estimates ? " ≈ marks an estimate from its grid." : "");
+  if (markdown_table_shows(table, OCCUPANCY))
     fprintf(out,
             "- **Occupancy** is the share of an SM's places for warps (groups of threads) that it "
             "%s. It matters only under *latency*.\n",
-            columns->achieved ? "fills, of the most that it could" : "could fill");
-  if (columns->stall)
+            contents->achieved_occupancy ? "fills, of the most that it could" : "could fill");
+  if (markdown_table_shows(table, STALL))
     fputs("- **Leading stall** is why its warps most often wait. At a peak, that costs little.\n",
           out);
 }
@@ -111,7 +158,7 @@ static void print_detail(FILE *out, const struct results *results, const struct 
                          size_t number) {
   const struct kernel *kernel = row->kernel;
   fprintf(out, "\n<details><summary>%zu. <code>", number);
-  markup_html(out, kernel->function->short_name, SHORT_NAME_BYTES);
+  markdown_escape_html(out, kernel->function->short_name, SHORT_NAME_BYTES);
   fputs("</code>", out);
   print_qualifiers(out, results, row);
   fputs("</summary>\n\n", out);
@@ -120,7 +167,7 @@ static void print_detail(FILE *out, const struct results *results, const struct 
             "- All %" PRId64
             " configurations%s: %s launches, %s. What follows is for the one with most time.\n",
             row->configs, __builtin_popcountll(row->devices) > 1 ? " on all GPUs" : "",
-            figure_count((double)row->launches).text, figure_time((double)row->total_ns).text);
+            format_count((double)row->launches).text, format_duration((double)row->total_ns).text);
   kernel_detail_print(out, kernel, results->sample_count > 0);
   fputs("\n</details>\n", out);
 }
@@ -128,28 +175,14 @@ static void print_detail(FILE *out, const struct results *results, const struct 
 void kernel_table_print(FILE *out, const struct page *page) {
   const struct results *results = page->results;
   if (!page->row_count) return;
-  struct columns columns = choose_columns(page);
-  fprintf(out, "\n## Kernels\n\n| # | Kernel | Time |%s%s%s%s%s\n|--:|---|--:|%s%s%s%s%s\n",
-          columns.limit ? " Limit |" : "", columns.serial ? " Serial |" : "",
-          columns.occupancy ? " Occupancy |" : "", columns.stall ? " Leading stall |" : "",
-          columns.launcher ? " Launched by |" : "", columns.limit ? "---|" : "",
-          columns.serial ? "--:|" : "", columns.occupancy ? "--:|" : "",
-          columns.stall ? "---|" : "", columns.launcher ? "---|" : "");
-  struct kernel_row rest = {0};
-  for (size_t i = 0; i < page->row_count; i++)
-    if (i < page->shown) {
-      fprintf(out, "| %zu | ", i + 1);
-      print_row(out, results, &page->rows[i], &columns);
-    } else {
-      rest.total_ns += page->rows[i].total_ns, rest.configs += page->rows[i].configs;
-    }
-  if (rest.configs)
-    fprintf(
-        out, "| | %s more, all in the JSON | %s |%.*s\n", figure_count((double)rest.configs).text,
-        figure_percent((double)rest.total_ns / (double)results->kernel_ns).text,
-        2 * (columns.limit + columns.serial + columns.occupancy + columns.stall + columns.launcher),
-        " | | | | |");
-  print_key(out, &columns);
+  const struct contents contents = find_contents(page);
+  struct markdown_table table;
+  if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
+  for (size_t i = 0; i < page->shown; i++) add_row(&table, page, i, &contents);
+  add_remainder(&table, page);
+  fputs("\n## Kernels\n\n", out);
+  markdown_table_print(&table, out);
+  print_key(out, &table, &contents);
   chart_link(out, CHART_ROOFLINE, page);
   chart_link(out, CHART_STALLS, page);
   fputs("\n## Detail\n", out);

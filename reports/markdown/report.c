@@ -2,10 +2,11 @@
 #include "reports/markdown/report.h"
 
 #include "analyzer/model/tracing_cost.h"
+#include "reports/format.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/fit.h"
 #include "reports/markdown/kernel_table.h"
 #include "reports/markdown/summary.h"
-#include "reports/markdown/table.h"
 #include "reports/markdown/time_tables.h"
 #include "schema/version.h"
 
@@ -17,10 +18,10 @@ enum { MAX_NOTES = 20 };
 static void print_setting(FILE *out, const struct results *results) {
   const struct run *run = results->run;
   fputs("- Program: ", out);
-  markup_code(out, run->program, LABEL_BYTES, false);
+  markdown_escape_code(out, run->program, LABEL_BYTES, false);
   if (run->arguments && *run->arguments) {
     fputs(" with ", out);
-    markup_code(out, run->arguments, SENTENCE_BYTES, false);
+    markdown_escape_code(out, run->arguments, SENTENCE_BYTES, false);
   }
   if (run->exit_status != UNKNOWN) fprintf(out, ", exit status %" PRId64, run->exit_status);
   fputs(".\n", out);
@@ -33,11 +34,11 @@ static void print_setting(FILE *out, const struct results *results) {
       fprintf(out, "- GPUs %zu to %zu: ", i, last);
     else
       fprintf(out, "- GPU %zu: ", i);
-    markup_text(out, device->device->name ?: "not named", LABEL_BYTES);
+    markdown_escape_text(out, device->device->name ?: "not named", LABEL_BYTES);
     if (device->device->sm_count != UNKNOWN)
       fprintf(out, ", %" PRId64 " SMs", device->device->sm_count);
     if (isfinite(device->peak_dram_gb_per_s))
-      fprintf(out, ", DRAM peak %s GB/s", figure_count(device->peak_dram_gb_per_s).text);
+      fprintf(out, ", DRAM peak %s GB/s", format_count(device->peak_dram_gb_per_s).text);
     fputs(".\n", out);
   }
   if (is_imported(run)) {
@@ -45,7 +46,7 @@ static void print_setting(FILE *out, const struct results *results) {
             has_mode(run, MODE_PYTORCH) ? "PyTorch's profiler" : "Nsight Systems");
   } else {
     fputs("- Versions: gpucollect ", out);
-    markup_text(out, run->collector_version, LABEL_BYTES);
+    markdown_escape_text(out, run->collector_version, LABEL_BYTES);
     fputc(',', out);
   }
   fputs(" gpuanalyze " RELEASE_VERSION, out);
@@ -63,28 +64,28 @@ static void print_setting(FILE *out, const struct results *results) {
 static void print_coverage(FILE *out, const struct results *results) {
   if (results->replay_count)
     fprintf(out, "- One run, with a launch of %s of its kernels replayed: ",
-            figure_count((double)results->replay_count).text);
+            format_count((double)results->replay_count).text);
   else
     fputs("- One run, with no replay: ", out);
   fprintf(out, "%s launches and %s counter samples. The collector held the program for %s.\n",
-          figure_count((double)results->traced.launches).text,
-          figure_count((double)results->sample_count).text,
-          figure_time((double)results->paused_ns).text);
+          format_count((double)results->traced.launches).text,
+          format_count((double)results->sample_count).text,
+          format_duration((double)results->paused_ns).text);
   if (results->kernel_ns) {
     fputs("- Of kernel time, ", out);
     if (results->replay_count)
-      fprintf(out, "%s has an exact verdict, ", figure_percent(results->exact_share).text);
+      fprintf(out, "%s has an exact verdict, ", format_percent(results->exact_share).text);
     fprintf(out, "%s has a sampled verdict and %s has stalls.\n",
-            figure_percent(results->sampled_share - results->exact_share).text,
-            figure_percent(results->stalls_share).text);
+            format_percent(results->sampled_share - results->exact_share).text,
+            format_percent(results->stalls_share).text);
   }
   if (results->launches)
     fprintf(
         out,
         "- Tracing adds about %s to a launch on the host and %s on the GPU, which is an estimated "
         "%s of the %s. The times above include that, and the predicted gains leave it out.\n",
-        figure_time(TRACED_CALL_NS).text, figure_time(TRACED_GAP_NS).text,
-        figure_percent(results->tracing_ns / own_ns(&results->job[results->headline])).text,
+        format_duration(TRACED_CALL_NS).text, format_duration(TRACED_GAP_NS).text,
+        format_percent(results->tracing_ns / own_ns(&results->job[results->headline])).text,
         results->steady.steps ? "steady state" : "whole");
 }
 
@@ -97,10 +98,10 @@ static void print_method(FILE *out, const struct results *results) {
     fprintf(out,
             "- Launches: %s. That profiler slows the host by an amount that is not known, so the "
             "GPU's idle time is overstated, and each gain is a bound.\n",
-            figure_count((double)results->launches).text);
+            format_count((double)results->launches).text);
   for (size_t i = 0; i < MIN(results->notes.count, MAX_NOTES); i++) {
     fputs("- **Note:** ", out);
-    markup_text(out, results->notes.items[i], SENTENCE_BYTES);
+    markdown_escape_text(out, results->notes.items[i], SENTENCE_BYTES);
     fputc('\n', out);
   }
   if (results->notes.count > MAX_NOTES)
@@ -110,12 +111,12 @@ static void print_method(FILE *out, const struct results *results) {
 static void render(FILE *out, void *context, size_t rows) {
   struct page *page = context;
   page->shown = rows;
-  answer_print(out, page->results);
+  summary_print(out, page->results);
   time_tables_print(out, page);
   kernel_table_print(out, page);
   print_method(out, page->results);
 }
 
 bool markdown_report(FILE *out, struct page *page) {
-  return layout_print(out, render, page, page->shown);
+  return markdown_fit_print(out, render, page, page->shown);
 }

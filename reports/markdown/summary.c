@@ -1,6 +1,7 @@
 // For a reader who stops here, so it says everything in plain words.
 #include "reports/markdown/summary.h"
 
+#include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 
@@ -69,17 +70,17 @@ static void print_limit(FILE *out, const struct results *results) {
     fprintf(out,
             "This %s repeats a step of **%s**, %s times; start-up and the end take another %s. "
             "Kernels compute for **%s** of each step",
-            whole, figure_time(own_ns(headline) / (double)results->steady.steps).text,
-            figure_count((double)results->steady.steps).text,
-            figure_time(own_ns(process) - own_ns(headline)).text,
-            figure_percent(1 - headline->serial_fraction).text);
+            whole, format_duration(own_ns(headline) / (double)results->steady.steps).text,
+            format_count((double)results->steady.steps).text,
+            format_duration(own_ns(process) - own_ns(headline)).text,
+            format_percent(1 - headline->serial_fraction).text);
   else
     fprintf(out, "Kernels compute for **%s** of this %s %s",
-            figure_percent(1 - process->serial_fraction).text, figure_time(own_ns(process)).text,
-            whole);
+            format_percent(1 - process->serial_fraction).text,
+            format_duration(own_ns(process)).text, whole);
   if (isfinite(headline->amdahl_limit))
     fprintf(out, ", so faster kernels alone can speed it up by at most %s",
-            figure_factor(headline->amdahl_limit).text);
+            format_factor(headline->amdahl_limit).text);
   fputs(".\n", out);
 }
 
@@ -93,11 +94,11 @@ static void print_main_cause(FILE *out, const struct window *window) {
     if (parts_ns[part] > parts_ns[idle]) idle = part;
   if (parts_ns[busy] > idle_ns(parts_ns))
     fprintf(out, "%s %s of the time.\n", main_causes[busy],
-            figure_percent((double)parts_ns[busy] / own_ns(window)).text);
+            format_percent((double)parts_ns[busy] / own_ns(window)).text);
   else
     fprintf(out,
             "It is **host-bound**: the GPU waits for the host %s of the time, most of all %s.\n",
-            figure_percent((double)idle_ns(parts_ns) / own_ns(window)).text, main_causes[idle]);
+            format_percent((double)idle_ns(parts_ns) / own_ns(window)).text, main_causes[idle]);
 }
 
 static void print_budgets(FILE *out, const struct results *results) {
@@ -112,7 +113,7 @@ static void print_budgets(FILE *out, const struct results *results) {
         next < BUDGET_COUNT ? (double)results->budget_ns[next] / (double)results->kernel_ns : 0;
     if (share < NOTABLE_SHARE) break;
     shown[next] = true;
-    fprintf(out, "%s %s %s", first ? "Of kernel time," : ";", figure_percent(share).text,
+    fprintf(out, "%s %s %s", first ? "Of kernel time," : ";", format_percent(share).text,
             budget_terms[next].words);
   }
   fputs(".\n", out);
@@ -124,7 +125,7 @@ static void print_without_counters(FILE *out, const struct results *results) {
   for (enum budget budget = BUDGET_UNDERFILLED; budget < BUDGET_COUNT; budget++) {
     double share = (double)results->budget_ns[budget] / (double)results->kernel_ns;
     if (!(share >= NOTABLE_SHARE)) continue;
-    fprintf(out, "%s %s %s", joint, figure_percent(share).text, budget_terms[budget].words);
+    fprintf(out, "%s %s %s", joint, format_percent(share).text, budget_terms[budget].words);
     joint = ", and";
   }
   fputs(".\n", out);
@@ -139,7 +140,7 @@ static void print_step(FILE *out, const struct finding *finding, bool capital) {
   const struct function *function = finding->kernel->function;
   fputc(' ', out);
   if (function->task) fprintf(out, "the %s (", function->task);
-  markup_code(out, function->short_name, SHORT_NAME_BYTES, false);
+  markdown_escape_code(out, function->short_name, SHORT_NAME_BYTES, false);
   if (function->task) fputc(')', out);
 }
 
@@ -147,7 +148,7 @@ static void print_gain(FILE *out, const struct finding *finding) {
   if (finding->speedup < NO_GAIN)
     fputs("no gain for now", out);
   else
-    fprintf(out, "%s %s", finding->up_to ? "up to" : "about", figure_factor(finding->speedup).text);
+    fprintf(out, "%s %s", finding->up_to ? "up to" : "about", format_factor(finding->speedup).text);
 }
 
 static void print_findings(FILE *out, const struct results *results) {
@@ -159,7 +160,7 @@ static void print_findings(FILE *out, const struct results *results) {
     print_step(out, finding, true);
     if (isfinite(finding->speedup)) fputs(": ", out), print_gain(out, finding);
     fputs(".**\n   ", out);
-    markup_text(out, finding->text, SENTENCE_BYTES);
+    markdown_escape_text(out, finding->text, SENTENCE_BYTES);
     fputc('\n', out);
   }
 }
@@ -187,29 +188,29 @@ static void print_next_step(FILE *out, const struct results *results) {
 
 static void print_estimate(FILE *out, const char *figure, double error) {
   fprintf(out, "**%s**", figure);
-  if (isfinite(error)) fprintf(out, " (±%s)", figure_percent(error).text);
+  if (isfinite(error)) fprintf(out, " (±%s)", format_percent(error).text);
 }
 
 static void print_windows(FILE *out, const struct results *results) {
   const struct traced *traced = &results->traced;
   size_t count = traced->stretches.count;
   fprintf(out, "Of %s, %s was traced, in %s window%s, and the times below are of that part.",
-          figure_time((double)results->run->end_ns).text,
-          figure_time((double)traced->length_ns).text, figure_count((double)count).text,
+          format_duration((double)results->run->end_ns).text,
+          format_duration((double)traced->length_ns).text, format_count((double)count).text,
           count == 1 ? "" : "s");
   if (traced->is_estimate) {
     fputs(" The kernels' totals are **estimates** for the whole run: ", out);
-    print_estimate(out, figure_count((double)results->launches).text, traced->launches_error);
+    print_estimate(out, format_count((double)results->launches).text, traced->launches_error);
     fputs(" launches that took ", out);
-    print_estimate(out, figure_time((double)results->kernel_ns).text, traced->kernel_ns_error);
+    print_estimate(out, format_duration((double)results->kernel_ns).text, traced->kernel_ns_error);
     fputs(isfinite(traced->kernel_ns_error) ? "." : ". One window cannot tell their error.", out);
   }
   fputs("\n\n", out);
 }
 
-void answer_print(FILE *out, const struct results *results) {
-  markup_heading(out, "GPU performance", results->run->title ?: results->run->program,
-                 results->range);
+void summary_print(FILE *out, const struct results *results) {
+  markdown_escape_title(out, "GPU performance", results->run->title ?: results->run->program,
+                        results->range);
   if (!results->complete)
     fputs("**This recording is incomplete.** The notes at the end say what is missing.\n\n", out);
   if (results->traced.stretches.count) print_windows(out, results);

@@ -6,6 +6,6 @@
 
 #include <stdio.h>
 
-void answer_print(FILE *out, const struct results *results);
+void summary_print(FILE *out, const struct results *results);
 
 #endif

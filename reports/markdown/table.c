@@ -1,94 +1,114 @@
-// A table is a run of lines that start with a bar, of which the second is its rule.
+// Stores a table's cells, and takes each column's width from them when the table is printed.
 #include "reports/markdown/table.h"
 
+#include "schema/base/error.h"
+
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <wchar.h>
 
-enum { GITHUB_LIMIT = 65536, FEWEST_ROW_BYTES = 60, MAX_COLUMNS = 12, MAX_PADDED_WIDTH = 64 };
+// A wider cell, such as a long kernel name, overflows its column instead of widening every row.
+enum { MAX_PADDED_WIDTH = 64, RULE_WIDTH = 3 };
 
 struct cell {
   const char *text;
-  int bytes, width;
+  size_t bytes;
 };
 
-// Reads the cell that starts at `*at`, and moves past its closing bar. False at the line's end.
-static bool next_cell(const char **at, struct cell *cell) {
-  const char *start = *at + strspn(*at, " "), *end = start;
-  while (*end && *end != '\n' && (*end != '|' || end[-1] == '\\')) end++;
-  if (*end != '|') return false;
-  *at = end + 1;
-  while (end > start && end[-1] == ' ') end--;
-  *cell = (struct cell){start, (int)(end - start)};
-  for (wchar_t character; start < end; cell->width += MAX(wcwidth(character), 0))
-    start += MAX(mbtowc(&character, start, (size_t)(end - start)), 1);
-  return true;
+bool markdown_table_begin(struct markdown_table *table, const struct markdown_table_column *columns,
+                          size_t count) {
+  *table = (struct markdown_table){count};
+  memcpy(table->columns, columns, count * sizeof *columns);
+  table->stream = open_memstream(&table->text, &table->text_bytes);
+  if (!table->stream) error_note_oom();
+  return table->stream;
 }
 
-static const char *next_line(const char *line) {
-  const char *end = strchrnul(line, '\n');
-  return end + (*end != 0);
+FILE *markdown_table_cell(struct markdown_table *table, bool has_value) {
+  table->has_value[table->cell_count++ % table->column_count] |= has_value;
+  // A failure leaves fewer starts than cells, which markdown_table_print checks for.
+  long start = ftell(table->stream);
+  if (start < 0 || !ARRAY_PUSH(&table->starts, (size_t)start)) error_note_oom();
+  return table->stream;
 }
 
-static const char *print_table(FILE *out, const char *first) {
-  int widths[MAX_COLUMNS] = {0};
-  bool to_right[MAX_COLUMNS] = {false};
-  const char *rule = next_line(first), *end, *at;
-  struct cell cell;
-  for (end = first; *end == '|'; end = next_line(end)) {
-    at = end + 1;
-    for (int column = 0; column < MAX_COLUMNS && next_cell(&at, &cell); column++) {
-      if (cell.width <= MAX_PADDED_WIDTH) widths[column] = MAX(widths[column], cell.width);
-      to_right[column] |= end == rule && cell.text[cell.bytes - 1] == ':';
-    }
+void markdown_table_add(struct markdown_table *table, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vfprintf(markdown_table_cell(table, true), format, arguments);
+  va_end(arguments);
+}
+
+void markdown_table_end_row(struct markdown_table *table) {
+  while (table->cell_count % table->column_count) markdown_table_cell(table, false);
+}
+
+bool markdown_table_shows(const struct markdown_table *table, size_t column) {
+  return table->has_value[column] || !(table->columns[column].flags & MARKDOWN_TABLE_OPTIONAL);
+}
+
+// The lines of a printed table are its headings, the rule under them, and then its rows.
+enum { HEADING_LINE, RULE_LINE, FIRST_ROW_LINE };
+
+// Spaces around a cell's text are dropped, as Markdown would drop them.
+static struct cell cell_at(const struct markdown_table *table, size_t line, size_t column) {
+  const struct markdown_table_column *described = &table->columns[column];
+  if (line == HEADING_LINE) return (struct cell){described->heading, strlen(described->heading)};
+  if (line == RULE_LINE)
+    return (struct cell){described->flags & MARKDOWN_TABLE_RIGHT ? "--:" : "---", RULE_WIDTH};
+  size_t index = (line - FIRST_ROW_LINE) * table->column_count + column,
+         start = table->starts.items[index],
+         end = index + 1 < table->starts.count ? table->starts.items[index + 1] : table->text_bytes;
+  while (start < end && table->text[start] == ' ') start++;
+  while (start < end && table->text[end - 1] == ' ') end--;
+  return (struct cell){table->text + start, end - start};
+}
+
+// How many columns of a terminal the cell takes.
+static int display_width(struct cell cell) {
+  int width = 0;
+  for (size_t at = 0; at < cell.bytes;) {
+    wchar_t character = 0;
+    int bytes = mbtowc(&character, cell.text + at, cell.bytes - at), columns = wcwidth(character);
+    at += (size_t)MAX(bytes, 1);
+    width += MAX(columns, 0);
   }
-  for (const char *line = first; line < end; line = next_line(line)) {
-    at = line + 1;
-    for (int column = 0; column < MAX_COLUMNS && next_cell(&at, &cell); column++) {
-      int padding = MAX(widths[column] - cell.width, 0);
-      fputs("| ", out);
-      for (int i = 0; to_right[column] && i < padding; i++) fputc(line == rule ? '-' : ' ', out);
-      fwrite(cell.text, 1, (size_t)cell.bytes, out);
-      for (int i = 0; !to_right[column] && i < padding; i++) fputc(line == rule ? '-' : ' ', out);
-      fputc(' ', out);
+  return width;
+}
+
+static void print_cell(FILE *out, struct cell cell, int width, bool to_right, char filler) {
+  int padding = width - display_width(cell);
+  fputs("| ", out);
+  for (int i = 0; to_right && i < padding; i++) fputc(filler, out);
+  fwrite(cell.text, 1, cell.bytes, out);
+  for (int i = 0; !to_right && i < padding; i++) fputc(filler, out);
+  fputc(' ', out);
+}
+
+static void print_lines(const struct markdown_table *table, FILE *out) {
+  size_t lines = FIRST_ROW_LINE + table->cell_count / table->column_count;
+  int widths[MARKDOWN_TABLE_MAX_COLUMNS] = {0};
+  for (size_t line = 0; line < lines; line++)
+    for (size_t column = 0; column < table->column_count; column++) {
+      int width = display_width(cell_at(table, line, column));
+      if (width <= MAX_PADDED_WIDTH) widths[column] = MAX(widths[column], width);
     }
+  for (size_t line = 0; line < lines; line++) {
+    for (size_t column = 0; column < table->column_count; column++)
+      if (markdown_table_shows(table, column))
+        print_cell(out, cell_at(table, line, column), widths[column],
+                   table->columns[column].flags & MARKDOWN_TABLE_RIGHT,
+                   line == RULE_LINE ? '-' : ' ');
     fputs("|\n", out);
   }
-  return end;
 }
 
-static void align(FILE *out, void *text, size_t unused) {
-  (void)unused;
-  for (const char *line = text, *next; *line; line = next)
-    if (*line == '|') {
-      next = print_table(out, line);
-    } else {
-      next = next_line(line);
-      fwrite(line, 1, (size_t)(next - line), out);
-    }
-}
-
-// For the caller to free, or NULL.
-static char *rendered(layout_renderer *render, void *context, size_t rows) {
-  char *text = NULL;
-  size_t size;
-  FILE *out = open_memstream(&text, &size);
-  if (out) render(out, context, rows);
-  if (out && !fclose(out)) return text;
-  free(text);
-  return NULL;
-}
-
-bool layout_print(FILE *out, layout_renderer *render, void *context, size_t rows) {
-  for (rows = MIN(rows, GITHUB_LIMIT / FEWEST_ROW_BYTES);;) {
-    char *rough = rendered(render, context, rows), *text = rough ? rendered(align, rough, 0) : NULL;
-    size_t size = text ? strlen(text) : 0;
-    bool made = text, done = !made || size < GITHUB_LIMIT || !rows;
-    if (made && done) fputs(text, out);
-    free(rough);
-    free(text);
-    if (done) return made;
-    rows = MIN(rows * GITHUB_LIMIT / size, rows * 19 / 20);
-  }
+void markdown_table_print(struct markdown_table *table, FILE *out) {
+  if (fclose(table->stream) || !table->text || table->starts.count != table->cell_count)
+    error_note_oom();
+  else if (table->cell_count)
+    print_lines(table, out);
+  free(table->text);
+  free(table->starts.items);
 }

@@ -1,142 +1,196 @@
-// A table that would be empty is left out.
+// Prints the tables of time by cause, NVTX range, rank and kind of copy. A section with nothing to
+// list is left out.
 #include "reports/markdown/time_tables.h"
 
 #include "reports/charts/charts.h"
+#include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/table.h"
 
 #include <inttypes.h>
 
 enum { MAX_COPY_ROWS = 24, MAX_RANGE_ROWS = 12, MAX_RANK_ROWS = 16, RANGE_BYTES = 100 };
 
-struct columns {
+// The analysis intervals that the breakdown compares. Each has a column, and the first has a second
+// column, for bars.
+struct intervals {
   size_t count;
   enum window_kind kinds[WINDOW_COUNT];
 };
 
-static void print_part(FILE *out, const struct window *window, enum part part, bool with_bar) {
-  double share = part == PART_COLLECTOR ? NAN : (double)window->parts_ns[part] / own_ns(window);
-  fprintf(out, " %s", figure_time((double)window->parts_ns[part]).text);
-  if (share > 0) fprintf(out, " (%s)", figure_percent(share).text);
-  fprintf(out, with_bar ? " | %s |" : " |", figure_bar(share).text);
+static bool begin_breakdown(struct markdown_table *table, const struct results *results,
+                            const struct intervals *intervals) {
+  struct markdown_table_column columns[WINDOW_COUNT + 2] = {{"", MARKDOWN_TABLE_LEFT}};
+  size_t count = 1;
+  for (size_t i = 0; i < intervals->count; i++) {
+    enum window_kind kind = intervals->kinds[i];
+    const char *heading =
+        kind == WINDOW_PROCESS && results->range ? "Whole range" : window_terms[kind].words;
+    columns[count++] = (struct markdown_table_column){heading, MARKDOWN_TABLE_RIGHT};
+    if (!i) columns[count++] = (struct markdown_table_column){"", MARKDOWN_TABLE_LEFT};
+  }
+  return markdown_table_begin(table, columns, count);
 }
 
-static void print_fractions(FILE *out, const struct window *windows,
-                            const struct columns *columns) {
-  for (size_t i = 0; i < columns->count; i++)
-    fprintf(out, " %s |%s", figure_percent(windows[columns->kinds[i]].serial_fraction).text,
-            i ? "" : " |");
-  fputc('\n', out);
+static void add_part(struct markdown_table *table, const struct window *interval, enum part part,
+                     bool with_bar) {
+  // Shares are of the time without the collector's pauses, so those pauses have none.
+  double share = part == PART_COLLECTOR ? NAN : (double)interval->parts_ns[part] / own_ns(interval);
+  FILE *cell = markdown_table_cell(table, true);
+  fputs(format_duration((double)interval->parts_ns[part]).text, cell);
+  if (share > 0) fprintf(cell, " (%s)", format_percent(share).text);
+  if (with_bar) markdown_table_add(table, "%s", format_bar(share).text);
+}
+
+static void add_without_bar(struct markdown_table *table, size_t interval, const char *text) {
+  markdown_table_add(table, "%s", text);
+  if (!interval) markdown_table_cell(table, false);
+}
+
+static void add_serial_fractions(struct markdown_table *table, const struct window *by_kind,
+                                 const struct intervals *intervals) {
+  for (size_t i = 0; i < intervals->count; i++)
+    add_without_bar(table, i, format_percent(by_kind[intervals->kinds[i]].serial_fraction).text);
+  markdown_table_end_row(table);
 }
 
 static void print_breakdown(FILE *out, const struct results *results) {
-  const struct columns columns =
-      results->steady.steps ? (struct columns){3, {WINDOW_STEADY, WINDOW_START_UP, WINDOW_PROCESS}}
-                            : (struct columns){2, {WINDOW_PROCESS, WINDOW_GPU}};
-  fputs("\n## Where the time went\n\n| |", out);
-  for (size_t i = 0; i < columns.count; i++)
-    fprintf(out, " %s |%s",
-            columns.kinds[i] == WINDOW_PROCESS && results->range
-                ? "Whole range"
-                : window_terms[columns.kinds[i]].words,
-            i ? "" : " |");
-  fprintf(out, "\n|---|--:|---|--:|%s\n", results->steady.steps ? "--:|" : "");
+  const struct intervals intervals =
+      results->steady.steps
+          ? (struct intervals){3, {WINDOW_STEADY, WINDOW_START_UP, WINDOW_PROCESS}}
+          : (struct intervals){2, {WINDOW_PROCESS, WINDOW_GPU}};
+  struct markdown_table table;
+  if (!begin_breakdown(&table, results, &intervals)) return;
   for (const enum part *part = part_order; part < part_order + COUNT_OF(part_order); part++) {
     if (!results->job[WINDOW_PROCESS].parts_ns[*part]) continue;
-    fprintf(out, "| %s |", part_terms[*part].words);
-    for (size_t i = 0; i < columns.count; i++)
-      print_part(out, &results->job[columns.kinds[i]], *part, !i);
-    fputc('\n', out);
+    markdown_table_add(&table, "%s", part_terms[*part].words);
+    for (size_t i = 0; i < intervals.count; i++)
+      add_part(&table, &results->job[intervals.kinds[i]], *part, !i);
+    markdown_table_end_row(&table);
   }
-  fputs("| **Serial fraction** |", out);
-  print_fractions(out, results->job, &columns);
-  fputs("| **Amdahl's limit** |", out);
-  for (size_t i = 0; i < columns.count; i++)
-    fprintf(out, " %s |%s", figure_factor(results->job[columns.kinds[i]].amdahl_limit).text,
-            i ? "" : " |");
-  fputc('\n', out);
+  markdown_table_add(&table, "**Serial fraction**");
+  add_serial_fractions(&table, results->job, &intervals);
+  markdown_table_add(&table, "**Amdahl's limit**");
+  for (size_t i = 0; i < intervals.count; i++)
+    add_without_bar(&table, i, format_factor(results->job[intervals.kinds[i]].amdahl_limit).text);
+  markdown_table_end_row(&table);
   for (size_t i = 0; results->devices.count > 1 && i < MIN(results->devices.count, MAX_RANK_ROWS);
        i++) {
-    fprintf(out, "| Serial fraction of GPU %zu |", i);
-    print_fractions(out, results->devices.items[i].windows, &columns);
+    markdown_table_add(&table, "Serial fraction of GPU %zu", i);
+    add_serial_fractions(&table, results->devices.items[i].windows, &intervals);
   }
+  fputs("\n## Where the time went\n\n", out);
+  markdown_table_print(&table, out);
   fprintf(out,
           "\nThe serial fraction is the share of time in which no kernel computes%s, and Amdahl's "
           "limit is the most that faster kernels can give.",
           results->devices.count > 1 ? " on any GPU" : "");
   if (results->traced_underfilled_ns)
     fprintf(out, " Of all the computing, %s is in underfilled kernels.",
-            figure_time((double)results->traced_underfilled_ns).text);
+            format_duration((double)results->traced_underfilled_ns).text);
   fputc('\n', out);
 }
 
 static void print_rest(FILE *out, size_t count, size_t shown, const char *things) {
   if (count > shown)
-    fprintf(out, "\n%s more %s are in the JSON.\n", figure_count((double)(count - shown)).text,
+    fprintf(out, "\n%s more %s are in the JSON.\n", format_count((double)(count - shown)).text,
             things);
 }
 
 static void print_ranges(FILE *out, const struct results *results) {
   if (!results->ranges.count) return;
-  fputs("\n### By range\n\n| Range | Count | Open on the host | GPU idle meanwhile | Launches | "
-        "Their kernels | Their copies |\n"
-        "|---|--:|--:|--:|--:|--:|--:|\n",
-        out);
+  static const struct markdown_table_column columns[] = {
+      {"Range", MARKDOWN_TABLE_LEFT},
+      {"Count", MARKDOWN_TABLE_RIGHT},
+      {"Open on the host", MARKDOWN_TABLE_RIGHT},
+      {"GPU idle meanwhile", MARKDOWN_TABLE_RIGHT},
+      {"Launches", MARKDOWN_TABLE_RIGHT},
+      {"Their kernels", MARKDOWN_TABLE_RIGHT},
+      {"Their copies", MARKDOWN_TABLE_RIGHT},
+  };
+  struct markdown_table table;
+  if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
   size_t shown = 0;
   for (size_t i = 0; i < results->ranges.count && shown < MAX_RANGE_ROWS; i++) {
     const struct range_total *range = &results->ranges.items[i];
-    // One of PyTorch's operators is many ranges, one inside the other.
+    // PyTorch nests several ranges around one operator. They have the same totals and so are
+    // neighbours in this list, and only the first gets a row.
     if (i && range->launches && range->launches == range[-1].launches &&
         range->kernel_ns == range[-1].kernel_ns && range->count == range[-1].count)
       continue;
     shown++;
-    fputs("| ", out);
-    markup_code(out, range->name, RANGE_BYTES, true);
-    fprintf(out, " | %s | %s | %s | %s | %s | %s |\n", figure_count((double)range->count).text,
-            figure_time(range->open_ns).text, figure_time(range->idle_ns).text,
-            figure_count((double)range->launches).text, figure_time(range->kernel_ns).text,
-            figure_time(range->copy_ns).text);
+    markdown_escape_code(markdown_table_cell(&table, true), range->name, RANGE_BYTES, true);
+    markdown_table_add(&table, "%s", format_count((double)range->count).text);
+    markdown_table_add(&table, "%s", format_duration(range->open_ns).text);
+    markdown_table_add(&table, "%s", format_duration(range->idle_ns).text);
+    markdown_table_add(&table, "%s", format_count((double)range->launches).text);
+    markdown_table_add(&table, "%s", format_duration(range->kernel_ns).text);
+    markdown_table_add(&table, "%s", format_duration(range->copy_ns).text);
+    markdown_table_end_row(&table);
   }
+  fputs("\n### By range\n\n", out);
+  markdown_table_print(&table, out);
   print_rest(out, results->ranges.count, shown, "ranges");
 }
 
 static void print_ranks(FILE *out, const struct results *results) {
   const struct balance *balance = &results->balance;
   if (!balance->ranks.count) return;
-  fputs("\n### By rank\n\n| Rank | Computing | Communicating |\n|---|--:|--:|\n", out);
+  static const struct markdown_table_column columns[] = {
+      {"Rank", MARKDOWN_TABLE_LEFT},
+      {"Computing", MARKDOWN_TABLE_RIGHT},
+      {"Communicating", MARKDOWN_TABLE_RIGHT},
+  };
+  struct markdown_table table;
+  if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
   size_t shown = 0;
   for (const struct rank *rank = balance->ranks.items;
        rank < balance->ranks.items + balance->ranks.count; rank++) {
     if (shown >= MAX_RANK_ROWS && rank != balance->straggler) continue;
     shown++;
-    fputs("| ", out);
-    if (rank->number != UNKNOWN) fprintf(out, "Rank %" PRId64 ", ", rank->number);
-    fprintf(out, "GPU %" PRId64, rank->device);
-    if (rank->pid != UNKNOWN) fprintf(out, ", process %" PRId64, rank->pid);
-    fprintf(out, "%s | %s | %s |\n", rank == balance->straggler ? " (**the straggler**)" : "",
-            figure_time(rank->compute_ns).text, figure_time(rank->communication_ns).text);
+    FILE *name = markdown_table_cell(&table, true);
+    if (rank->number != UNKNOWN) fprintf(name, "Rank %" PRId64 ", ", rank->number);
+    fprintf(name, "GPU %" PRId64, rank->device);
+    if (rank->pid != UNKNOWN) fprintf(name, ", process %" PRId64, rank->pid);
+    if (rank == balance->straggler) fputs(" (**the straggler**)", name);
+    markdown_table_add(&table, "%s", format_duration(rank->compute_ns).text);
+    markdown_table_add(&table, "%s", format_duration(rank->communication_ns).text);
+    markdown_table_end_row(&table);
   }
+  fputs("\n### By rank\n\n", out);
+  markdown_table_print(&table, out);
   fprintf(out, "\nThe busiest rank computes for %s longer than the mean.\n",
-          figure_percent(balance->imbalance).text);
+          format_percent(balance->imbalance).text);
   print_rest(out, balance->ranks.count, shown, "ranks");
 }
 
 static void print_copies(FILE *out, const struct results *results) {
   if (!results->copies.count) return;
-  fputs("\n### Copies\n\n| Direction | Memory | Count | Bytes | Time | Rate |\n"
-        "|---|---|--:|--:|--:|--:|\n",
-        out);
+  static const struct markdown_table_column columns[] = {
+      {"Direction", MARKDOWN_TABLE_LEFT}, {"Memory", MARKDOWN_TABLE_LEFT},
+      {"Count", MARKDOWN_TABLE_RIGHT},    {"Bytes", MARKDOWN_TABLE_RIGHT},
+      {"Time", MARKDOWN_TABLE_RIGHT},     {"Rate", MARKDOWN_TABLE_RIGHT},
+  };
+  struct markdown_table table;
+  if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
   for (size_t i = 0; i < MIN(results->copies.count, MAX_COPY_ROWS); i++) {
     const struct copy_total *copy = &results->copies.items[i];
     const char *memory =
         memory_names[copy->direction == COPY_TO_DEVICE ? copy->from_memory : copy->to_memory];
-    fprintf(out, "| %s", direction_terms[copy->direction].words);
-    if (results->devices.count > 1) fprintf(out, ", GPU %" PRId64, copy->device);
-    fprintf(out, " | %s | %s | %s | %s | %s%s |\n", memory ?: "–",
-            figure_count((double)copy->count).text, figure_bytes(copy->bytes).text,
-            figure_time((double)copy->total_ns).text, figure_bytes(copy->gb_per_s * 1e9).text,
-            isfinite(copy->gb_per_s) ? "/s" : "");
+    FILE *direction = markdown_table_cell(&table, true);
+    fputs(direction_terms[copy->direction].words, direction);
+    if (results->devices.count > 1) fprintf(direction, ", GPU %" PRId64, copy->device);
+    markdown_table_add(&table, "%s", memory ?: FORMAT_UNKNOWN);
+    markdown_table_add(&table, "%s", format_count((double)copy->count).text);
+    markdown_table_add(&table, "%s", format_bytes(copy->bytes).text);
+    markdown_table_add(&table, "%s", format_duration((double)copy->total_ns).text);
+    markdown_table_add(&table, "%s%s", format_bytes(copy->gb_per_s * 1e9).text,
+                       isfinite(copy->gb_per_s) ? "/s" : "");
+    markdown_table_end_row(&table);
   }
+  fputs("\n### Copies\n\n", out);
+  markdown_table_print(&table, out);
   print_rest(out, results->copies.count, MAX_COPY_ROWS, "kinds of copy");
 }
 
