@@ -1,7 +1,7 @@
-// The names are part of the JSON format, and do not change.
+// The tables of labels. Every `name` is part of the JSON and SQL formats, and must not change.
 #include "reports/labels.h"
 
-const struct term budget_terms[BUDGET_COUNT] = {
+const struct label budget_labels[BUDGET_COUNT] = {
     [BUDGET_UNKNOWN] = {"unknown", "has no verdict"},
     [BUDGET_COMPUTE] = {"compute", "is limited by arithmetic"},
     [BUDGET_BANDWIDTH] = {"bandwidth", "is limited by memory bandwidth"},
@@ -18,7 +18,7 @@ const char *const budget_meanings[BUDGET_COUNT] = {
     [BUDGET_COMMUNICATION] = "it exchanges data with other GPUs",
 };
 
-const struct term limiter_terms[LIMITER_COUNT] = {
+const struct label limiter_labels[LIMITER_COUNT] = {
     [LIMITER_WARPS] = {"warps", "warp slots"},
     [LIMITER_REGISTERS] = {"registers", "registers"},
     [LIMITER_SHARED_MEMORY] = {"shared_memory", "shared memory"},
@@ -26,7 +26,7 @@ const struct term limiter_terms[LIMITER_COUNT] = {
     [LIMITER_CLUSTERS] = {"clusters", "cluster size"},
 };
 
-const struct term part_terms[PART_COUNT] = {
+const struct label part_labels[PART_COUNT] = {
     [PART_KERNELS] = {"kernels", "Kernels computing"},
     [PART_COMMUNICATION] = {"communication", "Communication alone"},
     [PART_COPIES] = {"copies", "Copies and sets alone"},
@@ -42,14 +42,14 @@ const enum part part_order[] = {PART_KERNELS,       PART_COMMUNICATION, PART_COP
                                 PART_IDLE_LAUNCH,   PART_IDLE_HOST,     PART_IDLE_SYNC,
                                 PART_IDLE_ALLOCATE, PART_IDLE_LOAD,     PART_COLLECTOR};
 
-const struct term window_terms[WINDOW_COUNT] = {
+const struct label interval_labels[WINDOW_COUNT] = {
     [WINDOW_PROCESS] = {"process", "Whole run"},
     [WINDOW_GPU] = {"gpu", "First to last GPU operation"},
     [WINDOW_START_UP] = {"start_up", "Start-up"},
     [WINDOW_STEADY] = {"steady_state", "Steady state"},
 };
 
-const struct term direction_terms[COPY_DIRECTION_COUNT] = {
+const struct label direction_labels[COPY_DIRECTION_COUNT] = {
     [COPY_OTHER] = {"other", "other"},
     [COPY_TO_DEVICE] = {"host_to_device", "host to device"},
     [COPY_TO_HOST] = {"device_to_host", "device to host"},
@@ -59,9 +59,9 @@ const struct term direction_terms[COPY_DIRECTION_COUNT] = {
     [COPY_WHOLE_GRAPH] = {"whole_graph", "whole graph"},
 };
 
-#define PRECISION_TERM(constant, name, suffix, words) {#name, words},
-const struct term precision_terms[PRECISION_COUNT + 1] = {
-    PRECISIONS(PRECISION_TERM){"tensor", "tensor"}};
+#define PRECISION_LABEL(constant, name, suffix, words) {#name, words},
+const struct label precision_labels[PRECISION_COUNT + 1] = {
+    PRECISIONS(PRECISION_LABEL){"tensor", "tensor"}};
 
 const char *const basis_names[BASIS_COUNT] = {
     [BASIS_ESTIMATED] = "estimated", [BASIS_SAMPLED] = "sampled", [BASIS_EXACT] = "exact"};
@@ -92,9 +92,9 @@ const char *labels_limiting_resource(const struct verdict *verdict,
 }
 
 const char *labels_near_tie(const struct verdict *verdict) {
-  return verdict->rival ? budget_terms[verdict->rival].name : NULL;
+  return verdict->rival ? budget_labels[verdict->rival].name : NULL;
 }
 
 const char *labels_first_limiter(const struct occupancy *occupancy) {
-  return occupancy->limiters ? limiter_terms[__builtin_ctz(occupancy->limiters)].name : NULL;
+  return occupancy->limiters ? limiter_labels[__builtin_ctz(occupancy->limiters)].name : NULL;
 }

@@ -1,21 +1,22 @@
-// What reports call the results' enumerations: a name for programs, and words for people.
+// What the reports call each value of the results' enumerations.
 #ifndef REPORTS_LABELS_H
 #define REPORTS_LABELS_H
 
 #include "analyzer/model/results.h"
 
-struct term {
-  const char *name, *words;
+struct label {
+  const char *name;  // for programs: in JSON, SQL and other exports
+  const char *words; // for people
 };
 
-extern const struct term budget_terms[BUDGET_COUNT];
+extern const struct label budget_labels[BUDGET_COUNT];
 extern const char *const budget_meanings[BUDGET_COUNT];
-extern const struct term limiter_terms[LIMITER_COUNT];
-extern const struct term part_terms[PART_COUNT];
-extern const enum part part_order[PART_COUNT - 1]; // as tables list them
-extern const struct term window_terms[WINDOW_COUNT];
-extern const struct term direction_terms[COPY_DIRECTION_COUNT];
-extern const struct term precision_terms[PRECISION_COUNT + 1];
+extern const struct label limiter_labels[LIMITER_COUNT];
+extern const struct label part_labels[PART_COUNT];
+extern const enum part part_order[PART_COUNT - 1]; // the order of the tables' rows
+extern const struct label interval_labels[WINDOW_COUNT];
+extern const struct label direction_labels[COPY_DIRECTION_COUNT];
+extern const struct label precision_labels[PRECISION_COUNT + 1];
 extern const char *const basis_names[BASIS_COUNT];
 extern const char *const memory_names[MEMORY_KIND_COUNT];
 extern const char *const role_names[CALL_ROLE_COUNT];

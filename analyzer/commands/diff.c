@@ -1,6 +1,9 @@
-// gpuanalyze diff BASE NEW: the comparison is printed whatever the gate says.
+// gpuanalyze diff BASE NEW: prints the comparison, whatever the outcome of the CI gate, and turns
+// that outcome into the exit status.
 #include "analyzer/commands/commands.h"
 
+#include "analyzer/commands/load.h"
+#include "analyzer/commands/output.h"
 #include "analyzer/compare/compare.h"
 #include "reports/json/diff.h"
 #include "reports/markdown/diff.h"
@@ -29,11 +32,11 @@ static bool render(FILE *out, const struct options *options, const struct compar
 }
 
 enum status command_diff(const struct options *options, struct error *error) {
-  struct subject sides[SIDE_COUNT] = {0};
+  struct loaded_trace sides[SIDE_COUNT] = {0};
   struct comparison comparison = {0};
   bool compared =
-      subject_open(&sides[BASE], &options->words[BASE], 1, options, error) &&
-      subject_open(&sides[NEW], &options->words[NEW], 1, options, error) &&
+      load_trace(&sides[BASE], &options->words[BASE], 1, options, error) &&
+      load_trace(&sides[NEW], &options->words[NEW], 1, options, error) &&
       (compare(&sides[BASE].results, &sides[NEW].results, options->fail_over, &comparison) ||
        FAIL_MEMORY(error));
   FILE *out = compared ? output_open(options->output, error) : NULL;
@@ -41,7 +44,7 @@ enum status command_diff(const struct options *options, struct error *error) {
       out && output_close(out, options->output, render(out, options, &comparison, error), error);
   enum status status = done ? status_of(&comparison, error) : STATUS_BAD_INPUT;
   compare_free(&comparison);
-  subject_free(&sides[BASE]);
-  subject_free(&sides[NEW]);
+  load_free(&sides[BASE]);
+  load_free(&sides[NEW]);
   return status;
 }

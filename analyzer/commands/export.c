@@ -1,33 +1,38 @@
-// gpuanalyze export and gpuanalyze sql: the trace's data, for other tools.
+// gpuanalyze export and gpuanalyze sql: write a trace's data for other tools.
 #include "analyzer/commands/commands.h"
 
+#include "analyzer/commands/load.h"
+#include "analyzer/commands/output.h"
 #include "reports/export/perfetto.h"
 #include "reports/export/sql.h"
 
+// The first `traces` words of the command line are the inputs. `query` is used only for CSV.
 static enum status write_data(const struct options *options, size_t traces, const char *query,
                               struct error *error) {
-  struct subject subject = {0};
-  bool done = subject_open(&subject, options->words, traces, options, error);
-  const struct source source = {subject.reader, &subject.results};
+  struct loaded_trace trace = {0};
+  bool done = load_trace(&trace, options->words, traces, options, error);
+  const struct source source = {trace.reader, &trace.results};
   if (done && options->format == AS_PERFETTO) {
     FILE *out = output_open(options->output, error);
     done = out && output_close(out, options->output, perfetto_write(out, &source, error), error);
   } else if (done) {
-    struct flat *flat = flat_new(&source, error);
+    struct sql_database *database = sql_new(&source, error);
     if (options->format == AS_SQLITE && !options->output) {
-      done = flat && output_close(stdout, NULL, flat_stream(flat, stdout, error), error);
+      done = database && output_close(stdout, NULL, sql_stream(database, stdout, error), error);
     } else if (options->format == AS_SQLITE) {
-      FILE *emptied = flat ? output_open(options->output, error) : NULL;
+      // SQLite writes the file itself, and needs it to be empty first.
+      FILE *emptied = database ? output_open(options->output, error) : NULL;
       done = emptied && output_close(emptied, options->output, true, error) &&
-             flat_save(flat, options->output, error);
+             sql_save(database, options->output, error);
     } else {
-      FILE *out =
-          flat && flat_prepare(flat, query, error) ? output_open(options->output, error) : NULL;
-      done = out && output_close(out, options->output, flat_print(flat, out, error), error);
+      FILE *out = database && sql_prepare(database, query, error)
+                      ? output_open(options->output, error)
+                      : NULL;
+      done = out && output_close(out, options->output, sql_print(database, out, error), error);
     }
-    flat_free(flat);
+    sql_free(database);
   }
-  subject_free(&subject);
+  load_free(&trace);
   return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 

@@ -1,32 +1,32 @@
-// Opens and analyses the traces that a command names.
-#include "analyzer/commands/commands.h"
+// Runs the import and the analysis for a command, with its --range and --kernel.
+#include "analyzer/commands/load.h"
 
 #include "analyzer/advice/findings.h"
 #include "analyzer/analyze.h"
 #include "analyzer/import/input.h"
 
-static bool compile(regex_t *only, const char *pattern, struct error *error) {
-  int fault = regcomp(only, pattern, REG_EXTENDED | REG_NOSUB);
-  if (fault) regerror(fault, only, error->text, sizeof error->text);
-  return !fault || error_about(error, "--kernel");
+static bool compile_filter(regex_t *filter, const char *pattern, struct error *error) {
+  int status = regcomp(filter, pattern, REG_EXTENDED | REG_NOSUB);
+  if (status) regerror(status, filter, error->text, sizeof error->text);
+  return !status || error_about(error, "--kernel");
 }
 
-bool subject_open(struct subject *subject, char *const paths[], size_t count,
-                  const struct options *options, struct error *error) {
-  regex_t only;
-  if (options->kernel && !compile(&only, options->kernel, error)) return false;
-  bool opened = (subject->reader = input_open(paths, count, error));
+bool load_trace(struct loaded_trace *trace, char *const paths[], size_t count,
+                const struct options *options, struct error *error) {
+  regex_t filter;
+  if (options->kernel && !compile_filter(&filter, options->kernel, error)) return false;
+  bool opened = (trace->reader = input_open(paths, count, error));
   if (opened)
-    opened = (analyze(subject->reader, options->range, options->kernel ? &only : NULL,
-                      &subject->results, error) &&
+    opened = (analyze(trace->reader, options->range, options->kernel ? &filter : NULL,
+                      &trace->results, error) &&
               (options->command != COMMAND_REPORT ||
-               findings_make(subject->reader, &subject->results, error))) ||
+               findings_make(trace->reader, &trace->results, error))) ||
              (count == 1 && error_about(error, paths[0]));
-  if (options->kernel) regfree(&only);
+  if (options->kernel) regfree(&filter);
   return opened;
 }
 
-void subject_free(struct subject *subject) {
-  analyze_free(&subject->results);
-  reader_free(subject->reader);
+void load_free(struct loaded_trace *trace) {
+  analyze_free(&trace->results);
+  reader_free(trace->reader);
 }

@@ -1,5 +1,6 @@
 // gpuanalyze: runs one command, and turns its outcome into a message and a status.
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/output.h"
 #include "schema/base/escape.h"
 #include "schema/version.h"
 
@@ -19,15 +20,16 @@ static enum status run(const struct options *options, struct error *error) {
   }
 }
 
-// SQLite reports some failures to allocate only here, and its caller sees a table or a text
-// missing.
+// SQLite reports some failed allocations only to its log. Its caller would just see a missing table
+// or text, so they are recorded here and fail the command at its end.
 static void on_sqlite_event(void *unused, int status, const char *message) {
   (void)unused, (void)message;
   if (status == SQLITE_NOMEM) error_note_oom();
 }
 
 int main(int argc, char **argv) {
-  // Else each chunk's buffers go back to the kernel, and the next one's are faulted in anew.
+  // By default malloc returns each trace chunk's buffers to the operating system, and the next
+  // chunk pays for page faults on new ones.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
   escape_prepare();

@@ -1,4 +1,5 @@
-// Each command takes only the options that it acts on, so that none is ignored in silence.
+// Parses the command line. Each command accepts only the options that it acts on, so that none is
+// silently ignored.
 #include "analyzer/commands/options.h"
 
 #include "schema/base/array.h"
@@ -19,7 +20,7 @@ const char options_usage[] =
     "Several traces, or a folder of them, are the ranks of one job.\n"
     "In place of a file, - is standard input or output.\n\n"
     "  --format md|json     Markdown (the default) or JSON\n"
-    "  -o, --output FILE    write there; a Markdown report gets its figures beside it\n"
+    "  -o, --output FILE    write there; a Markdown report gets its charts beside it\n"
     "  --range NAME         restrict the report or diff to the NVTX ranges of that name\n"
     "  --kernel REGEX       list only the kernels whose demangled name matches\n"
     "  --top N              rows in the Markdown's table of kernels (20)\n"
@@ -35,7 +36,9 @@ static const char *const format_names[OUTPUT_FORMAT_COUNT] = {"md", "json", "per
                                                               "sqlite"};
 
 static const struct syntax {
-  const char *name, *options, *formats, *words;
+  const char *name;
+  const char *options;         // the letters, from `known`, of the options that it accepts
+  const char *formats, *words; // what error messages say that it expects
   enum output_format first_format, last_format;
   size_t word_count; // or 0 for one or more
 } syntaxes[] = {
@@ -72,7 +75,7 @@ static bool take(int option, const struct syntax *syntax, struct options *option
     return (!*end && top > 0) || FAIL(error, "%s: --top takes a whole number from 1 up", optarg);
   }
   case 'g':
-    // A bare 0.05 could mean either 5% or 0.05%.
+    // Without a percent sign, a number below 1 is refused: 0.05 could mean either 5% or 0.05%.
     options->fail_over = strtod(optarg, &end) / 100;
     return (end > optarg && options->fail_over >= 0 && isfinite(options->fail_over) &&
             (!strcmp(end, "%") || (!*end && options->fail_over >= 0.01))) ||

@@ -19,15 +19,16 @@ enum output_format { AS_MARKDOWN, AS_JSON, AS_PERFETTO, AS_CSV, AS_SQLITE, OUTPU
 struct options {
   enum command command;
   enum output_format format;
-  const char *output, *kernel, *range; // or NULL
+  const char *output, *kernel, *range; // NULL if not given; a NULL output is standard output
   size_t top;
-  double fail_over; // a share, or NaN
-  char **words;     // the traces, and a query
+  double fail_over; // the CI gate's limit, with 0.05 for 5%; NaN if there is no gate
+  char **words;     // the arguments that are not options: traces, and for `sql` a query
   size_t word_count;
 };
 
 extern const char options_usage[];
 
+// The options point into `argv`. Call it only once, since getopt keeps global state.
 bool options_read(int argc, char **argv, struct options *options, struct error *error);
 
 #endif

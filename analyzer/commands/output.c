@@ -1,5 +1,5 @@
-// A slip in the order of the arguments must not cost a recording.
-#include "analyzer/commands/commands.h"
+// Guards the output file, so that arguments in the wrong order cannot destroy a recording.
+#include "analyzer/commands/output.h"
 
 #include "analyzer/import/detect.h"
 
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool is_free(const char *path, struct error *error) {
+static bool may_overwrite(const char *path, struct error *error) {
   return !path || !format_is_recording(path) ||
          FAIL(error, "%s: it is a trace or another database, and -o would overwrite it", path);
 }
@@ -19,11 +19,11 @@ bool output_spares_inputs(const struct options *options, struct error *error) {
         !stat(strcmp(options->words[i], "-") ? options->words[i] : "/dev/stdin", &input) &&
         S_ISREG(input.st_mode) && output.st_dev == input.st_dev && output.st_ino == input.st_ino)
       return FAIL(error, "%s: it is an input, and -o would overwrite it", options->output);
-  return is_free(options->output, error);
+  return may_overwrite(options->output, error);
 }
 
 FILE *output_open(const char *path, struct error *error) {
-  if (!is_free(path, error)) return NULL;
+  if (!may_overwrite(path, error)) return NULL;
   FILE *out = path ? fopen(path, "w") : stdout;
   if (!out) error_set(error, "%s: %s", path, strerror(errno));
   return out;

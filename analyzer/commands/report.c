@@ -1,8 +1,10 @@
-// gpuanalyze TRACE: the report, and its figures if it goes to a file.
+// gpuanalyze TRACE: writes the report, and puts charts beside it if it is Markdown in a file.
 #include "analyzer/commands/commands.h"
 
+#include "analyzer/commands/load.h"
+#include "analyzer/commands/output.h"
 #include "analyzer/timeline/excerpt.h"
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 #include "reports/json/report.h"
 #include "reports/markdown/report.h"
 
@@ -13,7 +15,7 @@
 static bool write_chart(enum chart chart, const char *stem, const struct page *page,
                         struct error *error) {
   char *path;
-  if (asprintf(&path, "%s%s", stem, chart_kinds[chart].ending) < 0) return FAIL_MEMORY(error);
+  if (asprintf(&path, "%s%s", stem, chart_kinds[chart].suffix) < 0) return FAIL_MEMORY(error);
   FILE *out = output_open(path, error);
   if (out) chart_kinds[chart].draw(out, page);
   bool written = out && output_close(out, path, true, error);
@@ -21,23 +23,24 @@ static bool write_chart(enum chart chart, const char *stem, const struct page *p
   return written;
 }
 
-// A device, a pipe and a link such as /dev/stdout have no folder for figures.
+// Only a regular file gets charts. A device, a pipe or a link such as /dev/stdout has no suitable
+// folder to put them in.
 static bool takes_charts(const char *path) {
   struct stat file;
   return path && !lstat(path, &file) && S_ISREG(file.st_mode);
 }
 
-static bool write_markdown(FILE *out, const struct options *options, struct subject *subject,
+static bool write_markdown(FILE *out, const struct options *options, struct loaded_trace *trace,
                            struct error *error) {
   struct excerpt excerpt = {0};
   struct page page = {0};
   char *stem = NULL;
-  bool done = page_open(&page, &subject->results, options->top) || FAIL_MEMORY(error);
+  bool done = page_open(&page, &trace->results, options->top) || FAIL_MEMORY(error);
   if (done && takes_charts(options->output)) {
     const char *dot = strrchr(basename(options->output), '.');
     stem = strndup(options->output, dot ? (size_t)(dot - options->output) : SIZE_MAX / 2);
     done = (stem || FAIL_MEMORY(error)) &&
-           excerpt_take(subject->reader, &subject->results, &excerpt, error);
+           excerpt_take(trace->reader, &trace->results, &excerpt, error);
     page.excerpt = &excerpt;
     page.chart_stem = stem ? basename(stem) : NULL;
   }
@@ -50,20 +53,19 @@ static bool write_markdown(FILE *out, const struct options *options, struct subj
   return done;
 }
 
-static bool render(FILE *out, const struct options *options, struct subject *subject,
+static bool render(FILE *out, const struct options *options, struct loaded_trace *trace,
                    struct error *error) {
-  if (options->format != AS_JSON) return write_markdown(out, options, subject, error);
-  json_report(out, &subject->results);
+  if (options->format != AS_JSON) return write_markdown(out, options, trace, error);
+  json_report(out, &trace->results);
   return true;
 }
 
 enum status command_report(const struct options *options, struct error *error) {
-  struct subject subject = {0};
-  FILE *out = subject_open(&subject, options->words, options->word_count, options, error)
+  struct loaded_trace trace = {0};
+  FILE *out = load_trace(&trace, options->words, options->word_count, options, error)
                   ? output_open(options->output, error)
                   : NULL;
-  bool done =
-      out && output_close(out, options->output, render(out, options, &subject, error), error);
-  subject_free(&subject);
+  bool done = out && output_close(out, options->output, render(out, options, &trace, error), error);
+  load_free(&trace);
   return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }

@@ -1,6 +1,7 @@
-// Kernels use pipes of very different peaks, so both axes are relative to the kernel's own pipe,
-// and one roof serves for all. The ridge is then at an intensity of 1.
-#include "reports/charts/charts.h"
+// Draws the roofline chart. Kernels use arithmetic pipes whose peaks differ widely, so both axes
+// are relative to each kernel's own pipe. One roof then serves all kernels, and its ridge is at an
+// intensity of 1.
+#include "reports/charts/roofline.h"
 
 #include "reports/charts/svg.h"
 #include "reports/format.h"
@@ -21,18 +22,20 @@ struct point {
   double x, y;
 };
 
-// hypot would need glibc 2.35.
+// This avoids hypot, which would make the program need glibc 2.35.
 static double distance(struct point a, struct point b) {
   return sqrt(pow(a.x - b.x, 2) + pow(a.y - b.y, 2));
 }
 
+// Both axes are logarithmic, and a point outside the plot is moved to its edge.
 static struct point place(double intensity, double share) {
   return (struct point){LEFT + (RIGHT - LEFT) * clamp_share((log10(intensity) + DECADES_LEFT) /
                                                             (DECADES_LEFT + DECADES_RIGHT)),
                         TOP + (BOTTOM - TOP) * fmax(fmin(-log10(share) / DECADES_DOWN, 1), 0)};
 }
 
-// A kernel past either side is drawn at that side, at its true distance from the roof.
+// A kernel whose intensity is off the scale is drawn at the edge, still at its true distance below
+// the roof.
 static struct point place_kernel(const struct roofline *roofline) {
   double intensity = fmin(fmax(roofline->pipe_share / roofline->dram_share, pow(10, -DECADES_LEFT)),
                           pow(10, DECADES_RIGHT));
@@ -67,10 +70,10 @@ static void draw_frame(FILE *out) {
 
 struct spots {
   size_t count;
-  struct point items[2 * CHARTED_ROWS]; // the kernels' dots, and then their numbers
+  struct point items[2 * SVG_MAX_KERNELS]; // the kernels' dots, and then their numbers
 };
 
-// The nearest place around a dot that is clear of all else.
+// Finds the nearest spot around a dot that is clear of the other dots and labels, and reserves it.
 static struct point place_label(struct point dot, struct spots *taken) {
   enum { DIRECTIONS = 12, CLEARANCE = 13 };
   for (int tries = 0;; tries++) {
@@ -87,7 +90,7 @@ static struct point place_label(struct point dot, struct spots *taken) {
 
 static void draw_dot(FILE *out, struct point at, int radius, const struct kernel *kernel) {
   fprintf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"%s\"/>\n", at.x, at.y, radius,
-          budget_colours[kernel->verdict.budget]);
+          svg_budget_colours[kernel->verdict.budget]);
 }
 
 static void draw_list(FILE *out, const struct page *page, const size_t *rows, size_t count) {
@@ -103,18 +106,24 @@ static void draw_list(FILE *out, const struct page *page, const size_t *rows, si
              format_percent(kernel->roofline.share_of_roof).text);
     budgets[kernel->verdict.budget] = true;
   }
-  struct legend legend = {LIST, LIST, BOTTOM + 24};
+  struct svg_legend legend = {LIST, LIST, BOTTOM + 24};
   svg_budget_keys(out, &legend, budgets);
 }
 
-void draw_roofline(FILE *out, const struct page *page) {
+bool chart_roofline_has_data(const struct page *page) {
+  for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++)
+    if (page->rows[i].kernel->roofline.known) return true;
+  return false;
+}
+
+void chart_roofline_draw(FILE *out, const struct page *page) {
   svg_begin(out, BOTTOM + 60, "Roofline",
             "A kernel at a roof gains only from less work. One far below waits, leaves SMs idle, "
             "or is limited by something else.");
   draw_frame(out);
   struct spots spots = {0};
-  size_t rows[CHARTED_ROWS], count = 0;
-  for (size_t i = 0; i < MIN(page->shown, CHARTED_ROWS); i++) {
+  size_t rows[SVG_MAX_KERNELS], count = 0;
+  for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
     if (!page->rows[i].kernel->roofline.known) continue;
     spots.items[spots.count++] = place_kernel(&page->rows[i].kernel->roofline);
     rows[count++] = i;
@@ -126,6 +135,7 @@ void draw_roofline(FILE *out, const struct page *page) {
              dot.y + short_of * (label.y - dot.y));
     svg_text(out, label.x, label.y + 4, "middle small", "%zu", rows[i] + 1);
   }
+  // The dots are drawn in reverse, so that the kernels with the most time end up on top.
   for (size_t i = count; i--;)
     draw_dot(out, spots.items[i], DOT_RADIUS, page->rows[rows[i]].kernel);
   draw_list(out, page, rows, count);

@@ -1,5 +1,6 @@
-// The reasons that weigh most get a colour each, and the rest share one.
-#include "reports/charts/charts.h"
+// Draws a stacked bar of stall reasons for each kernel. The reasons with the largest shares over
+// all bars get a colour each, and the rest share one.
+#include "reports/charts/stalls.h"
 
 #include "reports/charts/svg.h"
 
@@ -28,6 +29,7 @@ static int compare_weights(const void *left, const void *right) {
   return COMPARE(b->share, a->share) ?: strcmp(a->words, b->words);
 }
 
+// Reasons are told apart by their description, so those that read the same are added together.
 static void add_mix(struct reasons *reasons, const struct stall_mix *mix) {
   for (const struct stall_share *stall = mix->shares.items;
        stall < mix->shares.items + mix->shares.count; stall++) {
@@ -40,6 +42,7 @@ static void add_mix(struct reasons *reasons, const struct stall_mix *mix) {
   }
 }
 
+// After the coloured reasons, one more segment fills the rest of the bar.
 static void draw_bar(FILE *out, const struct reasons *reasons, const struct stall_mix *mix,
                      double y) {
   double x = LEFT;
@@ -56,10 +59,16 @@ static void draw_bar(FILE *out, const struct reasons *reasons, const struct stal
   }
 }
 
-void draw_stalls(FILE *out, const struct page *page) {
+bool chart_stalls_has_data(const struct page *page) {
+  for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++)
+    if (page->rows[i].kernel->stalls->shares.count) return true;
+  return false;
+}
+
+void chart_stalls_draw(FILE *out, const struct page *page) {
   struct reasons reasons = {0};
   int bars = 0;
-  for (size_t i = 0; i < MIN(page->shown, CHARTED_ROWS); i++) {
+  for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
     if (!page->rows[i].kernel->stalls->shares.count) continue;
     add_mix(&reasons, page->rows[i].kernel->stalls);
     bars++;
@@ -69,7 +78,7 @@ void draw_stalls(FILE *out, const struct page *page) {
   svg_begin(out, SVG_TOP + bars * PITCH + 4 * SVG_LINE + SVG_MARGIN, "Why warps wait",
             "Shares of each kernel's stalls. They matter most where its limit is latency.");
   double y = SVG_TOP;
-  for (size_t i = 0; i < MIN(page->shown, CHARTED_ROWS); i++) {
+  for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
     const struct kernel *kernel = page->rows[i].kernel;
     if (!kernel->stalls->shares.count) continue;
     svg_text(out, SVG_MARGIN + 16, y + 15, "faint end", "%zu", i + 1);
@@ -77,7 +86,7 @@ void draw_stalls(FILE *out, const struct page *page) {
     draw_bar(out, &reasons, kernel->stalls, y);
     y += PITCH;
   }
-  struct legend legend = {SVG_MARGIN, SVG_MARGIN, y + SVG_LINE};
+  struct svg_legend legend = {SVG_MARGIN, SVG_MARGIN, y + SVG_LINE};
   for (size_t i = 0; i < reasons.count; i++)
     svg_key(out, &legend, colours[i], reasons.items[i].words);
   svg_key(out, &legend, OTHER_COLOUR, "other reasons");

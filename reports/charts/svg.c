@@ -1,4 +1,4 @@
-// A figure has a ground of its own, because a page's theme need not be the one that it is told of.
+// Writes the SVG elements that all charts use.
 #include "reports/charts/svg.h"
 
 #include "reports/labels.h"
@@ -7,12 +7,14 @@
 #include <stdarg.h>
 #include <string.h>
 
-// Each is light enough for black text, and dark enough to show on white.
-const char *const budget_colours[BUDGET_COUNT] = {
+// Each colour is light enough for black text on it, and dark enough to show on white.
+const char *const svg_budget_colours[BUDGET_COUNT] = {
     [BUDGET_UNKNOWN] = "#999",        [BUDGET_COMPUTE] = "#56b4e9",
     [BUDGET_BANDWIDTH] = "#3cc495",   [BUDGET_LATENCY] = "#f0c330",
     [BUDGET_UNDERFILLED] = "#f2734f", [BUDGET_COMMUNICATION] = "#e08cc0"};
 
+// A chart paints its own background. It can ask only for the browser's light or dark preference,
+// and the page around it may have the other theme.
 static const char style[] =
     "text{font:13px sans-serif;fill:#1f2328}.title{font-weight:bold;font-size:15px}"
     ".faint{fill:#59636e}.code{font:12px monospace}.middle{text-anchor:middle}.end{text-anchor:end}"
@@ -66,17 +68,17 @@ void svg_rule(FILE *out, double x1, double y1, double x2, double y2) {
   fprintf(out, "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\"/>\n", x1, y1, x2, y2);
 }
 
-void svg_key(FILE *out, struct legend *legend, const char *colour, const char *words) {
+void svg_key(FILE *out, struct svg_legend *legend, const char *colour, const char *words) {
   enum { SWATCH = 12, LETTER = 7, GAP = 36 };
   double width = GAP + LETTER * (double)strlen(words);
   if (legend->x + width > SVG_WIDTH)
-    *legend = (struct legend){legend->left, legend->left, legend->y + SVG_LINE};
+    *legend = (struct svg_legend){legend->left, legend->left, legend->y + SVG_LINE};
   svg_box(out, legend->x, legend->y - SWATCH + 1, SWATCH, SWATCH, colour);
   svg_text(out, legend->x + SWATCH + 5, legend->y, "", "%.60s", words);
   legend->x += width;
 }
 
-void svg_budget_keys(FILE *out, struct legend *legend, const bool shown[BUDGET_COUNT]) {
+void svg_budget_keys(FILE *out, struct svg_legend *legend, const bool shown[BUDGET_COUNT]) {
   for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
-    if (shown[budget]) svg_key(out, legend, budget_colours[budget], budget_terms[budget].name);
+    if (shown[budget]) svg_key(out, legend, svg_budget_colours[budget], budget_labels[budget].name);
 }

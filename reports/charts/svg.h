@@ -1,4 +1,4 @@
-// What the figures share: the frame, the colours and the legend.
+// What the charts share: the frame, text and shapes, colours and the legend. Lengths are in pixels.
 #ifndef REPORTS_CHARTS_SVG_H
 #define REPORTS_CHARTS_SVG_H
 
@@ -8,25 +8,31 @@
 
 enum { SVG_WIDTH = 900, SVG_MARGIN = 16, SVG_TOP = 62, SVG_LINE = 20 };
 
-extern const char *const budget_colours[BUDGET_COUNT];
+// A chart with an entry for each kernel covers at most this many of the table's first rows.
+enum { SVG_MAX_KERNELS = 14 };
 
-// The title and the caption must need no escapes. End the figure with svg_end.
+extern const char *const svg_budget_colours[BUDGET_COUNT];
+
+// Starts a chart, which svg_end finishes. The title must need no XML escapes.
 void svg_begin(FILE *out, int height, const char *title, const char *caption);
 void svg_end(FILE *out);
 
-// The classes are: `faint`, `middle`, `end`, `small`, `code`, or `on` for text on a colour.
+// `classes` is any of `faint`, `middle`, `end`, `small` and `code`, or `on` for text on a coloured
+// shape. The text is escaped, and cut at 255 bytes.
 __attribute__((format(printf, 5, 6))) void svg_text(FILE *out, double x, double y,
                                                     const char *classes, const char *format, ...);
-// For a user's text, which is cut at `most` bytes.
+// Draws a name from the trace in a fixed-width font, cut after about `most` bytes.
 void svg_name(FILE *out, double x, double y, const char *text, size_t most);
 void svg_box(FILE *out, double x, double y, double width, double height, const char *colour);
 void svg_rule(FILE *out, double x1, double y1, double x2, double y2);
 
-// Legend entries flow from left to right, and wrap.
-struct legend {
+// Where the legend's next entry goes. Entries run from left to right, and wrap back to `left`.
+struct svg_legend {
   double left, x, y;
 };
-void svg_key(FILE *out, struct legend *legend, const char *colour, const char *words);
-void svg_budget_keys(FILE *out, struct legend *legend, const bool shown[BUDGET_COUNT]);
+// Adds one entry to the legend.
+void svg_key(FILE *out, struct svg_legend *legend, const char *colour, const char *words);
+// Adds an entry for each budget that the chart shows.
+void svg_budget_keys(FILE *out, struct svg_legend *legend, const bool shown[BUDGET_COUNT]);
 
 #endif

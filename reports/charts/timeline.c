@@ -1,5 +1,6 @@
-// A lane for each stream. Operations keep their true widths, so tiny kernels with gaps look pale.
-#include "reports/charts/charts.h"
+// Draws the timeline, with a lane for each stream. Operations keep their true widths, so a run of
+// tiny kernels with gaps between them looks pale.
+#include "reports/charts/timeline.h"
 
 #include "reports/charts/svg.h"
 #include "reports/format.h"
@@ -18,11 +19,12 @@ enum {
 
 struct lanes {
   size_t count;
-  bool overflow; // the last holds all other streams too
+  bool overflow; // there are more streams than lanes, and the last lane takes the rest
   int64_t streams[MAX_LANES];
 };
 
-// Lanes are in the order of their streams.
+// Returns the stream's lane, adding one if need be. Lanes are sorted by stream, so the answer is
+// final only once every stream has been seen.
 static size_t find_lane(struct lanes *lanes, int64_t stream) {
   size_t at = 0;
   while (at < lanes->count && lanes->streams[at] < stream) at++;
@@ -63,7 +65,12 @@ static void name_lanes(FILE *out, const struct results *results, const struct la
   }
 }
 
-void draw_timeline(FILE *out, const struct page *page) {
+bool chart_timeline_has_data(const struct page *page) {
+  return page->excerpt->operations.count &&
+         page->excerpt->span.end_ns > page->excerpt->span.start_ns;
+}
+
+void chart_timeline_draw(FILE *out, const struct page *page) {
   const struct excerpt *excerpt = page->excerpt;
   const struct excerpt_operation *first = excerpt->operations.items,
                                  *end = first + excerpt->operations.count;
@@ -88,10 +95,10 @@ void draw_timeline(FILE *out, const struct page *page) {
     *(kernel ? &budgets[kernel->verdict.budget] : &copies) = true;
     bool numbered = kernel && width >= NUMBERED_WIDTH && page_number(page, kernel);
     svg_box(out, x, y, width >= NUMBERED_WIDTH ? width - 0.5 : fmax(width, 0.01), LANE_HEIGHT,
-            kernel ? budget_colours[kernel->verdict.budget] : COPY_COLOUR);
+            kernel ? svg_budget_colours[kernel->verdict.budget] : COPY_COLOUR);
     if (numbered) svg_text(out, x + width / 2, y + 19, "on", "%zu", page_number(page, kernel));
   }
-  struct legend legend = {SVG_MARGIN, SVG_MARGIN, bottom + 42};
+  struct svg_legend legend = {SVG_MARGIN, SVG_MARGIN, bottom + 42};
   svg_budget_keys(out, &legend, budgets);
   if (copies) svg_key(out, &legend, COPY_COLOUR, "copy or set");
   svg_end(out);

@@ -1,11 +1,13 @@
-// RFC 4180, with a row on each line. Text is safe for a terminal and for a spreadsheet.
+// Writes CSV by RFC 4180, with each row on one line. Text is escaped so that it is safe both in a
+// terminal and in a spreadsheet.
 #include "reports/export/csv.h"
 
 #include "schema/base/escape.h"
 
 #include <string.h>
 
-// A spreadsheet takes text that starts like a formula for one, unless an apostrophe goes first.
+// A spreadsheet evaluates text that starts like a formula, unless an apostrophe comes first. Empty
+// text is quoted, to tell it from NULL.
 static void print_text(FILE *out, const char *text) {
   bool quoted = !*text || strpbrk(text, "\",; ");
   char first = text[strspn(text, " ")];
@@ -31,6 +33,7 @@ int csv_print(FILE *out, sqlite3_stmt *query) {
     print_text(out, sqlite3_column_name(query, column) ?: "");
     fputc(column + 1 < count ? ',' : '\n', out);
   }
+  // A failed write ends the query early, and the caller finds the failure on the stream.
   for (; status == SQLITE_ROW; status = ferror(out) ? SQLITE_DONE : sqlite3_step(query))
     for (int column = 0; column < count; column++) {
       print_value(out, query, column);

@@ -5,8 +5,8 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
-// The first line names the columns. Returns the status of the last step, SQLITE_DONE if all is
-// well.
+// Runs the query, and prints a line of column names and then the rows. Returns the status of the
+// last sqlite3_step, which is SQLITE_DONE on success.
 int csv_print(FILE *out, sqlite3_stmt *query);
 
 #endif

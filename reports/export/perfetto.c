@@ -1,4 +1,6 @@
-// Each GPU and each process is a group of tracks. Times are microseconds, with three decimals.
+// Writes the Trace Event format. Each GPU and each host process is a group of tracks, which the
+// format calls a process; each lane of a track is what it calls a thread. Times are in
+// microseconds, with three decimals.
 #include "reports/export/perfetto.h"
 
 #include "reports/export/perfetto_tracks.h"
@@ -14,15 +16,18 @@
 
 #define TIME "%" PRId64 ".%03d"
 #define TIME_OF(ns) (ns) / 1000, (int)((ns) % 1000)
-// The format cannot leave a gap in a counter, and what was not sampled must not pass for zero.
+// The format cannot leave a gap in a counter. Time without PM samples is drawn as -1, so that it is
+// not mistaken for an idle GPU.
 #define COUNTERS_NAME "% of peak (-1: not sampled)"
+// Lane ids start above the ids of groups. PM samples further apart than BURST_GAP_NS belong to
+// different bursts.
 enum { FIRST_LANE = 1 << 20, BURST_GAP_NS = 20000 };
 
-struct writing {
+struct writer {
   FILE *out;
   const struct results *results;
-  struct texts texts;
-  ARRAY(struct track) tracks;
+  struct source_texts texts;
+  ARRAY(struct perfetto_track) tracks;
   struct hashmap track_index;
   int64_t lanes;
   struct sample_record latest[MAX_TRACE_DEVICES];
@@ -46,6 +51,7 @@ static char *as_json(const char *text) {
 static int64_t device_group(int64_t device) { return 1 + device; }
 static int64_t process_group(int64_t process) { return 1 + MAX_TRACE_DEVICES + process; }
 
+// Names a lane, or the group itself if `lane` is 0. Returns false when memory runs out.
 __attribute__((format(printf, 4, 5))) static bool name_track(FILE *out, int64_t group, int64_t lane,
                                                              const char *format, ...) {
   char *name, *quoted;
@@ -80,27 +86,28 @@ static bool name_groups(FILE *out, const struct results *results) {
   return named;
 }
 
-// Prints all of a slice but its arguments and its closing brace.
-static bool open_slice(struct writing *writing, struct track_key key, int64_t label,
+// Prints a slice up to its arguments, and leaves those and the closing brace to the caller. `name`
+// is already a JSON string. Returns false when memory runs out.
+static bool open_slice(struct writer *writer, struct track_key key, int64_t label,
                        const char *category, const char *name, const struct span *slice) {
   static const char *const titles[RECORD_KIND_COUNT] = {[RECORD_KERNEL] = "Stream",
                                                         [RECORD_CALL] = "CUDA calls of thread",
                                                         [RECORD_RANGE] = "Ranges of thread",
                                                         [RECORD_PAUSE] =
                                                             "Held by gpucollect, process"};
-  int64_t at = hashmap_find(&writing->track_index, &key, sizeof key);
-  if (at == UNKNOWN && !(ARRAY_PUSH(&writing->tracks, (struct track){0}) &&
-                         hashmap_add(&writing->track_index, &key, sizeof key,
-                                     at = (int64_t)writing->tracks.count - 1)))
+  int64_t at = hashmap_find(&writer->track_index, &key, sizeof key);
+  if (at == UNKNOWN && !(ARRAY_PUSH(&writer->tracks, (struct perfetto_track){0}) &&
+                         hashmap_add(&writer->track_index, &key, sizeof key,
+                                     at = (int64_t)writer->tracks.count - 1)))
     return false;
-  struct track *track = &writing->tracks.items[at];
-  struct lane *lane = track_place(track, *slice, key.kind != RECORD_KERNEL);
+  struct perfetto_track *track = &writer->tracks.items[at];
+  struct perfetto_lane *lane = perfetto_track_place(track, *slice, key.kind != RECORD_KERNEL);
   if (!lane ||
-      (!lane->id && !name_track(writing->out, key.group, lane->id = FIRST_LANE + writing->lanes++,
+      (!lane->id && !name_track(writer->out, key.group, lane->id = FIRST_LANE + writer->lanes++,
                                 "%s %" PRId64 "%s", titles[key.kind], label,
                                 lane == track->lanes.items ? "" : ", overlapping")))
     return false;
-  fprintf(writing->out,
+  fprintf(writer->out,
           ",\n{\"ph\":\"X\",\"cat\":\"%s\",\"name\":%s,\"pid\":%" PRId64 ",\"tid\":%" PRId64
           ",\"ts\":" TIME ",\"dur\":" TIME,
           category, name, key.group, lane->id, TIME_OF(slice->start_ns),
@@ -108,43 +115,47 @@ static bool open_slice(struct writing *writing, struct track_key key, int64_t la
   return true;
 }
 
-static bool open_operation(struct writing *writing, int64_t stream_id, const char *category,
+// Kernels and copies of one stream share a track.
+static bool open_operation(struct writer *writer, int64_t stream_id, const char *category,
                            const char *name, const void *record) {
-  const struct stream *stream = tables_row(writing->results->tables, TABLE_STREAMS, stream_id);
-  return open_slice(writing,
+  const struct stream *stream = tables_row(writer->results->tables, TABLE_STREAMS, stream_id);
+  return open_slice(writer,
                     (struct track_key){device_group(stream->device), RECORD_KERNEL, stream_id},
                     stream->cuda_id, category, name, record);
 }
 
-static bool write_kernel(struct writing *writing, const struct kernel_record *record) {
-  const struct results *results = writing->results;
+static bool write_kernel(struct writer *writer, const struct kernel_record *record) {
+  const struct results *results = writer->results;
   int64_t id = results->kernel_ids[record->config];
   const struct kernel *kernel = &results->kernels.items[id];
   const struct verdict *verdict = &kernel->verdict;
-  if (!open_operation(writing, record->stream, "kernel",
-                      texts_of_config(&writing->texts, results, record->config), record))
+  if (!open_operation(writer, record->stream, "kernel",
+                      source_texts_of_config(&writer->texts, results, record->config), record))
     return false;
-  fprintf(writing->out,
+  fprintf(writer->out,
           ",\"args\":{\"kernel\":%" PRId64 ",\"correlation\":%" PRId64
           ",\"budget\":\"%s\",\"basis\":\"%s\"",
-          id, record->correlation, budget_terms[verdict->budget].name, basis_names[verdict->basis]);
+          id, record->correlation, budget_labels[verdict->budget].name,
+          basis_names[verdict->basis]);
   if (at_roof(verdict->budget))
-    fprintf(writing->out, ",\"resource\":\"%s\",\"percent_of_peak\":%d", verdict->resource->name,
+    fprintf(writer->out, ",\"resource\":\"%s\",\"percent_of_peak\":%d", verdict->resource->name,
             (int)lround(100 * verdict->share_of_peak));
-  fputs("}}", writing->out);
+  fputs("}}", writer->out);
   return true;
 }
 
-static bool write_copy(struct writing *writing, const struct copy_record *copy) {
+static bool write_copy(struct writer *writer, const struct copy_record *copy) {
   char name[48];
   snprintf(name, sizeof name, "\"%s%s\"", copy->direction >= COPY_SET ? "" : "copy, ",
-           direction_terms[copy->direction].words);
-  if (!open_operation(writing, copy->stream, "copy", name, copy)) return false;
-  fprintf(writing->out, ",\"args\":{\"bytes\":%" PRId64 ",\"correlation\":%" PRId64 "}}",
+           direction_labels[copy->direction].words);
+  if (!open_operation(writer, copy->stream, "copy", name, copy)) return false;
+  fprintf(writer->out, ",\"args\":{\"bytes\":%" PRId64 ",\"correlation\":%" PRId64 "}}",
           copy->bytes, copy->correlation);
   return true;
 }
 
+// Sets the counters to the sample's values at its start, or, if the burst has `ended`, to -1 at its
+// end.
 static void write_counters(FILE *out, const struct sample_record *sample, bool ended) {
   const struct column *columns = record_layouts[RECORD_SAMPLE].columns +
                                  record_layouts[RECORD_SAMPLE].column_count - COUNTER_COUNT;
@@ -161,15 +172,17 @@ static void write_counters(FILE *out, const struct sample_record *sample, bool e
   fputs("}}", out);
 }
 
-static void write_sample(struct writing *writing, const struct sample_record *sample) {
-  struct sample_record *latest = &writing->latest[sample->device];
+static void write_sample(struct writer *writer, const struct sample_record *sample) {
+  struct sample_record *latest = &writer->latest[sample->device];
   if (latest->end_ns && sample->start_ns - latest->end_ns > BURST_GAP_NS)
-    write_counters(writing->out, latest, true);
-  write_counters(writing->out, sample, false);
+    write_counters(writer->out, latest, true);
+  write_counters(writer->out, sample, false);
   *latest = *sample;
 }
 
-static bool write_host(struct writing *writing, enum record_kind kind, const void *record) {
+// Writes a CUDA call, an NVTX range or a pause. All three records start with the same members, up
+// to the process, and the first two also share the thread.
+static bool write_host(struct writer *writer, enum record_kind kind, const void *record) {
   const struct call_record *call = record;
   const struct range_record *range = record;
   const struct pause_record *pause = record;
@@ -178,13 +191,13 @@ static bool write_host(struct writing *writing, enum record_kind kind, const voi
   int64_t thread = kind == RECORD_PAUSE ? pause->process : call->thread;
   const char *name = kind == RECORD_PAUSE
                          ? reason
-                         : writing->texts.items[kind == RECORD_CALL ? call->name : range->name];
-  if (!open_slice(writing, (struct track_key){process_group(pause->process), kind, thread}, thread,
+                         : writer->texts.items[kind == RECORD_CALL ? call->name : range->name];
+  if (!open_slice(writer, (struct track_key){process_group(pause->process), kind, thread}, thread,
                   record_layouts[kind].name, name, record))
     return false;
   if (kind == RECORD_CALL)
-    fprintf(writing->out, ",\"args\":{\"correlation\":%" PRId64 "}", call->correlation);
-  fputc('}', writing->out);
+    fprintf(writer->out, ",\"args\":{\"correlation\":%" PRId64 "}", call->correlation);
+  fputc('}', writer->out);
   return true;
 }
 
@@ -198,21 +211,21 @@ static bool visit(void *context, enum record_kind kind, const void *record, stru
 }
 
 bool perfetto_write(FILE *out, const struct source *source, struct error *error) {
-  struct writing writing = {out, source->results};
-  // The first event is there so that each of the rest can start with a comma.
+  struct writer writer = {out, source->results};
+  // The first event has no effect. It is there so that every later one can start with a comma.
   fputs(PERFETTO_MARK ",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":"
                       "\"process_sort_index\",\"pid\":1,\"args\":{\"sort_index\":0}}",
         out);
-  bool written = ((texts_convert(&writing.texts, source->results, as_json) &&
+  bool written = ((source_texts_convert(&writer.texts, source->results, as_json) &&
                    name_groups(out, source->results)) ||
                   FAIL_MEMORY(error)) &&
-                 reader_scan(source->reader, (1U << RECORD_SWITCH) - 1, visit, &writing, error);
+                 reader_scan(source->reader, (1U << RECORD_SWITCH) - 1, visit, &writer, error);
   for (size_t device = 0; device < MAX_TRACE_DEVICES; device++)
-    if (writing.latest[device].end_ns) write_counters(out, &writing.latest[device], true);
+    if (writer.latest[device].end_ns) write_counters(out, &writer.latest[device], true);
   if (written) fputs("\n]}\n", out);
-  for (size_t i = 0; i < writing.tracks.count; i++) track_free(&writing.tracks.items[i]);
-  free(writing.tracks.items);
-  hashmap_clear(&writing.track_index);
-  texts_free(&writing.texts);
+  for (size_t i = 0; i < writer.tracks.count; i++) perfetto_track_free(&writer.tracks.items[i]);
+  free(writer.tracks.items);
+  hashmap_clear(&writer.track_index);
+  source_texts_free(&writer.texts);
   return written;
 }

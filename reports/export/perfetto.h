@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+// Streams the events as it reads the records, so a failure can leave part of them written. Write
+// errors are left on the stream.
 bool perfetto_write(FILE *out, const struct source *source, struct error *error);
 
 #endif

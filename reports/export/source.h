@@ -1,31 +1,34 @@
-// What an export reads: the records, and the results that name and judge their kernels.
+// What an export reads: the trace's records, and the results that give their kernels' names and
+// verdicts.
 #ifndef REPORTS_EXPORT_SOURCE_H
 #define REPORTS_EXPORT_SOURCE_H
 
 #include "analyzer/model/results.h"
 #include "schema/reader.h"
 
-// No kernel may have been left out of the results.
+// The results must list every kernel, since any launch may refer to one; so no --kernel filter.
 struct source {
   struct reader *reader;
   const struct results *results;
 };
 
-// Returns a copy that suits one format, or NULL when memory runs out.
-typedef char *text_converter(const char *text);
+// Returns a copy of the text that is escaped for one format, or NULL when memory runs out.
+typedef char *source_text_converter(const char *text);
 
-// Records repeat a few names millions of times, so each is converted once.
-struct texts {
+// Records repeat a few names millions of times, so each name is converted only once.
+struct source_texts {
   size_t string_count, count;
   char **items; // the trace's strings, and then the functions' short names
 };
 
-// False when memory runs out. They need texts_free even then.
-bool texts_convert(struct texts *texts, const struct results *results, text_converter *convert);
-void texts_free(struct texts *texts);
+// Returns false when memory runs out. Call source_texts_free either way.
+bool source_texts_convert(struct source_texts *texts, const struct results *results,
+                          source_text_converter *convert);
+void source_texts_free(struct source_texts *texts);
 
-static inline const char *texts_of_config(const struct texts *texts, const struct results *results,
-                                          int64_t config) {
+// The converted short name of the function that a launch config runs.
+static inline const char *source_texts_of_config(const struct source_texts *texts,
+                                                 const struct results *results, int64_t config) {
   return texts->items[texts->string_count + (size_t)results->function_ids[config]];
 }
 

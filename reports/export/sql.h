@@ -1,4 +1,4 @@
-// A trace as flat tables of SQL, to query or to save.
+// A trace and its results as SQL tables, to query or to save.
 #ifndef REPORTS_EXPORT_SQL_H
 #define REPORTS_EXPORT_SQL_H
 
@@ -6,20 +6,20 @@
 
 #include <stdio.h>
 
-struct flat;
+struct sql_database;
 
-// The source must outlive it.
-struct flat *flat_new(const struct source *source, struct error *error);
-void flat_free(struct flat *flat);
+// Returns NULL on failure. The source must outlive the database, which reads records on demand.
+struct sql_database *sql_new(const struct source *source, struct error *error);
+void sql_free(struct sql_database *database);
 
-// Takes one statement that changes nothing. flat_print then gives its rows as CSV.
-bool flat_prepare(struct flat *flat, const char *query, struct error *error);
-bool flat_print(struct flat *flat, FILE *out, struct error *error);
+// Accepts exactly one statement, which must only read. sql_print then runs it, and prints CSV.
+bool sql_prepare(struct sql_database *database, const char *query, struct error *error);
+bool sql_print(struct sql_database *database, FILE *out, struct error *error);
 
-// `path` must be an empty file.
-bool flat_save(struct flat *flat, const char *path, struct error *error);
+// Saves all tables as an SQLite file. `path` must name an empty file.
+bool sql_save(struct sql_database *database, const char *path, struct error *error);
 
-// Writes the same database to a stream, which takes its size in memory.
-bool flat_stream(struct flat *flat, FILE *out, struct error *error);
+// Writes the same file to a stream. The whole file is held in memory first.
+bool sql_stream(struct sql_database *database, FILE *out, struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
-// A table's columns follow from its record's layout, with ids and codes turned into what they mean.
+// Implements an SQLite virtual table for each kind of record. Its columns follow from the record's
+// layout, with ids and codes replaced by the names and numbers that they stand for.
 #include "reports/export/sql_records.h"
 
 #include "reports/labels.h"
@@ -14,8 +15,10 @@ static const char *const table_names[RECORD_KIND_COUNT] = {
     [RECORD_RANGE] = "ranges",    [RECORD_PAUSE] = "pauses", [RECORD_SAMPLE] = "samples",
     [RECORD_FAULT] = "faults"};
 
+// One SQL column. Several may come from the same column of the record.
 struct field {
   const struct column *column;
+  // The order matters: those before SHARE are integers, and those after it are text.
   enum meaning {
     NUMBER,
     DURATION,
@@ -33,9 +36,10 @@ struct field {
   const char *const *words;
 };
 
+// What all the virtual tables read from.
 struct shared {
   const struct source *source;
-  const struct texts *texts;
+  const struct source_texts *texts;
 };
 
 struct record_table {
@@ -62,6 +66,7 @@ static void add_field(struct record_table *table, sqlite3_str *sql, const char *
   table->fields[table->field_count++] = field;
 }
 
+// Adds the SQL columns for one column of the record.
 static void add_column(struct record_table *table, sqlite3_str *sql, const struct column *column) {
   const char *name = column->name;
   enum table target = column->type == COLUMN_ID ? column->target : TABLE_COUNT;
@@ -92,7 +97,7 @@ static void add_column(struct record_table *table, sqlite3_str *sql, const struc
     add_field(table, sql, "duration_ns", (struct field){column, DURATION});
 }
 
-// The one argument is the kind of record.
+// The argument of CREATE VIRTUAL TABLE, which SQLite passes as argv[3], is the kind of record.
 static int connect_table(sqlite3 *db, void *shared, int argc, const char *const *argv,
                          sqlite3_vtab **made, char **message) {
   (void)message;
@@ -120,6 +125,7 @@ static int disconnect_table(sqlite3_vtab *table) {
   return SQLITE_OK;
 }
 
+// The only access is a full scan, and a high cost steers SQLite away from repeating it.
 static int plan(sqlite3_vtab *table, sqlite3_index_info *index) {
   (void)table;
   index->estimatedCost = 1e6, index->estimatedRows = 1000000;
@@ -169,6 +175,7 @@ static int read_row_id(sqlite3_vtab_cursor *cursor, sqlite3_int64 *id) {
   return SQLITE_OK;
 }
 
+// Follows an id to the number that the column shows. Any other value is returned as it is.
 static int64_t number_of(const struct results *results, enum meaning meaning, int64_t value,
                          const struct span *record) {
   if (meaning >= STREAM_DEVICE && meaning <= STREAM) {
@@ -192,10 +199,10 @@ static int read_field(sqlite3_vtab_cursor *base, sqlite3_context *context, int i
   if (field->meaning > SHARE)
     sqlite3_result_text(context,
                         field->meaning == SHORT_NAME
-                            ? texts_of_config(table->shared.texts, results, value)
+                            ? source_texts_of_config(table->shared.texts, results, value)
                         : field->meaning == STRING ? table->shared.texts->items[value]
                         : field->meaning == WORD   ? field->words[value]
-                                                   : direction_terms[value].name,
+                                                   : direction_labels[value].name,
                         -1, SQLITE_STATIC);
   else if (value != UNKNOWN && field->meaning == SHARE)
     sqlite3_result_double(context, (double)value / SHARE_ONE);
@@ -204,9 +211,10 @@ static int read_field(sqlite3_vtab_cursor *base, sqlite3_context *context, int i
   return SQLITE_OK;
 }
 
-// SQLite builds no index on a virtual table, so a join would decode it again for each row. A view
-// with a LIMIT still streams when read alone, but in a join is stored and indexed.
-int record_tables_create(sqlite3 *db, const struct source *source, const struct texts *texts) {
+// SQLite builds no index on a virtual table, so a join would decode all records again for each row.
+// Each table is therefore wrapped in a view with a LIMIT. Such a view still streams when it is read
+// alone, but in a join SQLite stores and indexes it.
+int sql_records_create(sqlite3 *db, const struct source *source, const struct source_texts *texts) {
   static const sqlite3_module module = {.xCreate = connect_table,
                                         .xConnect = connect_table,
                                         .xBestIndex = plan,

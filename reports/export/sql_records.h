@@ -1,4 +1,4 @@
-// The trace's records as virtual tables, which decode them as they are read.
+// The trace's records as SQL virtual tables, which decode the records as a query reads them.
 #ifndef REPORTS_EXPORT_SQL_RECORDS_H
 #define REPORTS_EXPORT_SQL_RECORDS_H
 
@@ -6,7 +6,8 @@
 
 #include <sqlite3.h>
 
-// Makes a view in the main database for each kind. Both must outlive it. Returns SQLite's status.
-int record_tables_create(sqlite3 *db, const struct source *source, const struct texts *texts);
+// Creates a view in the main database for each exported kind of record. `source` and `texts` must
+// outlive the database. Returns an SQLite status.
+int sql_records_create(sqlite3 *db, const struct source *source, const struct source_texts *texts);
 
 #endif

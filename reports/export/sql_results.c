@@ -26,7 +26,7 @@
   X(launches, value_integer(config->launches))                                                     \
   X(total_ns, value_integer(config->total_ns))                                                     \
   X(median_ns, value_integer(kernel->median_ns))                                                   \
-  X(budget, value_text(budget_terms[verdict->budget].name))                                        \
+  X(budget, value_text(budget_labels[verdict->budget].name))                                       \
   X(resource, value_text(labels_limiting_resource(verdict, kernel->stalls)))                       \
   X(basis, value_text(basis_names[verdict->basis]))                                                \
   X(share_of_peak, value_real(verdict->share_of_peak))                                             \
@@ -161,7 +161,7 @@ static void fill_notes(struct filler *filler, const struct results *results) {
   }
 }
 
-int result_tables_create(sqlite3 *db, const struct results *results) {
+int sql_results_create(sqlite3 *db, const struct results *results) {
   struct filler filler = {db, .status = sqlite3_exec(db, "BEGIN", NULL, NULL, NULL)};
   fill_kernels(&filler, results);
   fill_stalls(&filler, results);

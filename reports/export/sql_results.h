@@ -1,4 +1,4 @@
-// The results, and the trace's small tables, as flat tables of SQL.
+// The results, and the trace's small tables, as ordinary SQL tables.
 #ifndef REPORTS_EXPORT_SQL_RESULTS_H
 #define REPORTS_EXPORT_SQL_RESULTS_H
 
@@ -6,7 +6,7 @@
 
 #include <sqlite3.h>
 
-// Returns SQLite's status.
-int result_tables_create(sqlite3 *db, const struct results *results);
+// Creates and fills kernels, stalls, run, devices, processes and notes. Returns an SQLite status.
+int sql_results_create(sqlite3 *db, const struct results *results);
 
 #endif

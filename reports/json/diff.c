@@ -28,7 +28,7 @@ static void write_run(struct json_writer *json, const char *key, const struct ru
   json_begin_object(json, "breakdown_ns");
   for (enum part part = 0; part < PART_COUNT; part++)
     if (part != PART_OUTSIDE && part != PART_COLLECTOR)
-      json_put(json, part_terms[part].name, value_rounded(side->parts_ns[part]));
+      json_put(json, part_labels[part].name, value_rounded(side->parts_ns[part]));
   json_end_object(json);
   json_end_object(json);
 }
@@ -51,7 +51,7 @@ static void write_function(struct json_writer *json, const struct function_chang
     if (!json_null_unless(json, side_names[at], kernel)) continue;
     json_begin_object(json, side_names[at]);
     json_put(json, "launches", value_real(change->launches[at]));
-    json_put(json, "budget", value_text(budget_terms[kernel->verdict.budget].name));
+    json_put(json, "budget", value_text(budget_labels[kernel->verdict.budget].name));
     json_put(json, "serial_fraction", value_real(kernel->serial_fraction));
     json_begin_object(json, "occupancy");
     json_put(json, "theoretical", value_real(kernel->occupancy.theoretical));

@@ -17,7 +17,7 @@ static void write_dimensions(struct json_writer *json, const char *key, int64_t 
 
 static void write_verdict(struct json_writer *json, const struct verdict *verdict,
                           const struct stall_mix *stalls) {
-  json_put(json, "budget", value_text(budget_terms[verdict->budget].name));
+  json_put(json, "budget", value_text(budget_labels[verdict->budget].name));
   json_put(json, "resource", value_text(labels_limiting_resource(verdict, stalls)));
   json_put(json, "basis", value_text(basis_names[verdict->basis]));
   json_put(json, "share_of_peak", value_real(verdict->share_of_peak));
@@ -34,7 +34,7 @@ static void write_occupancy(struct json_writer *json, const struct occupancy *oc
   json_begin_array(json, "limiters");
   for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++)
     if (occupancy->limiters >> limiter & 1)
-      json_put(json, NULL, value_text(limiter_terms[limiter].name));
+      json_put(json, NULL, value_text(limiter_labels[limiter].name));
   json_end_array(json);
   json_put(json, "blocks_per_sm", value_integer(occupancy->blocks_per_sm));
   json_put(json, "grid_limit", value_real(occupancy->grid_limit));
@@ -70,7 +70,7 @@ static void write_throughput(struct json_writer *json, const struct throughput *
 static void write_roofline(struct json_writer *json, const struct roofline *roofline) {
   json_begin_object(json, "roofline");
   json_put(json, "basis", value_text(basis_names[roofline->basis]));
-  json_put(json, "pipe", value_text(precision_terms[roofline->precision].name));
+  json_put(json, "pipe", value_text(precision_labels[roofline->precision].name));
   json_put(json, "roof", value_text(roofline->under_dram_roof ? "dram" : "pipe"));
   json_put(json, "share_of_roof", value_real(roofline->share_of_roof));
   json_put(json, "flops_per_byte", value_real(roofline->flops_per_byte));
@@ -86,7 +86,7 @@ static void write_replay(struct json_writer *json, const struct replay_result *r
   json_put(json, "duration_ns", value_rounded(replay->duration_ns));
   json_begin_object(json, "flops");
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
-    json_put(json, precision_terms[precision].name, value_rounded(replay->operations[precision]));
+    json_put(json, precision_labels[precision].name, value_rounded(replay->operations[precision]));
   json_end_object(json);
   json_put(json, "sectors_per_request", value_real(replay->sectors_per_request));
   json_put(json, "bank_conflicts", value_rounded(replay->bank_conflicts));

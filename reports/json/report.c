@@ -16,7 +16,7 @@ static void write_interval(struct json_writer *json, const struct window *fracti
   json_begin_object(json, "breakdown_ns");
   for (enum part part = 0; part < PART_COUNT; part++)
     if (part != PART_OUTSIDE)
-      json_put(json, part_terms[part].name, value_integer(times->parts_ns[part]));
+      json_put(json, part_labels[part].name, value_integer(times->parts_ns[part]));
   json_end_object(json);
 }
 
@@ -26,10 +26,10 @@ static void write_intervals(struct json_writer *json, const struct window *fract
                             const struct window *times, const struct steady_state *steady) {
   write_interval(json, &fractions[WINDOW_GPU], &times[WINDOW_GPU]);
   for (enum window_kind kind = 0; kind < WINDOW_COUNT; kind++) {
-    if (kind == WINDOW_GPU ||
-        !json_null_unless(json, window_terms[kind].name, kind == WINDOW_PROCESS || steady->steps))
+    if (kind == WINDOW_GPU || !json_null_unless(json, interval_labels[kind].name,
+                                                kind == WINDOW_PROCESS || steady->steps))
       continue;
-    json_begin_object(json, window_terms[kind].name);
+    json_begin_object(json, interval_labels[kind].name);
     write_interval(json, &fractions[kind], &times[kind]);
     if (kind == WINDOW_STEADY) {
       json_put(json, "start_ns", value_integer(steady->from_ns));
@@ -78,7 +78,7 @@ static void write_balance(struct json_writer *json, const struct results *result
 static void write_copy(struct json_writer *json, const struct copy_total *copy) {
   json_begin_object(json, NULL);
   json_put(json, "device", value_integer(copy->device));
-  json_put(json, "direction", value_text(direction_terms[copy->direction].name));
+  json_put(json, "direction", value_text(direction_labels[copy->direction].name));
   json_put(json, "from_memory", value_text(memory_names[copy->from_memory]));
   json_put(json, "to_memory", value_text(memory_names[copy->to_memory]));
   json_put(json, "count", value_integer(copy->count));
@@ -96,7 +96,7 @@ static void write_finding(struct json_writer *json, const struct finding *findin
   json_put(json, "kernel", value_text(kernel ? kernel->function->name : NULL));
   json_put(json, "kernel_index", value_integer(kernel ? kernel - results->kernels.items : UNKNOWN));
   json_put(json, "predicted_speedup", value_real(finding->speedup));
-  json_put(json, "window", value_text(window_terms[results->headline].name));
+  json_put(json, "window", value_text(interval_labels[results->headline].name));
   json_put(json, "up_to", value_boolean(finding->up_to));
   json_put(json, "text", value_text(finding->text));
   json_end_object(json);

@@ -107,7 +107,7 @@ static void print_parts(FILE *out, const struct comparison *comparison) {
   if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
   for (const enum part *part = part_order; part < part_order + COUNT_OF(part_order); part++)
     if (base->parts_ns[*part] + new->parts_ns[*part] > 0)
-      add_times(&table, part_terms[*part].words, base->parts_ns[*part], new->parts_ns[*part]);
+      add_times(&table, part_labels[*part].words, base->parts_ns[*part], new->parts_ns[*part]);
   add_times(&table, "**All**", comparison->time.ns[BASE], comparison->time.ns[NEW]);
   markdown_table_add(&table, "**Serial fraction**");
   markdown_table_add(&table, "%s", format_percent(base->serial_fraction).text);
@@ -139,7 +139,7 @@ static int describe_other_changes(FILE *out, const struct function_change *chang
   // A verdict that flips between the two sides of a near tie is not a real change.
   enum budget from = base->verdict.budget, to = new->verdict.budget;
   if (from && to && from != to && base->verdict.rival != to && new->verdict.rival != from)
-    describe_change(out, &count, "limit", budget_terms[from].name, budget_terms[to].name);
+    describe_change(out, &count, "limit", budget_labels[from].name, budget_labels[to].name);
   if (isnan(base->occupancy.achieved + new->occupancy.achieved))
     describe_share(out, &count, "occupancy", base->occupancy.theoretical,
                    new->occupancy.theoretical);

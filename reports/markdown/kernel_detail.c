@@ -1,4 +1,4 @@
-// One bullet for each kind of evidence.
+// Prints a kernel's detail as a list, with one bullet for each kind of measurement.
 #include "reports/markdown/kernel_detail.h"
 
 #include "reports/format.h"
@@ -9,7 +9,8 @@
 #include <math.h>
 
 enum { FULL_NAME_BYTES = 700, FILE_BYTES = 80, MAX_STALLS = 5, MAX_LINES = 3 };
-#define WORTH_SHOWING 0.02
+// Stall reasons and source lines with a smaller share are left out.
+#define MIN_SHOWN_SHARE 0.02
 
 void kernel_detail_dimensions(FILE *out, int64_t x, int64_t y, int64_t z) {
   fprintf(out, "%" PRId64, x);
@@ -18,17 +19,17 @@ void kernel_detail_dimensions(FILE *out, int64_t x, int64_t y, int64_t z) {
 }
 
 void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
-  fputs(budget_terms[verdict->budget].name, out);
+  fputs(budget_labels[verdict->budget].name, out);
   if (verdict->resource && verdict->resource->budget == verdict->budget)
     fprintf(out, ": %s", verdict->resource->words);
   if (at_roof(verdict->budget)) fprintf(out, " at %s", format_percent(verdict->share_of_peak).text);
   if (verdict->budget == BUDGET_UNDERFILLED && verdict->basis == BASIS_ESTIMATED)
     fputs(" (estimated)", out);
   if (verdict->grouped) fputs(" (with the kernels beside it)", out);
-  if (verdict->rival) fprintf(out, " (near tie with %s)", budget_terms[verdict->rival].name);
+  if (verdict->rival) fprintf(out, " (near tie with %s)", budget_labels[verdict->rival].name);
 }
 
-static void print_geometry(FILE *out, const struct config *config) {
+static void print_launch_config(FILE *out, const struct config *config) {
   fputs("\n- Launch: grid ", out);
   kernel_detail_dimensions(out, config->grid_x, config->grid_y, config->grid_z);
   fputs(", block ", out);
@@ -49,17 +50,17 @@ static void print_launch(FILE *out, const struct kernel *kernel) {
     fputs("\n- Launched most by ", out);
     markdown_escape_code(out, kernel->launched_by, LABEL_BYTES, false);
   }
-  if (config_blocks(config)) print_geometry(out, config);
+  if (config_blocks(config)) print_launch_config(out, config);
   fprintf(out, "\n- Time: %s in %s launch%s, median %s\n",
           format_duration((double)config->total_ns).text,
           format_count((double)config->launches).text, config->launches == 1 ? "" : "es",
           format_duration((double)kernel->median_ns).text);
   for (size_t i = 0; kernel->band_count > 1 && i < kernel->band_count; i++) {
-    const struct band *band = &kernel->bands[i];
-    fprintf(out, "  - %s of it in launches of about %s", format_percent(band->time_share).text,
-            format_duration((double)band->median_ns).text);
-    if (band->verdict.budget || kernel->coverage > 0)
-      fputs(": ", out), kernel_detail_verdict(out, &band->verdict);
+    const struct band *cluster = &kernel->bands[i];
+    fprintf(out, "  - %s of it in launches of about %s", format_percent(cluster->time_share).text,
+            format_duration((double)cluster->median_ns).text);
+    if (cluster->verdict.budget || kernel->coverage > 0)
+      fputs(": ", out), kernel_detail_verdict(out, &cluster->verdict);
     fputc('\n', out);
   }
 }
@@ -86,7 +87,7 @@ static void print_throughput(FILE *out, const struct kernel *kernel) {
 
 static void print_roofline(FILE *out, const struct roofline *roofline) {
   if (!roofline->known) return;
-  const char *pipe = precision_terms[roofline->precision].words,
+  const char *pipe = precision_labels[roofline->precision].words,
              *bound = roofline->basis == BASIS_EXACT ? "" : "up to about ";
   fprintf(out, "- Roofline: %s of the %s roof", format_percent(roofline->share_of_roof).text,
           roofline->under_dram_roof ? "DRAM" : pipe);
@@ -108,7 +109,7 @@ static void print_replay(FILE *out, const struct replay_result *replay) {
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     if (!(replay->operations[precision] > 0)) continue;
     fprintf(out, "%s %s%s in %s", joint, precision == PRECISION_FP16 ? "up to " : "",
-            format_flops(replay->operations[precision]).text, precision_terms[precision].words);
+            format_flops(replay->operations[precision]).text, precision_labels[precision].words);
     joint = ",";
   }
   fputs(*joint ? "\n" : " none counted\n", out);
@@ -132,7 +133,7 @@ static void print_occupancy(FILE *out, const struct occupancy *occupancy) {
   const char *joint = ", limited by";
   for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++) {
     if (!(occupancy->limiters >> limiter & 1)) continue;
-    fprintf(out, "%s %s", joint, limiter_terms[limiter].words);
+    fprintf(out, "%s %s", joint, limiter_labels[limiter].words);
     joint = " and";
   }
   if (!isnan(occupancy->grid_limit))
@@ -155,14 +156,15 @@ static void print_stalls(FILE *out, const struct kernel *kernel) {
   const struct stall_mix *mix = kernel->stalls;
   if (!mix->shares.count)
     fputs("- Stalls: not measured\n", out);
-  else if (mix != &kernel->function->stalls)
+  else if (mix != &kernel->function->stalls) // from a replay, rather than from PC sampling
     fputs("- Stalls, exact:\n", out);
   else
     fprintf(out, "- Stalls, from %s samples of the function%s:\n",
             format_count((double)mix->total).text,
             kernel->function->config_count > 1 ? " in all its configurations" : "");
   for (size_t i = 0;
-       i < MIN(mix->shares.count, MAX_STALLS) && mix->shares.items[i].share >= WORTH_SHOWING; i++) {
+       i < MIN(mix->shares.count, MAX_STALLS) && mix->shares.items[i].share >= MIN_SHOWN_SHARE;
+       i++) {
     fputs("  - ", out);
     print_stall(out, &mix->shares.items[i]);
   }
@@ -171,7 +173,8 @@ static void print_stalls(FILE *out, const struct kernel *kernel) {
 static void print_lines(FILE *out, const struct function *function) {
   for (size_t i = 0; i < MIN(function->lines.count, MAX_LINES); i++) {
     const struct hot_line *line = &function->lines.items[i];
-    if (i && line->share < WORTH_SHOWING) break;
+    // The hottest line is shown however small its share.
+    if (i && line->share < MIN_SHOWN_SHARE) break;
     fprintf(out, "%s  - %s at ",
             i ? "" : "- Source lines, by share of the function's stall samples:\n",
             format_percent(line->share).text);

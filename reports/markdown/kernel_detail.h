@@ -1,4 +1,4 @@
-// All that the Markdown report says of one kernel.
+// The detail that the Markdown report gives for one kernel.
 #ifndef REPORTS_MARKDOWN_KERNEL_DETAIL_H
 #define REPORTS_MARKDOWN_KERNEL_DETAIL_H
 
@@ -6,12 +6,15 @@
 
 #include <stdio.h>
 
+// Stall reasons, and other names in a narrow column, are cut at this length.
 enum { REASON_BYTES = 60 };
 
-// Unless the trace `has_counters`, their absence is not told of again for each kernel.
+// `has_counters` says whether the trace has any PM samples. If it has none, the summary says so
+// once, and the detail does not repeat "not measured" for every kernel.
 void kernel_detail_print(FILE *out, const struct kernel *kernel, bool has_counters);
 
-// The table of kernels shares these phrases.
+// These two phrases also appear in the table of kernels. Dimensions print as "8×4", without
+// trailing ones.
 void kernel_detail_dimensions(FILE *out, int64_t x, int64_t y, int64_t z);
 void kernel_detail_verdict(FILE *out, const struct verdict *verdict);
 

@@ -2,7 +2,7 @@
 // that was measured for none of the kernels is left out, and so is its line of the key.
 #include "reports/markdown/kernel_table.h"
 
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 #include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
@@ -136,7 +136,7 @@ static void print_key(FILE *out, const struct markdown_table *table,
           out);
     for (enum budget budget = BUDGET_UNKNOWN + 1; budget < BUDGET_COUNT; budget++)
       if (contents->budgets[budget])
-        fprintf(out, " *%s*: %s.", budget_terms[budget].name, budget_meanings[budget]);
+        fprintf(out, " *%s*: %s.", budget_labels[budget].name, budget_meanings[budget]);
     fputc('\n', out);
   }
   if (markdown_table_shows(table, SERIAL))

@@ -1,4 +1,5 @@
-// The report's sections, in the order in which a reviewer with two minutes needs them.
+// Puts the Markdown report together, with the most important sections first, and prints the last
+// one, on how the run was measured.
 #include "reports/markdown/report.h"
 
 #include "analyzer/model/tracing_cost.h"
@@ -15,7 +16,7 @@
 
 enum { MAX_NOTES = 20 };
 
-static void print_setting(FILE *out, const struct results *results) {
+static void print_environment(FILE *out, const struct results *results) {
   const struct run *run = results->run;
   fputs("- Program: ", out);
   markdown_escape_code(out, run->program, LABEL_BYTES, false);
@@ -25,6 +26,7 @@ static void print_setting(FILE *out, const struct results *results) {
   }
   if (run->exit_status != UNKNOWN) fprintf(out, ", exit status %" PRId64, run->exit_status);
   fputs(".\n", out);
+  // Consecutive GPUs of the same model share one line.
   for (size_t i = 0, last; i < results->devices.count; i = last + 1) {
     const struct device_result *device = &results->devices.items[i];
     for (last = i; last + 1 < results->devices.count &&
@@ -91,7 +93,7 @@ static void print_coverage(FILE *out, const struct results *results) {
 
 static void print_method(FILE *out, const struct results *results) {
   fputs("\n## How this was measured\n\n", out);
-  print_setting(out, results);
+  print_environment(out, results);
   if (!is_imported(results->run))
     print_coverage(out, results);
   else if (results->launches)

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-// Cuts the rows shown to as many as fit in a pull request's comment. False when memory runs out.
+// Lowers the page's `shown` rows until the report fits in a pull request's comment, so draw the
+// charts afterwards. Returns false, having written nothing, when memory runs out.
 bool markdown_report(FILE *out, struct page *page);
 
 #endif

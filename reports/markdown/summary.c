@@ -1,4 +1,5 @@
-// For a reader who stops here, so it says everything in plain words.
+// Prints the top of the Markdown report. Many readers stop there, so it uses plain words and does
+// not rely on the tables below.
 #include "reports/markdown/summary.h"
 
 #include "reports/format.h"
@@ -9,9 +10,12 @@
 #include <string.h>
 
 enum { MAX_FINDINGS = 5 };
+// A budget with a smaller share of kernel time is not mentioned.
 #define NOTABLE_SHARE 0.01
-#define MOSTLY 0.50
-#define NO_GAIN 1.005
+// From this serial fraction up, the summary names the main reason why no kernel computes.
+#define MIN_SERIAL_FRACTION 0.50
+// A smaller speed-up would print as "1.00×".
+#define MIN_SPEEDUP 1.005
 
 // Each is followed by the kernel's name, if it has one.
 static const struct {
@@ -48,6 +52,7 @@ static const struct {
     {"compute_roof", "halve the arithmetic of"},
 };
 
+// For copies and communication this starts a sentence. For idle time it ends one, about the host.
 static const char *const main_causes[PART_COUNT] = {
     [PART_COMMUNICATION] = "It is bound by communication: the GPU only communicates for",
     [PART_COPIES] = "It is bound by its copies: the GPU only copies for",
@@ -58,34 +63,34 @@ static const char *const main_causes[PART_COUNT] = {
     [PART_IDLE_HOST] = "while it works outside CUDA",
 };
 
-static const char *whole_of(const struct results *results) {
+static const char *primary_phase_words(const struct results *results) {
   return results->steady.steps ? "a step" : results->range ? "the range" : "the whole run";
 }
 
-static void print_limit(FILE *out, const struct results *results) {
+static void print_amdahl_limit(FILE *out, const struct results *results) {
   const struct window *process = &results->job[WINDOW_PROCESS],
-                      *headline = &results->job[results->headline];
+                      *primary = &results->job[results->headline];
   const char *whole = results->range ? "range" : is_imported(results->run) ? "recording" : "run";
   if (results->steady.steps)
     fprintf(out,
             "This %s repeats a step of **%s**, %s times; start-up and the end take another %s. "
             "Kernels compute for **%s** of each step",
-            whole, format_duration(own_ns(headline) / (double)results->steady.steps).text,
+            whole, format_duration(own_ns(primary) / (double)results->steady.steps).text,
             format_count((double)results->steady.steps).text,
-            format_duration(own_ns(process) - own_ns(headline)).text,
-            format_percent(1 - headline->serial_fraction).text);
+            format_duration(own_ns(process) - own_ns(primary)).text,
+            format_percent(1 - primary->serial_fraction).text);
   else
     fprintf(out, "Kernels compute for **%s** of this %s %s",
             format_percent(1 - process->serial_fraction).text,
             format_duration(own_ns(process)).text, whole);
-  if (isfinite(headline->amdahl_limit))
+  if (isfinite(primary->amdahl_limit))
     fprintf(out, ", so faster kernels alone can speed it up by at most %s",
-            format_factor(headline->amdahl_limit).text);
+            format_factor(primary->amdahl_limit).text);
   fputs(".\n", out);
 }
 
 static void print_main_cause(FILE *out, const struct window *window) {
-  if (!(window->serial_fraction >= MOSTLY)) return;
+  if (!(window->serial_fraction >= MIN_SERIAL_FRACTION)) return;
   const int64_t *parts_ns = window->parts_ns;
   enum part idle = PART_FIRST_IDLE, busy = parts_ns[PART_COPIES] > parts_ns[PART_COMMUNICATION]
                                                ? PART_COPIES
@@ -101,6 +106,7 @@ static void print_main_cause(FILE *out, const struct window *window) {
             format_percent((double)idle_ns(parts_ns) / own_ns(window)).text, main_causes[idle]);
 }
 
+// Lists the budgets by falling share of kernel time.
 static void print_budgets(FILE *out, const struct results *results) {
   bool shown[BUDGET_COUNT] = {false};
   for (bool first = true;; first = false) {
@@ -114,18 +120,19 @@ static void print_budgets(FILE *out, const struct results *results) {
     if (share < NOTABLE_SHARE) break;
     shown[next] = true;
     fprintf(out, "%s %s %s", first ? "Of kernel time," : ";", format_percent(share).text,
-            budget_terms[next].words);
+            budget_labels[next].words);
   }
   fputs(".\n", out);
 }
 
+// Underfilled and communication kernels can be recognised from their grids and names alone.
 static void print_without_counters(FILE *out, const struct results *results) {
   const char *joint = ", but of kernel time";
   fputs("Without hardware counters, most kernels' limits are not known", out);
   for (enum budget budget = BUDGET_UNDERFILLED; budget < BUDGET_COUNT; budget++) {
     double share = (double)results->budget_ns[budget] / (double)results->kernel_ns;
     if (!(share >= NOTABLE_SHARE)) continue;
-    fprintf(out, "%s %s %s", joint, format_percent(share).text, budget_terms[budget].words);
+    fprintf(out, "%s %s %s", joint, format_percent(share).text, budget_labels[budget].words);
     joint = ", and";
   }
   fputs(".\n", out);
@@ -145,7 +152,7 @@ static void print_step(FILE *out, const struct finding *finding, bool capital) {
 }
 
 static void print_gain(FILE *out, const struct finding *finding) {
-  if (finding->speedup < NO_GAIN)
+  if (finding->speedup < MIN_SPEEDUP)
     fputs("no gain for now", out);
   else
     fprintf(out, "%s %s", finding->up_to ? "up to" : "about", format_factor(finding->speedup).text);
@@ -153,7 +160,7 @@ static void print_gain(FILE *out, const struct finding *finding) {
 
 static void print_findings(FILE *out, const struct results *results) {
   fprintf(out, "\n## What to do\n\nEach figure is the speed-up of %s from that change alone.\n\n",
-          whole_of(results));
+          primary_phase_words(results));
   for (size_t i = 0; i < MIN(results->findings.count, MAX_FINDINGS); i++) {
     const struct finding *finding = &results->findings.items[i];
     fprintf(out, "%zu. **", i + 1);
@@ -172,11 +179,11 @@ static void print_next_step(FILE *out, const struct results *results) {
             "**There is nothing to fix%s:** the GPU is kept busy, and the kernels that matter are "
             "near a peak of the hardware. Only less work would make it faster.\n",
             results->steady.steps ? " in the steady state" : "");
-  } else if (results->findings.count && !(best->speedup < NO_GAIN)) {
+  } else if (results->findings.count && !(best->speedup < MIN_SPEEDUP)) {
     fputs("**The best next step:** ", out);
     print_step(out, best, false);
     if (isfinite(best->speedup)) {
-      fprintf(out, ", which would make %s **", whole_of(results));
+      fprintf(out, ", which would make %s **", primary_phase_words(results));
       print_gain(out, best);
       fputs("** as fast", out);
     }
@@ -186,12 +193,13 @@ static void print_next_step(FILE *out, const struct results *results) {
   }
 }
 
-static void print_estimate(FILE *out, const char *figure, double error) {
-  fprintf(out, "**%s**", figure);
+static void print_estimate(FILE *out, const char *estimate, double error) {
+  fprintf(out, "**%s**", estimate);
   if (isfinite(error)) fprintf(out, " (±%s)", format_percent(error).text);
 }
 
-static void print_windows(FILE *out, const struct results *results) {
+// When only capture windows were traced, the reader must learn that before any number.
+static void print_capture_windows(FILE *out, const struct results *results) {
   const struct traced *traced = &results->traced;
   size_t count = traced->stretches.count;
   fprintf(out, "Of %s, %s was traced, in %s window%s, and the times below are of that part.",
@@ -213,13 +221,13 @@ void summary_print(FILE *out, const struct results *results) {
                         results->range);
   if (!results->complete)
     fputs("**This recording is incomplete.** The notes at the end say what is missing.\n\n", out);
-  if (results->traced.stretches.count) print_windows(out, results);
+  if (results->traced.stretches.count) print_capture_windows(out, results);
   if (!results->kernel_ns && !results->job[WINDOW_GPU].parts_ns[PART_KERNELS]) {
     fputs(results->launches || results->busy_ns ? "No kernel time was recorded.\n"
                                                 : "No GPU work was seen.\n",
           out);
   } else {
-    print_limit(out, results);
+    print_amdahl_limit(out, results);
     print_main_cause(out, &results->job[results->headline]);
     if (results->sample_count || results->replay_count)
       print_budgets(out, results);

@@ -1,4 +1,4 @@
-// The top of the report: the answer, and what to do.
+// The top of the Markdown report: its title, what limits the program, and what to do about it.
 #ifndef REPORTS_MARKDOWN_SUMMARY_H
 #define REPORTS_MARKDOWN_SUMMARY_H
 

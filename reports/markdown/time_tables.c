@@ -2,7 +2,7 @@
 // list is left out.
 #include "reports/markdown/time_tables.h"
 
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 #include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
@@ -26,7 +26,7 @@ static bool begin_breakdown(struct markdown_table *table, const struct results *
   for (size_t i = 0; i < intervals->count; i++) {
     enum window_kind kind = intervals->kinds[i];
     const char *heading =
-        kind == WINDOW_PROCESS && results->range ? "Whole range" : window_terms[kind].words;
+        kind == WINDOW_PROCESS && results->range ? "Whole range" : interval_labels[kind].words;
     columns[count++] = (struct markdown_table_column){heading, MARKDOWN_TABLE_RIGHT};
     if (!i) columns[count++] = (struct markdown_table_column){"", MARKDOWN_TABLE_LEFT};
   }
@@ -64,7 +64,7 @@ static void print_breakdown(FILE *out, const struct results *results) {
   if (!begin_breakdown(&table, results, &intervals)) return;
   for (const enum part *part = part_order; part < part_order + COUNT_OF(part_order); part++) {
     if (!results->job[WINDOW_PROCESS].parts_ns[*part]) continue;
-    markdown_table_add(&table, "%s", part_terms[*part].words);
+    markdown_table_add(&table, "%s", part_labels[*part].words);
     for (size_t i = 0; i < intervals.count; i++)
       add_part(&table, &results->job[intervals.kinds[i]], *part, !i);
     markdown_table_end_row(&table);
@@ -179,7 +179,7 @@ static void print_copies(FILE *out, const struct results *results) {
     const char *memory =
         memory_names[copy->direction == COPY_TO_DEVICE ? copy->from_memory : copy->to_memory];
     FILE *direction = markdown_table_cell(&table, true);
-    fputs(direction_terms[copy->direction].words, direction);
+    fputs(direction_labels[copy->direction].words, direction);
     if (results->devices.count > 1) fprintf(direction, ", GPU %" PRId64, copy->device);
     markdown_table_add(&table, "%s", memory ?: FORMAT_UNKNOWN);
     markdown_table_add(&table, "%s", format_count((double)copy->count).text);

@@ -1,4 +1,4 @@
-// The Markdown report's account of where the time went: by cause, range, rank and kind of copy.
+// The Markdown report's section on where the time went: by cause, range, rank and kind of copy.
 #ifndef REPORTS_MARKDOWN_TIME_TABLES_H
 #define REPORTS_MARKDOWN_TIME_TABLES_H
 

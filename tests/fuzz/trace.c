@@ -1,8 +1,8 @@
-// Fuzzes the whole analyzer: a file of any format goes through the analysis and into each report.
-#include "analyzer/commands/commands.h"
+// A file of any format goes through the whole analysis, and into each report.
+#include "analyzer/commands/load.h"
 #include "analyzer/compare/compare.h"
 #include "analyzer/timeline/excerpt.h"
-#include "reports/charts/charts.h"
+#include "reports/charts/chart.h"
 #include "reports/export/perfetto.h"
 #include "reports/json/report.h"
 #include "reports/markdown/diff.h"
@@ -10,20 +10,20 @@
 #include "schema/base/escape.h"
 #include "tests/fuzz/fuzz.h"
 
-static void render(FILE *out, struct subject *subject) {
-  struct results *results = &subject->results;
+static void render(FILE *out, struct loaded_trace *trace) {
+  struct results *results = &trace->results;
   struct error error;
   struct page page;
   struct excerpt excerpt = {0};
   struct comparison comparison;
-  if (page_open(&page, results, 20) && excerpt_take(subject->reader, results, &excerpt, &error)) {
+  if (page_open(&page, results, 20) && excerpt_take(trace->reader, results, &excerpt, &error)) {
     page.excerpt = &excerpt, page.chart_stem = "report";
     markdown_report(out, &page);
     for (enum chart chart = 0; chart < CHART_COUNT; chart++)
       if (chart_is_shown(chart, &page)) chart_kinds[chart].draw(out, &page);
   }
   json_report(out, results);
-  perfetto_write(out, &(struct source){subject->reader, results}, &error);
+  perfetto_write(out, &(struct source){trace->reader, results}, &error);
   if (!compare(results, results, 0, &comparison) || comparison.gate.outcome == GATE_FAILED) abort();
   markdown_diff(out, &comparison, 20);
   compare_free(&comparison);
@@ -34,14 +34,13 @@ static void render(FILE *out, struct subject *subject) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static FILE *out;
   if (!out) escape_prepare(), out = fopen("/dev/null", "w");
-  struct subject subject = {0};
+  struct loaded_trace trace = {0};
   struct error error;
   char *path = file_of(data, size);
   // Some inputs are read as a job of two ranks.
   size_t ranks = size && data[size - 1] % 4 == 1 ? 2 : 1;
-  if (subject_open(&subject, (char *[]){path, path}, ranks, &(struct options){COMMAND_REPORT},
-                   &error))
-    render(out, &subject);
-  subject_free(&subject);
+  if (load_trace(&trace, (char *[]){path, path}, ranks, &(struct options){COMMAND_REPORT}, &error))
+    render(out, &trace);
+  load_free(&trace);
   return 0;
 }
