@@ -5,8 +5,8 @@
 // What every function but format_bar gives for a value that is not finite.
 #define FORMAT_UNKNOWN "–"
 
-// Is returned by value, so `format_bytes(n).text` needs no buffer from the caller, and is valid
-// until the end of the full expression.
+// This is returned by value, so `format_bytes(n).text` needs no buffer from the caller. The text
+// is valid until the end of the full expression.
 struct formatted {
   char text[48];
 };

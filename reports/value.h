@@ -18,9 +18,9 @@ struct value {
 struct value value_null(void);
 struct value value_boolean(bool truth);
 struct value value_integer(int64_t integer);
-// Is written with six significant digits.
+// A real is written with six significant digits.
 struct value value_real(double real);
-// Is written as a whole number. It is for counts and times that the analysis holds as doubles.
+// This is written as a whole number. It is for counts and times that the analysis holds as doubles.
 struct value value_rounded(double real);
 struct value value_text(const char *text);
 // Reads one column from a row of one of the trace's tables.

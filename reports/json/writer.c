@@ -70,11 +70,6 @@ void json_put(struct json_writer *json, const char *key, struct value value) {
   }
 }
 
-bool json_null_unless(struct json_writer *json, const char *key, bool known) {
-  if (!known) json_put(json, key, value_null());
-  return known;
-}
-
 static void begin_container(struct json_writer *json, const char *key, char bracket) {
   begin_member(json, key);
   fputc(bracket, json->out);

@@ -21,7 +21,10 @@ struct json_writer {
 void json_put(struct json_writer *json, const char *key, struct value value);
 
 // Returns `known`. If that is false it writes null, and otherwise the caller writes the member.
-bool json_null_unless(struct json_writer *json, const char *key, bool known);
+static inline bool json_null_unless(struct json_writer *json, const char *key, bool known) {
+  if (!known) json_put(json, key, value_null());
+  return known;
+}
 
 // Each member goes on an indented line of its own, except anywhere inside a one-line object.
 void json_begin_object(struct json_writer *json, const char *key);

@@ -13,7 +13,7 @@ enum { LABEL_BYTES = 100, SHORT_NAME_BYTES = 500, SENTENCE_BYTES = 800 };
 void markdown_escape_text(FILE *out, const char *text, size_t most);
 // Prints a code span. Inside a table, a `|` must be escaped even there.
 void markdown_escape_code(FILE *out, const char *text, size_t most, bool in_table);
-// Is for SVG or a line of raw HTML, where Markdown's backslash escapes have no effect.
+// Prints text for SVG or a line of raw HTML, where Markdown's backslash escapes have no effect.
 void markdown_escape_html(FILE *out, const char *text, size_t most);
 
 // Prints a report's title, "# KIND: SUBJECT, range RANGE". `range` may be NULL.
