@@ -60,7 +60,7 @@ class Exports(Case):
             "SELECT c.name FROM sqlite_master t, pragma_table_info(t.name) c "
             "WHERE t.name IN ('launches', 'copies', 'calls', 'ranges', 'pauses', 'stalls')"
         )
-        manual = (ROOT / "docs/exports.md").read_text("utf-8")
+        manual = (ROOT / "docs/import-export.md").read_text("utf-8")
         for row in trace_reader.query(target, columns):
             self.assertIn(f"`{row['name']}`", manual)
 

@@ -125,7 +125,7 @@ class Recordings(Case):
             )
             return set(value if isinstance(value, dict) else []).union(*map(keys, children))
 
-        pages = ("docs/json.md", "schema/schema.sql")
+        pages = ("docs/reference/json.md", "schema/schema.sql")
         docs = "".join((ROOT / page).read_text(encoding="utf-8") for page in pages)
         diff = self.execute(ANALYZE, "diff", "--format=json", "--fail-over=5%", ZOO, ZOO).stdout
         self.assertEqual(

@@ -70,6 +70,6 @@ class Page(Case):
         self.assertGreater(len(kinds), 25)
         for path, pattern in (
             ("reports/markdown/summary.c", r'\{"(\w+)"'),
-            ("docs/advice.md", r"`(\w+)`"),
+            ("docs/internals.md", r"`(\w+)`"),
         ):
             self.assertLessEqual(kinds, set(re.findall(pattern, (ROOT / path).read_text("utf-8"))))

@@ -1,4 +1,4 @@
-"""A second reader of traces, which follows docs/trace-format.md and shares no code."""
+"""A second reader of traces, which follows docs/reference/trace-format.md and shares no code."""
 
 import contextlib
 import itertools
@@ -7,7 +7,7 @@ import sqlite3
 import zlib
 from pathlib import Path
 
-FORMAT = Path(__file__).resolve().parents[2] / "docs" / "trace-format.md"
+FORMAT = Path(__file__).resolve().parents[2] / "docs/reference/trace-format.md"
 # The document's own table of record kinds: number, name and columns.
 KINDS = {
     name: (int(number), ["start_ns", "end_ns", *re.findall(r"`(\w+)`", columns)])

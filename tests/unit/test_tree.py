@@ -42,7 +42,7 @@ class Tree(Case):
         )
         self.assertEqual(kinds, set(headings))
         self.assertLessEqual(
-            kinds, set(re.findall(r"`(\w+)`", (ROOT / "docs/advice.md").read_text("utf-8")))
+            kinds, set(re.findall(r"`(\w+)`", (ROOT / "docs/internals.md").read_text("utf-8")))
         )
 
     def test_every_link_in_the_manual_leads_somewhere(self):
