@@ -4,15 +4,15 @@ case $service in
 gpucollect)
   _arguments -S \
     '(-o --output)'{-o+,--output=}'[where the trace goes]:trace:_files' \
-    '(--deep --timeline-only)--light[trace only in short windows]' \
-    '(--deep --light)--timeline-only[take no counter or stall samples]' \
+    '(--deep --timeline-only)--light[trace only in short capture windows]' \
+    '(--deep --light)--timeline-only[turn off PM sampling and PC sampling]' \
     '(--light --timeline-only)--deep[also replay one launch of each kernel]' \
     '--kernel=[replay only these kernels]:regex: ' \
-    '--deep-limit=[start no replay after this much of it]:seconds: ' \
+    '--deep-limit=[start no more replays once they have taken this long]:seconds: ' \
     '--deep-pinned[no other thread writes to pinned or managed memory]' \
-    '--deep-first[replay the first launch, without a trial]' \
+    '--deep-first[replay the first launch, without checking that it can finish alone]' \
     '--deep-no-system-memory[no kernel uses malloc memory or a host pool]' \
-    '--delay=[record nothing until then]:seconds: ' \
+    '--delay=[record nothing until the program has run for this long]:seconds: ' \
     '--duration=[record for this long]:seconds: ' \
     '--profiler-calls[record only from cudaProfilerStart to cudaProfilerStop]' \
     '--require-counters[fail if counters cannot be sampled]' \
@@ -26,7 +26,7 @@ gpuanalyze)
   [[ $words[2] == export ]] && formats='perfetto csv sqlite'
   _arguments -S \
     "--format=[what to write]:format:($formats)" \
-    '(-o --output)'{-o+,--output=}'[write there]:file:_files' \
+    '(-o --output)'{-o+,--output=}'[write to this file]:file:_files' \
     '--range=[restrict to the NVTX ranges of that name]:name: ' \
     '--kernel=[list only these kernels]:regex: ' \
     '--top=[rows in the table of kernels]:rows: ' \

@@ -1,4 +1,4 @@
-# Installing, and the packages. Each program finds its library by its own place, so the tree can move.
+# Installing and packaging. gpucollect finds its library relative to itself, so an install can be moved.
 
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*RELEASE_VERSION "\(.*\)"/\1/p' schema/version.h)
@@ -6,11 +6,12 @@ DIST := $(BUILD)/dist
 TARBALL := gpucollect-$(VERSION)-linux-$(shell uname -m)
 STAGE := $(BUILD)/stage
 MANUAL := share/doc/gpucollect
+MANUAL_FILES = README.md CHANGELOG.md LICENSE tests/README.md $(shell find docs -type f)
 COMPLETIONS := share/bash-completion/completions
 # Quoted, since a prefix may have spaces.
 ROOT = "$(DESTDIR)$(PREFIX)"
-# The libraries that are linked in, by their Debian packages. SQLite asks for no notice.
-NOTICED := zlib1g-dev libdeflate-dev libjson-c-dev libiberty-dev uthash-dev
+# The Debian packages of the linked libraries whose licence notices we ship. SQLite requires none.
+NOTICED := zlib1g-dev libjson-c-dev libiberty-dev uthash-dev
 GLIBC_FLOOR := 2.34
 
 .PHONY: install uninstall dist
@@ -22,9 +23,7 @@ install: all
 	install -D -m 644 packaging/completion.bash $(ROOT)/$(COMPLETIONS)/gpucollect
 	ln -sf gpucollect $(ROOT)/$(COMPLETIONS)/gpuanalyze
 	install -D -m 644 packaging/completion.zsh $(ROOT)/share/zsh/site-functions/_gpucollect
-	install -D -m 644 -t $(ROOT)/$(MANUAL) README.md CHANGELOG.md LICENSE
-	install -D -m 644 -t $(ROOT)/$(MANUAL)/docs docs/*.md
-	install -D -m 644 -t $(ROOT)/$(MANUAL)/docs/examples docs/examples/*
+	@for file in $(MANUAL_FILES); do install -D -m 644 $$file $(ROOT)/$(MANUAL)/$$file || exit; done
 
 uninstall:
 	rm -f $(addprefix $(ROOT)/,bin/gpuanalyze bin/gpucollect lib/libgpucollect.so \

@@ -25,6 +25,12 @@ class Installed(Collecting):
         self.execute("./link", PROGRAM, "start", "loop:10")
         self.assertIn("bandwidth", self.execute(moved / "bin/gpuanalyze", "trace.db").stdout)
 
+    def test_an_install_has_every_page_of_the_manual(self):
+        self.make("install")
+        manual = self.folder / "stage/my tools/share/doc/gpucollect"
+        for path in (ROOT / "README.md", ROOT / "tests/README.md", *ROOT.glob("docs/**/*.*")):
+            self.assertEqual((manual / path.relative_to(ROOT)).read_bytes(), path.read_bytes())
+
     def test_the_manuals_and_completions_have_every_option(self):
         for program in (ANALYZE, COLLECT):
             options = set(re.findall(r"--[a-z][a-z-]*", self.execute(program, "--help").stdout))
