@@ -1,38 +1,139 @@
-"""The tree's own rules: which part may use which, and that the manual's commands work."""
+"""The tree's own rules: which folder may include which, and that the manual matches the product."""
 
+import graphlib
 import re
 import shlex
 import shutil
+from collections import Counter, defaultdict
+from pathlib import PurePosixPath
 
 from support import ANALYZE, ROOT, Case
 
-RESULT_TYPES = r"analyzer/model/"
-CUDA, STORAGE = r"cuda|cupti|nvtx|nvml", r"sqlite|zlib|libdeflate|libiberty|json-c"
-SMALL_PARTS = r"schema/(base/(array|clock|error|hash|hashmap)|api_roles|records|tables)\.h"
-# The first folder that holds a file says which of our headers it may include, and which others not.
-RULES = {
-    "schema/": ("schema/", CUDA),
-    "collector/inject/": (rf"collector/(cuda|protocol|inject)/|{SMALL_PARTS}", STORAGE),
-    "collector/": (r"collector/(?!inject/)|schema/", "json-c"),
-    "analyzer/commands/": ("analyzer/|reports/|schema/", CUDA),
-    "analyzer/": (r"analyzer/(?!commands/)|schema/", CUDA),
-    "reports/": (rf"reports/|schema/|{RESULT_TYPES}", CUDA),
+MOST_MODULES_IN_A_FOLDER = 15
+# The parts of the schema that use neither SQLite nor zlib, and so may run inside the program.
+SMALL_SCHEMA = (
+    "schema/base/array schema/base/clock schema/base/error schema/base/hash schema/base/hashmap "
+    "schema/api_roles schema/records schema/tables"
+)
+LIBRARY = f"{SMALL_SCHEMA} collector/protocol collector/cuda collector/inject"
+COLLECTOR = "schema/base collector/protocol"
+ANALYSIS = "schema/base schema analyzer/model"
+REPORTS = f"{ANALYSIS} reports"
+# What each folder may include besides its own headers: whole folders (without their subfolders),
+# single modules, and <other projects' headers> by their names in EXTERNAL.
+MAY_INCLUDE = {
+    "schema/base": "<libiberty>",
+    "schema": "schema/base <sqlite> <zlib>",
+    "collector/protocol": f"{SMALL_SCHEMA} collector/cuda/partition",
+    "collector/cuda": f"{SMALL_SCHEMA} collector/protocol collector/process/subprocess <cuda>",
+    "collector/process": f"{COLLECTOR} collector/cuda/driver_threads",
+    "collector/pm_sampler": f"{COLLECTOR} collector/cuda collector/process/subprocess <cuda>",
+    "collector/scheduler": f"{COLLECTOR} schema collector/pm_sampler/client",
+    "collector/session": f"{COLLECTOR} schema collector/cuda collector/process collector/scheduler "
+    "collector/pm_sampler/client collector/cli/output_file collector/cli/progress",
+    "collector/cli": f"{COLLECTOR} schema collector/cuda collector/process collector/scheduler "
+    "collector/pm_sampler/client collector/session",
+    "collector/inject": f"{LIBRARY} collector/inject/trace collector/inject/control "
+    "collector/inject/profile <cuda>",
+    "collector/inject/trace": f"{LIBRARY} collector/inject/control collector/inject/profile <cuda>",
+    "collector/inject/control": f"{LIBRARY} collector/inject/trace collector/inject/profile <cuda>",
+    "collector/inject/profile": f"{LIBRARY} collector/inject/trace <cuda>",
+    "analyzer/model": "schema/base schema/records schema/tables",
+    "analyzer/symbols": ANALYSIS,
+    "analyzer/import": f"{ANALYSIS} analyzer/job/align <zlib>",
+    "analyzer/import/nsys": f"{ANALYSIS} analyzer/import <sqlite>",
+    "analyzer/import/pytorch": f"{ANALYSIS} analyzer/import <json-c> <zlib>",
+    "analyzer/timeline": ANALYSIS,
+    "analyzer/counters": f"{ANALYSIS} analyzer/timeline analyzer/kernels/duration_clusters "
+    "analyzer/kernels/thresholds",
+    "analyzer/kernels": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters",
+    "analyzer/job": f"{ANALYSIS} analyzer/timeline analyzer/import/copy",
+    "analyzer/advice": f"{ANALYSIS} analyzer/timeline analyzer/kernels",
+    "analyzer/compare": f"{ANALYSIS} analyzer/kernels/groups",
+    "analyzer": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters analyzer/kernels "
+    "analyzer/job analyzer/advice",
+    "analyzer/commands": f"{REPORTS} analyzer analyzer/import analyzer/advice analyzer/compare "
+    "analyzer/timeline/excerpt reports/markdown reports/json reports/charts reports/export "
+    "<sqlite>",
+    "reports": ANALYSIS,
+    "reports/json": REPORTS,
+    "reports/charts": f"{REPORTS} reports/markdown/escape",
+    "reports/markdown": f"{REPORTS} reports/charts",
+    "reports/export": f"{REPORTS} reports/json/writer <sqlite>",
 }
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXTERNAL = {
+    "<cuda>": "cuda|cupti|nvtx|nvml|nvperf",
+    "<json-c>": "json-c",
+    "<libdeflate>": "libdeflate",
+    "<libiberty>": "libiberty",
+    "<sqlite>": "sqlite",
+    "<zlib>": "zlib",
+}
+SOURCES = [
+    PurePosixPath(path.relative_to(ROOT))
+    for top in ("schema", "collector", "analyzer", "reports")
+    for path in sorted((ROOT / top).rglob("*.[ch]"))
+]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "tests/README.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+]
+
+
+def module_of(path: PurePosixPath) -> str:
+    """A .c file and its .h are one module."""
+    return str(path.with_suffix(""))
+
+
+def our_includes(source: PurePosixPath) -> list[PurePosixPath]:
+    text = (ROOT / source).read_text("utf-8")
+    return [PurePosixPath(header) for header in re.findall(r'#\s*include "(.*\.h)"', text)]
+
+
+def external_includes(source: PurePosixPath) -> list[str]:
+    text = (ROOT / source).read_text("utf-8")
+    return [name for name, start in EXTERNAL.items() if re.search(rf"#\s*include <({start})", text)]
 
 
 class Tree(Case):
-    def test_dependencies_point_one_way(self):
-        sources = [path for folder in RULES for path in (ROOT / folder).rglob("*.[ch]")]
-        self.assertGreater(len(sources), 200)
-        for path in sources:
-            name = str(path.relative_to(ROOT))
-            ours, barred = next(rule for folder, rule in RULES.items() if name.startswith(folder))
-            for mark, header in re.findall(r'#include (["<])(.*\.h)', path.read_text("utf-8")):
-                self.assertTrue(
-                    re.match(ours, header) if mark == '"' else not re.match(barred, header),
-                    f"{name} includes {header}",
-                )
+    maxDiff = None
+
+    def test_each_folder_includes_only_what_it_may(self):
+        self.assertEqual({str(source.parent) for source in SOURCES}, set(MAY_INCLUDE))
+        forbidden = []
+        for source in SOURCES:
+            allowed = {str(source.parent), *MAY_INCLUDE[str(source.parent)].split()}
+            forbidden += [
+                f"{source} includes {header}"
+                for header in our_includes(source)
+                if not allowed & {str(header.parent), module_of(header)}
+            ]
+            forbidden += [
+                f"{source} includes {name}"
+                for name in external_includes(source)
+                if name not in allowed
+            ]
+        self.assertEqual(forbidden, [])
+
+    def test_no_modules_include_each_other_in_a_circle(self):
+        includers = defaultdict(list)
+        for source in SOURCES:
+            for header in our_includes(source):
+                if module_of(header) != module_of(source):
+                    includers[module_of(header)].append(module_of(source))
+        try:
+            graphlib.TopologicalSorter(includers).prepare()
+        except graphlib.CycleError as error:
+            self.fail(" includes ".join(error.args[1]))
+
+    def test_no_folder_has_too_many_modules(self):
+        counts = Counter(str(path.parent) for path in {path.with_suffix("") for path in SOURCES})
+        self.assertEqual(
+            {folder: count for folder, count in counts.items() if count > MOST_MODULES_IN_A_FOLDER},
+            {},
+        )
 
     def test_every_finding_has_a_heading_and_a_rule_in_the_manual(self):
         advice = "".join(path.read_text("utf-8") for path in ROOT.glob("analyzer/advice/*.c"))
@@ -51,13 +152,18 @@ class Tree(Case):
                 r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
             ):
                 path = page.parent / target if target else page
-                self.assertTrue(path.exists(), f"{page.name}: {target}")
+                self.assertTrue(path.exists(), f"{page.relative_to(ROOT)}: {target}")
                 if anchor:
                     headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
                     self.assertIn(
                         anchor,
                         [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings],
                     )
+
+    def test_the_readme_links_to_every_page(self):
+        linked = set(re.findall(r"\]\(([^)#]+)", PAGES[0].read_text("utf-8")))
+        pages = {str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")}
+        self.assertEqual(pages - linked, set())
 
     def test_the_readme_quotes_the_real_report(self):
         quoted = re.findall(r"^> ?(.*)", PAGES[0].read_text("utf-8"), re.MULTILINE)
