@@ -46,16 +46,16 @@ class Installed(Collecting):
 class FindingCupti(Collecting):
     def found(self, **variables: str) -> str:
         self.environment = {
-            "STANDIN_BOARD": self.environment["STANDIN_BOARD"],
+            "MOCK_BOARD": self.environment["MOCK_BOARD"],
             "LD_LIBRARY_PATH": str(self.folder / "driver"),
         } | variables
         return re.search(r"CUPTI +(.*)", self.execute(COLLECT, "--check", status=None).stdout)[1]
 
     def test_it_looks_in_toolkits_environments_and_wheels_and_says_where(self):
         (self.folder / "driver").mkdir()
-        shutil.copy(BUILD / "standin/lib/libcuda.so.1", self.folder / "driver")
+        shutil.copy(BUILD / "mock_cuda/lib/libcuda.so.1", self.folder / "driver")
         wheels = f"lib/python3.{sys.version_info.minor}/site-packages/nvidia"
-        old = {"STANDIN_DRIVER": "12080"}
+        old = {"MOCK_DRIVER": "12080"}
         if self.found(**old).startswith("yes"):
             self.skipTest("optional: this machine's own CUPTI 12 comes first")
         self.assertRegex(self.found(**old), "^NO .*CUDA_HOME.*CONDA_PREFIX.*nvidia-cuda-cupti-cu12")
@@ -72,6 +72,6 @@ class FindingCupti(Collecting):
             for path in (root / folder, root / "bin"):
                 path.mkdir(parents=True)
             (root / "bin/python3").symlink_to(sys.executable)
-            shutil.copy(BUILD / "standin/lib/libcuda.so.1", root / folder / "libcupti.so.12")
+            shutil.copy(BUILD / "mock_cuda/lib/libcuda.so.1", root / folder / "libcupti.so.12")
             answer = self.found(**old, **{variable: f"{root}{below}"}).split(maxsplit=1)
             self.assertEqual((answer[0], Path(answer[1]).resolve().parent), ("yes", root / folder))
