@@ -1,4 +1,4 @@
-// From a trace to results: all but the findings, which findings_make adds.
+// From a trace to results.
 #ifndef ANALYZER_ANALYZE_H
 #define ANALYZER_ANALYZE_H
 
@@ -7,10 +7,15 @@
 
 #include <regex.h>
 
-// With `range`, all is restricted to the NVTX ranges of that name and what was launched in them.
-// With `only`, just the kernels whose name matches are listed; totals stay whole.
+struct analysis_options {
+  const char *range; // restricts everything to the NVTX ranges of this name; or NULL
+  const regex_t
+      *only; // lists just the kernels whose name matches, while totals stay whole; or NULL
+  bool with_findings;
+};
+
 // The results point into the reader, and need analyze_free even after a failure.
-bool analyze(struct reader *reader, const char *range, const regex_t *only, struct results *results,
+bool analyze(struct reader *reader, struct analysis_options options, struct results *results,
              struct error *error);
 void analyze_free(struct results *results);
 

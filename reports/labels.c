@@ -42,11 +42,11 @@ const enum part part_order[] = {PART_KERNELS,       PART_COMMUNICATION, PART_COP
                                 PART_IDLE_LAUNCH,   PART_IDLE_HOST,     PART_IDLE_SYNC,
                                 PART_IDLE_ALLOCATE, PART_IDLE_LOAD,     PART_COLLECTOR};
 
-const struct label interval_labels[WINDOW_COUNT] = {
-    [WINDOW_PROCESS] = {"process", "Whole run"},
-    [WINDOW_GPU] = {"gpu", "First to last GPU operation"},
-    [WINDOW_START_UP] = {"start_up", "Start-up"},
-    [WINDOW_STEADY] = {"steady_state", "Steady state"},
+const struct label interval_labels[INTERVAL_COUNT] = {
+    [INTERVAL_PROCESS] = {"process", "Whole run"},
+    [INTERVAL_GPU] = {"gpu", "First to last GPU operation"},
+    [INTERVAL_START_UP] = {"start_up", "Start-up"},
+    [INTERVAL_STEADY] = {"steady_state", "Steady state"},
 };
 
 const struct label direction_labels[COPY_DIRECTION_COUNT] = {
@@ -92,7 +92,7 @@ const char *labels_limiting_resource(const struct verdict *verdict,
 }
 
 const char *labels_near_tie(const struct verdict *verdict) {
-  return verdict->rival ? budget_labels[verdict->rival].name : NULL;
+  return verdict->near_tie ? budget_labels[verdict->near_tie].name : NULL;
 }
 
 const char *labels_first_limiter(const struct occupancy *occupancy) {

@@ -14,7 +14,7 @@ extern const char *const budget_meanings[BUDGET_COUNT];
 extern const struct label limiter_labels[LIMITER_COUNT];
 extern const struct label part_labels[PART_COUNT];
 extern const enum part part_order[PART_COUNT - 1]; // the order of the tables' rows
-extern const struct label interval_labels[WINDOW_COUNT];
+extern const struct label interval_labels[INTERVAL_COUNT];
 extern const struct label direction_labels[COPY_DIRECTION_COUNT];
 extern const struct label precision_labels[PRECISION_COUNT + 1];
 extern const char *const basis_names[BASIS_COUNT];

@@ -1,11 +1,13 @@
-// Says what to do next, with what each step would gain.
+// Says what to do next, and what each change would gain.
 #ifndef ANALYZER_ADVICE_FINDINGS_H
 #define ANALYZER_ADVICE_FINDINGS_H
 
-#include "analyzer/model/results.h"
-#include "schema/reader.h"
+#include "analyzer/timeline/events.h"
 
-// Needs judged kernels that will not move again.
-bool findings_make(struct reader *reader, struct results *results, struct error *error);
+// Reads all other results. The findings point into them, and need findings_free even after a
+// failure.
+bool findings_make(const struct timeline *timeline, const struct results *results,
+                   struct findings *findings, struct error *error);
+void findings_free(struct findings *findings);
 
 #endif

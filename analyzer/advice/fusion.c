@@ -1,6 +1,6 @@
 // Two kernels at the DRAM roof, one straight after the other, may pass their data through DRAM for
 // no reason. The trace does not show addresses, so the advice names its condition.
-#include "analyzer/advice/proposal.h"
+#include "analyzer/advice/fusion.h"
 
 #include "analyzer/kernels/thresholds.h"
 
@@ -20,11 +20,11 @@ struct link {
 // can.
 static bool can_fuse(const struct kernel *kernel) {
   if (!kernel || kernel->verdict.budget != BUDGET_BANDWIDTH ||
-      kernel->verdict.resource->counter != COUNTER_DRAM || is_crowded(kernel))
+      kernel->verdict.resource->counter != COUNTER_DRAM || is_concurrent(kernel->stats))
     return false;
   const char *library = kernel->function->library;
-  return kernel->headline_ns && (!library || !strcmp(library, "PyTorch") ||
-                                 !strcmp(library, "Thrust") || !strcmp(library, "CUB"));
+  return kernel->stats->primary.total_ns && (!library || !strcmp(library, "PyTorch") ||
+                                             !strcmp(library, "Thrust") || !strcmp(library, "CUB"));
 }
 
 static double read_bytes(const struct kernel *kernel) {
@@ -35,16 +35,14 @@ static double written_bytes(const struct kernel *kernel) {
   return kernel->dram_bytes_per_launch - read_bytes(kernel);
 }
 
-static void find_link(struct link *link, const struct link *links, const struct results *results) {
+static void find_link(struct link *link, const struct link *links) {
   const struct kernel *kernel = link->kernel;
-  for (const struct neighbour *neighbour = kernel->before;
-       neighbour < kernel->before + MAX_NEIGHBOURS; neighbour++) {
-    size_t id = neighbour->times ? (size_t)(neighbour->config - results->configs) : SIZE_MAX;
-    const struct kernel *before =
-        id < results->tables->of[TABLE_CONFIGS].count ? links[id].kernel : NULL;
+  for (const struct predecessor *predecessor = kernel->stats->predecessors;
+       predecessor < kernel->stats->predecessors + MAX_PREDECESSORS; predecessor++) {
+    const struct kernel *before = predecessor->times ? links[predecessor->config_id].kernel : NULL;
     if (before == kernel || !can_fuse(before)) continue;
     double bytes = fmin(written_bytes(before), read_bytes(kernel)),
-           times = (double)neighbour->times;
+           times = (double)predecessor->times;
     if (bytes >= (1 - SAME_BYTES) * written_bytes(before) &&
         2 * bytes >=
             WORTH_FUSING * (before->dram_bytes_per_launch + kernel->dram_bytes_per_launch) &&
@@ -54,11 +52,10 @@ static void find_link(struct link *link, const struct link *links, const struct 
 }
 
 // In a loop of such kernels, the last of one step and the first of the next stay apart.
-static bool opens_loop(const struct link *link, const struct link *links,
-                       const struct results *results) {
+static bool opens_loop(const struct link *link, const struct link *links) {
   const struct link *at = link;
   for (int i = 0; i < LONGEST_LOOP && at->before && at >= link; i++)
-    if ((at = &links[config_id(results, at->before)]) == link) return true;
+    if ((at = &links[at->before->config_id]) == link) return true;
   return false;
 }
 
@@ -82,32 +79,32 @@ static bool write_fusion(FILE *out, const struct results *results, const struct 
   return proposal->finding.speedup >= WORTH_DOING;
 }
 
-static double save(struct change *change, const struct results *results,
-                   const struct kernel *kernel, double bytes) {
-  double share = bytes / (kernel->dram_bytes_per_launch * (double)kernel->traced_launches);
-  float *saved = &change->saved[config_id(results, kernel)];
+static double save(struct change *change, const struct kernel *kernel, double bytes) {
+  double share = bytes / (kernel->dram_bytes_per_launch * (double)kernel->stats->traced.launches);
+  float *saved = &change->saved[kernel->config_id];
   *saved = (float)fmin(*saved + share, 1);
-  return share * (double)kernel->headline_ns;
+  return share * (double)kernel->stats->primary.total_ns;
 }
 
 static bool propose(struct advice *advice, const struct results *results, const struct link *links,
                     size_t count) {
-  struct proposal *proposal = &advice->proposals[advice->forecast.count];
+  struct proposal *proposal = &advice->proposals[advice->simulation.count];
   struct change *change = NULL;
   for (const struct link *link = links; link < links + count; link++) {
-    if (!link->before || opens_loop(link, links, results)) continue;
-    if (!change && !(change = advice_propose(advice, results,
-                                             (struct proposal){{"fusion"}, write_fusion}, true)))
+    if (!link->before || opens_loop(link, links)) continue;
+    if (!change &&
+        !(change = advice_propose(
+              advice, results,
+              (struct proposal){{"fusion", "fuse the previous kernel into"}, write_fusion}, true)))
       return false;
-    double saved_ns = save(change, results, link->kernel, link->times * link->bytes) +
-                      save(change, results, link->before, link->times * link->bytes);
+    double saved_ns = save(change, link->kernel, link->times * link->bytes) +
+                      save(change, link->before, link->times * link->bytes);
     // Reading just what the other wrote is evidence that it is the same data. What it reads besides
     // may be the other's input, which a fused kernel would read once.
     double besides = read_bytes(link->kernel) - link->bytes;
     if (besides > SAME_BYTES * link->bytes) {
       proposal->finding.up_to = true;
-      saved_ns += save(change, results, link->kernel,
-                       link->times * fmin(besides, read_bytes(link->before)));
+      saved_ns += save(change, link->kernel, link->times * fmin(besides, read_bytes(link->before)));
     }
     proposal->count++;
     if (saved_ns <= proposal->saved_ns) continue;
@@ -118,14 +115,14 @@ static bool propose(struct advice *advice, const struct results *results, const 
   return true;
 }
 
-bool advice_on_fusion(struct advice *advice, const struct results *results) {
-  size_t count = results->tables->of[TABLE_CONFIGS].count;
+bool fusion_propose(struct advice *advice, const struct results *results) {
+  size_t count = results->catalog.configs.count;
   struct link *links = calloc(count + 1, sizeof *links);
   if (!links) return false;
   for (size_t i = 0; i < results->kernels.count; i++)
-    links[config_id(results, &results->kernels.items[i])].kernel = &results->kernels.items[i];
+    links[results->kernels.items[i].config_id].kernel = &results->kernels.items[i];
   for (size_t id = 0; id < count; id++)
-    if (can_fuse(links[id].kernel)) find_link(&links[id], links, results);
+    if (can_fuse(links[id].kernel)) find_link(&links[id], links);
   bool proposed = propose(advice, results, links, count);
   free(links);
   return proposed;

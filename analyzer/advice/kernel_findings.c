@@ -1,34 +1,26 @@
 // One change to a function helps all its configurations that have the same fault.
-#include "analyzer/advice/proposal.h"
+#include "analyzer/advice/kernel_findings.h"
 
 #include "analyzer/advice/kernel_rules.h"
+#include "analyzer/kernels/groups.h"
 
 #include <stdlib.h>
 
 // A change that saves less than this share of what it saves its kernels is held back by the rest.
 #define HELD_BACK 0.5
 
-struct suspect {
-  const struct kernel *kernel;
-  struct fault fault;
-  int64_t scope; // its function's symbol, or UNKNOWN if one switch changes them all
-};
-
-struct group {
-  const struct suspect *first;
+// A proposal for one group of kernels, before the best are chosen.
+struct candidate {
+  int64_t group;
+  struct group_key key;
   struct proposal proposal;
 };
 
-static const struct device *device_of(const struct results *results, const struct kernel *kernel) {
-  return results->devices.items[kernel->config->device].device;
-}
-
-static bool write_fault(FILE *out, const struct results *results, const struct advice *advice,
+static bool write_issue(FILE *out, const struct results *results, const struct advice *advice,
                         const struct proposal *proposal) {
-  (void)advice;
   const struct finding *finding = &proposal->finding;
-  double window_ns = own_ns(&results->job[results->headline]) - results->tracing_ns;
-  bool held_back = window_ns - window_ns / finding->speedup < HELD_BACK * proposal->saved_ns;
+  double interval_ns = own_ns(primary_interval(results)) - advice->simulation.tracing_ns;
+  bool held_back = interval_ns - interval_ns / finding->speedup < HELD_BACK * proposal->saved_ns;
   // Whoever reads of the largest kernel's fault needs to know that it gains nothing.
   if (!(finding->speedup >= WORTH_DOING) &&
       !(held_back &&
@@ -36,8 +28,9 @@ static bool write_fault(FILE *out, const struct results *results, const struct a
     return false;
   fprintf(out, "%s %.0f%% of kernel time. ",
           proposal->count ? "With others of its kind, it takes" : "It takes",
-          100 * proposal->total_ns / (double)results->kernel_ns);
-  faults_find(finding->kernel, device_of(results, finding->kernel), out);
+          100 * proposal->total_ns / (double)results->totals.whole_run.total_ns);
+  kernel_rules_find_issue(finding->kernel, device_of(results, finding->kernel->config->device),
+                          out);
   if (held_back)
     fprintf(out,
             " But the program mostly waits for other things, so a faster kernel gains %s until "
@@ -46,68 +39,74 @@ static bool write_fault(FILE *out, const struct results *results, const struct a
   return true;
 }
 
-static int compare_causes(const struct suspect *a, const struct suspect *b) {
-  return COMPARE(a->fault.rule, b->fault.rule) ?: COMPARE(a->scope, b->scope);
+struct diagnosis {
+  const struct kernel_list *kernels;
+  struct issue *issues; // by index in the list
+};
+
+// Kernels are grouped by issue and function, or by issue alone if one setting changes them all.
+static struct group_key issue_key(const struct kernel *kernel, const void *context) {
+  const struct diagnosis *diagnosis = context;
+  const struct issue *issue = &diagnosis->issues[kernel - diagnosis->kernels->items];
+  return (struct group_key){issue->kind && kernel->stats->primary.total_ns ? (int64_t)issue->rule
+                                                                           : UNKNOWN,
+                            issue->one_switch ? UNKNOWN : kernel->function->symbol};
 }
 
-static int compare_suspects(const void *left, const void *right) {
-  const struct suspect *a = left, *b = right;
-  return compare_causes(a, b) ?: COMPARE(b->kernel->headline_ns, a->kernel->headline_ns) ?: COMPARE(a->kernel, b->kernel);
+static int compare_candidates(const void *left, const void *right) {
+  const struct candidate *a = left, *b = right;
+  return COMPARE(b->proposal.saved_ns, a->proposal.saved_ns) ?: COMPARE(a->key.major, b->key.major) ?: COMPARE(a->key.minor, b->key.minor);
 }
 
-static int compare_groups(const void *left, const void *right) {
-  const struct group *a = left, *b = right;
-  return COMPARE(b->proposal.saved_ns, a->proposal.saved_ns) ?: COMPARE(a->first, b->first);
-}
-
-static size_t find_suspects(const struct results *results, struct suspect *suspects) {
-  size_t count = 0;
-  for (const struct kernel *kernel = results->kernels.items;
-       kernel < results->kernels.items + results->kernels.count; kernel++) {
-    struct fault fault = faults_find(kernel, device_of(results, kernel), NULL);
-    if (fault.kind && kernel->headline_ns)
-      suspects[count++] =
-          (struct suspect){kernel, fault, fault.one_switch ? UNKNOWN : kernel->function->symbol};
+static void rank_candidates(const struct diagnosis *diagnosis, const struct kernel_groups *groups,
+                            struct candidate *candidates) {
+  const struct kernel_list *kernels = diagnosis->kernels;
+  for (size_t i = 0; i < groups->groups.count; i++) {
+    const struct kernel_group *group = &groups->groups.items[i];
+    const struct kernel *kernel = group->heaviest_primary;
+    const struct issue *issue = &diagnosis->issues[kernel - kernels->items];
+    candidates[i] =
+        (struct candidate){(int64_t)i,
+                           issue_key(kernel, diagnosis),
+                           {{issue->kind, issue->heading, kernel, .at_roof = issue->at_roof},
+                            write_issue,
+                            .total_ns = (double)group->whole_run.total_ns}};
   }
-  array_sort(suspects, count, sizeof *suspects, compare_suspects);
-  return count;
-}
-
-static size_t find_groups(const struct suspect *suspects, const struct suspect *end,
-                          struct group *groups) {
-  size_t count = 0;
-  for (const struct suspect *suspect = suspects; suspect < end; suspect++) {
-    const struct kernel *kernel = suspect->kernel;
-    if (!count || compare_causes(groups[count - 1].first, suspect))
-      groups[count++] = (struct group){
-          suspect, {{suspect->fault.kind, kernel, .at_roof = suspect->fault.at_roof}, write_fault}};
-    struct proposal *proposal = &groups[count - 1].proposal;
-    proposal->finding.up_to |= suspect->fault.up_to;
+  for (size_t i = 0; i < kernels->count; i++) {
+    if (groups->group_of_kernel[i] == UNKNOWN) continue;
+    const struct kernel *kernel = &kernels->items[i];
+    struct proposal *proposal = &candidates[groups->group_of_kernel[i]].proposal;
+    proposal->finding.up_to |= diagnosis->issues[i].up_to;
     proposal->count += kernel->function->symbol != proposal->finding.kernel->function->symbol;
-    proposal->total_ns += (double)kernel->config->total_ns;
-    proposal->saved_ns += suspect->fault.saved * (double)kernel->headline_ns;
+    proposal->saved_ns += diagnosis->issues[i].saved * (double)kernel->stats->primary.total_ns;
   }
-  array_sort(groups, count, sizeof *groups, compare_groups);
-  return count;
+  array_sort(candidates, groups->groups.count, sizeof *candidates, compare_candidates);
 }
 
-bool advice_on_kernels(struct advice *advice, const struct results *results) {
-  struct suspect *suspects = calloc(results->kernels.count + 1, sizeof *suspects);
-  struct group *groups = calloc(results->kernels.count + 1, sizeof *groups);
-  bool proposed = suspects && groups;
-  const struct suspect *end = proposed ? suspects + find_suspects(results, suspects) : NULL;
-  size_t count = proposed ? find_groups(suspects, end, groups) : 0;
-  double window_ns = own_ns(&results->job[results->headline]);
-  for (size_t i = 0; proposed && i < count && advice->forecast.count < MAX_CHANGES; i++) {
-    // Tracing may have stretched the window, so this lets through some that will prove too small.
-    if (i && speedup_from(window_ns, 2 * groups[i].proposal.saved_ns) < WORTH_DOING) break;
-    struct change *change = advice_propose(advice, results, groups[i].proposal, true);
+bool kernel_findings_propose(struct advice *advice, const struct results *results) {
+  const struct kernel_list *kernels = &results->kernels;
+  struct diagnosis diagnosis = {kernels, calloc(kernels->count + 1, sizeof(struct issue))};
+  struct candidate *candidates = calloc(kernels->count + 1, sizeof *candidates);
+  for (size_t i = 0; diagnosis.issues && i < kernels->count; i++)
+    diagnosis.issues[i] = kernel_rules_find_issue(
+        &kernels->items[i], device_of(results, kernels->items[i].config->device), NULL);
+  struct kernel_groups groups = {0};
+  bool proposed =
+      diagnosis.issues && candidates && groups_build(kernels, issue_key, &diagnosis, &groups);
+  if (proposed) rank_candidates(&diagnosis, &groups, candidates);
+  double interval_ns = own_ns(primary_interval(results));
+  for (size_t i = 0; proposed && i < groups.groups.count && advice->simulation.count < MAX_CHANGES;
+       i++) {
+    // Tracing may have stretched the interval, so this lets through some that will prove too small.
+    if (i && speedup_from(interval_ns, 2 * candidates[i].proposal.saved_ns) < WORTH_DOING) break;
+    struct change *change = advice_propose(advice, results, candidates[i].proposal, true);
     proposed = change;
-    for (const struct suspect *suspect = groups[i].first;
-         change && suspect < end && !compare_causes(suspect, groups[i].first); suspect++)
-      change->saved[config_id(results, suspect->kernel)] = (float)suspect->fault.saved;
+    for (size_t k = 0; change && k < kernels->count; k++)
+      if (groups.group_of_kernel[k] == candidates[i].group)
+        change->saved[kernels->items[k].config_id] = (float)diagnosis.issues[k].saved;
   }
-  free(groups);
-  free(suspects);
+  groups_free(&groups);
+  free(candidates);
+  free(diagnosis.issues);
   return proposed;
 }

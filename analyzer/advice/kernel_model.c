@@ -5,22 +5,22 @@
 
 #include <stdarg.h>
 
-void patient_say(const struct patient *patient, const char *format, ...) {
+void model_say(const struct kernel_model *model, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  if (patient->out) vfprintf(patient->out, format, arguments);
+  if (model->out) vfprintf(model->out, format, arguments);
   va_end(arguments);
 }
 
-void patient_scale(struct patient *patient, unsigned counters, double factor) {
+void model_scale(struct kernel_model *model, unsigned counters, double factor) {
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-    if (counters >> counter & 1) patient->load[counter] *= factor;
+    if (counters >> counter & 1) model->load[counter] *= factor;
 }
 
-double patient_busiest(const struct patient *patient, unsigned counters) {
+double model_busiest(const struct kernel_model *model, unsigned counters) {
   double most = 0;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-    if (counters >> counter & 1) most = fmax(most, patient->load[counter]);
+    if (counters >> counter & 1) most = fmax(most, model->load[counter]);
   return most;
 }
 
@@ -29,41 +29,41 @@ static double blend(double a, double b, double sharpness) {
   return pow(pow(a, sharpness) + pow(b, sharpness), 1 / sharpness);
 }
 
-double patient_memory_time(const struct patient *patient) {
-  return patient_busiest(patient, MEMORY & ~IN_SM) / REACHABLE_MEMORY;
+double model_memory_time(const struct kernel_model *model) {
+  return model_busiest(model, MEMORY & ~IN_SM) / chip_assumptions(model->device)->reachable_memory;
 }
 
-double patient_load_time(const struct patient *patient) {
-  return blend(patient_busiest(patient, IN_SM) / REACHABLE_PIPE, patient_memory_time(patient),
-               BUDGETS_SHARPNESS);
+double model_load_time(const struct kernel_model *model) {
+  return blend(model_busiest(model, IN_SM) / chip_assumptions(model->device)->reachable_pipe,
+               model_memory_time(model), BUDGETS_SHARPNESS);
 }
 
-double patient_relieved(const struct patient *patient) {
-  return patient_load_time(patient) / fmin(patient->was, 1);
+double model_relieved(const struct kernel_model *model) {
+  return model_load_time(model) / fmin(model->was, 1);
 }
 
 double time_eased(double factor, double floor, double sharpness) {
   return blend(factor * pow(1 - pow(fmin(floor, 1), sharpness), 1 / sharpness), floor, sharpness);
 }
 
-double patient_bounded(struct patient *patient, unsigned staying) {
-  patient->up_to = true;
-  return patient_busiest(patient, staying);
+double model_bounded(struct kernel_model *model, unsigned staying) {
+  model->up_to = true;
+  return model_busiest(model, staying);
 }
 
-bool patient_is(const struct patient *patient, enum budget budget) {
-  return patient->band->verdict.budget == budget;
+bool model_is(const struct kernel_model *model, enum budget budget) {
+  return model->cluster->verdict.budget == budget;
 }
 
-bool patient_limited_by(const struct patient *patient, unsigned counters) {
-  const struct verdict *verdict = &patient->band->verdict;
+bool model_limited_by(const struct kernel_model *model, unsigned counters) {
+  const struct verdict *verdict = &model->cluster->verdict;
   return at_roof(verdict->budget) && counters >> verdict->resource->counter & 1;
 }
 
-double patient_waits(const struct patient *patient, const char *reason) {
-  return stalls_share(patient->kernel->stalls, reason);
+double model_waits(const struct kernel_model *model, const char *reason) {
+  return stalls_share(model->kernel->stalls, reason);
 }
 
-double patient_warps(const struct patient *patient) {
-  return (double)config_warps(patient->kernel->config, patient->device);
+double model_warps(const struct kernel_model *model) {
+  return (double)config_warps(model->kernel->config, model->device);
 }

@@ -1,15 +1,14 @@
-// One band of a kernel's launches under a rule, which says how the load on each resource would
+// One cluster of a kernel's launches under a rule, which says how the load on each resource would
 // change. Times are shares of what the launches take now. docs/advice.md has the reasons.
 #ifndef ANALYZER_ADVICE_KERNEL_MODEL_H
 #define ANALYZER_ADVICE_KERNEL_MODEL_H
 
 #include "analyzer/kernels/thresholds.h"
+#include "analyzer/model/chips.h"
 
 #include <stdio.h>
 
-// The share of a peak that a tuned kernel reaches, and how sharply the nearer of two limits rules.
-#define REACHABLE_MEMORY 0.88
-#define REACHABLE_PIPE 0.98
+// How sharply the nearer of two limits rules.
 #define BUDGETS_SHARPNESS 3.0
 #define WAITING_SHARPNESS 1.7 // since each wait grows longer as memory gets busier
 
@@ -19,11 +18,11 @@
 #define IN_SM (PIPES | BIT(L1))
 #define MEMORY (BIT(L1) | BIT(L2) | BIT(DRAM))
 
-struct patient {
+struct kernel_model {
   const struct kernel *kernel;
   const struct device *device;
-  const struct band *band;
-  const struct replay_result *replay; // if it speaks for the band
+  const struct cluster *cluster;
+  const struct replay_result *replay; // if it speaks for the cluster
   double was;                 // the time that its loads explained before any change, as a share
   double load[COUNTER_COUNT]; // shares of peak, which a rule changes
   FILE *out;
@@ -31,26 +30,26 @@ struct patient {
 };
 
 // Adds to the finding's text, if that is wanted.
-void patient_say(const struct patient *patient, const char *format, ...)
+void model_say(const struct kernel_model *model, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-bool patient_is(const struct patient *patient, enum budget budget);
-bool patient_limited_by(const struct patient *patient, unsigned counters);
+bool model_is(const struct kernel_model *model, enum budget budget);
+bool model_limited_by(const struct kernel_model *model, unsigned counters);
 // The share of its stalls with this reason.
-double patient_waits(const struct patient *patient, const char *reason);
+double model_waits(const struct kernel_model *model, const char *reason);
 // In a block.
-double patient_warps(const struct patient *patient);
+double model_warps(const struct kernel_model *model);
 
-void patient_scale(struct patient *patient, unsigned counters, double factor);
-double patient_busiest(const struct patient *patient, unsigned counters);
+void model_scale(struct kernel_model *model, unsigned counters, double factor);
+double model_busiest(const struct kernel_model *model, unsigned counters);
 // The time that its loads need: on the L2 cache and DRAM, and on everything.
-double patient_memory_time(const struct patient *patient);
-double patient_load_time(const struct patient *patient);
+double model_memory_time(const struct kernel_model *model);
+double model_load_time(const struct kernel_model *model);
 
 // The time left when its loads have fallen, and it comes as near to the peaks as it did.
-double patient_relieved(const struct patient *patient);
+double model_relieved(const struct kernel_model *model);
 // The least time left: no change beats the peak of a resource whose load stays. Marks it a bound.
-double patient_bounded(struct patient *patient, unsigned staying);
+double model_bounded(struct kernel_model *model, unsigned staying);
 // The time left when what `floor` does not explain of it shrinks by `factor`.
 double time_eased(double factor, double floor, double sharpness);
 

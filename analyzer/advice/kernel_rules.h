@@ -6,8 +6,9 @@
 
 #include <stdio.h>
 
-struct fault {
+struct issue {
   const char *kind; // NULL if there is none
+  const char *heading;
   size_t rule;
   double saved; // a share of its time
   bool up_to, at_roof;
@@ -15,6 +16,7 @@ struct fault {
 };
 
 // Needs the kernel judged. Writes the evidence and the change to `out`, unless that is NULL.
-struct fault faults_find(const struct kernel *kernel, const struct device *device, FILE *out);
+struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct device *device,
+                                     FILE *out);
 
 #endif

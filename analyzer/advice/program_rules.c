@@ -1,5 +1,7 @@
 // Advice on how the host drives the GPU. docs/advice.md gives the reason for each figure.
-#include "analyzer/advice/proposal.h"
+#include "analyzer/advice/program_rules.h"
+
+#include "analyzer/model/chips.h"
 
 #include <inttypes.h>
 
@@ -23,26 +25,27 @@ static bool worth_it(const struct proposal *proposal) {
 
 // Where the host and the GPU only take turns because of a sync, the sync is what to remove.
 static bool sync_explains(const struct advice *advice, const struct proposal *proposal) {
-  for (size_t i = FIRST_CHANGE; i < advice->forecast.count; i++)
-    if (advice->forecast.changes[i].frees == BIT(SYNC))
-      return advice->forecast.host[HOST_SYNC].count >= OFTEN &&
+  for (size_t i = FIRST_CHANGE; i < advice->simulation.count; i++)
+    if (advice->simulation.changes[i].frees == BIT(SYNC))
+      return advice->simulation.host[HOST_SYNC].count >= OFTEN &&
              1 - 1 / advice->proposals[i].finding.speedup >=
                  MOST_OF_THE_GAIN * (1 - 1 / proposal->finding.speedup);
   return false;
 }
 
-static double percent_of_window(const struct results *results, double time_ns) {
-  return 100 * clamp_share(time_ns / own_ns(&results->job[results->headline]));
+static double percent_of_interval(const struct results *results, double time_ns) {
+  return 100 * clamp_share(time_ns / own_ns(primary_interval(results)));
 }
 
 static double percent_in(const struct results *results, enum part part) {
-  return percent_of_window(results, (double)results->job[results->headline].parts_ns[part]);
+  return percent_of_interval(results, (double)primary_interval(results)->parts_ns[part]);
 }
 
 static double percent_idle(const struct results *results) {
-  return percent_of_window(
+  return percent_of_interval(
       results,
-      (double)idle_ns(results->job[results->steady.steps ? WINDOW_STEADY : WINDOW_GPU].parts_ns));
+      (double)idle_ns(
+          results->time.job[results->steady.steps ? INTERVAL_STEADY : INTERVAL_GPU].parts_ns));
 }
 
 static void write_count(FILE *out, const struct results *results, double count, const char *thing) {
@@ -54,7 +57,7 @@ static void write_count(FILE *out, const struct results *results, double count, 
 }
 
 WRITER(write_launches) {
-  const struct tally *kernels = &advice->forecast.kernels;
+  const struct tally *kernels = &advice->simulation.kernels;
   if (!worth_it(proposal) || kernels->count < OFTEN || sync_explains(advice, proposal))
     return false;
   fputs("With ", out);
@@ -68,7 +71,7 @@ WRITER(write_launches) {
 }
 
 WRITER(write_syncs) {
-  double count = advice->forecast.host[HOST_SYNC].count;
+  double count = advice->simulation.host[HOST_SYNC].count;
   if (!worth_it(proposal) || count < OFTEN) return false;
   fputs("With ", out);
   write_count(out, results, count, "sync");
@@ -81,7 +84,7 @@ WRITER(write_syncs) {
 }
 
 WRITER(write_allocations) {
-  double count = advice->forecast.host[HOST_ALLOCATE].count;
+  double count = advice->simulation.host[HOST_ALLOCATE].count;
   if (!worth_it(proposal) || count < OFTEN) return false;
   fputs("The host makes ", out);
   write_count(out, results, count, "call");
@@ -113,14 +116,14 @@ WRITER(write_host_work) {
 }
 
 WRITER(write_pageable) {
-  const struct tally *copies = &advice->forecast.pageable;
-  double rate = advice->forecast.changes[proposal - advice->proposals].gb_per_s;
+  const struct tally *copies = &advice->simulation.pageable;
+  double rate = advice->simulation.changes[proposal - advice->proposals].gb_per_s;
   if (!worth_it(proposal) || !(copies->bytes / copies->total_ns < NEAR_LINK_RATE * rate))
     return false;
   fprintf(out,
           "Copies of pageable host memory take %.0f%% of the time, at %.3g GB/s where the link can "
           "carry %s%.3g. Pin that memory (cudaMallocHost; in PyTorch, pin_memory), and reuse it.",
-          percent_of_window(results, copies->total_ns), copies->bytes / copies->total_ns,
+          percent_of_interval(results, copies->total_ns), copies->bytes / copies->total_ns,
           proposal->count ? "" : "at most ", rate);
   return true;
 }
@@ -132,17 +135,17 @@ WRITER(write_unoverlapped) {
           "streams, so that one piece is copied while another computes (in PyTorch, with "
           "non_blocking=True on a second stream).",
           percent_in(results, PART_COPIES));
-  return worth_it(proposal) && advice->forecast.kernels.count > 0 &&
+  return worth_it(proposal) && advice->simulation.kernels.count > 0 &&
          percent_in(results, PART_COPIES) >= 100 * (WORTH_DOING - 1);
 }
 
 WRITER(write_cpu_work) {
-  const struct forecast *forecast = &advice->forecast;
-  double bytes = forecast->to_device.bytes + forecast->to_host.bytes,
+  const struct simulation *simulation = &advice->simulation;
+  double bytes = simulation->to_device.bytes + simulation->to_host.bytes,
          cpu_ns = proposal->total_ns + bytes / SLOW_CPU_GB_PER_S;
-  double window_ns = own_ns(&results->job[results->headline]) - results->tracing_ns;
-  double gpu_ns = window_ns - window_ns / proposal->finding.speedup;
-  if (!worth_it(proposal) || !forecast->to_device.count || !forecast->to_host.count ||
+  double interval_ns = own_ns(primary_interval(results)) - simulation->tracing_ns;
+  double gpu_ns = interval_ns - interval_ns / proposal->finding.speedup;
+  if (!worth_it(proposal) || !simulation->to_device.count || !simulation->to_host.count ||
       !(CLEARLY_FASTER * cpu_ns <= gpu_ns))
     return false;
   fprintf(out,
@@ -166,7 +169,7 @@ WRITER(write_straggler) {
   (void)advice;
   const struct rank *rank = results->balance.straggler;
   fprintf(out, "The other ranks wait %.0f%% of the time for ",
-          percent_of_window(results, results->balance.lost_ns));
+          percent_of_interval(results, results->balance.lost_ns));
   fprintf(out, rank->number == UNKNOWN ? "the one" : "rank %" PRId64, rank->number);
   fprintf(out, " on GPU %" PRId64, rank->device);
   if (rank->pid != UNKNOWN) fprintf(out, " (process %" PRId64 ")", rank->pid);
@@ -184,25 +187,51 @@ WRITER(write_start_up) {
   fprintf(out,
           "%.0f%% of the run passes before the first GPU operation or after the last, in start-up "
           "and host work. Shorten that, or give each run more GPU work.",
-          percent_of_window(results, proposal->saved_ns));
+          percent_of_interval(results, proposal->saved_ns));
   return worth_it(proposal);
 }
 
 // Each is tried if its part of the window, or the idle time for PART_COUNT, is large enough to
 // matter.
 static const struct {
-  const char *kind;
+  const char *kind, *heading;
   proposal_writer *write;
   enum part needs;
   bool up_to;
   struct change change;
-} habits[] = {
-    {"launch_bound", write_launches, PART_COUNT, false, {BIT(DISPATCH), .gaps = GAPS_OF_A_GRAPH}},
-    {"sync_in_loop", write_syncs, PART_COUNT, false, {BIT(SYNC), BIT(SYNC)}},
-    {"allocation_in_loop", write_allocations, PART_COUNT, false, {BIT(ALLOCATE), BIT(ALLOCATE)}},
-    {"module_loading", write_loads, PART_IDLE_LOAD, true, {BIT(LOAD), BIT(LOAD)}},
-    {"host_bound", write_host_work, PART_IDLE_HOST, false, {BIT(WORK)}},
+} rules[] = {
+    {"launch_bound",
+     "use a CUDA graph, or launch fewer kernels",
+     write_launches,
+     PART_COUNT,
+     false,
+     {BIT(DISPATCH), .gaps = GAPS_OF_A_GRAPH}},
+    {"sync_in_loop",
+     "take the syncs out of the loop",
+     write_syncs,
+     PART_COUNT,
+     false,
+     {BIT(SYNC), BIT(SYNC)}},
+    {"allocation_in_loop",
+     "allocate once, outside the loop",
+     write_allocations,
+     PART_COUNT,
+     false,
+     {BIT(ALLOCATE), BIT(ALLOCATE)}},
+    {"module_loading",
+     "load and compile only once",
+     write_loads,
+     PART_IDLE_LOAD,
+     true,
+     {BIT(LOAD), BIT(LOAD)}},
+    {"host_bound",
+     "take the host's work out of the loop",
+     write_host_work,
+     PART_IDLE_HOST,
+     false,
+     {BIT(WORK)}},
     {"unoverlapped_copies",
+     "overlap the copies with kernels",
      write_unoverlapped,
      PART_COPIES,
      false,
@@ -224,18 +253,16 @@ static void propose_pinning(struct advice *advice, const struct results *results
         copy->bytes >= (double)copy->count * LARGE_BYTES)
       rate = fmax(rate, copy->gb_per_s);
   }
-  int64_t major = results->devices.items[results->busiest_device].device->compute_major;
-  struct change *change = advice_propose(
-      advice, results,
-      (struct proposal){{"pageable_copies", .up_to = rate == 0 || !results->steady.steps},
-                        write_pageable,
-                        .count = rate > 0},
-      false);
+  const struct chip *chip = chip_of(device_of(results, results->steady.device));
+  struct change *change =
+      advice_propose(advice, results,
+                     (struct proposal){{"pageable_copies", "pin the host memory",
+                                        .up_to = rate == 0 || !results->steady.steps},
+                                       write_pageable,
+                                       .count = rate > 0},
+                     false);
   *change = (struct change){BIT(STAGING), .copies = PAGEABLE_AT_RATE,
-                            .gb_per_s = rate > 0     ? rate
-                                        : major == 7 ? 16
-                                        : major == 8 ? 32
-                                                     : 64};
+                            .gb_per_s = rate > 0 ? rate : chip->max_pcie_gb_per_s};
 }
 
 // As sampled; or else as if each thread issued one every fourth cycle.
@@ -243,46 +270,51 @@ static double instructions_per_ns(const struct kernel *kernel, const struct devi
   enum { FEWEST = 10, ISSUE_LANES = 128, MOST_GHZ = 3 };
   double threads = (double)config_blocks(kernel->config) * (double)config_threads(kernel->config),
          rate = 0;
-  for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count; band++)
-    rate += band->time_share * band->rates.own[COUNTER_LANES] *
-            (band->measured
-                 ? ISSUE_LANES * (double)device->sm_count * band->rates.device[COUNTER_CYCLES]
+  for (const struct cluster *cluster = kernel->clusters;
+       cluster < kernel->clusters + kernel->cluster_count; cluster++)
+    rate += cluster->durations->time_share * cluster->rates.own[COUNTER_LANES] *
+            (cluster->measured
+                 ? ISSUE_LANES * (double)device->sm_count * cluster->rates.device[COUNTER_CYCLES]
                  : NAN);
   return isnan(rate) ? threads * MOST_GHZ / 4
-                     : fmax(rate, threads * FEWEST / (double)MAX(kernel->median_ns, 1));
+                     : fmax(rate, threads * FEWEST / (double)MAX(kernel->stats->median_ns, 1));
 }
 
 static bool propose_cpu(struct advice *advice, const struct results *results) {
   struct change *change = advice_propose(
-      advice, results, (struct proposal){{"cpu_work", .up_to = true}, write_cpu_work}, true);
+      advice, results,
+      (struct proposal){{"cpu_work", "do this work on the CPU", .up_to = true}, write_cpu_work},
+      true);
   if (!change) return false;
   *change = (struct change){
       ~BIT(WORK), ~0U, GAPS_GONE, COPIES_AT_RATE, FAST_CPU * SLOW_CPU_GB_PER_S, change->saved};
-  double *cpu_ns = &advice->proposals[advice->forecast.count - 1].total_ns;
+  double *cpu_ns = &advice->proposals[advice->simulation.count - 1].total_ns;
   for (const struct kernel *kernel = results->kernels.items;
        kernel < results->kernels.items + results->kernels.count; kernel++) {
     double slowdown =
-        instructions_per_ns(kernel, results->devices.items[kernel->config->device].device) /
+        instructions_per_ns(kernel, results->catalog.gpus.items[kernel->config->device].device) /
         SLOW_CPU_INSTRUCTIONS_PER_NS;
-    change->saved[config_id(results, kernel)] = (float)(1 - slowdown / FAST_CPU);
-    *cpu_ns += slowdown * (double)kernel->headline_ns;
+    change->saved[kernel->config_id] = (float)(1 - slowdown / FAST_CPU);
+    *cpu_ns += slowdown * (double)kernel->stats->primary.total_ns;
   }
   return true;
 }
 
 static bool propose_overlap_of_communication(struct advice *advice, const struct results *results) {
-  struct change *change = advice_propose(
-      advice, results,
-      (struct proposal){{"exposed_communication", .up_to = true}, write_communication}, true);
-  for (size_t id = 0; change && id < results->tables->of[TABLE_CONFIGS].count; id++)
-    change->saved[id] = results->functions.items[results->function_ids[id]].communicates;
+  struct change *change =
+      advice_propose(advice, results,
+                     (struct proposal){{"exposed_communication",
+                                        "overlap the communication with computing", .up_to = true},
+                                       write_communication},
+                     true);
+  for (size_t id = 0; change && id < results->catalog.configs.count; id++)
+    change->saved[id] = results->catalog.configs.items[id].function->communicates;
   return change;
 }
 
 static void propose_saving(struct advice *advice, const struct results *results,
                            struct proposal proposal) {
-  proposal.finding.speedup =
-      speedup_from(own_ns(&results->job[results->headline]), proposal.saved_ns);
+  proposal.finding.speedup = speedup_from(own_ns(primary_interval(results)), proposal.saved_ns);
   proposal.finding.up_to = true;
   advice_propose(advice, results, proposal, false);
 }
@@ -294,32 +326,32 @@ static void propose_balance(struct advice *advice, const struct results *results
     mean_ns += balance->ranks.items[i].compute_ns / (double)balance->ranks.count;
   bool computes_longer = balance->straggler->compute_ns - mean_ns >= balance->lost_ns / 2;
   propose_saving(advice, results,
-                 (struct proposal){{"rank_imbalance"},
+                 (struct proposal){{"rank_imbalance", "speed up the slowest rank"},
                                    write_straggler,
                                    .count = computes_longer,
                                    .saved_ns = balance->lost_ns});
 }
 
-bool advice_on_program(struct advice *advice, const struct results *results) {
+bool program_rules_propose(struct advice *advice, const struct results *results) {
   // Without steps there is no telling a loop from set-up, which cannot all go.
-  for (size_t i = 0; i < COUNT_OF(habits); i++)
-    if (matters(results, habits[i].needs))
-      *advice_propose(
-          advice, results,
-          (struct proposal){{habits[i].kind, .up_to = habits[i].up_to || !results->steady.steps},
-                            habits[i].write},
-          false) = habits[i].change;
+  for (size_t i = 0; i < COUNT_OF(rules); i++)
+    if (matters(results, rules[i].needs))
+      *advice_propose(advice, results,
+                      (struct proposal){{rules[i].kind, rules[i].heading,
+                                         .up_to = rules[i].up_to || !results->steady.steps},
+                                        rules[i].write},
+                      false) = rules[i].change;
   // PyTorch's profiler records a window, whose ends are not the program's.
   if (!results->steady.steps && !results->range && !has_mode(results->run, MODE_PYTORCH))
     propose_saving(advice, results,
-                   (struct proposal){{"start_up"},
+                   (struct proposal){{"start_up", "shorten the start-up"},
                                      write_start_up,
-                                     .saved_ns = own_ns(&results->job[WINDOW_PROCESS]) -
-                                                 own_ns(&results->job[WINDOW_GPU])});
+                                     .saved_ns = own_ns(&results->time.job[INTERVAL_PROCESS]) -
+                                                 own_ns(&results->time.job[INTERVAL_GPU])});
   if (results->balance.straggler) propose_balance(advice, results);
   if (matters(results, PART_COPIES)) {
     propose_pinning(advice, results);
-    if (!results->filtered && !propose_cpu(advice, results)) return false;
+    if (!results->kernels.filtered && !propose_cpu(advice, results)) return false;
   }
   return !matters(results, PART_COMMUNICATION) || propose_overlap_of_communication(advice, results);
 }

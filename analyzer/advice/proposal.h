@@ -1,8 +1,8 @@
-// What the sources of findings share. Each proposes changes, which one forecast then weighs.
+// What the sources of findings share. Each proposes changes, which one simulation then weighs.
 #ifndef ANALYZER_ADVICE_PROPOSAL_H
 #define ANALYZER_ADVICE_PROPOSAL_H
 
-#include "analyzer/advice/simulate_gpu.h"
+#include "analyzer/advice/simulation.h"
 
 #include <stdio.h>
 
@@ -12,12 +12,12 @@
 struct advice;
 struct proposal;
 
-// Writes the evidence and the change, or returns false if the forecast leaves nothing to say.
+// Writes the evidence and the change, or returns false if the simulation leaves nothing to say.
 typedef bool proposal_writer(FILE *out, const struct results *results, const struct advice *advice,
                              const struct proposal *proposal);
 
 struct proposal {
-  struct finding finding; // with a speed-up of its own if the forecast cannot show it
+  struct finding finding; // with a speed-up of its own if the simulation cannot show it
   proposal_writer *write;
   // The rest is for the writer.
   const struct kernel *other;
@@ -27,7 +27,7 @@ struct proposal {
 
 // Each proposal has the change of the same index.
 struct advice {
-  struct forecast forecast;
+  struct simulation simulation;
   struct proposal proposals[MAX_CHANGES];
 };
 
@@ -35,14 +35,5 @@ struct advice {
 // when memory runs out.
 struct change *advice_propose(struct advice *advice, const struct results *results,
                               struct proposal proposal, bool changes_kernels);
-
-static inline size_t config_id(const struct results *results, const struct kernel *kernel) {
-  return (size_t)(kernel->config - results->configs);
-}
-
-// These are false when memory runs out. Kernels take the room that the others leave.
-bool advice_on_program(struct advice *advice, const struct results *results);
-bool advice_on_fusion(struct advice *advice, const struct results *results);
-bool advice_on_kernels(struct advice *advice, const struct results *results);
 
 #endif

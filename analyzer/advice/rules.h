@@ -5,7 +5,7 @@
 
 #include "analyzer/advice/kernel_model.h"
 
-typedef double rule(struct patient *patient);
+typedef double rule(struct kernel_model *model);
 
 // Work that leaves SMs, warp slots or lanes empty.
 rule rule_small_grid, rule_last_wave, rule_stragglers, rule_occupancy, rule_partial_warps,

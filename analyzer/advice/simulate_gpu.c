@@ -4,14 +4,13 @@
 #include "analyzer/advice/simulate_gpu.h"
 
 #include "analyzer/advice/simulate_host.h"
-#include "analyzer/model/tracing_cost.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { USUAL_LAG_NS = 3000, USUAL_GAP_NS = 1500, GRAPH_GAP_NS = 100, TRIGGER_NS = 20000 };
 enum { KEPT_QUEUED = 4096, KEPT_STREAMS = 64, MAX_RUNNING = 32 };
-#define TANGLED_CALLS 0.05
+#define CROSSING_CALLS 0.05
 enum { ENOUGH_KERNELS = 1 << 16, ENOUGH_STEPS = 200 };
 #define LIKE_THE_WHOLE 0.005
 
@@ -22,9 +21,9 @@ struct tagged {
   struct moment moment;
 };
 
-struct play {
+struct simulator {
   const struct results *results;
-  struct forecast *forecast;
+  struct simulation *simulation;
   struct host host;
   bool *uses_device; // for each process
   bool over;
@@ -37,42 +36,42 @@ struct play {
   double hidden_ns[ENGINE_COUNT];
 };
 
-static int64_t own_time(const struct play *play, int64_t at_ns) {
-  return MAX(at_ns, play->paused_until_ns) - play->paused_ns;
+static int64_t own_time(const struct simulator *sim, int64_t at_ns) {
+  return MAX(at_ns, sim->paused_until_ns) - sim->paused_ns;
 }
 
-static void keep_later(const struct play *play, struct moment *moment, const struct moment *other) {
+static void keep_later(const struct simulator *sim, struct moment *moment,
+                       const struct moment *other) {
   moment->seen_ns = MAX(moment->seen_ns, other->seen_ns);
   moment->own_ns = MAX(moment->own_ns, other->own_ns);
-  for (size_t i = 0; i < play->forecast->count; i++)
+  for (size_t i = 0; i < sim->simulation->count; i++)
     moment->at_ns[i] = MAX(moment->at_ns[i], other->at_ns[i]);
 }
 
-static void finish_operations(struct play *play, int64_t until_ns) {
-  for (size_t i = play->running_count; i--;) {
-    struct tagged *done = &play->running[i];
+static void finish_operations(struct simulator *sim, int64_t until_ns) {
+  for (size_t i = sim->running_count; i--;) {
+    struct tagged *done = &sim->running[i];
     if (done->moment.seen_ns > until_ns) continue;
-    done->moment.own_ns = own_time(play, done->moment.seen_ns);
-    keep_later(play, &play->engines[done->tag], &done->moment);
-    if (done->moment.seen_ns >= play->finished.seen_ns) play->finished = done->moment;
-    if (i < --play->running_count) *done = play->running[play->running_count];
+    done->moment.own_ns = own_time(sim, done->moment.seen_ns);
+    keep_later(sim, &sim->engines[done->tag], &done->moment);
+    if (done->moment.seen_ns >= sim->finished.seen_ns) sim->finished = done->moment;
+    if (i < --sim->running_count) *done = sim->running[sim->running_count];
   }
-  play->host.gpu_busy = play->running_count;
+  sim->host.gpu_busy = sim->running_count;
 }
 
-static void note_queued(struct play *play) {
-  struct tagged *queued = &play->queued[play->host.call.serial % KEPT_QUEUED];
-  if (!play->host.call.serial || queued->tag == play->host.call.serial || !play->host.running)
-    return;
-  queued->tag = play->host.call.serial;
-  queued->moment = play->host.now;
+static void note_queued(struct simulator *sim) {
+  struct tagged *queued = &sim->queued[sim->host.call.serial % KEPT_QUEUED];
+  if (!sim->host.call.serial || queued->tag == sim->host.call.serial || !sim->host.running) return;
+  queued->tag = sim->host.call.serial;
+  queued->moment = sim->host.now;
 }
 
-static void end_call(struct play *play, int64_t at_ns) {
-  finish_operations(play, at_ns);
-  host_end_call(&play->host, at_ns, own_time(play, at_ns),
-                MAX(play->queued_serial - play->started_serial, 0));
-  note_queued(play);
+static void end_call(struct simulator *sim, int64_t at_ns) {
+  finish_operations(sim, at_ns);
+  host_end_call(&sim->host, at_ns, own_time(sim, at_ns),
+                MAX(sim->queued_serial - sim->started_serial, 0));
+  note_queued(sim);
 }
 
 static enum engine engine_of(const struct event *operation) {
@@ -107,42 +106,42 @@ static void add_to(struct tally *tally, const struct event *operation) {
   if (operation->kind == EVENT_COPY) tally->bytes += (double)operation->copy->bytes;
 }
 
-static void count_operation(struct play *play, const struct event *operation) {
-  struct forecast *forecast = play->forecast;
+static void count_operation(struct simulator *sim, const struct event *operation) {
+  struct simulation *simulation = sim->simulation;
   enum engine engine = engine_of(operation);
-  if (operation->part == PART_KERNELS) add_to(&forecast->kernels, operation);
+  if (operation->part == PART_KERNELS) add_to(&simulation->kernels, operation);
   if (engine < ENGINE_TO_DEVICE) return;
-  add_to(engine == ENGINE_TO_DEVICE ? &forecast->to_device : &forecast->to_host, operation);
+  add_to(engine == ENGINE_TO_DEVICE ? &simulation->to_device : &simulation->to_host, operation);
   if (is_pageable(operation->copy) && operation->copy->bytes > SMALL_COPY_BYTES)
-    add_to(&forecast->pageable, operation);
+    add_to(&simulation->pageable, operation);
   if (can_be_hidden(operation))
-    play->hidden_ns[engine] += (double)(operation->end_ns - operation->start_ns);
+    sim->hidden_ns[engine] += (double)(operation->end_ns - operation->start_ns);
 }
 
 // The host's clock when it had launched the operation, or NULL if that was before the window.
-static const struct moment *launch_of(struct play *play, const struct event *operation) {
+static const struct moment *launch_of(struct simulator *sim, const struct event *operation) {
   if (!operation->launch) return NULL;
   int64_t serial = operation->launch->serial;
-  const struct tagged *queued = &play->queued[serial % KEPT_QUEUED];
-  if (play->host.in_call && play->host.call.serial == serial && queued->tag != serial) {
-    host_reach_operation(&play->host, operation, own_time(play, operation->start_ns));
-    note_queued(play);
+  const struct tagged *queued = &sim->queued[serial % KEPT_QUEUED];
+  if (sim->host.in_call && sim->host.call.serial == serial && queued->tag != serial) {
+    host_reach_operation(&sim->host, operation, own_time(sim, operation->start_ns));
+    note_queued(sim);
   }
   return queued->tag == serial ? &queued->moment : NULL;
 }
 
-static void find_start(struct play *play, const struct event *operation, struct moment *start) {
-  const struct moment *launch = launch_of(play, operation);
-  const struct tagged *stream = &play->streams[operation->stream % KEPT_STREAMS];
-  *start = play->engines[engine_of(operation)];
+static void find_start(struct simulator *sim, const struct event *operation, struct moment *start) {
+  const struct moment *launch = launch_of(sim, operation);
+  const struct tagged *stream = &sim->streams[operation->stream % KEPT_STREAMS];
+  *start = sim->engines[engine_of(operation)];
   if (stream->tag == operation->stream && stream->moment.seen_ns <= operation->start_ns)
-    keep_later(play, start, &stream->moment);
-  int64_t own_ns = own_time(play, operation->start_ns);
-  if (start->seen_ns == play->finished.seen_ns)
-    start->own_ns = play->finished.own_ns;
-  else if (own_ns - play->finished.own_ns <= TRIGGER_NS &&
-           (!launch || launch->own_ns + USUAL_LAG_NS <= play->finished.own_ns))
-    keep_later(play, start, &play->finished);
+    keep_later(sim, start, &stream->moment);
+  int64_t own_ns = own_time(sim, operation->start_ns);
+  if (start->seen_ns == sim->finished.seen_ns)
+    start->own_ns = sim->finished.own_ns;
+  else if (own_ns - sim->finished.own_ns <= TRIGGER_NS &&
+           (!launch || launch->own_ns + USUAL_LAG_NS <= sim->finished.own_ns))
+    keep_later(sim, start, &sim->finished);
   double gap_ns = (double)(own_ns - start->own_ns),
          lag_ns = launch ? (double)(own_ns - launch->own_ns) : 0;
   if (launch && lag_ns - USUAL_LAG_NS < gap_ns)
@@ -150,10 +149,11 @@ static void find_start(struct play *play, const struct event *operation, struct 
   else
     lag_ns = fmin(lag_ns, USUAL_LAG_NS);
   bool is_node = operation->launch && operation->launch->is_graph;
-  double traced_ns = fmin(is_node ? TRACED_NODE_NS : TRACED_GAP_NS,
-                          gap_ns + (double)(operation->end_ns - operation->start_ns) / 2);
-  for (size_t i = 0; i < play->forecast->count; i++) {
-    const struct change *change = &play->forecast->changes[operation->inside ? i : 0];
+  double traced_ns =
+      fmin(is_node ? sim->host.costs->traced_node_ns : sim->host.costs->traced_gap_ns,
+           gap_ns + (double)(operation->end_ns - operation->start_ns) / 2);
+  for (size_t i = 0; i < sim->simulation->count; i++) {
+    const struct change *change = &sim->simulation->changes[operation->inside ? i : 0];
     if (change->gaps == GAPS_GONE) {
       if (launch) start->at_ns[i] = MAX(start->at_ns[i], launch->at_ns[i]);
       continue;
@@ -167,11 +167,11 @@ static void find_start(struct play *play, const struct event *operation, struct 
   start->own_ns = own_ns;
 }
 
-static void begin(struct play *play, int64_t at_ns) {
-  struct moment zero = {at_ns, own_time(play, at_ns)};
-  play->host.now = play->finished = play->end = zero;
-  for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) play->engines[engine] = zero;
-  play->host.running = true;
+static void begin(struct simulator *sim, int64_t at_ns) {
+  struct moment zero = {at_ns, own_time(sim, at_ns)};
+  sim->host.now = sim->finished = sim->end = zero;
+  for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) sim->engines[engine] = zero;
+  sim->host.running = true;
 }
 
 static bool agrees(double played, double whole) {
@@ -180,72 +180,71 @@ static bool agrees(double played, double whole) {
 
 // A long steady state need not be played to its end, once the part played has the pace of the whole
 // and keeps the GPU as busy. A rare event that the part lacks then weighs too little to matter.
-static bool stands_for_all(struct play *play, const struct moment *start) {
-  const struct results *results = play->results;
+static bool stands_for_all(struct simulator *sim, const struct moment *start) {
+  const struct results *results = sim->results;
   const struct steady_state *steady = &results->steady;
-  if (++play->kernels % ENOUGH_KERNELS || results->range || !steady->steps) return false;
-  double share = (double)play->kernels / ((double)steady->steps * steady->launches_per_step),
+  if (++sim->kernels % ENOUGH_KERNELS || results->range || !steady->steps) return false;
+  double share = (double)sim->kernels / ((double)steady->steps * steady->launches_per_step),
          kernel_ns = 0;
   for (size_t i = 0; i < results->kernels.count; i++) {
     const struct kernel *listed = &results->kernels.items[i];
-    if (listed->config->device == results->busiest_device && !listed->function->communicates)
-      kernel_ns += (double)listed->headline_ns;
+    if (listed->config->device == results->steady.device && !listed->function->communicates)
+      kernel_ns += (double)listed->stats->primary.total_ns;
   }
-  bool stands = share * (double)steady->steps >= ENOUGH_STEPS &&
-                agrees(play->forecast->kernels.total_ns, share * kernel_ns) &&
-                agrees(start->at_ns[AS_TRACED], share * own_ns(&results->job[WINDOW_STEADY]));
-  if (stands) play->share = share;
+  bool stands =
+      share * (double)steady->steps >= ENOUGH_STEPS &&
+      agrees(sim->simulation->kernels.total_ns, share * kernel_ns) &&
+      agrees(start->at_ns[AS_TRACED], share * own_ns(&results->time.job[INTERVAL_STEADY]));
+  if (stands) sim->share = share;
   return stands;
 }
 
-static void add_operation(struct play *play, const struct event *operation) {
-  const struct steady_state *steady = &play->results->steady;
-  if (operation->launch)
-    play->started_serial = MAX(play->started_serial, operation->launch->serial);
-  if (!play->host.running && operation->start_ns < steady->from_ns) return;
-  if (!play->host.running) begin(play, operation->start_ns);
-  if (play->running_count == MAX_RUNNING) finish_operations(play, INT64_MAX);
-  struct tagged *running = &play->running[play->running_count++];
+static void add_operation(struct simulator *sim, const struct event *operation) {
+  const struct steady_state *steady = &sim->results->steady;
+  if (operation->launch) sim->started_serial = MAX(sim->started_serial, operation->launch->serial);
+  if (!sim->host.running && operation->start_ns < steady->from_ns) return;
+  if (!sim->host.running) begin(sim, operation->start_ns);
+  if (sim->running_count == MAX_RUNNING) finish_operations(sim, INT64_MAX);
+  struct tagged *running = &sim->running[sim->running_count++];
   struct moment *moment = &running->moment;
   running->tag = engine_of(operation);
-  find_start(play, operation, moment);
+  find_start(sim, operation, moment);
   if (operation->kind == EVENT_KERNEL &&
-      ((steady->steps && operation->start_ns >= steady->to_ns) || stands_for_all(play, moment))) {
-    play->end = *moment;
-    play->over = true;
+      ((steady->steps && operation->start_ns >= steady->to_ns) || stands_for_all(sim, moment))) {
+    sim->end = *moment;
+    sim->over = true;
     return;
   }
-  for (size_t i = 0; i < play->forecast->count; i++)
+  for (size_t i = 0; i < sim->simulation->count; i++)
     moment->at_ns[i] +=
-        duration_after(&play->forecast->changes[operation->inside ? i : 0], operation);
+        duration_after(&sim->simulation->changes[operation->inside ? i : 0], operation);
   moment->seen_ns = operation->end_ns;
   moment->own_ns += operation->end_ns - operation->start_ns;
-  play->streams[operation->stream % KEPT_STREAMS] = (struct tagged){operation->stream, *moment};
-  if (play->host.in_call && play->host.call.awaits && operation->launch &&
-      operation->launch->serial == play->host.call.serial)
-    play->host.awaited = *moment;
-  if (operation->inside) count_operation(play, operation);
+  sim->streams[operation->stream % KEPT_STREAMS] = (struct tagged){operation->stream, *moment};
+  if (sim->host.in_call && sim->host.call.awaits && operation->launch &&
+      operation->launch->serial == sim->host.call.serial)
+    sim->host.awaited = *moment;
+  if (operation->inside) count_operation(sim, operation);
 }
 
-static bool visit(void *context, const struct event *event, struct ranges *ranges,
-                  struct error *error) {
-  (void)ranges, (void)error;
-  struct play *play = context;
-  struct host *host = &play->host;
-  if (event->kind >= EVENT_RANGE || !play->uses_device[event->process]) return true;
-  if (host->in_call && host->call.end_ns <= event->start_ns) end_call(play, host->call.end_ns);
-  finish_operations(play, event->start_ns);
+static bool visit(void *context, const struct event *event, struct error *error) {
+  (void)error;
+  struct simulator *sim = context;
+  struct host *host = &sim->host;
+  if (event->kind >= EVENT_RANGE || !sim->uses_device[event->process]) return true;
+  if (host->in_call && host->call.end_ns <= event->start_ns) end_call(sim, host->call.end_ns);
+  finish_operations(sim, event->start_ns);
   if (event->kind == EVENT_PAUSE) {
-    play->paused_ns += overlap_ns(event->start_ns, event->end_ns, play->paused_until_ns, INT64_MAX);
-    play->paused_until_ns = MAX(play->paused_until_ns, event->end_ns);
+    sim->paused_ns += overlap_ns(event->start_ns, event->end_ns, sim->paused_until_ns, INT64_MAX);
+    sim->paused_until_ns = MAX(sim->paused_until_ns, event->end_ns);
   } else if (event->kind != EVENT_CALL) {
-    if (event->device == play->results->busiest_device) add_operation(play, event);
+    if (event->device == sim->results->steady.device) add_operation(sim, event);
   } else if (host_matters(host, event)) {
-    if (host->in_call) end_call(play, event->start_ns);
-    if (event->launch) play->queued_serial = event->launch->serial;
-    host_begin_call(host, event, own_time(play, event->start_ns));
+    if (host->in_call) end_call(sim, event->start_ns);
+    if (event->launch) sim->queued_serial = event->launch->serial;
+    host_begin_call(host, event, own_time(sim, event->start_ns));
   }
-  return !play->over;
+  return !sim->over;
 }
 
 static void scale_up(struct tally *tally, double share) {
@@ -254,53 +253,56 @@ static void scale_up(struct tally *tally, double share) {
 }
 
 // Time of the window that the play did not cover, such as start-up, stays as it is.
-static void conclude(struct play *play, struct results *results) {
-  struct forecast *forecast = play->forecast;
-  if (!play->over) finish_operations(play, INT64_MAX);
+static void conclude(struct simulator *sim) {
+  const struct results *results = sim->results;
+  struct simulation *simulation = sim->simulation;
+  if (!sim->over) finish_operations(sim, INT64_MAX);
   for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
-    keep_later(play, &play->end, &play->engines[engine]);
-  scale_up(&forecast->kernels, play->share);
-  scale_up(&forecast->to_device, play->share);
-  scale_up(&forecast->to_host, play->share);
-  scale_up(&forecast->pageable, play->share);
+    keep_later(sim, &sim->end, &sim->engines[engine]);
+  scale_up(&simulation->kernels, sim->share);
+  scale_up(&simulation->to_device, sim->share);
+  scale_up(&simulation->to_host, sim->share);
+  scale_up(&simulation->pageable, sim->share);
   for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
-    scale_up(&forecast->host[activity], play->share);
-  double *end_ns = play->end.at_ns, window_ns = own_ns(&results->job[results->headline]);
+    scale_up(&simulation->host[activity], sim->share);
+  double *end_ns = sim->end.at_ns, interval_ns = own_ns(primary_interval(results));
   bool played_whole = results->steady.steps && !results->range;
-  double scale = played_whole || window_ns < end_ns[AS_TRACED] ? window_ns / end_ns[AS_TRACED] : 1;
-  results->tracing_ns = fmax((end_ns[AS_TRACED] - end_ns[UNTRACED]) * scale, 0);
-  window_ns = played_whole ? end_ns[UNTRACED] : window_ns - results->tracing_ns;
-  for (size_t i = FIRST_CHANGE; i < forecast->count; i++) {
-    if (forecast->changes[i].copies == COPIES_HIDDEN)
+  double scale =
+      played_whole || interval_ns < end_ns[AS_TRACED] ? interval_ns / end_ns[AS_TRACED] : 1;
+  simulation->tracing_ns = fmax((end_ns[AS_TRACED] - end_ns[UNTRACED]) * scale, 0);
+  interval_ns = played_whole ? end_ns[UNTRACED] : interval_ns - simulation->tracing_ns;
+  for (size_t i = FIRST_CHANGE; i < simulation->count; i++) {
+    if (simulation->changes[i].copies == COPIES_HIDDEN)
       end_ns[i] =
-          fmax(end_ns[i], fmax(play->hidden_ns[ENGINE_TO_DEVICE], play->hidden_ns[ENGINE_TO_HOST]));
-    forecast->changes[i].speedup = speedup_from(window_ns, end_ns[UNTRACED] - end_ns[i]);
+          fmax(end_ns[i], fmax(sim->hidden_ns[ENGINE_TO_DEVICE], sim->hidden_ns[ENGINE_TO_HOST]));
+    simulation->changes[i].speedup = speedup_from(interval_ns, end_ns[UNTRACED] - end_ns[i]);
   }
-  forecast->tangled = results->devices.count > 1 || results->range ||
-                      (double)play->host.crossings > TANGLED_CALLS * (double)play->host.calls;
+  simulation->approximate = results->catalog.gpus.count > 1 || results->range ||
+                            (double)sim->host.crossings > CROSSING_CALLS * (double)sim->host.calls;
 }
 
-bool forecast_run(struct reader *reader, struct results *results, struct forecast *forecast,
-                  struct error *error) {
+bool simulate(const struct timeline *timeline, const struct results *results,
+              struct simulation *simulation, struct error *error) {
   const struct tables *tables = results->tables;
-  struct play *play = calloc(1, sizeof *play);
+  struct simulator *sim = calloc(1, sizeof *sim);
   bool *uses_device = calloc(tables->of[TABLE_PROCESSES].count + 1, sizeof *uses_device);
-  bool done = (play && uses_device) || FAIL_MEMORY(error);
+  bool done = (sim && uses_device) || FAIL_MEMORY(error);
   if (done) {
     for (size_t id = 0; id < tables->of[TABLE_STREAMS].count; id++) {
       const struct stream *stream = tables_row(tables, TABLE_STREAMS, (int64_t)id);
-      uses_device[stream->process] |= stream->device == results->busiest_device;
+      uses_device[stream->process] |= stream->device == results->steady.device;
     }
-    play->results = results;
-    play->forecast = forecast;
-    play->share = 1;
-    play->uses_device = uses_device;
-    play->host = (struct host){forecast, &play->finished};
-    done = timeline_scan(reader, results, SEE_KERNELS | SEE_COPIES_AND_CALLS, visit, play, error) ||
-           play->over;
-    conclude(play, results);
+    sim->results = results;
+    sim->simulation = simulation;
+    sim->share = 1;
+    sim->uses_device = uses_device;
+    sim->host = (struct host){simulation, &sim->finished,
+                              chip_assumptions(device_of(results, results->steady.device))};
+    done = events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS, visit, sim, NULL, error) ||
+           sim->over;
+    conclude(sim);
   }
   free(uses_device);
-  free(play);
+  free(sim);
   return done;
 }

@@ -1,54 +1,12 @@
-// Plays the headline's window again as it would go without tracing, and after each of some changes.
-// A change gains only what the host and the GPU, which wait for each other, let it gain.
+// Simulates the primary interval as it would run without tracing, and after each of some changes.
+// The host and the GPU wait for each other, so a change gains only what both of them allow.
 #ifndef ANALYZER_ADVICE_SIMULATE_GPU_H
 #define ANALYZER_ADVICE_SIMULATE_GPU_H
 
+#include "analyzer/advice/simulation.h"
 #include "analyzer/timeline/events.h"
 
-// What the host does with a stretch of its time.
-enum activity {
-  HOST_WORK,
-  HOST_BETWEEN,  // a moment between two calls
-  HOST_DISPATCH, // launching, straight after another launch
-  HOST_CALL,     // any other launch, or call of no kind below
-  HOST_COPY,     // in a copy that blocks
-  HOST_STAGING,  // in a large copy of pageable memory
-  HOST_SYNC,     // or reading back a few values
-  HOST_ALLOCATE,
-  HOST_LOAD,
-  HOST_BLOCKED, // by a full queue, or polling
-  ACTIVITY_COUNT
-};
-
-// Copies up to this size take no longer than an empty one, and pinning gains them nothing.
-enum { SMALL_COPY_BYTES = 65536 };
-
-struct change {
-  unsigned drops, frees; // a bit for each activity whose time goes, and which waits no more
-  enum { GAPS_AS_THEY_ARE, GAPS_OF_A_GRAPH, GAPS_GONE } gaps;
-  enum { COPIES_AS_THEY_ARE, PAGEABLE_AT_RATE, COPIES_AT_RATE, COPIES_HIDDEN } copies;
-  double gb_per_s;
-  float *saved;   // the share of each configuration's time that goes, or NULL
-  double speedup; // the outcome
-};
-
-// The first two changes are all zeroes. Every one but the second also takes tracing away.
-enum { UNTRACED, AS_TRACED, FIRST_CHANGE, MAX_CHANGES = 24 };
-
-struct tally {
-  double count, total_ns, bytes;
-};
-
-// All but the changes is the outcome, from first to last operation.
-struct forecast {
-  struct change changes[MAX_CHANGES];
-  size_t count;
-  struct tally host[ACTIVITY_COUNT], kernels, to_device, to_host, pageable;
-  bool tangled; // several GPUs or threads pull at once, and only one chain of events was followed
-};
-
-// Also sets the results' cost of tracing.
-bool forecast_run(struct reader *reader, struct results *results, struct forecast *forecast,
-                  struct error *error);
+bool simulate(const struct timeline *timeline, const struct results *results,
+              struct simulation *simulation, struct error *error);
 
 #endif

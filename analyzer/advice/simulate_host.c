@@ -1,8 +1,6 @@
 // Each stretch of the host's time is given an activity, and perhaps an operation that it awaited.
 #include "analyzer/advice/simulate_host.h"
 
-#include "analyzer/model/tracing_cost.h"
-
 #include <math.h>
 
 enum { MOMENT_NS = 5000, FEW_VALUES_BYTES = 4096 };
@@ -20,12 +18,19 @@ struct stretch {
   double traced_ns; // of the first, what tracing added
 };
 
+// On a faster host tracing costs less, and it is never most of a plain call. It also makes a graph
+// launch take longer for each node, which an untraced one does not.
+static double tracing_cost_in_call(const struct host *host, double call_ns, bool is_graph) {
+  return fmax(fmin(host->costs->traced_call_ns, call_ns * 2 / 3),
+              is_graph ? call_ns - host->costs->graph_call_ns : 0);
+}
+
 static void pass(struct host *host, int64_t to_ns, int64_t own_ns, struct stretch stretch) {
-  struct forecast *forecast = host->forecast;
+  struct simulation *simulation = host->simulation;
   if (host->running && host->inside)
-    forecast->host[stretch.activity].total_ns += (double)(own_ns - host->now.own_ns);
-  for (size_t i = 0; host->running && i < forecast->count; i++) {
-    const struct change *change = &forecast->changes[host->inside ? i : 0];
+    simulation->host[stretch.activity].total_ns += (double)(own_ns - host->now.own_ns);
+  for (size_t i = 0; host->running && i < simulation->count; i++) {
+    const struct change *change = &simulation->changes[host->inside ? i : 0];
     double kept = !(change->drops >> stretch.activity & 1), *at_ns = &host->now.at_ns[i];
     *at_ns += kept * (stretch.busy_ns - (i == AS_TRACED ? 0 : stretch.traced_ns));
     if (stretch.awaited && !(change->frees >> stretch.activity & 1))
@@ -43,8 +48,8 @@ static struct stretch waiting(const struct host *host, enum activity activity,
 }
 
 bool host_matters(struct host *host, const struct event *call) {
-  struct launcher *known = &host->launchers[call->call->thread % KNOWN_THREADS];
-  if (call->launch) *known = (struct launcher){call->process, call->call->thread};
+  struct launching_thread *known = &host->threads[call->call->thread % KNOWN_THREADS];
+  if (call->launch) *known = (struct launching_thread){call->process, call->call->thread};
   return known->process == call->process && known->thread == call->call->thread;
 }
 
@@ -110,9 +115,9 @@ void host_end_call(struct host *host, int64_t at_ns, int64_t own_ns, int64_t que
   else if (call->activity == HOST_SYNC || (drained && call->activity != HOST_CALL) ||
            (call->activity == HOST_COPY && host->finished->seen_ns > host->now.seen_ns))
     stretch = waiting(host, call->activity, host->finished, own_ns);
-  if (call->serial) stretch.traced_ns = tracing_cost_in_call(stretch.busy_ns, call->is_graph);
+  if (call->serial) stretch.traced_ns = tracing_cost_in_call(host, stretch.busy_ns, call->is_graph);
   pass(host, at_ns, own_ns, stretch);
-  if (host->running && host->inside) host->forecast->host[stretch.activity].count++;
+  if (host->running && host->inside) host->simulation->host[stretch.activity].count++;
   if (at_ns < call->end_ns) {
     host->crossings += host->running;
     if (!call->launches) host->blocked_until_ns = MAX(host->blocked_until_ns, call->end_ns);
@@ -133,6 +138,6 @@ void host_reach_operation(struct host *host, const struct event *operation, int6
     call->awaits = true;
     stretch = waiting(host, call->activity, host->finished, own_ns);
   }
-  if (call->is_graph) stretch.traced_ns = tracing_cost_in_call(stretch.busy_ns, true);
+  if (call->is_graph) stretch.traced_ns = tracing_cost_in_call(host, stretch.busy_ns, true);
   pass(host, operation->start_ns, own_ns, stretch);
 }

@@ -1,8 +1,10 @@
-// The host's side of a forecast: one clock for all the threads that launch on the device.
+// The host's side of a simulation: one clock for all the threads that launch on the device.
 #ifndef ANALYZER_ADVICE_SIMULATE_HOST_H
 #define ANALYZER_ADVICE_SIMULATE_HOST_H
 
-#include "analyzer/advice/simulate_gpu.h"
+#include "analyzer/advice/simulation.h"
+#include "analyzer/model/chips.h"
+#include "analyzer/timeline/events.h"
 
 struct moment {
   int64_t seen_ns, own_ns;   // in the trace; and with the collector's pauses left out
@@ -11,10 +13,11 @@ struct moment {
 
 enum { KNOWN_THREADS = 64 };
 
-// All zeroes, but for the first two members, is a valid start.
+// All zeroes, but for the first three members, is a valid start.
 struct host {
-  struct forecast *forecast;
+  struct simulation *simulation;
   const struct moment *finished; // the end of the GPU's latest operation
+  const struct chip_measurements *costs;
   struct moment now;
   bool gpu_busy; // kept up to date by the GPU's side, as is that
   bool running;  // the window has begun
@@ -27,9 +30,9 @@ struct host {
   } call;
   struct moment awaited;
   int64_t blocked_until_ns;
-  struct launcher {
+  struct launching_thread {
     int64_t process, thread;
-  } launchers[KNOWN_THREADS];
+  } threads[KNOWN_THREADS];
   double usual_launch_ns[2]; // of a kernel and of a graph
   int64_t calls, crossings;  // the second are those that began during another
 };

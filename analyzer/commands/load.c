@@ -1,7 +1,6 @@
 // Runs the import and the analysis for a command, with its --range and --kernel.
 #include "analyzer/commands/load.h"
 
-#include "analyzer/advice/findings.h"
 #include "analyzer/analyze.h"
 #include "analyzer/import/input.h"
 
@@ -16,11 +15,10 @@ bool load_trace(struct loaded_trace *trace, char *const paths[], size_t count,
   regex_t filter;
   if (options->kernel && !compile_filter(&filter, options->kernel, error)) return false;
   bool opened = (trace->reader = input_open(paths, count, error));
+  const struct analysis_options analysis = {options->range, options->kernel ? &filter : NULL,
+                                            options->command == COMMAND_REPORT};
   if (opened)
-    opened = (analyze(trace->reader, options->range, options->kernel ? &filter : NULL,
-                      &trace->results, error) &&
-              (options->command != COMMAND_REPORT ||
-               findings_make(trace->reader, &trace->results, error))) ||
+    opened = analyze(trace->reader, analysis, &trace->results, error) ||
              (count == 1 && error_about(error, paths[0]));
   if (options->kernel) regfree(&filter);
   return opened;

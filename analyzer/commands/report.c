@@ -33,10 +33,10 @@ static bool takes_charts(const char *path) {
 static bool write_markdown(FILE *out, const struct options *options, struct loaded_trace *trace,
                            struct error *error) {
   struct excerpt excerpt = {0};
-  struct page page = {0};
+  struct page page = page_of(&trace->results, options->top);
   char *stem = NULL;
-  bool done = page_open(&page, &trace->results, options->top) || FAIL_MEMORY(error);
-  if (done && takes_charts(options->output)) {
+  bool done = true;
+  if (takes_charts(options->output)) {
     const char *dot = strrchr(basename(options->output), '.');
     stem = strndup(options->output, dot ? (size_t)(dot - options->output) : SIZE_MAX / 2);
     done = (stem || FAIL_MEMORY(error)) &&
@@ -49,7 +49,6 @@ static bool write_markdown(FILE *out, const struct options *options, struct load
     done = !chart_is_shown(chart, &page) || write_chart(chart, stem, &page, error);
   free(excerpt.operations.items);
   free(stem);
-  page_free(&page);
   return done;
 }
 

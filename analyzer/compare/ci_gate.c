@@ -5,9 +5,10 @@
 #define LIKE_CLOCK 0.03
 
 static bool gpus_differ(const struct results *base, const struct results *new) {
-  if (base->devices.count != new->devices.count) return true;
-  for (size_t i = 0; i < base->devices.count; i++)
-    if (!same_model(base->devices.items[i].device, new->devices.items[i].device)) return true;
+  if (base->catalog.gpus.count != new->catalog.gpus.count) return true;
+  for (size_t i = 0; i < base->catalog.gpus.count; i++)
+    if (!same_model(base->catalog.gpus.items[i].device, new->catalog.gpus.items[i].device))
+      return true;
   return false;
 }
 
@@ -16,11 +17,11 @@ static double sampled_ghz(const struct results *results) {
   double cycles = 0, total_ns = 0;
   for (const struct kernel *kernel = results->kernels.items;
        kernel < results->kernels.items + results->kernels.count; kernel++)
-    for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count;
-         band++) {
-      if (!(band->rates.device[COUNTER_CYCLES] > 0)) continue;
-      double time_ns = band->time_share * (double)kernel->config->total_ns;
-      cycles += time_ns * band->rates.device[COUNTER_CYCLES], total_ns += time_ns;
+    for (const struct cluster *cluster = kernel->clusters;
+         cluster < kernel->clusters + kernel->cluster_count; cluster++) {
+      if (!(cluster->rates.device[COUNTER_CYCLES] > 0)) continue;
+      double time_ns = cluster->durations->time_share * (double)kernel->stats->whole_run.total_ns;
+      cycles += time_ns * cluster->rates.device[COUNTER_CYCLES], total_ns += time_ns;
     }
   return cycles / total_ns;
 }
@@ -28,8 +29,9 @@ static double sampled_ghz(const struct results *results) {
 static bool unlike(double a, double b) { return a > 0 && b > 0 && fabs(a / b - 1) > LIKE_CLOCK; }
 
 static bool clocks_differ(const struct results *base, const struct results *new) {
-  for (size_t i = 0; i < MIN(base->devices.count, new->devices.count); i++) {
-    const struct device *a = base->devices.items[i].device, *b = new->devices.items[i].device;
+  for (size_t i = 0; i < MIN(base->catalog.gpus.count, new->catalog.gpus.count); i++) {
+    const struct device *a = base->catalog.gpus.items[i].device,
+                        *b = new->catalog.gpus.items[i].device;
     if (unlike((double)a->sm_clock_khz, (double)b->sm_clock_khz) ||
         unlike((double)a->memory_clock_khz, (double)b->memory_clock_khz))
       return true;
@@ -40,15 +42,16 @@ static bool clocks_differ(const struct results *base, const struct results *new)
 static void warn(struct comparison *comparison) {
   const struct results *base = comparison->sides[BASE].results,
                        *new = comparison->sides[NEW].results;
-  bool empty = !base->kernel_ns || !new->kernel_ns;
+  bool empty = !base->totals.whole_run.total_ns || !new->totals.whole_run.total_ns;
   const struct {
     bool holds, blocks;
     const char *text;
   } checks[] = {
-      {empty, true, base->kernel_ns ? "NEW has no kernel time." : "BASE has no kernel time."},
-      {!base->complete || !new->complete, true,
-       base->complete ? "NEW is incomplete; its report says what is missing."
-                      : "BASE is incomplete; its report says what is missing."},
+      {empty, true,
+       base->totals.whole_run.total_ns ? "NEW has no kernel time." : "BASE has no kernel time."},
+      {!base->notes.complete || !new->notes.complete, true,
+       base->notes.complete ? "NEW is incomplete; its report says what is missing."
+                            : "BASE is incomplete; its report says what is missing."},
       {base->run->exit_status > 0 || new->run->exit_status > 0,
        base->run->exit_status != new->run->exit_status,
        "A program ended with an error, and may not have done all its work."},
@@ -56,7 +59,7 @@ static void warn(struct comparison *comparison) {
        "The runs used different GPUs, or a different number of them."},
       {!has_mode(base->run, new->run->mode), true,
        "The runs were recorded in different modes, whose costs differ."},
-      {!is_per_step(comparison) && (base->traced.is_estimate || new->traced.is_estimate), true,
+      {!is_per_step(comparison) && (base->capture.is_estimate || new->capture.is_estimate), true,
        "The windows of --light cannot be compared, since the runs repeat no step within them."},
       {clocks_differ(base, new), false,
        "The GPUs' clocks differ by more than 3%, as when one is throttled or locked."},

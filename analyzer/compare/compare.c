@@ -1,10 +1,11 @@
 // Noise is a floor for the drift between runs, plus what the spread within each run suggests.
-// docs/diff.md gives the reason for each figure.
+// docs/ci.md gives the reason for each figure.
 #include "analyzer/compare/compare.h"
 
 #include "analyzer/compare/ci_gate.h"
 #include "analyzer/compare/match.h"
 #include "analyzer/compare/steps.h"
+#include "analyzer/kernels/groups.h"
 
 #include <stdlib.h>
 
@@ -20,27 +21,50 @@ struct tally {
   double drift_ns[SIDE_COUNT], variance[SIDE_COUNT];
 };
 
-static void add_side(struct comparison *comparison, enum side side, const size_t *places,
+struct side_matches {
+  const struct catalog *catalog;
+  const size_t *places; // of each function in the comparison's list
+};
+
+static struct group_key place_key(const struct kernel *kernel, const void *context) {
+  const struct side_matches *matches = context;
+  return (struct group_key){
+      (int64_t)matches->places[kernel->function - matches->catalog->functions.items]};
+}
+
+static bool add_side(struct comparison *comparison, enum side side, const size_t *places,
                      struct tally *tallies) {
   const struct results *results = comparison->sides[side].results;
-  bool is_steady = comparison->window == WINDOW_STEADY;
+  const struct side_matches matches = {&results->catalog, places};
+  bool is_steady = comparison->interval == INTERVAL_STEADY;
+  struct kernel_groups groups;
+  bool built = groups_build(&results->kernels, place_key, &matches, &groups);
+  for (size_t i = 0; built && i < groups.groups.count; i++) {
+    const struct kernel_group *group = &groups.groups.items[i];
+    const struct launch_totals *totals = is_steady ? &group->primary : &group->traced;
+    struct function_change *change =
+        &comparison->functions.items[place_key(group->heaviest, &matches).major];
+    change->time.ns[side] = (double)totals->total_ns;
+    change->launches[side] = (double)totals->launches;
+  }
+  groups_free(&groups);
   for (const struct kernel *kernel = results->kernels.items;
        kernel < results->kernels.items + results->kernels.count; kernel++) {
-    size_t at = places[kernel->function - results->functions.items];
-    double time_ns = (double)(is_steady ? kernel->headline_ns : kernel->traced_ns),
-           launches = (double)(is_steady ? kernel->headline_launches : kernel->traced_launches);
-    comparison->functions.items[at].time.ns[side] += time_ns;
-    comparison->functions.items[at].launches[side] += launches;
+    struct tally *tally = &tallies[place_key(kernel, &matches).major];
+    const struct launch_totals *totals =
+        is_steady ? &kernel->stats->primary : &kernel->stats->traced;
     // Kernels that wait for other GPUs, or share this one, depend on the host's timing.
-    double waiting = kernel->function->communicates ? 1 : kernel->overlapped;
-    tallies[at].drift_ns[side] +=
-        (GPU_DRIFT + HOST_DRIFT * waiting) * time_ns + LAUNCH_DRIFT_NS * launches;
-    tallies[at].variance[side] += launches * pow(fmax(kernel->spread_ns, LAUNCH_JITTER_NS), 2);
+    double waiting = kernel->function->communicates ? 1 : kernel->stats->overlapped;
+    tally->drift_ns[side] += (GPU_DRIFT + HOST_DRIFT * waiting) * (double)totals->total_ns +
+                             LAUNCH_DRIFT_NS * (double)totals->launches;
+    tally->variance[side] +=
+        (double)totals->launches * pow(fmax(kernel->stats->spread_ns, LAUNCH_JITTER_NS), 2);
   }
+  return built;
 }
 
 static double per_unit(const struct run_side *side) {
-  return 1 / (side->steps * (double)MAX(side->results->devices.count, 1));
+  return 1 / (side->steps * (double)MAX(side->results->catalog.gpus.count, 1));
 }
 
 static void conclude_function(const struct comparison *comparison, struct function_change *change,
@@ -81,21 +105,21 @@ static void conclude_functions(struct comparison *comparison, const struct tally
 }
 
 static void compare_whole(struct comparison *comparison) {
-  enum window_kind kind = comparison->window;
+  enum interval_kind kind = comparison->interval;
   double drift_ns = INFINITY, spread_ns = 0;
   for (enum side at = 0; at < SIDE_COUNT; at++) {
     struct run_side *side = &comparison->sides[at];
-    const struct window *window = &side->results->summed[kind];
+    const struct interval *interval = &side->results->time.summed[kind];
     for (enum part part = 0; part < PART_COUNT; part++)
       side->parts_ns[part] =
-          part == PART_COLLECTOR ? 0 : (double)window->parts_ns[part] * per_unit(side);
-    side->serial_fraction = side->results->job[kind].serial_fraction;
-    double time_ns = comparison->time.ns[at] = own_ns(window) * per_unit(side),
+          part == PART_COLLECTOR ? 0 : (double)interval->parts_ns[part] * per_unit(side);
+    side->serial_fraction = side->results->time.job[kind].serial_fraction;
+    double time_ns = comparison->time.ns[at] = own_ns(interval) * per_unit(side),
            computing_ns = side->parts_ns[PART_KERNELS];
     drift_ns = fmin(drift_ns, GPU_DRIFT * computing_ns +
-                                  (kind == WINDOW_STEADY ? HOST_DRIFT : UNSEEN_HOST_DRIFT) *
+                                  (kind == INTERVAL_STEADY ? HOST_DRIFT : UNSEEN_HOST_DRIFT) *
                                       (time_ns - computing_ns));
-    if (kind == WINDOW_STEADY)
+    if (kind == INTERVAL_STEADY)
       spread_ns = sqrt(pow(spread_ns, 2) + pow(side->results->steady.spread * time_ns, 2));
   }
   comparison->time.noise_ns = drift_ns + spread_ns;
@@ -110,13 +134,14 @@ bool compare(const struct results *base, const struct results *new, double limit
              struct comparison *comparison) {
   *comparison = (struct comparison){{{base}, {new}}};
   steps_choose(comparison);
-  size_t *places[] = {calloc(base->functions.count + 1, sizeof(size_t)),
-                      calloc(new->functions.count + 1, sizeof(size_t))};
-  struct tally *tallies = calloc(base->functions.count + new->functions.count + 1, sizeof *tallies);
+  size_t *places[] = {calloc(base->catalog.functions.count + 1, sizeof(size_t)),
+                      calloc(new->catalog.functions.count + 1, sizeof(size_t))};
+  struct tally *tallies =
+      calloc(base->catalog.functions.count + new->catalog.functions.count + 1, sizeof *tallies);
   bool matched = places[BASE] && places[NEW] && tallies && match_functions(comparison, places);
+  for (enum side side = 0; matched && side < SIDE_COUNT; side++)
+    matched = add_side(comparison, side, places[side], tallies);
   if (matched) {
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-      add_side(comparison, side, places[side], tallies);
     steps_reconcile(comparison);
     conclude_functions(comparison, tallies);
     compare_whole(comparison);

@@ -50,10 +50,10 @@ static bool match_by_name(struct comparison *comparison, size_t *places[SIDE_COU
   bool added = true;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     const struct results *results = comparison->sides[side].results;
-    for (size_t i = 0; i < results->functions.count; i++) places[side][i] = SIZE_MAX;
+    for (size_t i = 0; i < results->catalog.functions.count; i++) places[side][i] = SIZE_MAX;
     for (size_t i = 0; added && i < results->kernels.count; i++) {
       const struct kernel *kernel = &results->kernels.items[i];
-      size_t *place = &places[side][kernel->function - results->functions.items];
+      size_t *place = &places[side][kernel->function - results->catalog.functions.items];
       added = *place != SIZE_MAX || add_kernel(comparison, side, kernel, &pattern, &names, place);
     }
   }
@@ -109,7 +109,7 @@ bool match_functions(struct comparison *comparison, size_t *places[SIDE_COUNT]) 
   size_t *moved = calloc(comparison->functions.count + 1, sizeof *moved);
   bool matched = lone && moved;
   if (matched) match_by_stem(comparison, lone, moved);
-  for (size_t i = 0; matched && i < comparison->sides[NEW].results->functions.count; i++)
+  for (size_t i = 0; matched && i < comparison->sides[NEW].results->catalog.functions.count; i++)
     if (places[NEW][i] != SIZE_MAX) places[NEW][i] = moved[places[NEW][i]];
   free(moved);
   free(lone);

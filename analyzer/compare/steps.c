@@ -12,11 +12,11 @@ enum { FEWEST_RANGES = 5, RANGES_TRIED = 32 };
 // How many of its steps one such range holds, or 0 if it is no whole number.
 static double steps_in(const struct range_total *range, const struct results *results) {
   if (range->count < FEWEST_RANGES ||
-      range->kernel_ns < MOST_OF_THE_WORK * (double)results->traced.kernel_ns)
+      range->kernel_ns < MOST_OF_THE_WORK * (double)results->totals.traced.total_ns)
     return 0;
   double steady_ns = 0;
   for (size_t i = 0; i < results->kernels.count; i++)
-    steady_ns += (double)results->kernels.items[i].headline_ns;
+    steady_ns += (double)results->kernels.items[i].stats->primary.total_ns;
   double steps = (double)results->steady.steps * range->kernel_ns / steady_ns /
                  (double)range->count * (double)MAX(results->balance.ranks.count, 1);
   return fabs(steps / round(steps) - 1) <= 2 * LIKE_RATIO ? round(steps) : 0;
@@ -63,18 +63,18 @@ static double marked_steps(const struct results *results) {
 // PyTorch's profiler often records too few steps for a steady state, but it records whole ones.
 void steps_choose(struct comparison *comparison) {
   struct run_side *base = &comparison->sides[BASE], *new = &comparison->sides[NEW];
-  comparison->window = base->results->steady.steps && new->results->steady.steps ? WINDOW_STEADY
-                       : marked_steps(base->results) > 0 && marked_steps(new->results) > 0
-                           ? WINDOW_PROCESS
-                           : WINDOW_GPU;
+  comparison->interval = base->results->steady.steps && new->results->steady.steps ? INTERVAL_STEADY
+                         : marked_steps(base->results) > 0 && marked_steps(new->results) > 0
+                             ? INTERVAL_PROCESS
+                             : INTERVAL_GPU;
   for (struct run_side *side = base; side <= new; side++)
-    side->steps = comparison->window == WINDOW_STEADY ? (double)side->results->steady.steps
-                  : is_per_step(comparison)           ? marked_steps(side->results)
-                                                      : 1;
+    side->steps = comparison->interval == INTERVAL_STEADY ? (double)side->results->steady.steps
+                  : is_per_step(comparison)               ? marked_steps(side->results)
+                                                          : 1;
 }
 
 void steps_reconcile(struct comparison *comparison) {
-  if (comparison->window != WINDOW_STEADY || by_ranges(comparison)) return;
+  if (comparison->interval != INTERVAL_STEADY || by_ranges(comparison)) return;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     double repeats = repeats_of(comparison, side);
     if (!(repeats > 0)) continue;

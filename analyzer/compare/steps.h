@@ -4,9 +4,9 @@
 
 #include "analyzer/model/comparison.h"
 
-// Chooses the window to compare, and counts each side's steps in it.
+// Chooses the interval to compare, and counts each side's steps in it.
 void steps_choose(struct comparison *comparison);
-// Corrects the steps. The functions' launches must still be those of the whole window.
+// Corrects the steps. The functions' launches must still be those of the whole interval.
 void steps_reconcile(struct comparison *comparison);
 
 #endif

@@ -1,6 +1,6 @@
-// Decides what the unknowns of the unmixing are: a band of launches, or one phase of a long one.
-// A burst can see a long kernel's start and miss its tail, so its phases are measured one by one
-// and count equally, however often each was seen.
+// Chooses the unknowns of the unmixing. Each is a duration cluster, or one time slice of a cluster
+// of long launches. A burst can see a long kernel's start and miss its tail, so the slices are
+// measured one by one and then count equally, however often each was seen.
 #include "analyzer/counters/attribute.h"
 
 #include "analyzer/counters/unmix.h"
@@ -8,126 +8,140 @@
 #include "analyzer/kernels/thresholds.h"
 #include "schema/base/hashmap.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-// Each phase then lasts at least one sample of the coarsest kind.
-#define PHASED_FROM_NS 4000000
-enum { PHASES = 8 };
-// Bands too small to get a source of their own share the last of these.
-enum { HOST_COPIES, DEVICE_COPIES, OTHER_KERNELS, FIRST_BAND_SOURCE };
+// From this duration on, each slice lasts at least one sample at the longest sampling interval.
+#define SLICED_FROM_NS 4000000
+enum { SLICES = 8 };
+// Clusters that are too small to get a source of their own share OTHER_KERNELS.
+enum { HOST_COPIES, DEVICE_COPIES, OTHER_KERNELS, FIRST_CLUSTER_SOURCE };
 
-struct seen_band {
-  struct band *band;
+struct seen_cluster {
+  const struct duration_cluster *cluster;
+  struct rates *rates; // where its result goes; NULL for launches outside the selected range
   double total_ns;
-  size_t order, first_source, phases;
+  size_t order, first_source, slices;
 };
 
+// The work for one device.
 struct plan {
-  ARRAY(struct seen_band) bands;
-  struct hashmap index; // from a band's address to its place in `bands`
+  const struct device_samples *device;
+  const struct launch_measurements *launches;
+  ARRAY(struct seen_cluster) clusters;
+  struct hashmap index_of_cluster; // from a cluster's address to its index in `clusters`
   size_t source_count;
+  ARRAY(struct source_span) spans;
 };
 
-static struct band *band_of(const struct operation *operation, struct kernel *kernels) {
-  struct kernel *kernel = &kernels[operation->source];
-  return &kernel->bands[durations_band(kernel, operation->end_ns - operation->start_ns)];
+static const struct launch_stats *stats_of(const struct plan *plan,
+                                           const struct sampled_operation *kernel) {
+  return &(kernel->inside ? plan->launches->selected : plan->launches->others)[kernel->config_id];
 }
 
-static int64_t place_of(const struct plan *plan, const struct band *band) {
-  uintptr_t key = (uintptr_t)band;
-  return hashmap_find(&plan->index, &key, sizeof key);
+static const struct duration_cluster *cluster_of(const struct plan *plan,
+                                                 const struct sampled_operation *kernel) {
+  const struct launch_stats *stats = stats_of(plan, kernel);
+  return &stats->clusters[durations_cluster(stats, kernel->end_ns - kernel->start_ns)];
 }
 
-static bool remember(struct plan *plan, size_t place) {
-  uintptr_t key = (uintptr_t)plan->bands.items[place].band;
-  return hashmap_add(&plan->index, &key, sizeof key, (int64_t)place);
+static int64_t index_of(const struct plan *plan, const struct duration_cluster *cluster) {
+  uintptr_t key = (uintptr_t)cluster;
+  return hashmap_find(&plan->index_of_cluster, &key, sizeof key);
+}
+
+static bool remember(struct plan *plan, size_t index) {
+  uintptr_t key = (uintptr_t)plan->clusters.items[index].cluster;
+  return hashmap_add(&plan->index_of_cluster, &key, sizeof key, (int64_t)index);
 }
 
 static int compare_weights(const void *left, const void *right) {
-  const struct seen_band *a = left, *b = right;
+  const struct seen_cluster *a = left, *b = right;
   return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a->order, b->order);
 }
 
-static bool make_plan(struct plan *plan, const struct sampled *sampled, struct kernel *kernels) {
-  for (size_t i = 0; i < sampled->operations.count; i++) {
-    const struct operation *operation = &sampled->operations.items[i];
-    if (operation->source < 0) continue;
-    struct band *band = band_of(operation, kernels);
-    if (place_of(plan, band) != UNKNOWN) continue;
-    struct seen_band seen = {band,
-                             band->time_share * (double)kernels[operation->source].config->total_ns,
-                             i, 0, band->median_ns >= PHASED_FROM_NS ? PHASES : 1};
-    if (!ARRAY_PUSH(&plan->bands, seen) || !remember(plan, plan->bands.count - 1)) return false;
+// The clusters with most time get sources of their own, for as long as there is room.
+static bool choose_sources(struct plan *plan, struct config_rates *results) {
+  for (size_t i = 0; i < plan->device->operations.count; i++) {
+    const struct sampled_operation *operation = &plan->device->operations.items[i];
+    if (operation->config_id < 0) continue;
+    const struct launch_stats *stats = stats_of(plan, operation);
+    const struct duration_cluster *cluster = cluster_of(plan, operation);
+    if (index_of(plan, cluster) != UNKNOWN) continue;
+    struct seen_cluster seen = {
+        cluster,
+        operation->inside ? &results[operation->config_id].clusters[cluster - stats->clusters]
+                          : NULL,
+        cluster->time_share * (double)stats->traced.total_ns, i,
+        .slices = cluster->median_ns >= SLICED_FROM_NS ? SLICES : 1};
+    if (!ARRAY_PUSH(&plan->clusters, seen) || !remember(plan, plan->clusters.count - 1))
+      return false;
   }
-  array_sort(plan->bands.items, plan->bands.count, sizeof(struct seen_band), compare_weights);
-  hashmap_clear(&plan->index);
-  plan->source_count = FIRST_BAND_SOURCE;
+  array_sort(plan->clusters.items, plan->clusters.count, sizeof(struct seen_cluster),
+             compare_weights);
+  hashmap_clear(&plan->index_of_cluster);
+  plan->source_count = FIRST_CLUSTER_SOURCE;
   size_t kept = 0;
-  for (; kept < plan->bands.count && plan->source_count + PHASES <= MAX_SOURCES; kept++) {
-    plan->bands.items[kept].first_source = plan->source_count;
-    plan->source_count += plan->bands.items[kept].phases;
+  for (; kept < plan->clusters.count && plan->source_count + SLICES <= MAX_SOURCES; kept++) {
+    plan->clusters.items[kept].first_source = plan->source_count;
+    plan->source_count += plan->clusters.items[kept].slices;
     if (!remember(plan, kept)) return false;
   }
-  plan->bands.count = kept;
+  plan->clusters.count = kept;
   return true;
 }
 
-static int compare_operations(const void *left, const void *right) {
-  const struct operation *a = left, *b = right;
+static bool add_spans(struct plan *plan, const struct sampled_operation *operation) {
+  int64_t index = operation->config_id < 0 ? UNKNOWN : index_of(plan, cluster_of(plan, operation));
+  if (index == UNKNOWN)
+    return ARRAY_PUSH(&plan->spans,
+                      (struct source_span){operation->start_ns, operation->end_ns,
+                                           operation->config_id == HOST_COPY     ? HOST_COPIES
+                                           : operation->config_id == DEVICE_COPY ? DEVICE_COPIES
+                                                                                 : OTHER_KERNELS,
+                                           .pace = 1});
+  const struct seen_cluster *seen = &plan->clusters.items[index];
+  int64_t slices = (int64_t)seen->slices, length_ns = operation->end_ns - operation->start_ns;
+  // Beside concurrent kernels, a launch that takes longer has been slowed, and has not done more.
+  bool concurrent = is_concurrent(stats_of(plan, operation));
+  double pace =
+      concurrent && length_ns ? (double)MAX(seen->cluster->median_ns, 1) / (double)length_ns : 1;
+  for (int64_t slice = 0; slice < slices; slice++)
+    if (!ARRAY_PUSH(&plan->spans,
+                    (struct source_span){operation->start_ns + length_ns * slice / slices,
+                                         operation->start_ns + length_ns * (slice + 1) / slices,
+                                         (int64_t)seen->first_source + slice, pace, concurrent}))
+      return false;
+  return true;
+}
+
+static int compare_spans(const void *left, const void *right) {
+  const struct source_span *a = left, *b = right;
   return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->source, b->source);
 }
 
-static bool assign_sources(const struct plan *plan, struct sampled *sampled,
-                           struct kernel *kernels) {
-  size_t count = sampled->operations.count;
-  for (size_t i = 0; i < count; i++) {
-    struct operation whole = sampled->operations.items[i];
-    sampled->operations.items[i].pace = 1;
-    int64_t place = whole.source < 0 ? UNKNOWN : place_of(plan, band_of(&whole, kernels));
-    if (place == UNKNOWN) {
-      sampled->operations.items[i].source = whole.source == SOURCE_HOST_COPY     ? HOST_COPIES
-                                            : whole.source == SOURCE_DEVICE_COPY ? DEVICE_COPIES
-                                                                                 : OTHER_KERNELS;
-      continue;
-    }
-    const struct seen_band *seen = &plan->bands.items[place];
-    int64_t phases = (int64_t)seen->phases, length_ns = whole.end_ns - whole.start_ns;
-    // In a crowd, a launch that takes longer has not done more: it has been held up.
-    double pace = is_crowded(&kernels[whole.source]) && length_ns
-                      ? (double)MAX(seen->band->median_ns, 1) / (double)length_ns
-                      : 1;
-    for (int64_t phase = 0; phase < phases; phase++) {
-      struct operation piece = {whole.start_ns + length_ns * phase / phases,
-                                whole.start_ns + length_ns * (phase + 1) / phases,
-                                (int64_t)seen->first_source + phase, .pace = pace,
-                                .crowded = is_crowded(&kernels[whole.source])};
-      if (!phase)
-        sampled->operations.items[i] = piece;
-      else if (!ARRAY_PUSH(&sampled->operations, piece))
-        return false;
-    }
-  }
-  if (sampled->operations.count > count)
-    array_sort(sampled->operations.items, sampled->operations.count, sizeof(struct operation),
-               compare_operations);
+static bool list_spans(struct plan *plan) {
+  for (size_t i = 0; i < plan->device->operations.count; i++)
+    if (!add_spans(plan, &plan->device->operations.items[i])) return false;
+  for (size_t i = 1; i < plan->spans.count; i++)
+    if (plan->spans.items[i].start_ns < plan->spans.items[i - 1].start_ns)
+      array_sort(plan->spans.items, plan->spans.count, sizeof(struct source_span), compare_spans);
   return true;
 }
 
-// Each phase weighs as much of it as was seen, up to once over.
-static void combine_phases(const struct seen_band *seen, const struct rates *phases) {
-  struct rates sum = {.lone_occupancy = seen->phases == 1 ? phases->lone_occupancy : NAN};
-  double phase_ns = fmax((double)seen->band->median_ns / (double)seen->phases, 1), weights = 0;
-  for (const struct rates *phase = phases; phase < phases + seen->phases; phase++) {
-    double weight = fmin(phase->seen_ns / phase_ns, 1);
+// Each slice is weighted by how much of it was seen, up to one whole slice.
+static void combine_slices(const struct seen_cluster *seen, const struct rates *slices) {
+  struct rates sum = {.lone_occupancy = seen->slices == 1 ? slices->lone_occupancy : NAN};
+  double slice_ns = fmax((double)seen->cluster->median_ns / (double)seen->slices, 1), weights = 0;
+  for (const struct rates *slice = slices; slice < slices + seen->slices; slice++) {
+    double weight = fmin(slice->seen_ns / slice_ns, 1);
     if (weight == 0) continue;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
-      sum.own[counter] += weight * phase->own[counter];
-      sum.device[counter] += weight * phase->device[counter];
+      sum.own[counter] += weight * slice->own[counter];
+      sum.device[counter] += weight * slice->device[counter];
     }
-    sum.uncertainty += pow(weight * phase->uncertainty, 2);
-    sum.presence += weight * phase->presence;
-    sum.seen_ns += phase->seen_ns;
+    sum.uncertainty += pow(weight * slice->uncertainty, 2);
+    sum.presence += weight * slice->presence;
+    sum.seen_ns += slice->seen_ns;
     weights += weight;
   }
   if (weights == 0) return;
@@ -137,21 +151,39 @@ static void combine_phases(const struct seen_band *seen, const struct rates *pha
   }
   sum.uncertainty = sqrt(sum.uncertainty) / weights;
   sum.presence /= weights;
-  sum.phases_seen = weights / (double)seen->phases;
-  seen->band->rates = sum;
+  sum.slices_seen = weights / (double)seen->slices;
+  *seen->rates = sum;
 }
 
-bool attribute_samples(struct sampled *sampled, struct kernel *kernels) {
-  if (!sampled->samples.count) return true;
-  struct plan plan = {0};
+static bool attribute_device(const struct device_samples *device,
+                             const struct launch_measurements *launches,
+                             struct config_rates *results) {
+  if (!device->samples.count) return true;
+  struct plan plan = {device, launches};
   struct rates *rates = NULL;
-  bool done = make_plan(&plan, sampled, kernels) && assign_sources(&plan, sampled, kernels) &&
+  bool done = choose_sources(&plan, results) && list_spans(&plan) &&
               (rates = calloc(plan.source_count, sizeof *rates)) &&
-              unmix(sampled, rates, plan.source_count);
-  for (size_t i = 0; done && i < plan.bands.count; i++)
-    combine_phases(&plan.bands.items[i], rates + plan.bands.items[i].first_source);
+              unmix(&(struct unmix_input){device->samples.items, device->samples.count,
+                                          plan.spans.items, plan.spans.count, plan.source_count},
+                    rates);
+  for (size_t i = 0; done && i < plan.clusters.count; i++)
+    if (plan.clusters.items[i].rates)
+      combine_slices(&plan.clusters.items[i], rates + plan.clusters.items[i].first_source);
   free(rates);
-  free(plan.bands.items);
-  hashmap_clear(&plan.index);
+  free(plan.spans.items);
+  free(plan.clusters.items);
+  hashmap_clear(&plan.index_of_cluster);
   return done;
+}
+
+struct config_rates *attribute_samples(const struct catalog *catalog,
+                                       const struct pm_samples *samples,
+                                       const struct launch_measurements *launches) {
+  struct config_rates *results = calloc(catalog->configs.count + 1, sizeof *results);
+  for (size_t id = 0; results && id < catalog->gpus.count; id++)
+    if (!attribute_device(&samples->devices[id], launches, results)) {
+      free(results);
+      return NULL;
+    }
+  return results;
 }

@@ -1,10 +1,19 @@
-// Gives each band of one device's kernels its rates from the counter samples.
+// Attributes the device-wide PM samples to the duration clusters of each configuration.
 #ifndef ANALYZER_COUNTERS_ATTRIBUTE_H
 #define ANALYZER_COUNTERS_ATTRIBUTE_H
 
 #include "analyzer/counters/samples.h"
+#include "analyzer/kernels/totals.h"
 
-// `kernels` is indexed by configuration id. The operations are used up. False when memory runs out.
-bool attribute_samples(struct sampled *sampled, struct kernel *kernels);
+// A cluster that no sample saw has a `seen_ns` of 0.
+struct config_rates {
+  struct rates clusters[MAX_CLUSTERS];
+};
+
+// Returns the rates of the selected launches by configuration id, for the caller to free, or NULL
+// when memory runs out.
+struct config_rates *attribute_samples(const struct catalog *catalog,
+                                       const struct pm_samples *samples,
+                                       const struct launch_measurements *launches);
 
 #endif

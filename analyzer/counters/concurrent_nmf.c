@@ -56,9 +56,9 @@ static void step_progress(const struct mixture *mixture, struct overlap *overlap
   overlap->progress_ns *= pull.up / pull.down;
 }
 
-static bool has_crowd(const struct mixture *mixture, const struct overlap *first,
-                      const struct overlap *end) {
-  while (first < end && !mixture->crowded[first->source]) first++;
+static bool has_concurrent(const struct mixture *mixture, const struct overlap *first,
+                           const struct overlap *end) {
+  while (first < end && !mixture->concurrent[first->source]) first++;
   return first < end;
 }
 
@@ -66,11 +66,11 @@ static void step(struct refining *refining, bool with_progress) {
   struct mixture *mixture = refining->mixture;
   memset(refining->rates, 0, mixture->source_count * sizeof *refining->rates);
   for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
-    if (!has_crowd(mixture, first, end)) continue;
+    if (!has_concurrent(mixture, first, end)) continue;
     struct pull pulls[COUNTER_COUNT];
     weigh_sample(refining, first, end, pulls);
     for (struct overlap *a = first; with_progress && a < end; a++)
-      if (mixture->crowded[a->source]) step_progress(mixture, a, pulls);
+      if (mixture->concurrent[a->source]) step_progress(mixture, a, pulls);
     if (with_progress) weigh_sample(refining, first, end, pulls);
     for (const struct overlap *a = first; a < end; a++)
       for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
@@ -80,7 +80,8 @@ static void step(struct refining *refining, bool with_progress) {
       }
   }
   for (size_t source = 0; source < mixture->source_count; source++)
-    for (enum counter counter = 0; mixture->crowded[source] && counter < COUNTER_COUNT; counter++) {
+    for (enum counter counter = 0; mixture->concurrent[source] && counter < COUNTER_COUNT;
+         counter++) {
       const struct pull *pull = &refining->rates[source][counter];
       if (pull->down > 0) *rate_of(mixture, counter, source) *= pull->up / pull->down;
     }
@@ -100,8 +101,8 @@ static void find_noise(struct refining *refining) {
   }
 }
 
-bool crowd_refine(struct mixture *mixture) {
-  if (!memchr(mixture->crowded, true, mixture->source_count)) return true;
+bool concurrent_nmf_refine(struct mixture *mixture) {
+  if (!memchr(mixture->concurrent, true, mixture->source_count)) return true;
   struct refining *refining =
       calloc(1, sizeof *refining + mixture->source_count * sizeof *refining->rates);
   if (!refining) return false;
@@ -109,7 +110,8 @@ bool crowd_refine(struct mixture *mixture) {
   find_noise(refining);
   // A rate of 0 could never grow.
   for (size_t source = 0; source < mixture->source_count; source++)
-    for (enum counter counter = 0; mixture->crowded[source] && counter < COUNTER_COUNT; counter++)
+    for (enum counter counter = 0; mixture->concurrent[source] && counter < COUNTER_COUNT;
+         counter++)
       *rate_of(mixture, counter, source) =
           fmax(*rate_of(mixture, counter, source), refining->noise[counter] / 10);
   for (int steps = 0; steps < ALL_STEPS; steps++) step(refining, steps >= MIX_STEPS);

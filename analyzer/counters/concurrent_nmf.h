@@ -4,8 +4,8 @@
 
 #include "analyzer/counters/unmix_internal.h"
 
-// Starts from the least-squares fit. Changes only the crowded sources' rates of work, and their
+// Starts from the least-squares fit. Changes only the concurrent sources' rates of work, and their
 // progress in each sample. False when memory runs out.
-bool crowd_refine(struct mixture *mixture);
+bool concurrent_nmf_refine(struct mixture *mixture);
 
 #endif

@@ -37,16 +37,16 @@ static double *place(struct replay_result *replay, size_t index) {
   return (double *)((char *)replay + places[index].offset);
 }
 
-static bool take(struct kernel *kernel, const char *name, int64_t value) {
-  if (!kernel->replay) {
-    kernel->replay = calloc(1, sizeof *kernel->replay);
-    if (!kernel->replay) return false;
-    for (size_t i = 0; i < COUNT_OF(places); i++) *place(kernel->replay, i) = NAN;
+static bool take(struct catalog_config *config, const char *name, int64_t value) {
+  if (!config->replay) {
+    config->replay = calloc(1, sizeof *config->replay);
+    if (!config->replay) return false;
+    for (size_t i = 0; i < COUNT_OF(places); i++) *place(config->replay, i) = NAN;
   }
   if (!strncmp(name, STALL_PREFIX, strlen(STALL_PREFIX)))
-    return stalls_add(&kernel->replay->stalls, name + strlen(STALL_PREFIX), value);
+    return stalls_add(&config->replay->stalls, name + strlen(STALL_PREFIX), value);
   for (size_t i = 0; i < COUNT_OF(places); i++)
-    if (!strcmp(name, places[i].name)) *place(kernel->replay, i) = (double)value;
+    if (!strcmp(name, places[i].name)) *place(config->replay, i) = (double)value;
   return true;
 }
 
@@ -79,18 +79,13 @@ static void conclude(struct replay_result *replay) {
   replay->conflict_share = clamp_share(replay->bank_conflicts / replay->shared_wavefronts);
 }
 
-bool replays_attach(struct results *results) {
-  const struct tables *tables = results->tables;
+bool replays_read(const struct tables *tables, struct catalog_config *configs) {
   for (size_t id = 0; id < tables->of[TABLE_REPLAYS].count; id++) {
     const struct replay *row = tables_row(tables, TABLE_REPLAYS, (int64_t)id);
-    if (!take(&results->kernels.items[row->config], tables_string(tables, row->metric), row->value))
-      return false;
+    if (!take(&configs[row->config], tables_string(tables, row->metric), row->value)) return false;
   }
-  for (size_t i = 0; i < results->kernels.count; i++) {
-    struct kernel *kernel = &results->kernels.items[i];
-    if (kernel->replay) conclude(kernel->replay);
-    results->replay_count += kernel->replay != NULL;
-  }
+  for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++)
+    if (configs[id].replay) conclude(configs[id].replay);
   return true;
 }
 
@@ -100,21 +95,22 @@ double replays_busy_ns(const struct replay_result *replay, double usual_ns) {
 }
 
 // Launches that take longer than the replay, by more than a lowered clock explains, do other work.
-static double most_slowdown(const struct device *device, const struct band *band) {
-  double clocks = (double)device->sm_clock_khz / 1e6 / band->rates.device[COUNTER_CYCLES];
+static double most_slowdown(const struct device *device, const struct cluster *cluster) {
+  double clocks = (double)device->sm_clock_khz / 1e6 / cluster->rates.device[COUNTER_CYCLES];
   return clocks > 0 ? fmin(GAP_RATIO * fmax(clocks, 1), LIKE_DURATION) : LIKE_DURATION;
 }
 
 bool replays_rates(const struct kernel *kernel, const struct device *device,
-                   const struct band *band, struct rates *rates) {
+                   const struct cluster *cluster, struct rates *rates) {
   const struct replay_result *replay = kernel->replay;
-  if (!replay || !(replay->duration_ns > 0) || !band->median_ns) return false;
-  double median_ns = (double)band->median_ns, busy_ns = replays_busy_ns(replay, median_ns);
+  if (!replay || !(replay->duration_ns > 0) || !cluster->durations->median_ns) return false;
+  double median_ns = (double)cluster->durations->median_ns,
+         busy_ns = replays_busy_ns(replay, median_ns);
   // Beside other kernels the same launch takes longer, by any amount.
   if (busy_ns > LIKE_DURATION * median_ns ||
-      (median_ns > most_slowdown(device, band) * busy_ns && !is_crowded(kernel)))
+      (median_ns > most_slowdown(device, cluster) * busy_ns && !is_concurrent(kernel->stats)))
     return false;
-  *rates = band->rates;
+  *rates = cluster->rates;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
     rates->own[counter] =
         replay->counters[counter] * (counter < COUNTER_FIRST_AMOUNT
@@ -123,6 +119,6 @@ bool replays_rates(const struct kernel *kernel, const struct device *device,
   rates->lone_occupancy = rates->own[COUNTER_WARPS] / rates->own[COUNTER_SM_ACTIVE];
   rates->seen_ns += median_ns;
   rates->uncertainty = 0;
-  rates->phases_seen = 1;
+  rates->slices_seen = 1;
   return true;
 }

@@ -4,12 +4,13 @@
 
 #include "analyzer/model/results.h"
 
-// Needs the kernels in the order of their configurations' ids. False when memory runs out.
-bool replays_attach(struct results *results);
+// Sets the replay of each configuration that has one, for the caller to free even after a failure.
+// Returns false when memory runs out.
+bool replays_read(const struct tables *tables, struct catalog_config *configs);
 // The replayed launch's duration, less what replay added to a launch that takes `usual_ns`.
 double replays_busy_ns(const struct replay_result *replay, double usual_ns);
-// The rates of a band's launches, if the replayed launch was one of their kind.
+// The rates of a cluster's launches, if the replayed launch was one of their kind.
 bool replays_rates(const struct kernel *kernel, const struct device *device,
-                   const struct band *band, struct rates *rates);
+                   const struct cluster *cluster, struct rates *rates);
 
 #endif

@@ -1,36 +1,43 @@
-// One device's counter samples, and the GPU operations that ran during them.
+// The PM samples of a trace, and the GPU operations that ran during them.
 #ifndef ANALYZER_COUNTERS_SAMPLES_H
 #define ANALYZER_COUNTERS_SAMPLES_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/timeline/events.h"
 
-// The sources of operations that are not kernels.
-enum { SOURCE_HOST_COPY = -1, SOURCE_DEVICE_COPY = -2 };
+// A source is one unknown of the unmixing. Its work grows with the cube of this limit.
+enum { MAX_SOURCES = 1024 };
+// These stand in for the configuration of an operation that is not a kernel.
+enum { HOST_COPY = -1, DEVICE_COPY = -2 };
 
-struct operation {
+struct sampled_operation {
   int64_t start_ns, end_ns;
-  int64_t source; // a configuration's id, or one of the above
-  int64_t blocks; // UNKNOWN for a copy that the SMs may do
-  // These are set with the source.
-  double pace; // how many times as fast as its source usually does it works
-  bool crowded;
+  int64_t config_id; // or one of the above
+  int64_t blocks;    // UNKNOWN for a copy that may run on the SMs
+  bool inside;       // the range that --range selects
+};
+
+struct device_samples {
+  ARRAY(struct sample_record) samples;        // in order, and never overlapping
+  ARRAY(struct sampled_operation) operations; // by rising start
+  size_t cursor;                              // the first sample that a later operation can touch
+  unsigned counters;                          // a bit for each counter that any sample has
 };
 
 // All zeroes is a valid start.
-struct sampled {
-  ARRAY(struct sample_record) samples; // in order, and never overlapping
-  ARRAY(struct operation) operations;  // by rising start
-  size_t cursor;
+struct pm_samples {
+  struct device_samples devices[MAX_TRACE_DEVICES];
+  struct sampling_summary summary;
 };
 
-void sampled_free(struct sampled *sampled);
+// Call these three in order, the second for each GPU operation by rising start.
+bool pm_samples_read(const struct timeline *timeline, struct pm_samples *samples,
+                     struct error *error);
+bool pm_samples_add_operation(struct pm_samples *samples, const struct catalog *catalog,
+                              const struct event *operation, struct error *error);
+// Counters cover the whole device, so this drops each burst of samples in which the SMs did work
+// that no recorded operation explains.
+void pm_samples_finish(struct pm_samples *samples);
 
-// Give all samples first, then all operations, each by rising start. False when memory runs out.
-bool sampled_add_sample(struct sampled *sampled, const struct sample_record *sample);
-bool sampled_add_operation(struct sampled *sampled, const struct operation *operation);
-
-// Counters cover the whole device. This drops each burst in which the SMs did work that none of the
-// recorded operations explains, and returns how many that was.
-size_t sampled_drop_foreign(struct sampled *sampled);
+void pm_samples_free(struct pm_samples *samples);
 
 #endif

@@ -16,21 +16,19 @@
 // No GPU runs this many operations in one sample. Past it, the samples are left alone.
 enum { MAX_OPERATIONS_AT_ONCE = 4096 };
 
-static bool find_overlaps(struct mixture *mixture, const struct sampled *sampled) {
-  const struct operation *running[MAX_OPERATIONS_AT_ONCE];
+static bool find_overlaps(struct mixture *mixture, const struct unmix_input *input) {
+  const struct source_span *running[MAX_OPERATIONS_AT_ONCE];
   size_t running_count = 0, next = 0, places[MAX_SOURCES] = {0};
-  for (size_t s = 0; s < sampled->samples.count; s++) {
-    const struct sample_record *sample = &sampled->samples.items[s];
-    for (; next < sampled->operations.count &&
-           sampled->operations.items[next].start_ns < sample->end_ns;
-         next++) {
-      if (sampled->operations.items[next].end_ns <= sample->start_ns) continue;
+  for (size_t s = 0; s < input->sample_count; s++) {
+    const struct sample_record *sample = &input->samples[s];
+    for (; next < input->span_count && input->spans[next].start_ns < sample->end_ns; next++) {
+      if (input->spans[next].end_ns <= sample->start_ns) continue;
       if (running_count == MAX_OPERATIONS_AT_ONCE) return true;
-      running[running_count++] = &sampled->operations.items[next];
+      running[running_count++] = &input->spans[next];
     }
     size_t first = mixture->overlaps.count, still_running = 0;
     for (size_t r = 0; r < running_count; r++) {
-      const struct operation *operation = running[r];
+      const struct source_span *operation = running[r];
       size_t source = (size_t)operation->source;
       if (operation->end_ns > sample->end_ns) running[still_running++] = operation;
       int64_t ns =
@@ -43,7 +41,7 @@ static bool find_overlaps(struct mixture *mixture, const struct sampled *sampled
       struct overlap *overlap = &mixture->overlaps.items[places[source] - 1];
       overlap->ns += (double)ns;
       overlap->progress_ns = overlap->work_ns += (double)ns * operation->pace;
-      mixture->crowded[source] |= operation->crowded;
+      mixture->concurrent[source] |= operation->concurrent;
     }
     running_count = still_running;
   }
@@ -128,12 +126,14 @@ static void deal_out(const struct mixture *mixture, struct rates *rates) {
   }
 }
 
-bool unmix(const struct sampled *sampled, struct rates *rates, size_t source_count) {
-  struct mixture mixture = {sampled->samples.items, source_count,
+bool unmix(const struct unmix_input *input, struct rates *rates) {
+  size_t source_count = input->source_count;
+  struct mixture mixture = {input->samples, source_count,
                             .fitted = calloc(COUNTER_COUNT * source_count, sizeof(double))};
   for (size_t s = 0; s < source_count; s++) rates[s] = (struct rates){0};
-  bool done = mixture.fitted && find_overlaps(&mixture, sampled);
-  if (done && mixture.overlaps.count && (done = fit(&mixture, rates) && crowd_refine(&mixture)))
+  bool done = mixture.fitted && find_overlaps(&mixture, input);
+  if (done && mixture.overlaps.count &&
+      (done = fit(&mixture, rates) && concurrent_nmf_refine(&mixture)))
     deal_out(&mixture, rates);
   free(mixture.overlaps.items);
   free(mixture.fitted);

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COUNTERS_UNMIX_INTERNAL_H
 #define ANALYZER_COUNTERS_UNMIX_INTERNAL_H
 
-#include "analyzer/counters/unmix.h"
+#include "analyzer/counters/samples.h"
 
 struct overlap {
   size_t sample, source;
@@ -15,7 +15,7 @@ struct mixture {
   size_t source_count;
   ARRAY(struct overlap) overlaps; // grouped by sample
   double *fitted;                 // for each counter, a rate for each source
-  bool crowded[MAX_SOURCES];
+  bool concurrent[MAX_SOURCES];
 };
 
 // Whether it counts work done. The rest count time, or places that a waiting warp also fills.

@@ -4,19 +4,19 @@
 
 #include <math.h>
 
-#define NOTABLE_LOSS 0.05 // of the window
+#define NOTABLE_LOSS 0.05 // of the interval; a smaller wait names no straggler
 
-bool ranks_add(struct rank_tally *tally, struct balance *balance, const struct event *kernel,
-               int64_t counted_ns) {
+bool rank_tally_add(struct rank_tally *tally, const struct event *kernel, int64_t counted_ns) {
+  struct balance *balance = &tally->balance;
   const struct rank *known = balance->ranks.items;
   if (!balance->ranks.count || known[tally->latest].process != kernel->process ||
       known[tally->latest].device != kernel->device) {
     int64_t key[] = {kernel->process, kernel->device},
-            at = hashmap_find(&tally->index, key, sizeof key);
+            at = hashmap_find(&tally->index_of_rank, key, sizeof key);
     if (at == UNKNOWN) {
       at = (int64_t)balance->ranks.count;
       if (!ARRAY_PUSH(&balance->ranks, (struct rank){key[0], key[1], kernel->start_ns}) ||
-          !hashmap_add(&tally->index, key, sizeof key, at))
+          !hashmap_add(&tally->index_of_rank, key, sizeof key, at))
         return false;
     }
     tally->latest = (size_t)at;
@@ -33,19 +33,19 @@ static int compare_ranks(const void *left, const void *right) {
   return COMPARE(a->number, b->number) ?: COMPARE(a->device, b->device) ?: COMPARE(a->process, b->process);
 }
 
-void ranks_conclude(struct results *results) {
-  struct balance *balance = &results->balance;
+static void find_straggler(struct balance *balance, const struct tables *tables,
+                           double interval_ns) {
   struct rank *ranks = balance->ranks.items;
   size_t count = balance->ranks.count;
   int64_t all_begun_ns = 0, first_done_ns = INT64_MAX;
   for (size_t i = 0; i < count; i++) {
-    const struct process *process = tables_row(results->tables, TABLE_PROCESSES, ranks[i].process);
+    const struct process *process = tables_row(tables, TABLE_PROCESSES, ranks[i].process);
     ranks[i].pid = process->pid;
     ranks[i].number = process->rank;
     all_begun_ns = MAX(all_begun_ns, ranks[i].first_ns);
     first_done_ns = MIN(first_done_ns, ranks[i].last_ns);
   }
-  // Processes that run one after another are no ranks.
+  // Processes that run one after another are not the ranks of a job.
   if (count < 2 || all_begun_ns >= first_done_ns) {
     balance->ranks.count = 0;
     return;
@@ -63,7 +63,13 @@ void ranks_conclude(struct results *results) {
   balance->imbalance = busiest->compute_ns / compute_ns - 1;
   balance->lost_ns =
       collective ? communication_ns - latest->communication_ns : busiest->compute_ns - compute_ns;
-  enum window_kind window = results->steady.steps ? WINDOW_STEADY : WINDOW_GPU;
-  if (balance->lost_ns >= NOTABLE_LOSS * own_ns(&results->job[window]))
+  if (balance->lost_ns >= NOTABLE_LOSS * interval_ns)
     balance->straggler = collective ? latest : busiest;
+}
+
+struct balance rank_tally_finish(struct rank_tally *tally, const struct tables *tables,
+                                 double interval_ns) {
+  hashmap_clear(&tally->index_of_rank);
+  find_straggler(&tally->balance, tables, interval_ns);
+  return tally->balance;
 }

@@ -4,8 +4,8 @@
 
 #include "analyzer/model/results.h"
 
-// Needs the kernel's bands with their rates, and its theoretical occupancy. A band that is judged
-// by a replay takes the replay's rates.
+// Needs the kernel's clusters with their rates, and its theoretical occupancy. A cluster that is
+// judged by a replay takes the replay's rates.
 void budget_judge(struct kernel *kernel, const struct device *device);
 
 struct throughput budget_throughput(const double shares[COUNTER_COUNT]);

@@ -8,10 +8,10 @@
 #include <math.h>
 #include <string.h>
 
-// A band ends at a gap of GAP_RATIO, or when it has grown this long.
+// A cluster ends at a gap of GAP_RATIO, or when it has grown this long.
 #define WIDEST_RATIO 2.0
 #define JITTER_NS 2000
-// A band with less of the kernel's time than this joins its nearer neighbour.
+// A cluster with less of the kernel's time than this joins its nearer neighbour.
 #define SMALLEST_SHARE 0.05
 
 // Each run ends at least GAP_RATIO further on, so this many span every possible duration.
@@ -60,7 +60,7 @@ static size_t merge_small_runs(const int64_t *sorted, struct run_of_launches *ru
     size_t at = 0;
     for (size_t i = 1; i < count; i++)
       if (runs[i].total_ns < runs[at].total_ns) at = i;
-    if (count <= MAX_BANDS && runs[at].total_ns >= SMALLEST_SHARE * total_ns) break;
+    if (count <= MAX_CLUSTERS && runs[at].total_ns >= SMALLEST_SHARE * total_ns) break;
     if (at + 1 == count || (at && ratio(sorted[runs[at].first], sorted[runs[at].first - 1]) <
                                       ratio(sorted[runs[at].end], sorted[runs[at].end - 1])))
       at--;
@@ -71,38 +71,36 @@ static size_t merge_small_runs(const int64_t *sorted, struct run_of_launches *ru
   return count;
 }
 
-void durations_describe(struct durations *durations, struct kernel *kernel) {
+void durations_describe(struct durations *durations, struct launch_stats *stats) {
   int64_t *sorted = durations->kept.items;
   size_t count = durations->kept.count;
-  kernel->median_ns = UNKNOWN;
+  stats->median_ns = UNKNOWN;
   if (!count) return;
   array_sort(sorted, count, sizeof *sorted, compare_integers);
-  kernel->median_ns = median(sorted, count);
+  stats->median_ns = median(sorted, count);
   struct run_of_launches runs[MAX_RUNS];
   size_t run_count = find_runs(sorted, count, runs);
   double total_ns = 0, squares = 0;
   for (size_t i = 0; i < run_count; i++) total_ns += runs[i].total_ns;
-  kernel->band_count = merge_small_runs(sorted, runs, run_count, total_ns);
-  for (size_t i = 0; i < kernel->band_count; i++) {
+  stats->cluster_count = merge_small_runs(sorted, runs, run_count, total_ns);
+  for (size_t i = 0; i < stats->cluster_count; i++) {
     size_t launches = runs[i].end - runs[i].first;
-    kernel->bands[i] = (struct band){sorted[runs[i].first],
-                                     median(sorted + runs[i].first, launches),
-                                     sorted[runs[i].end - 1],
-                                     (double)launches / (double)count,
-                                     total_ns > 0 ? runs[i].total_ns / total_ns : 1,
-                                     .rates.uncertainty = NAN};
+    stats->clusters[i] = (struct duration_cluster){
+        sorted[runs[i].first], median(sorted + runs[i].first, launches), sorted[runs[i].end - 1],
+        (double)launches / (double)count, total_ns > 0 ? runs[i].total_ns / total_ns : 1};
     for (size_t at = runs[i].first; at < runs[i].end; at++) {
       double off_ns = (double)sorted[at] - runs[i].total_ns / (double)launches;
       squares += off_ns * off_ns;
     }
   }
-  kernel->spread_ns = sqrt(squares / (double)MAX(count - kernel->band_count, 1));
+  stats->spread_ns = sqrt(squares / (double)MAX(count - stats->cluster_count, 1));
 }
 
-size_t durations_band(const struct kernel *kernel, int64_t duration_ns) {
-  size_t band = 0;
-  while (band + 1 < kernel->band_count &&
-         2 * duration_ns > kernel->bands[band].longest_ns + kernel->bands[band + 1].shortest_ns)
-    band++;
-  return band;
+size_t durations_cluster(const struct launch_stats *stats, int64_t duration_ns) {
+  size_t cluster = 0;
+  while (cluster + 1 < stats->cluster_count &&
+         2 * duration_ns >
+             stats->clusters[cluster].longest_ns + stats->clusters[cluster + 1].shortest_ns)
+    cluster++;
+  return cluster;
 }

@@ -1,4 +1,4 @@
-// The spread of one configuration's durations: its median, and its bands of like launches.
+// The spread of one configuration's durations: its median, and its clusters of like launches.
 #ifndef ANALYZER_KERNELS_DURATION_CLUSTERS_H
 #define ANALYZER_KERNELS_DURATION_CLUSTERS_H
 
@@ -15,9 +15,9 @@ struct durations {
 
 // False when memory runs out.
 bool durations_add(struct durations *durations, int64_t duration_ns);
-// Sets the kernel's median, bands and spread.
-void durations_describe(struct durations *durations, struct kernel *kernel);
-// The band that a launch belongs to.
-size_t durations_band(const struct kernel *kernel, int64_t duration_ns);
+// Sets the median, the spread and the clusters.
+void durations_describe(struct durations *durations, struct launch_stats *stats);
+// The cluster that a launch belongs to.
+size_t durations_cluster(const struct launch_stats *stats, int64_t duration_ns);
 
 #endif

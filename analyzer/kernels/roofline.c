@@ -12,10 +12,11 @@
 // As sampled while the kernel ran, or else the device's highest.
 static double clock_of(const struct kernel *kernel, const struct device *device) {
   double cycles = 0, seen_ns = 0;
-  for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count; band++) {
-    if (!(band->rates.device[COUNTER_CYCLES] > 0)) continue;
-    cycles += band->rates.seen_ns * band->rates.device[COUNTER_CYCLES];
-    seen_ns += band->rates.seen_ns;
+  for (const struct cluster *cluster = kernel->clusters;
+       cluster < kernel->clusters + kernel->cluster_count; cluster++) {
+    if (!(cluster->rates.device[COUNTER_CYCLES] > 0)) continue;
+    cycles += cluster->rates.seen_ns * cluster->rates.device[COUNTER_CYCLES];
+    seen_ns += cluster->rates.seen_ns;
   }
   return seen_ns > 0                ? cycles / seen_ns
          : device->sm_clock_khz > 0 ? (double)device->sm_clock_khz / 1e6
@@ -30,7 +31,7 @@ double roofline_peak(const struct device *device, enum precision precision, doub
 
 // `share` is of the pipe's peak. Where that peak is not known, the ratios still are.
 static struct roofline place(struct roofline roofline, double share, double dram_gb_per_s,
-                             const struct device_result *device) {
+                             const struct gpu *device) {
   double dram_share = dram_gb_per_s / device->peak_dram_gb_per_s;
   if (isnan(share) || isnan(dram_share)) return (struct roofline){0};
   roofline.pipe_share = share, roofline.dram_share = dram_share;
@@ -44,11 +45,10 @@ static struct roofline place(struct roofline roofline, double share, double dram
 
 // A tensor core's peak depends on the instruction and on sparsity. The operations done, over the
 // share of cycles that they kept it busy, give the peak of those in use.
-static struct roofline from_replay(const struct kernel *kernel,
-                                   const struct device_result *device) {
+static struct roofline from_replay(const struct kernel *kernel, const struct gpu *device) {
   const struct replay_result *replay = kernel->replay;
   const double *operations = replay->operations, *counters = replay->counters;
-  double busy_ns = replays_busy_ns(replay, (double)kernel->median_ns), most = -1, tensor = 0;
+  double busy_ns = replays_busy_ns(replay, (double)kernel->stats->median_ns), most = -1, tensor = 0;
   struct roofline roofline = {.basis = BASIS_EXACT, .clock_ghz = clock_of(kernel, device->device)};
   for (enum precision precision = PRECISION_FIRST_TENSOR; precision < PRECISION_COUNT; precision++)
     tensor += fmax(operations[precision], 0);
@@ -77,7 +77,7 @@ static struct roofline from_replay(const struct kernel *kernel,
 // Samples count a pipe's instructions, and not what they do. Taking each for a multiply-add gives a
 // bound. They do not tell a tensor core's precision, and so neither its peak.
 static struct roofline from_samples(const struct kernel *kernel, const double own[COUNTER_COUNT],
-                                    const struct device_result *device) {
+                                    const struct gpu *device) {
   struct roofline roofline = {
       true, BASIS_SAMPLED, own[COUNTER_FP64] > own[COUNTER_FP32] ? PRECISION_FP64 : PRECISION_FP32,
       .clock_ghz = clock_of(kernel, device->device)};
@@ -98,8 +98,8 @@ static struct roofline from_samples(const struct kernel *kernel, const double ow
 }
 
 struct roofline roofline_of(const struct kernel *kernel, const double rates[COUNTER_COUNT],
-                            const struct device_result *device) {
+                            const struct gpu *device) {
   struct roofline exact = kernel->replay ? from_replay(kernel, device) : (struct roofline){0};
   // Beside other kernels, its distance from the roof is their doing.
-  return exact.known || is_crowded(kernel) ? exact : from_samples(kernel, rates, device);
+  return exact.known || is_concurrent(kernel->stats) ? exact : from_samples(kernel, rates, device);
 }

@@ -13,18 +13,20 @@
 #define PAGING 0.30
 
 #define MAX_UNCERTAINTY 0.15
-#define ENOUGH_PHASES 0.75
+#define ENOUGH_SLICES 0.75
 #define SAME_WORK 0.20
 #define ENOUGH_TIME 0.50
 #define LIKE_DURATION 1.3
 #define GAP_RATIO 1.15
 
-#define CROWDED 0.50
+#define CONCURRENT 0.50
 #define ENOUGH_PRESENCE 0.60
 #define OWN_PART_OF_PEAK (1 / 3.0)
 #define MOST_SLOWDOWN 2.0
 #define ENOUGH_ROOM 0.75
 
-static inline bool is_crowded(const struct kernel *kernel) { return kernel->overlapped >= CROWDED; }
+static inline bool is_concurrent(const struct launch_stats *stats) {
+  return stats->overlapped >= CONCURRENT;
+}
 
 #endif

@@ -1,4 +1,4 @@
-// Means over the bands whose rates can be used, and what follows from them.
+// Means over the clusters whose rates can be used, and what follows from them.
 #include "analyzer/kernels/utilization.h"
 
 #include "analyzer/kernels/budget.h"
@@ -7,18 +7,19 @@
 
 #include <math.h>
 
-// Unknown unless those bands hold enough of the kernel's time.
+// Unknown unless those clusters hold enough of the kernel's time.
 static struct rates overall_rates(const struct kernel *kernel) {
   struct rates mean = {0};
   double weights = 0;
-  for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count; band++) {
-    mean.seen_ns += band->rates.seen_ns;
-    if (!band->measured) continue;
+  for (const struct cluster *cluster = kernel->clusters;
+       cluster < kernel->clusters + kernel->cluster_count; cluster++) {
+    mean.seen_ns += cluster->rates.seen_ns;
+    if (!cluster->measured) continue;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-      mean.own[counter] += band->time_share * band->rates.own[counter];
-    mean.lone_occupancy += band->time_share * band->rates.lone_occupancy;
-    mean.uncertainty += band->time_share * band->rates.uncertainty;
-    weights += band->time_share;
+      mean.own[counter] += cluster->durations->time_share * cluster->rates.own[counter];
+    mean.lone_occupancy += cluster->durations->time_share * cluster->rates.lone_occupancy;
+    mean.uncertainty += cluster->durations->time_share * cluster->rates.uncertainty;
+    weights += cluster->durations->time_share;
   }
   if (weights < ENOUGH_TIME) weights = NAN;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) mean.own[counter] /= weights;
@@ -31,7 +32,7 @@ static void set_fill(struct kernel *kernel, const struct device *device,
                      const struct rates *rates) {
   double sms = (double)device->sm_count, blocks = (double)config_blocks(kernel->config);
   // An SM is active once however many kernels share it, so beside others this cannot be unmixed.
-  double active = is_crowded(kernel) ? NAN : rates->own[COUNTER_SM_ACTIVE];
+  double active = is_concurrent(kernel->stats) ? NAN : rates->own[COUNTER_SM_ACTIVE];
   // With few SMs active, the little that leaks in from neighbours would swamp the ratio.
   double achieved = active > 10 * rates->uncertainty && budget_fill_limit(kernel, device) > 0.1
                         ? rates->own[COUNTER_WARPS] / active
@@ -45,31 +46,34 @@ static void set_fill(struct kernel *kernel, const struct device *device,
   kernel->serial_fraction = sms > 1 ? clamp_share((1 - used) / (1 - 1 / sms)) : NAN;
 }
 
-// A band that was not measured may do the same work slowly, or more work, so it is left out.
+// A cluster that was not measured may do the same work slowly, or more work, so it is left out.
 static double bytes_per_launch(const struct kernel *kernel) {
-  const struct config *config = kernel->config;
+  const struct launch_totals *totals = &kernel->stats->whole_run;
   double bytes = 0, launches = 0;
-  for (const struct band *band = kernel->bands; band < kernel->bands + kernel->band_count; band++) {
-    if (!band->measured) continue;
-    bytes += (band->rates.own[COUNTER_READ_BYTES] + band->rates.own[COUNTER_WRITE_BYTES]) *
-             band->time_share * (double)config->total_ns;
-    launches += band->launch_share * (double)(config->launches - config->untimed_launches);
+  for (const struct cluster *cluster = kernel->clusters;
+       cluster < kernel->clusters + kernel->cluster_count; cluster++) {
+    if (!cluster->measured) continue;
+    bytes += (cluster->rates.own[COUNTER_READ_BYTES] + cluster->rates.own[COUNTER_WRITE_BYTES]) *
+             cluster->durations->time_share * (double)totals->total_ns;
+    launches +=
+        cluster->durations->launch_share * (double)(totals->launches - totals->untimed_launches);
   }
   return round(bytes / launches);
 }
 
-static void describe_band(const struct kernel *kernel, struct band *band) {
-  band->coverage =
-      clamp_share(band->rates.seen_ns / (band->time_share * (double)kernel->traced_ns));
-  band->uncertainty = band->measured ? band->rates.uncertainty : NAN;
-  band->throughput =
-      band->measured ? budget_throughput(band->rates.own) : (struct throughput){NAN, NAN, NAN, NAN};
+static void describe_cluster(const struct kernel *kernel, struct cluster *cluster) {
+  cluster->coverage =
+      clamp_share(cluster->rates.seen_ns /
+                  (cluster->durations->time_share * (double)kernel->stats->traced.total_ns));
+  cluster->uncertainty = cluster->measured ? cluster->rates.uncertainty : NAN;
+  cluster->throughput = cluster->measured ? budget_throughput(cluster->rates.own)
+                                          : (struct throughput){NAN, NAN, NAN, NAN};
 }
 
-void usage_describe(struct kernel *kernel, const struct device_result *device) {
-  for (size_t i = 0; i < kernel->band_count; i++) describe_band(kernel, &kernel->bands[i]);
+void utilization_describe(struct kernel *kernel, const struct gpu *device) {
+  for (size_t i = 0; i < kernel->cluster_count; i++) describe_cluster(kernel, &kernel->clusters[i]);
   struct rates rates = overall_rates(kernel);
-  kernel->coverage = clamp_share(rates.seen_ns / (double)kernel->traced_ns);
+  kernel->coverage = clamp_share(rates.seen_ns / (double)kernel->stats->traced.total_ns);
   kernel->uncertainty = rates.uncertainty;
   kernel->throughput = budget_throughput(rates.own);
   kernel->dram_gb_per_s = rates.own[COUNTER_READ_BYTES] + rates.own[COUNTER_WRITE_BYTES];

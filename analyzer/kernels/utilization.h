@@ -5,6 +5,6 @@
 #include "analyzer/model/results.h"
 
 // Needs the kernel judged.
-void usage_describe(struct kernel *kernel, const struct device_result *device);
+void utilization_describe(struct kernel *kernel, const struct gpu *device);
 
 #endif

@@ -1,10 +1,64 @@
-// Lists a trace's devices, functions and kernels, with all that its tables alone can tell.
+// What a trace's tables alone tell: its GPUs, its functions and its launch configurations.
 #ifndef ANALYZER_MODEL_CATALOG_H
 #define ANALYZER_MODEL_CATALOG_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/counters.h"
 
-// Leaves the kernels in the order of their configurations' ids. False when memory runs out.
-bool catalog_build(struct results *results);
+// Sets of devices are kept as the bits of one word.
+enum { MAX_TRACE_DEVICES = 64 };
+
+struct gpu {
+  const struct device *device;
+  double peak_dram_gb_per_s;
+};
+
+// One kernel function on one device.
+struct function {
+  int64_t device;
+  int64_t symbol;      // the id of its name's string, which is the same on every device
+  char *name;          // demangled
+  char *short_name;    // no other symbol has the same one
+  char *stem;          // the short name without the parts that a rebuild is likely to change
+  const char *library; // the vendor library that it belongs to, or NULL
+  const char *task;    // what a library's kernels of this kind do, in words; or NULL
+  bool communicates, has_line_information;
+  bool multiplies;              // it is a library's matrix product or convolution
+  struct stall_mix stalls;      // from PC sampling
+  ARRAY(struct hot_line) lines; // largest first
+  int64_t config_count;
+};
+
+struct catalog_config {
+  const struct config *config;
+  const struct function *function;
+  struct replay_result *replay; // NULL unless one of its launches was replayed
+};
+
+struct catalog {
+  const struct tables *tables;
+  ARRAY(struct gpu) gpus;               // by device id
+  ARRAY(struct function) functions;     // in the order of their first configurations
+  ARRAY(struct catalog_config) configs; // by configuration id
+  int64_t replay_count;
+};
+
+static inline int64_t config_blocks(const struct config *config) {
+  return config->grid_x * config->grid_y * config->grid_z;
+}
+
+// A profiler that records no register count records no shared memory either, so 0 is unknown there.
+static inline int64_t config_shared_bytes(const struct config *config) {
+  int64_t bytes = config->static_shared_bytes + config->dynamic_shared_bytes;
+  return bytes || config->registers != UNKNOWN ? bytes : UNKNOWN;
+}
+
+static inline int64_t config_threads(const struct config *config) {
+  return config->block_x * config->block_y * config->block_z;
+}
+
+// The warps in one block. The device's warp size must be known.
+static inline int64_t config_warps(const struct config *config, const struct device *device) {
+  return howmany(config_threads(config), device->warp_size);
+}
 
 #endif

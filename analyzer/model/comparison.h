@@ -41,7 +41,7 @@ enum { MAX_WARNINGS = 9 };
 
 struct comparison {
   struct run_side sides[SIDE_COUNT];
-  enum window_kind window;
+  enum interval_kind interval;
   struct difference time, kernel_time;
   ARRAY(struct function_change) functions; // by falling size of change
   struct gate gate;
@@ -50,7 +50,7 @@ struct comparison {
 };
 
 static inline bool is_per_step(const struct comparison *comparison) {
-  return comparison->window != WINDOW_GPU;
+  return comparison->interval != INTERVAL_GPU;
 }
 
 static inline double change_ns(const struct difference *difference) {

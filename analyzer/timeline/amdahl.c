@@ -72,21 +72,24 @@ const int64_t *amdahl_read(struct amdahl *amdahl, int64_t at_ns, bool final) {
   return amdahl->total_ns;
 }
 
-struct window amdahl_window(const int64_t from_ns[PART_COUNT], const int64_t to_ns[PART_COUNT]) {
-  struct window window = {0};
+struct interval amdahl_interval(const int64_t from_ns[PART_COUNT],
+                                const int64_t to_ns[PART_COUNT]) {
+  struct interval interval = {0};
   for (enum part part = 0; part < PART_COUNT; part++)
-    if (part != PART_OUTSIDE) window.span_ns += window.parts_ns[part] = to_ns[part] - from_ns[part];
-  double serial_ns = own_ns(&window) - (double)window.parts_ns[PART_KERNELS];
-  window.serial_fraction = own_ns(&window) > 0 ? serial_ns / own_ns(&window) : NAN;
-  window.amdahl_limit = serial_ns > 0 ? own_ns(&window) / serial_ns : NAN;
-  return window;
+    if (part != PART_OUTSIDE)
+      interval.span_ns += interval.parts_ns[part] = to_ns[part] - from_ns[part];
+  double serial_ns = own_ns(&interval) - (double)interval.parts_ns[PART_KERNELS];
+  interval.serial_fraction = own_ns(&interval) > 0 ? serial_ns / own_ns(&interval) : NAN;
+  interval.amdahl_limit = serial_ns > 0 ? own_ns(&interval) / serial_ns : NAN;
+  return interval;
 }
 
-void amdahl_finish(struct amdahl *amdahl, int64_t end_ns, struct window windows[WINDOW_COUNT]) {
+void amdahl_finish(struct amdahl *amdahl, int64_t end_ns,
+                   struct interval intervals[INTERVAL_COUNT]) {
   advance(amdahl, end_ns);
   int64_t last_ns[PART_COUNT];
   for (enum part part = 0; part < PART_COUNT; part++)
     last_ns[part] = amdahl->total_ns[part] - amdahl->gap_ns[part];
-  windows[WINDOW_GPU] = amdahl_window(amdahl->first_ns, last_ns);
-  windows[WINDOW_PROCESS] = amdahl_window((int64_t[PART_COUNT]){0}, amdahl->total_ns);
+  intervals[INTERVAL_GPU] = amdahl_interval(amdahl->first_ns, last_ns);
+  intervals[INTERVAL_PROCESS] = amdahl_interval((int64_t[PART_COUNT]){0}, amdahl->total_ns);
 }

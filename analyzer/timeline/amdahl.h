@@ -26,8 +26,9 @@ void amdahl_explain_gap(struct amdahl *amdahl, int64_t start_ns, int64_t launche
 
 // The totals up to a time. If they are `final`, the gap that it falls in is not explained anew.
 const int64_t *amdahl_read(struct amdahl *amdahl, int64_t at_ns, bool final);
-struct window amdahl_window(const int64_t from_ns[PART_COUNT], const int64_t to_ns[PART_COUNT]);
-// Sets the GPU's window, and the process's, which runs from 0 to `end_ns`.
-void amdahl_finish(struct amdahl *amdahl, int64_t end_ns, struct window windows[WINDOW_COUNT]);
+struct interval amdahl_interval(const int64_t from_ns[PART_COUNT], const int64_t to_ns[PART_COUNT]);
+// Sets the GPU's interval, and the process's, which runs from 0 to `end_ns`.
+void amdahl_finish(struct amdahl *amdahl, int64_t end_ns,
+                   struct interval intervals[INTERVAL_COUNT]);
 
 #endif

@@ -1,4 +1,4 @@
-// Where the time went: the windows of each device and of the job, and the time of each range.
+// Splits the time of each device, and of the whole job, into its parts.
 #ifndef ANALYZER_TIMELINE_BREAKDOWN_H
 #define ANALYZER_TIMELINE_BREAKDOWN_H
 
@@ -6,12 +6,13 @@
 
 struct breakdown;
 
-// Needs the steady state. NULL when memory runs out.
-struct breakdown *breakdown_new(struct results *results);
+// The timeline must have its steady state. Returns NULL when memory runs out.
+struct breakdown *breakdown_new(const struct timeline *timeline);
 void breakdown_free(struct breakdown *breakdown);
 
-void breakdown_add(struct breakdown *breakdown, const struct event *event, struct ranges *ranges);
-// Fills in the results' windows.
-void breakdown_conclude(struct breakdown *breakdown);
+// Returns the job's time so far, by part. After a range starts or ends, that is up to its moment.
+const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *event);
+// The caller frees `time->devices`. Returns false when memory runs out.
+bool breakdown_finish(struct breakdown *breakdown, struct time_breakdown *time);
 
 #endif

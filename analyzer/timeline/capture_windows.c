@@ -1,5 +1,6 @@
-// Light mode counts the launch calls that it skips. Each is taken to have done what the calls of
-// the next window did on average; or of the one before, if the next launched something new.
+// Light mode counts the launch calls that it skips between windows. Each skipped call is assumed to
+// have done the same work as the average call of the next window. If the next window was opened by
+// a kernel's first launch, it is not typical, and the previous window is used instead.
 #include "analyzer/timeline/capture_windows.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 
 struct weighed {
   struct traced_window window;
-  double stands_for; // calls, its own among them
+  double stands_for; // how many launch calls of the run it represents, including its own
 };
 
 static int by_process(const void *left, const void *right) {
@@ -21,7 +22,7 @@ static int by_start(const void *left, const void *right) {
   return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->process, b->process);
 }
 
-// What the estimates may be off by, squared.
+// The variances of the two whole-run estimates.
 struct variances {
   double launches, kernel_ns;
 };
@@ -46,14 +47,15 @@ static double difference(int64_t a, const struct weighed *of_a, int64_t b,
   return (double)a / (double)of_a->window.calls - (double)b / (double)of_b->window.calls;
 }
 
-// How much one call's work differs from one window to the next, halved. NaN without two windows.
+// Estimates the variance of one call's work from the differences between consecutive windows.
+// The result is NaN without two windows.
 static struct variances spread(const struct weighed *first, const struct weighed *end,
-                               bool with_novel) {
+                               bool with_first_launches) {
   const struct weighed *latest = NULL;
   struct variances sums = {0};
   double pairs = 0;
   for (const struct weighed *next = first; next < end; next++) {
-    if (!next->window.calls || (next->window.novel && !with_novel)) continue;
+    if (!next->window.calls || (next->window.novel && !with_first_launches)) continue;
     if (latest) {
       sums.launches +=
           pow(difference(next->window.launches, next, latest->window.launches, latest), 2);
@@ -78,7 +80,7 @@ static void weigh_process(struct weighed *first, struct weighed *end, struct var
   total->kernel_ns += squares * each.kernel_ns;
 }
 
-static void weigh(struct weighed *windows, size_t count, struct traced *traced) {
+static void weigh(struct weighed *windows, size_t count, struct capture *capture) {
   struct variances variances = {0};
   double launches = 0, kernel_ns = 0;
   array_sort(windows, count, sizeof *windows, by_process);
@@ -92,21 +94,21 @@ static void weigh(struct weighed *windows, size_t count, struct traced *traced) 
     launches += weight * (double)next->window.launches;
     kernel_ns += weight * (double)next->window.kernel_ns;
   }
-  traced->launches_error = ERROR_IN_DEVIATIONS * sqrt(variances.launches) / launches;
-  traced->kernel_ns_error = ERROR_IN_DEVIATIONS * sqrt(variances.kernel_ns) / kernel_ns;
+  capture->launches_error = ERROR_IN_DEVIATIONS * sqrt(variances.launches) / launches;
+  capture->kernel_ns_error = ERROR_IN_DEVIATIONS * sqrt(variances.kernel_ns) / kernel_ns;
 }
 
-static bool join(const struct weighed *windows, size_t count, struct traced *traced) {
-  struct traced_stretch *last = NULL;
+static bool join(const struct weighed *windows, size_t count, struct capture *capture) {
+  struct capture_window *last = NULL;
   double calls = 0, stands_for = 0;
   for (const struct weighed *next = windows; next < windows + count; next++) {
     struct span span = {next->window.start_ns, MAX(next->window.start_ns, next->window.end_ns)};
     if (!last || span.start_ns > last->span.end_ns) {
-      int64_t before_ns = last ? traced_time(traced, span.start_ns) : 0;
-      if (!ARRAY_PUSH(&traced->stretches, (struct traced_stretch){span, before_ns})) return false;
+      int64_t before_ns = last ? capture_time(capture, span.start_ns) : 0;
+      if (!ARRAY_PUSH(&capture->windows, (struct capture_window){span, before_ns})) return false;
       calls = stands_for = 0;
     }
-    last = &traced->stretches.items[traced->stretches.count - 1];
+    last = &capture->windows.items[capture->windows.count - 1];
     last->span.end_ns = MAX(last->span.end_ns, span.end_ns);
     calls += (double)next->window.calls;
     stands_for += next->stands_for;
@@ -115,56 +117,44 @@ static bool join(const struct weighed *windows, size_t count, struct traced *tra
   return true;
 }
 
-bool traced_build(struct results *results) {
-  struct traced *traced = &results->traced;
-  size_t count = results->tables->of[TABLE_WINDOWS].count;
+bool capture_build(const struct tables *tables, struct capture *capture) {
+  const struct run *run = tables_row(tables, TABLE_RUN, 0);
+  *capture = (struct capture){0};
+  size_t count = tables->of[TABLE_WINDOWS].count;
   struct weighed *windows = calloc(count + 1, sizeof *windows);
   if (!windows) return false;
   for (size_t id = 0; id < count; id++)
-    windows[id].window =
-        *(struct traced_window *)tables_row(results->tables, TABLE_WINDOWS, (int64_t)id);
-  traced->is_estimate = count && has_mode(results->run, MODE_LIGHT);
-  if (traced->is_estimate) weigh(windows, count, traced);
+    windows[id].window = *(struct traced_window *)tables_row(tables, TABLE_WINDOWS, (int64_t)id);
+  capture->is_estimate = count && has_mode(run, MODE_LIGHT);
+  if (capture->is_estimate) weigh(windows, count, capture);
   array_sort(windows, count, sizeof *windows, by_start);
-  bool built = join(windows, count, traced);
+  bool built = join(windows, count, capture);
   free(windows);
-  traced->length_ns = traced_time(traced, results->run->end_ns);
+  capture->length_ns = capture_time(capture, run->end_ns);
   return built;
 }
 
-void traced_conclude(struct results *results) {
-  const struct traced *traced = &results->traced;
-  results->span_ns = results->summed[WINDOW_GPU].span_ns;
-  if (!traced->is_estimate) return;
-  int64_t rests_ns =
-      results->run->end_ns - traced->stretches.items->span.start_ns - traced->length_ns;
-  results->span_ns += MAX(rests_ns, 0) * (int64_t)results->devices.count;
-  if (traced->kernel_ns)
-    results->busy_ns = llround(
-        fmin((double)results->busy_ns * (double)results->kernel_ns / (double)traced->kernel_ns,
-             (double)results->span_ns));
-}
-
-// The last stretch that starts by then, on the run's clock or the traced one; else the first.
-static const struct traced_stretch *stretch_at(const struct traced *traced, int64_t at_ns,
-                                               bool is_traced) {
-  const struct traced_stretch *low = traced->stretches.items;
-  for (size_t left = traced->stretches.count, half; (half = left / 2); left -= half)
+// Returns the last window that starts by `at_ns`, or else the first. The time is a traced time if
+// `is_traced` is set, and otherwise a time of the run.
+static const struct capture_window *window_at(const struct capture *capture, int64_t at_ns,
+                                              bool is_traced) {
+  const struct capture_window *low = capture->windows.items;
+  for (size_t left = capture->windows.count, half; (half = left / 2); left -= half)
     if ((is_traced ? low[half].before_ns : low[half].span.start_ns) <= at_ns) low += half;
   return low;
 }
 
-int64_t traced_time(const struct traced *traced, int64_t at_ns) {
-  if (!traced->stretches.count) return at_ns;
-  const struct traced_stretch *stretch = stretch_at(traced, at_ns, false);
-  return stretch->before_ns + overlap_ns(0, at_ns, stretch->span.start_ns, stretch->span.end_ns);
+int64_t capture_time(const struct capture *capture, int64_t at_ns) {
+  if (!capture->windows.count) return at_ns;
+  const struct capture_window *window = window_at(capture, at_ns, false);
+  return window->before_ns + overlap_ns(0, at_ns, window->span.start_ns, window->span.end_ns);
 }
 
-bool traced_holds(const struct traced *traced, struct span span) {
-  return traced_time(traced, span.end_ns) - traced_time(traced, span.start_ns) ==
+bool capture_holds(const struct capture *capture, struct span span) {
+  return capture_time(capture, span.end_ns) - capture_time(capture, span.start_ns) ==
          span.end_ns - span.start_ns;
 }
 
-double traced_weight(const struct traced *traced, int64_t traced_ns) {
-  return traced->is_estimate ? stretch_at(traced, traced_ns, true)->weight : 1;
+double capture_weight(const struct capture *capture, int64_t traced_ns) {
+  return capture->is_estimate ? window_at(capture, traced_ns, true)->weight : 1;
 }

@@ -1,20 +1,18 @@
-// A run that was traced only in windows is analysed as if the time between them had not been.
+// A run that was traced only in capture windows is analysed on a clock that stops between them.
 #ifndef ANALYZER_TIMELINE_CAPTURE_WINDOWS_H
 #define ANALYZER_TIMELINE_CAPTURE_WINDOWS_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/time.h"
 
-// Joins the windows of all processes, and weighs them. False when memory runs out.
-bool traced_build(struct results *results);
+// Joins the windows of all processes, and in light mode weighs them. The windows need freeing even
+// after a failure. Returns false when memory runs out.
+bool capture_build(const struct tables *tables, struct capture *capture);
 
-// Once the kernels' totals are known, scales the time busy like them, and adds the rests to the
-// span.
-void traced_conclude(struct results *results);
-
-// The time that had been traced by a moment of the run.
-int64_t traced_time(const struct traced *traced, int64_t at_ns);
-bool traced_holds(const struct traced *traced, struct span span);
-// How many launches of the run one at this traced time stands for. It is 1 except in light mode.
-double traced_weight(const struct traced *traced, int64_t traced_ns);
+// Converts a time of the run to traced time, which is how much had been traced by then.
+int64_t capture_time(const struct capture *capture, int64_t at_ns);
+// Whether all of a span of the run was traced.
+bool capture_holds(const struct capture *capture, struct span span);
+// How many launches of the run a launch at this traced time stands for. It is 1 outside light mode.
+double capture_weight(const struct capture *capture, int64_t traced_ns);
 
 #endif

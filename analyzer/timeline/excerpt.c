@@ -12,9 +12,7 @@ struct taking {
   bool whole;
 };
 
-static bool visit(void *context, const struct event *event, struct ranges *ranges,
-                  struct error *error) {
-  (void)ranges;
+static bool visit(void *context, const struct event *event, struct error *error) {
   struct taking *taking = context;
   const struct results *results = taking->results;
   struct excerpt *excerpt = taking->excerpt;
@@ -29,7 +27,8 @@ static bool visit(void *context, const struct event *event, struct ranges *range
     if (!excerpt->operations.count) excerpt->span.start_ns = event->start_ns;
     excerpt->span.end_ns = MAX(excerpt->span.end_ns, event->end_ns);
   }
-  int64_t id = event->kind == EVENT_KERNEL ? results->kernel_ids[event->kernel->config] : UNKNOWN;
+  int64_t id = event->kind == EVENT_KERNEL ? results->kernels.index_of_config[event->kernel->config]
+                                           : UNKNOWN;
   return (event->kind == EVENT_KERNEL && id == UNKNOWN) ||
          ARRAY_PUSH(
              &excerpt->operations,
@@ -38,11 +37,11 @@ static bool visit(void *context, const struct event *event, struct ranges *range
          FAIL_MEMORY(error);
 }
 
-bool excerpt_take(struct reader *reader, struct results *results, struct excerpt *excerpt,
+bool excerpt_take(struct reader *reader, const struct results *results, struct excerpt *excerpt,
                   struct error *error) {
   *excerpt = (struct excerpt){results->steady.usual, results->steady.steps > 0};
   struct taking taking = {results, excerpt};
-  return timeline_scan(reader, results, 1 << RECORD_KERNEL | 1 << RECORD_COPY, visit, &taking,
-                       error) ||
+  const struct timeline timeline = timeline_of(reader, results);
+  return events_scan(&timeline, SEE_KERNELS | SEE_COPIES, visit, &taking, NULL, error) ||
          taking.whole;
 }

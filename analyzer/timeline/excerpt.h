@@ -6,7 +6,7 @@
 #include "schema/reader.h"
 
 // One usual step, or else all from the first GPU operation. Free its operations.
-bool excerpt_take(struct reader *reader, struct results *results, struct excerpt *excerpt,
+bool excerpt_take(struct reader *reader, const struct results *results, struct excerpt *excerpt,
                   struct error *error);
 
 #endif

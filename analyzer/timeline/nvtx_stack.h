@@ -1,42 +1,41 @@
-// Follows which NVTX ranges each thread has open, and adds up what belongs to each name.
+// Follows which NVTX ranges each thread has open.
+// A kernel may run long after the ranges around its launch have closed, so each launch is given a
+// path: a node in a tree of range names. No name occurs twice between a node and the root.
 #ifndef ANALYZER_TIMELINE_NVTX_STACK_H
 #define ANALYZER_TIMELINE_NVTX_STACK_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/time.h"
 
-struct ranges;
+struct nvtx_stack;
 
-// A path is a number that stands for a set of names. This one is the empty set.
+// The path of a launch outside all ranges. It is the root of the tree.
 enum { NO_RANGES = 0 };
 
-// `chosen` is the name that the analysis is restricted to, or NULL. NULL when memory runs out.
-struct ranges *ranges_new(const struct tables *tables, const char *chosen);
-void ranges_free(struct ranges *ranges);
+struct nvtx_path {
+  int64_t parent; // always a lower number than the path itself
+  int64_t name;   // of the innermost range
+  bool selected;  // whether the selected name is on the path; true for all if none is selected
+};
 
-// Give ranges and launches by rising start, and close each range before a later event.
-// Returns the number of the range's name, or UNKNOWN when memory runs out.
-int64_t ranges_open(struct ranges *ranges, const struct range_record *range);
-const char *ranges_name(const struct ranges *ranges, int64_t name);
-// When the next range closes; INT64_MAX if none is open.
-int64_t ranges_next_end(const struct ranges *ranges);
-// Closes that one, and returns the number of its name.
-int64_t ranges_close(struct ranges *ranges);
-// The path of a call. With thread UNKNOWN, that of the process's first thread with a range.
-// UNKNOWN when memory runs out.
-int64_t ranges_path(struct ranges *ranges, const struct call_record *call);
+// `selected` is the argument of --range, or NULL. Returns NULL when memory runs out.
+struct nvtx_stack *nvtx_stack_new(const struct tables *tables, const char *selected);
+void nvtx_stack_free(struct nvtx_stack *stack);
 
-// The name on a path that was opened last, or NULL. It lasts as long as the trace's tables.
-const char *ranges_innermost(const struct ranges *ranges, int64_t path);
+// Ranges and calls must be given by rising start, and each range closed before any later event.
+// Names are numbered from 0. Returns the range's name, or UNKNOWN when memory runs out.
+int64_t nvtx_stack_open(struct nvtx_stack *stack, const struct range_record *range);
+// Returns when the next range ends, or INT64_MAX if none is open.
+int64_t nvtx_stack_next_end(const struct nvtx_stack *stack);
+// Closes that range, and returns its name.
+int64_t nvtx_stack_close(struct nvtx_stack *stack);
+// Returns the path of a call, or UNKNOWN when memory runs out. A call whose thread is UNKNOWN gets
+// the path of the first thread in its process that opened a range.
+int64_t nvtx_stack_path_of(struct nvtx_stack *stack, const struct call_record *call);
 
-// Whether the chosen name is on the path, and is open in any thread. Both hold if none is chosen.
-bool ranges_inside(const struct ranges *ranges, int64_t path);
-bool ranges_chosen_open(const struct ranges *ranges);
-
-// Call these as a range opens and closes, with the program's time and the GPUs' idle time so far.
-void ranges_time_open(struct ranges *ranges, int64_t name, int64_t own_ns, int64_t gpu_idle_ns);
-void ranges_time_close(struct ranges *ranges, int64_t name, int64_t own_ns, int64_t gpu_idle_ns);
-void ranges_add_work(struct ranges *ranges, int64_t path, bool is_kernel, int64_t duration_ns);
-// Fills in the results' ranges. False when memory runs out.
-bool ranges_conclude(struct ranges *ranges, struct results *results);
+const struct nvtx_path *nvtx_stack_path(const struct nvtx_stack *stack, int64_t path);
+// The text lasts as long as the trace's tables.
+const char *nvtx_stack_name(const struct nvtx_stack *stack, int64_t name);
+// Whether any thread has the selected range open. It is always true if none is selected.
+bool nvtx_stack_selected_open(const struct nvtx_stack *stack);
 
 #endif

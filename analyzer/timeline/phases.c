@@ -38,7 +38,8 @@ struct usage {
 };
 
 struct search {
-  const struct results *results;
+  const struct catalog *catalog;
+  const struct launch_totals *totals;
   int64_t device, stream, seen_ns, busy_until_ns, paused_ns, paused_until_ns;
   int64_t *anchors; // of each function, or UNKNOWN
   struct mark now;
@@ -70,9 +71,8 @@ static void cut(struct cutting *cutting, struct mark now) {
   cutting->marks[cutting->count++] = now;
 }
 
-static bool visit(void *context, const struct event *event, struct ranges *ranges,
-                  struct error *error) {
-  (void)ranges, (void)error;
+static bool visit(void *context, const struct event *event, struct error *error) {
+  (void)error;
   struct search *search = context;
   // A pause costs only the time in which the GPU has nothing queued to do.
   search->paused_ns +=
@@ -90,7 +90,8 @@ static bool visit(void *context, const struct event *event, struct ranges *range
   }
   search->stream = event->stream;
 
-  int64_t anchor = search->anchors[search->results->function_ids[event->kernel->config]];
+  int64_t anchor = search->anchors[search->catalog->configs.items[event->kernel->config].function -
+                                   search->catalog->functions.items];
   search->now.at_ns = event->start_ns;
   search->now.own_ns = event->start_ns - search->paused_ns;
   // A launch of a graph is never cut in two.
@@ -108,13 +109,13 @@ static bool visit(void *context, const struct event *event, struct ranges *range
   return true;
 }
 
-static int64_t busiest_device(const struct results *results) {
+static int64_t busiest_device(const struct catalog *catalog, const struct launch_totals *totals) {
   double totals_ns[MAX_TRACE_DEVICES] = {0};
   int64_t busiest = 0;
-  for (size_t id = 0; id < results->tables->of[TABLE_CONFIGS].count; id++) {
-    const struct config *config = &results->configs[id];
-    if (results->kernels.items[id].function->communicates) continue;
-    if ((totals_ns[config->device] += (double)config->total_ns) > totals_ns[busiest])
+  for (size_t id = 0; id < catalog->configs.count; id++) {
+    const struct config *config = catalog->configs.items[id].config;
+    if (catalog->configs.items[id].function->communicates) continue;
+    if ((totals_ns[config->device] += (double)totals[id].total_ns) > totals_ns[busiest])
       busiest = config->device;
   }
   return busiest;
@@ -128,21 +129,21 @@ static int compare_usage(const void *left, const void *right) {
 // Most of the time must be in functions that come at least as often as an anchor. Of those that
 // come equally often, one will do. `sorted` is room for one entry a function.
 static void choose_anchors(struct search *search, struct usage *sorted) {
-  const struct results *results = search->results;
+  const struct catalog *catalog = search->catalog;
   double total_ns = 0, more_often_ns = 0;
-  for (size_t id = 0; id < results->tables->of[TABLE_CONFIGS].count; id++) {
-    const struct kernel *kernel = &results->kernels.items[id];
-    struct usage *usage = &sorted[kernel->function - results->functions.items];
+  for (size_t id = 0; id < catalog->configs.count; id++) {
+    const struct catalog_config *kernel = &catalog->configs.items[id];
+    struct usage *usage = &sorted[kernel->function - catalog->functions.items];
     if (kernel->config->device != search->device) continue;
-    usage->launches += kernel->config->launches;
-    usage->total_ns += (double)kernel->config->total_ns;
-    total_ns += (double)kernel->config->total_ns;
+    usage->launches += search->totals[id].launches;
+    usage->total_ns += (double)search->totals[id].total_ns;
+    total_ns += (double)search->totals[id].total_ns;
   }
-  for (size_t i = 0; i < results->functions.count; i++)
+  for (size_t i = 0; i < catalog->functions.count; i++)
     sorted[i].function = (int64_t)i, search->anchors[i] = UNKNOWN;
-  array_sort(sorted, results->functions.count, sizeof *sorted, compare_usage);
+  array_sort(sorted, catalog->functions.count, sizeof *sorted, compare_usage);
   int64_t anchors = 0, launches = INT64_MAX;
-  for (size_t i = 0; i < results->functions.count && anchors < MAX_ANCHORS; i++) {
+  for (size_t i = 0; i < catalog->functions.count && anchors < MAX_ANCHORS; i++) {
     more_often_ns += sorted[i].total_ns;
     if (more_often_ns < MOST_OF_THE_TIME * total_ns || sorted[i].launches == launches) continue;
     launches = sorted[i].launches;
@@ -229,6 +230,7 @@ static double trim(const struct cutting *cutting, double total_ns, struct steady
   *steady = (struct steady_state){steps,
                                   from->at_ns,
                                   to->at_ns,
+                                  0,
                                   (double)(to->launches - from->launches) / (double)steps,
                                   spread_of(cutting, first, last),
                                   usual_step(cutting, first, last)};
@@ -257,22 +259,25 @@ static struct steady_state best_of(const struct search *search) {
   return best;
 }
 
-bool steady_find(struct reader *reader, struct results *results, struct error *error) {
+bool steady_find(const struct timeline *timeline, const struct launch_totals *totals,
+                 struct steady_state *steady, struct error *error) {
+  const struct catalog *catalog = timeline->catalog;
   struct search *search = calloc(1, sizeof *search);
-  struct usage *functions = calloc(results->functions.count + 1, sizeof *functions);
-  int64_t *anchors = calloc(results->functions.count + 1, sizeof *anchors);
+  struct usage *functions = calloc(catalog->functions.count + 1, sizeof *functions);
+  int64_t *anchors = calloc(catalog->functions.count + 1, sizeof *anchors);
   bool done = (search && functions && anchors) || FAIL_MEMORY(error);
   if (done) {
-    search->results = results;
-    search->device = results->busiest_device = busiest_device(results);
+    search->catalog = catalog;
+    search->totals = totals;
+    search->device = busiest_device(catalog, totals);
     search->anchors = anchors;
     choose_anchors(search, functions);
-    done = timeline_scan(reader, results, SEE_KERNELS | 1 << RECORD_COPY, visit, search, error);
-    results->steady = best_of(search);
+    done = events_scan(timeline, SEE_KERNELS | SEE_COPIES, visit, search, NULL, error);
+    *steady = best_of(search);
     // What repeats within one of PyTorch's own steps is a layer of the model.
-    int64_t marked = results->range ? 0 : count_strings(results->tables, is_step_range);
-    if (marked && results->steady.steps > marked) results->steady = (struct steady_state){0};
-    results->headline = results->steady.steps ? WINDOW_STEADY : WINDOW_PROCESS;
+    int64_t marked = timeline->range ? 0 : count_strings(catalog->tables, is_step_range);
+    if (marked && steady->steps > marked) *steady = (struct steady_state){0};
+    steady->device = search->device;
   }
   free(anchors);
   free(functions);

@@ -4,7 +4,8 @@
 
 #include "analyzer/timeline/events.h"
 
-// Needs the catalog. Sets the results' busiest device, steady state and headline.
-bool steady_find(struct reader *reader, struct results *results, struct error *error);
+// `totals` are those of selection_count.
+bool steady_find(const struct timeline *timeline, const struct launch_totals *totals,
+                 struct steady_state *steady, struct error *error);
 
 #endif

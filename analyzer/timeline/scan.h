@@ -1,12 +1,24 @@
-// Reads a trace's records once, in bounded memory, and measures all that they show.
+// The main pass over the events. It feeds each one to every tally that needs it.
 #ifndef ANALYZER_TIMELINE_SCAN_H
 #define ANALYZER_TIMELINE_SCAN_H
 
-#include "analyzer/model/results.h"
-#include "schema/reader.h"
+#include "analyzer/counters/samples.h"
+#include "analyzer/kernels/totals.h"
+#include "analyzer/model/ranks.h"
 
-// Needs the steady state. Fills in the windows, ranges, ranks, copies and totals, and each kernel's
-// bands and rates.
-bool measure(struct reader *reader, struct results *results, struct error *error);
+struct measurements {
+  struct time_breakdown time;
+  struct range_list ranges;
+  struct copy_list copies;
+  struct balance balance;
+  struct launch_measurements launches;
+  struct run_totals totals;
+  struct pm_samples samples;
+};
+
+// The timeline must have its steady state. `measurements` must start as all zeroes, and the caller
+// frees its arrays even after a failure.
+bool scan_measure(const struct timeline *timeline, struct measurements *measurements,
+                  struct error *error);
 
 #endif

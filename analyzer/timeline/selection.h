@@ -1,11 +1,12 @@
-// Gives the kernels the totals of the launches that are inside the chosen NVTX range.
+// Counts the launches that the analysis is about: all, or those that --range selects.
 #ifndef ANALYZER_TIMELINE_SELECTION_H
 #define ANALYZER_TIMELINE_SELECTION_H
 
 #include "analyzer/timeline/events.h"
 
-// Needs the catalog. Counter samples saw the other launches too, so each kernel gets a twin that
-// stands for those: at its configuration's id plus the number of configurations.
-bool restrict_totals(struct reader *reader, struct results *results, struct error *error);
+// Sets `*totals` to an array by configuration id, which the caller frees even after a failure.
+// Fails if no range has the selected name.
+bool selection_count(const struct timeline *timeline, struct launch_totals **totals,
+                     struct error *error);
 
 #endif

@@ -97,7 +97,7 @@ static void draw_list(FILE *out, const struct page *page, const size_t *rows, si
   bool budgets[BUDGET_COUNT] = {false};
   svg_text(out, SVG_WIDTH - SVG_MARGIN, TOP - 12, "faint end", "Of its roof");
   for (size_t i = 0; i < count; i++) {
-    const struct kernel *kernel = page->rows[rows[i]].kernel;
+    const struct kernel *kernel = page->rows[rows[i]].heaviest;
     struct point at = {LIST + RADIUS, TOP + 8 + (double)i * (SVG_LINE + 1)};
     draw_dot(out, at, RADIUS, kernel);
     svg_text(out, at.x, at.y + 4, "on", "%zu", rows[i] + 1);
@@ -112,7 +112,7 @@ static void draw_list(FILE *out, const struct page *page, const size_t *rows, si
 
 bool chart_roofline_has_data(const struct page *page) {
   for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++)
-    if (page->rows[i].kernel->roofline.known) return true;
+    if (page->rows[i].heaviest->roofline.known) return true;
   return false;
 }
 
@@ -124,8 +124,8 @@ void chart_roofline_draw(FILE *out, const struct page *page) {
   struct spots spots = {0};
   size_t rows[SVG_MAX_KERNELS], count = 0;
   for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
-    if (!page->rows[i].kernel->roofline.known) continue;
-    spots.items[spots.count++] = place_kernel(&page->rows[i].kernel->roofline);
+    if (!page->rows[i].heaviest->roofline.known) continue;
+    spots.items[spots.count++] = place_kernel(&page->rows[i].heaviest->roofline);
     rows[count++] = i;
   }
   for (size_t i = 0; i < count; i++) {
@@ -137,7 +137,7 @@ void chart_roofline_draw(FILE *out, const struct page *page) {
   }
   // The dots are drawn in reverse, so that the kernels with the most time end up on top.
   for (size_t i = count; i--;)
-    draw_dot(out, spots.items[i], DOT_RADIUS, page->rows[rows[i]].kernel);
+    draw_dot(out, spots.items[i], DOT_RADIUS, page->rows[rows[i]].heaviest);
   draw_list(out, page, rows, count);
   svg_end(out);
 }

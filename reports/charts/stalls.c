@@ -61,7 +61,7 @@ static void draw_bar(FILE *out, const struct reasons *reasons, const struct stal
 
 bool chart_stalls_has_data(const struct page *page) {
   for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++)
-    if (page->rows[i].kernel->stalls->shares.count) return true;
+    if (page->rows[i].heaviest->stalls->shares.count) return true;
   return false;
 }
 
@@ -69,8 +69,8 @@ void chart_stalls_draw(FILE *out, const struct page *page) {
   struct reasons reasons = {0};
   int bars = 0;
   for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
-    if (!page->rows[i].kernel->stalls->shares.count) continue;
-    add_mix(&reasons, page->rows[i].kernel->stalls);
+    if (!page->rows[i].heaviest->stalls->shares.count) continue;
+    add_mix(&reasons, page->rows[i].heaviest->stalls);
     bars++;
   }
   array_sort(reasons.items, reasons.count, sizeof *reasons.items, compare_weights);
@@ -79,7 +79,7 @@ void chart_stalls_draw(FILE *out, const struct page *page) {
             "Shares of each kernel's stalls. They matter most where its limit is latency.");
   double y = SVG_TOP;
   for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
-    const struct kernel *kernel = page->rows[i].kernel;
+    const struct kernel *kernel = page->rows[i].heaviest;
     if (!kernel->stalls->shares.count) continue;
     svg_text(out, SVG_MARGIN + 16, y + 15, "faint end", "%zu", i + 1);
     svg_name(out, SVG_MARGIN + 24, y + 15, kernel->function->short_name, NAME_BYTES);

@@ -72,9 +72,9 @@ __attribute__((format(printf, 4, 5))) static bool name_track(FILE *out, int64_t 
 
 static bool name_groups(FILE *out, const struct results *results) {
   bool named = true;
-  for (int64_t id = 0; id < (int64_t)results->devices.count; id++)
+  for (int64_t id = 0; id < (int64_t)results->catalog.gpus.count; id++)
     named &= name_track(out, device_group(id), 0, "GPU %" PRId64 " %s", id,
-                        results->devices.items[id].device->name ?: "");
+                        results->catalog.gpus.items[id].device->name ?: "");
   for (int64_t id = 0; id < (int64_t)results->tables->of[TABLE_PROCESSES].count; id++) {
     const struct process *process = tables_row(results->tables, TABLE_PROCESSES, id);
     char rank[32] = "";
@@ -126,7 +126,7 @@ static bool open_operation(struct writer *writer, int64_t stream_id, const char 
 
 static bool write_kernel(struct writer *writer, const struct kernel_record *record) {
   const struct results *results = writer->results;
-  int64_t id = results->kernel_ids[record->config];
+  int64_t id = results->kernels.index_of_config[record->config];
   const struct kernel *kernel = &results->kernels.items[id];
   const struct verdict *verdict = &kernel->verdict;
   if (!open_operation(writer, record->stream, "kernel",

@@ -29,7 +29,9 @@ void source_texts_free(struct source_texts *texts);
 // The converted short name of the function that a launch config runs.
 static inline const char *source_texts_of_config(const struct source_texts *texts,
                                                  const struct results *results, int64_t config) {
-  return texts->items[texts->string_count + (size_t)results->function_ids[config]];
+  const struct catalog *catalog = &results->catalog;
+  size_t function = (size_t)(catalog->configs.items[config].function - catalog->functions.items);
+  return texts->items[texts->string_count + function];
 }
 
 #endif

@@ -186,7 +186,7 @@ static int64_t number_of(const struct results *results, enum meaning meaning, in
   if (meaning == PID)
     return ((const struct process *)tables_row(results->tables, TABLE_PROCESSES, value))->pid;
   return meaning == DURATION ? value - record->start_ns
-         : meaning == KERNEL ? results->kernel_ids[value]
+         : meaning == KERNEL ? results->kernels.index_of_config[value]
                              : value;
 }
 

@@ -13,7 +13,7 @@
   X(id, value_integer(id))                                                                         \
   X(short_name, value_text(kernel->function->short_name))                                          \
   X(library, value_text(kernel->function->library))                                                \
-  X(launched_by, value_text(kernel->launched_by))                                                  \
+  X(launched_by, value_text(kernel->stats->launched_by))                                           \
   X(device, value_integer(config->device))                                                         \
   X(grid_x, value_integer(has_grid ? config->grid_x : UNKNOWN))                                    \
   X(grid_y, value_integer(has_grid ? config->grid_y : UNKNOWN))                                    \
@@ -23,9 +23,9 @@
   X(block_z, value_integer(has_block ? config->block_z : UNKNOWN))                                 \
   X(registers, value_integer(config->registers))                                                   \
   X(shared_bytes, value_integer(config_shared_bytes(config)))                                      \
-  X(launches, value_integer(config->launches))                                                     \
-  X(total_ns, value_integer(config->total_ns))                                                     \
-  X(median_ns, value_integer(kernel->median_ns))                                                   \
+  X(launches, value_integer(kernel->stats->whole_run.launches))                                    \
+  X(total_ns, value_integer(kernel->stats->whole_run.total_ns))                                    \
+  X(median_ns, value_integer(kernel->stats->median_ns))                                            \
   X(budget, value_text(budget_labels[verdict->budget].name))                                       \
   X(resource, value_text(labels_limiting_resource(verdict, kernel->stalls)))                       \
   X(basis, value_text(basis_names[verdict->basis]))                                                \

@@ -22,7 +22,7 @@ static void write_run(struct json_writer *json, const char *key, const struct ru
   json_put(json, "title", value_text(results->run->title));
   json_put(json, "program", value_text(results->run->program));
   json_put(json, "mode", value_text(results->run->mode));
-  json_put(json, "complete", value_boolean(results->complete));
+  json_put(json, "complete", value_boolean(results->notes.complete));
   json_put(json, "steps", value_real(per_step ? side->steps : NAN));
   json_put(json, "serial_fraction", value_real(side->serial_fraction));
   json_begin_object(json, "breakdown_ns");

@@ -23,7 +23,7 @@ static void write_verdict(struct json_writer *json, const struct verdict *verdic
   json_put(json, "share_of_peak", value_real(verdict->share_of_peak));
   json_put(json, "near_tie", value_text(labels_near_tie(verdict)));
   json_put(json, "grouped", value_boolean(verdict->grouped));
-  json_put(json, "unknown_because", value_text(verdict->doubt));
+  json_put(json, "unknown_because", value_text(verdict->unknown_reason));
 }
 
 static void write_occupancy(struct json_writer *json, const struct occupancy *occupancy) {
@@ -46,16 +46,16 @@ static void write_launch(struct json_writer *json, const struct kernel *kernel) 
   json_put(json, "name", value_text(kernel->function->name));
   json_put(json, "short_name", value_text(kernel->function->short_name));
   json_put(json, "library", value_text(kernel->function->library));
-  json_put(json, "launched_by", value_text(kernel->launched_by));
+  json_put(json, "launched_by", value_text(kernel->stats->launched_by));
   json_put(json, "device", value_integer(config->device));
   write_dimensions(json, "grid", config->grid_x, config->grid_y, config->grid_z);
   write_dimensions(json, "block", config->block_x, config->block_y, config->block_z);
   json_put(json, "registers", value_integer(config->registers));
   json_put(json, "shared_bytes", value_integer(config_shared_bytes(config)));
-  json_put(json, "launches", value_integer(config->launches));
-  json_put(json, "total_ns", value_integer(config->total_ns));
-  json_put(json, "median_ns", value_integer(kernel->median_ns));
-  json_put(json, "paging_ns", value_integer(kernel->paging_ns ?: UNKNOWN));
+  json_put(json, "launches", value_integer(kernel->stats->whole_run.launches));
+  json_put(json, "total_ns", value_integer(kernel->stats->whole_run.total_ns));
+  json_put(json, "median_ns", value_integer(kernel->stats->median_ns));
+  json_put(json, "paging_ns", value_integer(kernel->stats->paging_ns ?: UNKNOWN));
 }
 
 static void write_throughput(struct json_writer *json, const struct throughput *shares) {
@@ -124,13 +124,13 @@ static void write_lines(struct json_writer *json, const struct function *functio
 
 static void write_duration_clusters(struct json_writer *json, const struct kernel *kernel) {
   json_begin_array(json, "bands");
-  for (const struct band *cluster = kernel->bands; cluster < kernel->bands + kernel->band_count;
-       cluster++) {
+  for (const struct cluster *cluster = kernel->clusters;
+       cluster < kernel->clusters + kernel->cluster_count; cluster++) {
     json_begin_object(json, NULL);
-    json_put(json, "shortest_ns", value_integer(cluster->shortest_ns));
-    json_put(json, "median_ns", value_integer(cluster->median_ns));
-    json_put(json, "longest_ns", value_integer(cluster->longest_ns));
-    json_put(json, "time_share", value_real(cluster->time_share));
+    json_put(json, "shortest_ns", value_integer(cluster->durations->shortest_ns));
+    json_put(json, "median_ns", value_integer(cluster->durations->median_ns));
+    json_put(json, "longest_ns", value_integer(cluster->durations->longest_ns));
+    json_put(json, "time_share", value_real(cluster->durations->time_share));
     write_verdict(json, &cluster->verdict, kernel->stalls);
     json_put(json, "coverage", value_real(cluster->coverage));
     json_put(json, "uncertainty", value_real(cluster->uncertainty));
@@ -147,7 +147,7 @@ void json_kernel_write(struct json_writer *json, const struct kernel *kernel) {
   write_verdict(json, &kernel->verdict, kernel->stalls);
   json_put(json, "coverage", value_real(kernel->coverage));
   json_put(json, "uncertainty", value_real(kernel->uncertainty));
-  json_put(json, "overlapped", value_real(kernel->overlapped));
+  json_put(json, "overlapped", value_real(kernel->stats->overlapped));
   json_put(json, "serial_fraction", value_real(kernel->serial_fraction));
   json_put(json, "sm_active", value_real(kernel->sm_active));
   write_occupancy(json, &kernel->occupancy);

@@ -8,8 +8,8 @@ enum { REPORT_VERSION = 1 };
 
 // Writes the breakdown of one analysis interval. With several GPUs, `times` is summed over them,
 // while `fractions` counts a moment as computing if any of them computes.
-static void write_interval(struct json_writer *json, const struct window *fractions,
-                           const struct window *times) {
+static void write_interval(struct json_writer *json, const struct interval *fractions,
+                           const struct interval *times) {
   json_put(json, "span_ns", value_integer(times->span_ns));
   json_put(json, "serial_fraction", value_real(fractions->serial_fraction));
   json_put(json, "amdahl_limit", value_real(fractions->amdahl_limit));
@@ -22,16 +22,16 @@ static void write_interval(struct json_writer *json, const struct window *fracti
 
 // The interval from the first GPU operation to the last goes directly into the open object. Each of
 // the others is a member of that object.
-static void write_intervals(struct json_writer *json, const struct window *fractions,
-                            const struct window *times, const struct steady_state *steady) {
-  write_interval(json, &fractions[WINDOW_GPU], &times[WINDOW_GPU]);
-  for (enum window_kind kind = 0; kind < WINDOW_COUNT; kind++) {
-    if (kind == WINDOW_GPU || !json_null_unless(json, interval_labels[kind].name,
-                                                kind == WINDOW_PROCESS || steady->steps))
+static void write_intervals(struct json_writer *json, const struct interval *fractions,
+                            const struct interval *times, const struct steady_state *steady) {
+  write_interval(json, &fractions[INTERVAL_GPU], &times[INTERVAL_GPU]);
+  for (enum interval_kind kind = 0; kind < INTERVAL_COUNT; kind++) {
+    if (kind == INTERVAL_GPU || !json_null_unless(json, interval_labels[kind].name,
+                                                  kind == INTERVAL_PROCESS || steady->steps))
       continue;
     json_begin_object(json, interval_labels[kind].name);
     write_interval(json, &fractions[kind], &times[kind]);
-    if (kind == WINDOW_STEADY) {
+    if (kind == INTERVAL_STEADY) {
       json_put(json, "start_ns", value_integer(steady->from_ns));
       json_put(json, "steps", value_integer(steady->steps));
       json_put(json, "step_ns", value_rounded(own_ns(&fractions[kind]) / (double)steady->steps));
@@ -96,7 +96,7 @@ static void write_finding(struct json_writer *json, const struct finding *findin
   json_put(json, "kernel", value_text(kernel ? kernel->function->name : NULL));
   json_put(json, "kernel_index", value_integer(kernel ? kernel - results->kernels.items : UNKNOWN));
   json_put(json, "predicted_speedup", value_real(finding->speedup));
-  json_put(json, "window", value_text(interval_labels[results->headline].name));
+  json_put(json, "window", value_text(interval_labels[results->time.primary].name));
   json_put(json, "up_to", value_boolean(finding->up_to));
   json_put(json, "text", value_text(finding->text));
   json_end_object(json);
@@ -104,17 +104,17 @@ static void write_finding(struct json_writer *json, const struct finding *findin
 
 static void write_traced(struct json_writer *json, const struct results *results) {
   json_begin_object(json, "traced");
-  json_put(json, "windows", value_integer((int64_t)results->traced.stretches.count));
-  json_put(json, "ns", value_integer(results->traced.length_ns));
+  json_put(json, "windows", value_integer((int64_t)results->capture.windows.count));
+  json_put(json, "ns", value_integer(results->capture.length_ns));
   json_put(json, "run_ns", value_integer(results->run->end_ns));
-  json_put(json, "launches", value_integer(results->traced.launches));
-  json_put(json, "kernel_ns", value_integer(results->traced.kernel_ns));
+  json_put(json, "launches", value_integer(results->totals.traced.launches));
+  json_put(json, "kernel_ns", value_integer(results->totals.traced.total_ns));
   json_end_object(json);
 }
 
 static void write_summary(struct json_writer *json, const struct results *results) {
   json_put(json, "report_version", value_integer(REPORT_VERSION));
-  json_put(json, "complete", value_boolean(results->complete));
+  json_put(json, "complete", value_boolean(results->notes.complete));
   json_put(json, "range", value_text(results->range));
   json_begin_object(json, "run");
   json_put(json, "title", value_text(results->run->title));
@@ -125,44 +125,43 @@ static void write_summary(struct json_writer *json, const struct results *result
   json_put(json, "collector_version", value_text(results->run->collector_version));
   json_end_object(json);
   json_begin_object(json, "totals");
-  json_put(json, "launches", value_integer(results->launches));
-  json_put(json, "kernel_ns", value_integer(results->kernel_ns));
-  json_put(json, "busy_ns", value_integer(results->busy_ns));
-  json_put(json, "span_ns", value_integer(results->span_ns));
-  if (json_null_unless(json, "error", results->traced.is_estimate)) {
+  json_put(json, "launches", value_integer(results->totals.whole_run.launches));
+  json_put(json, "kernel_ns", value_integer(results->totals.whole_run.total_ns));
+  json_put(json, "busy_ns", value_integer(results->totals.busy_ns));
+  json_put(json, "span_ns", value_integer(results->totals.span_ns));
+  if (json_null_unless(json, "error", results->capture.is_estimate)) {
     json_begin_object(json, "error");
-    json_put(json, "launches", value_real(results->traced.launches_error));
-    json_put(json, "kernel_ns", value_real(results->traced.kernel_ns_error));
+    json_put(json, "launches", value_real(results->capture.launches_error));
+    json_put(json, "kernel_ns", value_real(results->capture.kernel_ns_error));
     json_end_object(json);
   }
-  json_put(json, "underfilled_ns", value_integer(results->budget_ns[BUDGET_UNDERFILLED]));
-  json_put(json, "paused_ns", value_integer(results->paused_ns));
+  json_put(json, "underfilled_ns", value_integer(results->kernels.budget_ns[BUDGET_UNDERFILLED]));
+  json_put(json, "paused_ns", value_integer(results->time.paused_ns));
   json_end_object(json);
-  if (json_null_unless(json, "traced", results->traced.stretches.count))
-    write_traced(json, results);
+  if (json_null_unless(json, "traced", results->capture.windows.count)) write_traced(json, results);
   json_begin_object(json, "coverage");
-  json_put(json, "sampled", value_real(results->sampled_share));
-  json_put(json, "exact", value_real(results->exact_share));
-  json_put(json, "stalls", value_real(results->stalls_share));
-  json_put(json, "counter_samples", value_integer(results->sample_count));
+  json_put(json, "sampled", value_real(results->kernels.sampled_share));
+  json_put(json, "exact", value_real(results->kernels.exact_share));
+  json_put(json, "stalls", value_real(results->kernels.stalls_share));
+  json_put(json, "counter_samples", value_integer(results->sampling.sample_count));
   json_end_object(json);
   json_begin_object(json, "program");
-  write_intervals(json, results->job, results->summed, &results->steady);
-  json_put(json, "tracing_ns", value_rounded(results->tracing_ns));
+  write_intervals(json, results->time.job, results->time.summed, &results->steady);
+  json_put(json, "tracing_ns", value_rounded(results->findings.tracing_ns));
   json_end_object(json);
   if (json_null_unless(json, "balance", results->balance.ranks.count)) write_balance(json, results);
-  json_put(json, "nothing_to_fix", value_boolean(results->nothing_to_fix));
+  json_put(json, "nothing_to_fix", value_boolean(results->findings.nothing_to_fix));
 }
 
 static void write_device(struct json_writer *json, const struct results *results, size_t id) {
-  const struct device_result *device = &results->devices.items[id];
+  const struct gpu *device = &results->catalog.gpus.items[id];
   const struct layout *layout = &table_layouts[TABLE_DEVICES];
   json_begin_object(json, NULL);
   json_put(json, "id", value_integer((int64_t)id));
   for (size_t i = 0; i < layout->column_count; i++)
     json_put(json, layout->columns[i].name, value_of_column(&layout->columns[i], device->device));
   json_put(json, "peak_dram_gb_per_s", value_real(device->peak_dram_gb_per_s));
-  write_intervals(json, device->windows, device->windows, &results->steady);
+  write_intervals(json, results->time.devices[id], results->time.devices[id], &results->steady);
   json_end_object(json);
 }
 
@@ -171,7 +170,7 @@ void json_report(FILE *out, const struct results *results) {
   json_begin_object(json, NULL);
   write_summary(json, results);
   json_begin_array(json, "devices");
-  for (size_t i = 0; i < results->devices.count; i++) write_device(json, results, i);
+  for (size_t i = 0; i < results->catalog.gpus.count; i++) write_device(json, results, i);
   json_end_array(json);
   json_begin_array(json, "copies");
   for (size_t i = 0; i < results->copies.count; i++) write_copy(json, &results->copies.items[i]);

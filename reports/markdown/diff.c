@@ -138,7 +138,7 @@ static int describe_other_changes(FILE *out, const struct function_change *chang
                     format_mean(change->launches[NEW]).text);
   // A verdict that flips between the two sides of a near tie is not a real change.
   enum budget from = base->verdict.budget, to = new->verdict.budget;
-  if (from && to && from != to && base->verdict.rival != to && new->verdict.rival != from)
+  if (from && to && from != to && base->verdict.near_tie != to && new->verdict.near_tie != from)
     describe_change(out, &count, "limit", budget_labels[from].name, budget_labels[to].name);
   if (isnan(base->occupancy.achieved + new->occupancy.achieved))
     describe_share(out, &count, "occupancy", base->occupancy.theoretical,
@@ -209,11 +209,12 @@ static void print_run(FILE *out, const char *name, const struct run_side *side, 
   const struct results *results = side->results;
   fprintf(out, "- %s: ", name);
   markdown_escape_code(out, results->run->title ?: results->run->program, LABEL_BYTES, false);
-  fprintf(out, ", %s launches", format_count((double)results->launches).text);
+  fprintf(out, ", %s launches", format_count((double)results->totals.whole_run.launches).text);
   if (per_step) fprintf(out, ", %s steps", format_count(side->steps).text);
-  if (results->devices.count) {
-    fprintf(out, ", on %zu × ", results->devices.count);
-    markdown_escape_text(out, results->devices.items->device->name ?: "unknown GPU", LABEL_BYTES);
+  if (results->catalog.gpus.count) {
+    fprintf(out, ", on %zu × ", results->catalog.gpus.count);
+    markdown_escape_text(out, results->catalog.gpus.items->device->name ?: "unknown GPU",
+                         LABEL_BYTES);
   }
   fputs(", in mode ", out);
   markdown_escape_text(out, results->run->mode ?: "unknown", LABEL_BYTES);
@@ -245,7 +246,7 @@ static void render(FILE *out, void *context, size_t rows) {
   fprintf(out,
           "- Noise is how much two runs of one program may differ: a floor for drift, plus the "
           "spread within these runs.%s\n",
-          new->devices.count > 1 ? " Times are those of the mean GPU." : "");
+          new->catalog.gpus.count > 1 ? " Times are those of the mean GPU." : "");
 }
 
 bool markdown_diff(FILE *out, const struct comparison *comparison, size_t top) {

@@ -26,7 +26,7 @@ void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
   if (verdict->budget == BUDGET_UNDERFILLED && verdict->basis == BASIS_ESTIMATED)
     fputs(" (estimated)", out);
   if (verdict->grouped) fputs(" (with the kernels beside it)", out);
-  if (verdict->rival) fprintf(out, " (near tie with %s)", budget_labels[verdict->rival].name);
+  if (verdict->near_tie) fprintf(out, " (near tie with %s)", budget_labels[verdict->near_tie].name);
 }
 
 static void print_launch_config(FILE *out, const struct config *config) {
@@ -46,19 +46,21 @@ static void print_launch(FILE *out, const struct kernel *kernel) {
   markdown_escape_code(out, kernel->function->name, FULL_NAME_BYTES, false);
   if (kernel->function->library) fprintf(out, ", from %s", kernel->function->library);
   if (kernel->function->task) fprintf(out, ", for %s", kernel->function->task);
-  if (kernel->launched_by) {
+  if (kernel->stats->launched_by) {
     fputs("\n- Launched most by ", out);
-    markdown_escape_code(out, kernel->launched_by, LABEL_BYTES, false);
+    markdown_escape_code(out, kernel->stats->launched_by, LABEL_BYTES, false);
   }
   if (config_blocks(config)) print_launch_config(out, config);
   fprintf(out, "\n- Time: %s in %s launch%s, median %s\n",
-          format_duration((double)config->total_ns).text,
-          format_count((double)config->launches).text, config->launches == 1 ? "" : "es",
-          format_duration((double)kernel->median_ns).text);
-  for (size_t i = 0; kernel->band_count > 1 && i < kernel->band_count; i++) {
-    const struct band *cluster = &kernel->bands[i];
-    fprintf(out, "  - %s of it in launches of about %s", format_percent(cluster->time_share).text,
-            format_duration((double)cluster->median_ns).text);
+          format_duration((double)kernel->stats->whole_run.total_ns).text,
+          format_count((double)kernel->stats->whole_run.launches).text,
+          kernel->stats->whole_run.launches == 1 ? "" : "es",
+          format_duration((double)kernel->stats->median_ns).text);
+  for (size_t i = 0; kernel->cluster_count > 1 && i < kernel->cluster_count; i++) {
+    const struct cluster *cluster = &kernel->clusters[i];
+    fprintf(out, "  - %s of it in launches of about %s",
+            format_percent(cluster->durations->time_share).text,
+            format_duration((double)cluster->durations->median_ns).text);
     if (cluster->verdict.budget || kernel->coverage > 0)
       fputs(": ", out), kernel_detail_verdict(out, &cluster->verdict);
     fputc('\n', out);
@@ -67,7 +69,8 @@ static void print_launch(FILE *out, const struct kernel *kernel) {
 
 static void print_throughput(FILE *out, const struct kernel *kernel) {
   const struct throughput *shares = &kernel->throughput;
-  if (kernel->verdict.doubt) fprintf(out, "- No verdict: %s\n", kernel->verdict.doubt);
+  if (kernel->verdict.unknown_reason)
+    fprintf(out, "- No verdict: %s\n", kernel->verdict.unknown_reason);
   if (isnan(kernel->uncertainty)) {
     fputs("- Throughput: not measured\n", out);
     return;

@@ -37,8 +37,8 @@ static bool is_estimate(const struct kernel *kernel) {
 
 static struct contents find_contents(const struct page *page) {
   struct contents contents = {0};
-  for (const struct kernel_row *row = page->rows; row < page->rows + page->shown; row++) {
-    const struct kernel *kernel = row->kernel;
+  for (const struct kernel_group *row = page->rows; row < page->rows + page->shown; row++) {
+    const struct kernel *kernel = row->heaviest;
     contents.budgets[kernel->verdict.budget] = true;
     contents.estimates |= is_estimate(kernel);
     contents.achieved_occupancy |= !isnan(kernel->occupancy.achieved);
@@ -48,16 +48,17 @@ static struct contents find_contents(const struct page *page) {
 
 // Prints what tells this row from other rows of the same function.
 static void print_qualifiers(FILE *out, const struct results *results,
-                             const struct kernel_row *row) {
-  const struct config *config = row->kernel->config;
+                             const struct kernel_group *row) {
+  const struct config *config = row->heaviest->config;
   int devices = __builtin_popcountll(row->devices);
   if (row->configs > devices) {
     fprintf(out, ", %" PRId64 " shapes", howmany(row->configs, devices));
-  } else if (row->kernel->function->config_count > 1 && config_blocks(config)) {
+  } else if (row->heaviest->function->config_count > 1 && config_blocks(config)) {
     fputs(", grid ", out);
     kernel_detail_dimensions(out, config->grid_x, config->grid_y, config->grid_z);
   }
-  if (devices == 1 && results->devices.count > 1) fprintf(out, ", GPU %" PRId64, config->device);
+  if (devices == 1 && results->catalog.gpus.count > 1)
+    fprintf(out, ", GPU %" PRId64, config->device);
 }
 
 static void add_limit(struct markdown_table *table, const struct kernel *kernel,
@@ -68,7 +69,7 @@ static void add_limit(struct markdown_table *table, const struct kernel *kernel,
     kernel_detail_verdict(cell, &kernel->verdict);
   else
     fputs(FORMAT_UNKNOWN, cell);
-  if (known && kernel->band_count > 1) fprintf(cell, " (%zu speeds)", kernel->band_count);
+  if (known && kernel->cluster_count > 1) fprintf(cell, " (%zu speeds)", kernel->cluster_count);
 }
 
 static void add_serial_fraction(struct markdown_table *table, const struct kernel *kernel) {
@@ -89,25 +90,27 @@ static void add_occupancy(struct markdown_table *table, const struct occupancy *
 static void add_row(struct markdown_table *table, const struct page *page, size_t index,
                     const struct contents *contents) {
   const struct results *results = page->results;
-  const struct kernel_row *row = &page->rows[index];
-  const struct kernel *kernel = row->kernel;
+  const struct kernel_group *row = &page->rows[index];
+  const struct kernel *kernel = row->heaviest;
   const struct stall_share *stall = kernel->stalls->leading;
-  bool has_counters = results->sample_count;
+  bool has_counters = results->sampling.sample_count;
   markdown_table_add(table, "%zu", index + 1);
   FILE *cell = markdown_table_cell(table, true);
   markdown_escape_code(cell, kernel->function->short_name, SHORT_NAME_BYTES, true);
   print_qualifiers(cell, results, row);
-  markdown_table_add(table, "%s",
-                     format_percent((double)row->total_ns / (double)results->kernel_ns).text);
+  markdown_table_add(
+      table, "%s",
+      format_percent((double)row->whole_run.total_ns / (double)results->totals.whole_run.total_ns)
+          .text);
   add_limit(table, kernel, has_counters);
   add_serial_fraction(table, kernel);
   add_occupancy(table, &kernel->occupancy, contents->achieved_occupancy);
   markdown_escape_text(markdown_table_cell(table, stall), stall ? stall->words : FORMAT_UNKNOWN,
                        REASON_BYTES);
   // With counters the table is wide enough already, and only the detail names the launching range.
-  cell = markdown_table_cell(table, kernel->launched_by && !has_counters);
-  if (kernel->launched_by)
-    markdown_escape_code(cell, kernel->launched_by, REASON_BYTES, true);
+  cell = markdown_table_cell(table, kernel->stats->launched_by && !has_counters);
+  if (kernel->stats->launched_by)
+    markdown_escape_code(cell, kernel->stats->launched_by, REASON_BYTES, true);
   else
     fputs(FORMAT_UNKNOWN, cell);
   markdown_table_end_row(table);
@@ -117,14 +120,15 @@ static void add_row(struct markdown_table *table, const struct page *page, size_
 static void add_remainder(struct markdown_table *table, const struct page *page) {
   int64_t total_ns = 0, configs = 0;
   for (size_t i = page->shown; i < page->row_count; i++) {
-    total_ns += page->rows[i].total_ns;
+    total_ns += page->rows[i].whole_run.total_ns;
     configs += page->rows[i].configs;
   }
   if (!configs) return;
   markdown_table_cell(table, false);
   markdown_table_add(table, "%s more, all in the JSON", format_count((double)configs).text);
-  markdown_table_add(table, "%s",
-                     format_percent((double)total_ns / (double)page->results->kernel_ns).text);
+  markdown_table_add(
+      table, "%s",
+      format_percent((double)total_ns / (double)page->results->totals.whole_run.total_ns).text);
   markdown_table_end_row(table);
 }
 
@@ -154,9 +158,9 @@ static void print_key(FILE *out, const struct markdown_table *table,
           out);
 }
 
-static void print_detail(FILE *out, const struct results *results, const struct kernel_row *row,
+static void print_detail(FILE *out, const struct results *results, const struct kernel_group *row,
                          size_t number) {
-  const struct kernel *kernel = row->kernel;
+  const struct kernel *kernel = row->heaviest;
   fprintf(out, "\n<details><summary>%zu. <code>", number);
   markdown_escape_html(out, kernel->function->short_name, SHORT_NAME_BYTES);
   fputs("</code>", out);
@@ -167,8 +171,9 @@ static void print_detail(FILE *out, const struct results *results, const struct 
             "- All %" PRId64
             " configurations%s: %s launches, %s. What follows is for the one with most time.\n",
             row->configs, __builtin_popcountll(row->devices) > 1 ? " on all GPUs" : "",
-            format_count((double)row->launches).text, format_duration((double)row->total_ns).text);
-  kernel_detail_print(out, kernel, results->sample_count > 0);
+            format_count((double)row->whole_run.launches).text,
+            format_duration((double)row->whole_run.total_ns).text);
+  kernel_detail_print(out, kernel, results->sampling.sample_count > 0);
   fputs("\n</details>\n", out);
 }
 

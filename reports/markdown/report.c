@@ -2,7 +2,7 @@
 // one, on how the run was measured.
 #include "reports/markdown/report.h"
 
-#include "analyzer/model/tracing_cost.h"
+#include "analyzer/model/chips.h"
 #include "reports/format.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/fit.h"
@@ -27,10 +27,10 @@ static void print_environment(FILE *out, const struct results *results) {
   if (run->exit_status != UNKNOWN) fprintf(out, ", exit status %" PRId64, run->exit_status);
   fputs(".\n", out);
   // Consecutive GPUs of the same model share one line.
-  for (size_t i = 0, last; i < results->devices.count; i = last + 1) {
-    const struct device_result *device = &results->devices.items[i];
-    for (last = i; last + 1 < results->devices.count &&
-                   same_model(device->device, results->devices.items[last + 1].device);)
+  for (size_t i = 0, last; i < results->catalog.gpus.count; i = last + 1) {
+    const struct gpu *device = &results->catalog.gpus.items[i];
+    for (last = i; last + 1 < results->catalog.gpus.count &&
+                   same_model(device->device, results->catalog.gpus.items[last + 1].device);)
       last++;
     if (last > i)
       fprintf(out, "- GPUs %zu to %zu: ", i, last);
@@ -64,31 +64,40 @@ static void print_environment(FILE *out, const struct results *results) {
 }
 
 static void print_coverage(FILE *out, const struct results *results) {
-  if (results->replay_count)
+  if (results->catalog.replay_count)
     fprintf(out, "- One run, with a launch of %s of its kernels replayed: ",
-            format_count((double)results->replay_count).text);
+            format_count((double)results->catalog.replay_count).text);
   else
     fputs("- One run, with no replay: ", out);
   fprintf(out, "%s launches and %s counter samples. The collector held the program for %s.\n",
-          format_count((double)results->traced.launches).text,
-          format_count((double)results->sample_count).text,
-          format_duration((double)results->paused_ns).text);
-  if (results->kernel_ns) {
+          format_count((double)results->totals.traced.launches).text,
+          format_count((double)results->sampling.sample_count).text,
+          format_duration((double)results->time.paused_ns).text);
+  if (results->totals.whole_run.total_ns) {
     fputs("- Of kernel time, ", out);
-    if (results->replay_count)
-      fprintf(out, "%s has an exact verdict, ", format_percent(results->exact_share).text);
+    if (results->catalog.replay_count)
+      fprintf(out, "%s has an exact verdict, ", format_percent(results->kernels.exact_share).text);
     fprintf(out, "%s has a sampled verdict and %s has stalls.\n",
-            format_percent(results->sampled_share - results->exact_share).text,
-            format_percent(results->stalls_share).text);
+            format_percent(results->kernels.sampled_share - results->kernels.exact_share).text,
+            format_percent(results->kernels.stalls_share).text);
   }
-  if (results->launches)
-    fprintf(
-        out,
-        "- Tracing adds about %s to a launch on the host and %s on the GPU, which is an estimated "
-        "%s of the %s. The times above include that, and the predicted gains leave it out.\n",
-        format_duration(TRACED_CALL_NS).text, format_duration(TRACED_GAP_NS).text,
-        format_percent(results->tracing_ns / own_ns(&results->job[results->headline])).text,
-        results->steady.steps ? "steady state" : "whole");
+  if (!results->totals.whole_run.launches) return;
+  const struct chip_measurements *measured =
+      chip_of(device_of(results, results->steady.device))->measured;
+  if (!measured) {
+    fputs("- What tracing adds to a launch has not been measured on this kind of GPU. The times "
+          "above "
+          "include it, and the predicted gains leave out a guess at it.\n",
+          out);
+    return;
+  }
+  fprintf(
+      out,
+      "- Tracing adds about %s to a launch on the host and %s on the GPU, which is an estimated "
+      "%s of the %s. The times above include that, and the predicted gains leave it out.\n",
+      format_duration(measured->traced_call_ns).text, format_duration(measured->traced_gap_ns).text,
+      format_percent(results->findings.tracing_ns / own_ns(primary_interval(results))).text,
+      results->steady.steps ? "steady state" : "whole");
 }
 
 static void print_method(FILE *out, const struct results *results) {
@@ -96,11 +105,11 @@ static void print_method(FILE *out, const struct results *results) {
   print_environment(out, results);
   if (!is_imported(results->run))
     print_coverage(out, results);
-  else if (results->launches)
+  else if (results->totals.whole_run.launches)
     fprintf(out,
             "- Launches: %s. That profiler slows the host by an amount that is not known, so the "
             "GPU's idle time is overstated, and each gain is a bound.\n",
-            format_count((double)results->launches).text);
+            format_count((double)results->totals.whole_run.launches).text);
   for (size_t i = 0; i < MIN(results->notes.count, MAX_NOTES); i++) {
     fputs("- **Note:** ", out);
     markdown_escape_text(out, results->notes.items[i], SENTENCE_BYTES);

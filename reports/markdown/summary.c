@@ -17,41 +17,6 @@ enum { MAX_FINDINGS = 5 };
 // A smaller speed-up would print as "1.00×".
 #define MIN_SPEEDUP 1.005
 
-// Each is followed by the kernel's name, if it has one.
-static const struct {
-  const char *kind, *words;
-} steps[] = {
-    {"launch_bound", "use a CUDA graph, or launch fewer kernels"},
-    {"sync_in_loop", "take the syncs out of the loop"},
-    {"allocation_in_loop", "allocate once, outside the loop"},
-    {"module_loading", "load and compile only once"},
-    {"host_bound", "take the host's work out of the loop"},
-    {"pageable_copies", "pin the host memory"},
-    {"unoverlapped_copies", "overlap the copies with kernels"},
-    {"cpu_work", "do this work on the CPU"},
-    {"exposed_communication", "overlap the communication with computing"},
-    {"rank_imbalance", "speed up the slowest rank"},
-    {"start_up", "shorten the start-up"},
-    {"fusion", "fuse the previous kernel into"},
-    {"page_faults", "prefetch the managed memory of"},
-    {"small_grid", "fill the whole GPU with"},
-    {"last_wave", "shorten the last wave of"},
-    {"stragglers", "even out the work of"},
-    {"atomics", "make fewer atomics in"},
-    {"spills", "stop the register spills of"},
-    {"bank_conflicts", "remove the bank conflicts of"},
-    {"uncoalesced", "coalesce the memory access of"},
-    {"barrier_waits", "shorten the barrier waits of"},
-    {"partial_warps", "use whole warps in"},
-    {"divergence", "keep the threads together in"},
-    {"occupancy", "run more warps at once in"},
-    {"latency", "cut the waiting in"},
-    {"tensor_cores", "use tensor cores for"},
-    {"double_precision", "use single precision in"},
-    {"bandwidth_roof", "halve the bytes moved by"},
-    {"compute_roof", "halve the arithmetic of"},
-};
-
 // For copies and communication this starts a sentence. For idle time it ends one, about the host.
 static const char *const main_causes[PART_COUNT] = {
     [PART_COMMUNICATION] = "It is bound by communication: the GPU only communicates for",
@@ -68,8 +33,8 @@ static const char *primary_phase_words(const struct results *results) {
 }
 
 static void print_amdahl_limit(FILE *out, const struct results *results) {
-  const struct window *process = &results->job[WINDOW_PROCESS],
-                      *primary = &results->job[results->headline];
+  const struct interval *process = &results->time.job[INTERVAL_PROCESS],
+                        *primary = primary_interval(results);
   const char *whole = results->range ? "range" : is_imported(results->run) ? "recording" : "run";
   if (results->steady.steps)
     fprintf(out,
@@ -89,7 +54,7 @@ static void print_amdahl_limit(FILE *out, const struct results *results) {
   fputs(".\n", out);
 }
 
-static void print_main_cause(FILE *out, const struct window *window) {
+static void print_main_cause(FILE *out, const struct interval *window) {
   if (!(window->serial_fraction >= MIN_SERIAL_FRACTION)) return;
   const int64_t *parts_ns = window->parts_ns;
   enum part idle = PART_FIRST_IDLE, busy = parts_ns[PART_COPIES] > parts_ns[PART_COMMUNICATION]
@@ -112,11 +77,12 @@ static void print_budgets(FILE *out, const struct results *results) {
   for (bool first = true;; first = false) {
     enum budget next = BUDGET_COUNT;
     for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
-      if (!shown[budget] &&
-          (next == BUDGET_COUNT || results->budget_ns[budget] > results->budget_ns[next]))
+      if (!shown[budget] && (next == BUDGET_COUNT ||
+                             results->kernels.budget_ns[budget] > results->kernels.budget_ns[next]))
         next = budget;
-    double share =
-        next < BUDGET_COUNT ? (double)results->budget_ns[next] / (double)results->kernel_ns : 0;
+    double share = next < BUDGET_COUNT ? (double)results->kernels.budget_ns[next] /
+                                             (double)results->totals.whole_run.total_ns
+                                       : 0;
     if (share < NOTABLE_SHARE) break;
     shown[next] = true;
     fprintf(out, "%s %s %s", first ? "Of kernel time," : ";", format_percent(share).text,
@@ -130,7 +96,8 @@ static void print_without_counters(FILE *out, const struct results *results) {
   const char *joint = ", but of kernel time";
   fputs("Without hardware counters, most kernels' limits are not known", out);
   for (enum budget budget = BUDGET_UNDERFILLED; budget < BUDGET_COUNT; budget++) {
-    double share = (double)results->budget_ns[budget] / (double)results->kernel_ns;
+    double share =
+        (double)results->kernels.budget_ns[budget] / (double)results->totals.whole_run.total_ns;
     if (!(share >= NOTABLE_SHARE)) continue;
     fprintf(out, "%s %s %s", joint, format_percent(share).text, budget_labels[budget].words);
     joint = ", and";
@@ -139,9 +106,7 @@ static void print_without_counters(FILE *out, const struct results *results) {
 }
 
 static void print_step(FILE *out, const struct finding *finding, bool capital) {
-  const char *words = finding->kind;
-  for (size_t i = 0; i < COUNT_OF(steps); i++)
-    if (!strcmp(steps[i].kind, finding->kind)) words = steps[i].words;
+  const char *words = finding->heading;
   fprintf(out, "%c%s", capital ? toupper(*words) : *words, words + 1);
   if (!finding->kernel) return;
   const struct function *function = finding->kernel->function;
@@ -174,7 +139,7 @@ static void print_findings(FILE *out, const struct results *results) {
 
 static void print_next_step(FILE *out, const struct results *results) {
   const struct finding *best = results->findings.items;
-  if (results->nothing_to_fix) {
+  if (results->findings.nothing_to_fix) {
     fprintf(out,
             "**There is nothing to fix%s:** the GPU is kept busy, and the kernels that matter are "
             "near a peak of the hardware. Only less work would make it faster.\n",
@@ -188,7 +153,7 @@ static void print_next_step(FILE *out, const struct results *results) {
       fputs("** as fast", out);
     }
     fputs(".\n", out);
-  } else if (results->kernel_ns) {
+  } else if (results->totals.whole_run.total_ns) {
     fputs("No single change was found that would gain 2%.\n", out);
   }
 }
@@ -200,18 +165,20 @@ static void print_estimate(FILE *out, const char *estimate, double error) {
 
 // When only capture windows were traced, the reader must learn that before any number.
 static void print_capture_windows(FILE *out, const struct results *results) {
-  const struct traced *traced = &results->traced;
-  size_t count = traced->stretches.count;
+  const struct capture *capture = &results->capture;
+  size_t count = capture->windows.count;
   fprintf(out, "Of %s, %s was traced, in %s window%s, and the times below are of that part.",
           format_duration((double)results->run->end_ns).text,
-          format_duration((double)traced->length_ns).text, format_count((double)count).text,
+          format_duration((double)capture->length_ns).text, format_count((double)count).text,
           count == 1 ? "" : "s");
-  if (traced->is_estimate) {
+  if (capture->is_estimate) {
     fputs(" The kernels' totals are **estimates** for the whole run: ", out);
-    print_estimate(out, format_count((double)results->launches).text, traced->launches_error);
+    print_estimate(out, format_count((double)results->totals.whole_run.launches).text,
+                   capture->launches_error);
     fputs(" launches that took ", out);
-    print_estimate(out, format_duration((double)results->kernel_ns).text, traced->kernel_ns_error);
-    fputs(isfinite(traced->kernel_ns_error) ? "." : ". One window cannot tell their error.", out);
+    print_estimate(out, format_duration((double)results->totals.whole_run.total_ns).text,
+                   capture->kernel_ns_error);
+    fputs(isfinite(capture->kernel_ns_error) ? "." : ". One window cannot tell their error.", out);
   }
   fputs("\n\n", out);
 }
@@ -219,17 +186,19 @@ static void print_capture_windows(FILE *out, const struct results *results) {
 void summary_print(FILE *out, const struct results *results) {
   markdown_escape_title(out, "GPU performance", results->run->title ?: results->run->program,
                         results->range);
-  if (!results->complete)
+  if (!results->notes.complete)
     fputs("**This recording is incomplete.** The notes at the end say what is missing.\n\n", out);
-  if (results->traced.stretches.count) print_capture_windows(out, results);
-  if (!results->kernel_ns && !results->job[WINDOW_GPU].parts_ns[PART_KERNELS]) {
-    fputs(results->launches || results->busy_ns ? "No kernel time was recorded.\n"
-                                                : "No GPU work was seen.\n",
+  if (results->capture.windows.count) print_capture_windows(out, results);
+  if (!results->totals.whole_run.total_ns &&
+      !results->time.job[INTERVAL_GPU].parts_ns[PART_KERNELS]) {
+    fputs(results->totals.whole_run.launches || results->totals.busy_ns
+              ? "No kernel time was recorded.\n"
+              : "No GPU work was seen.\n",
           out);
   } else {
     print_amdahl_limit(out, results);
-    print_main_cause(out, &results->job[results->headline]);
-    if (results->sample_count || results->replay_count)
+    print_main_cause(out, primary_interval(results));
+    if (results->sampling.sample_count || results->catalog.replay_count)
       print_budgets(out, results);
     else
       print_without_counters(out, results);

@@ -16,24 +16,24 @@ enum { MAX_COPY_ROWS = 24, MAX_RANGE_ROWS = 12, MAX_RANK_ROWS = 16, RANGE_BYTES 
 // column, for bars.
 struct intervals {
   size_t count;
-  enum window_kind kinds[WINDOW_COUNT];
+  enum interval_kind kinds[INTERVAL_COUNT];
 };
 
 static bool begin_breakdown(struct markdown_table *table, const struct results *results,
                             const struct intervals *intervals) {
-  struct markdown_table_column columns[WINDOW_COUNT + 2] = {{"", MARKDOWN_TABLE_LEFT}};
+  struct markdown_table_column columns[INTERVAL_COUNT + 2] = {{"", MARKDOWN_TABLE_LEFT}};
   size_t count = 1;
   for (size_t i = 0; i < intervals->count; i++) {
-    enum window_kind kind = intervals->kinds[i];
+    enum interval_kind kind = intervals->kinds[i];
     const char *heading =
-        kind == WINDOW_PROCESS && results->range ? "Whole range" : interval_labels[kind].words;
+        kind == INTERVAL_PROCESS && results->range ? "Whole range" : interval_labels[kind].words;
     columns[count++] = (struct markdown_table_column){heading, MARKDOWN_TABLE_RIGHT};
     if (!i) columns[count++] = (struct markdown_table_column){"", MARKDOWN_TABLE_LEFT};
   }
   return markdown_table_begin(table, columns, count);
 }
 
-static void add_part(struct markdown_table *table, const struct window *interval, enum part part,
+static void add_part(struct markdown_table *table, const struct interval *interval, enum part part,
                      bool with_bar) {
   // Shares are of the time without the collector's pauses, so those pauses have none.
   double share = part == PART_COLLECTOR ? NAN : (double)interval->parts_ns[part] / own_ns(interval);
@@ -48,7 +48,7 @@ static void add_without_bar(struct markdown_table *table, size_t interval, const
   if (!interval) markdown_table_cell(table, false);
 }
 
-static void add_serial_fractions(struct markdown_table *table, const struct window *by_kind,
+static void add_serial_fractions(struct markdown_table *table, const struct interval *by_kind,
                                  const struct intervals *intervals) {
   for (size_t i = 0; i < intervals->count; i++)
     add_without_bar(table, i, format_percent(by_kind[intervals->kinds[i]].serial_fraction).text);
@@ -58,37 +58,39 @@ static void add_serial_fractions(struct markdown_table *table, const struct wind
 static void print_breakdown(FILE *out, const struct results *results) {
   const struct intervals intervals =
       results->steady.steps
-          ? (struct intervals){3, {WINDOW_STEADY, WINDOW_START_UP, WINDOW_PROCESS}}
-          : (struct intervals){2, {WINDOW_PROCESS, WINDOW_GPU}};
+          ? (struct intervals){3, {INTERVAL_STEADY, INTERVAL_START_UP, INTERVAL_PROCESS}}
+          : (struct intervals){2, {INTERVAL_PROCESS, INTERVAL_GPU}};
   struct markdown_table table;
   if (!begin_breakdown(&table, results, &intervals)) return;
   for (const enum part *part = part_order; part < part_order + COUNT_OF(part_order); part++) {
-    if (!results->job[WINDOW_PROCESS].parts_ns[*part]) continue;
+    if (!results->time.job[INTERVAL_PROCESS].parts_ns[*part]) continue;
     markdown_table_add(&table, "%s", part_labels[*part].words);
     for (size_t i = 0; i < intervals.count; i++)
-      add_part(&table, &results->job[intervals.kinds[i]], *part, !i);
+      add_part(&table, &results->time.job[intervals.kinds[i]], *part, !i);
     markdown_table_end_row(&table);
   }
   markdown_table_add(&table, "**Serial fraction**");
-  add_serial_fractions(&table, results->job, &intervals);
+  add_serial_fractions(&table, results->time.job, &intervals);
   markdown_table_add(&table, "**Amdahl's limit**");
   for (size_t i = 0; i < intervals.count; i++)
-    add_without_bar(&table, i, format_factor(results->job[intervals.kinds[i]].amdahl_limit).text);
+    add_without_bar(&table, i,
+                    format_factor(results->time.job[intervals.kinds[i]].amdahl_limit).text);
   markdown_table_end_row(&table);
-  for (size_t i = 0; results->devices.count > 1 && i < MIN(results->devices.count, MAX_RANK_ROWS);
+  for (size_t i = 0;
+       results->catalog.gpus.count > 1 && i < MIN(results->catalog.gpus.count, MAX_RANK_ROWS);
        i++) {
     markdown_table_add(&table, "Serial fraction of GPU %zu", i);
-    add_serial_fractions(&table, results->devices.items[i].windows, &intervals);
+    add_serial_fractions(&table, results->time.devices[i], &intervals);
   }
   fputs("\n## Where the time went\n\n", out);
   markdown_table_print(&table, out);
   fprintf(out,
           "\nThe serial fraction is the share of time in which no kernel computes%s, and Amdahl's "
           "limit is the most that faster kernels can give.",
-          results->devices.count > 1 ? " on any GPU" : "");
-  if (results->traced_underfilled_ns)
+          results->catalog.gpus.count > 1 ? " on any GPU" : "");
+  if (results->kernels.traced_underfilled_ns)
     fprintf(out, " Of all the computing, %s is in underfilled kernels.",
-            format_duration((double)results->traced_underfilled_ns).text);
+            format_duration((double)results->kernels.traced_underfilled_ns).text);
   fputc('\n', out);
 }
 
@@ -180,7 +182,7 @@ static void print_copies(FILE *out, const struct results *results) {
         memory_names[copy->direction == COPY_TO_DEVICE ? copy->from_memory : copy->to_memory];
     FILE *direction = markdown_table_cell(&table, true);
     fputs(direction_labels[copy->direction].words, direction);
-    if (results->devices.count > 1) fprintf(direction, ", GPU %" PRId64, copy->device);
+    if (results->catalog.gpus.count > 1) fprintf(direction, ", GPU %" PRId64, copy->device);
     markdown_table_add(&table, "%s", memory ?: FORMAT_UNKNOWN);
     markdown_table_add(&table, "%s", format_count((double)copy->count).text);
     markdown_table_add(&table, "%s", format_bytes(copy->bytes).text);
@@ -196,7 +198,7 @@ static void print_copies(FILE *out, const struct results *results) {
 
 void time_tables_print(FILE *out, const struct page *page) {
   const struct results *results = page->results;
-  if (results->job[WINDOW_GPU].span_ns) print_breakdown(out, results);
+  if (results->time.job[INTERVAL_GPU].span_ns) print_breakdown(out, results);
   chart_link(out, CHART_TIMELINE, page);
   print_ranges(out, results);
   print_ranks(out, results);

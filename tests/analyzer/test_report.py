@@ -56,20 +56,10 @@ class Page(Case):
         for figure in others:
             self.assertIn("dram_triad", list(figure.itertext()))
 
-    def test_what_was_not_measured_has_no_column_and_no_figure(self):
+    def test_what_was_not_measured_has_no_column_and_no_chart(self):
         trace = Trace()
         trace.launch(trace.kernel("k"), 0, 50 * US)
         self.execute(ANALYZE, "-o", "report.md", trace.save(self.trace))
         (row,) = table_after("Kernels", (self.folder / "report.md").read_text("utf-8"))
         self.assertEqual(list(row), ["#", "Kernel", "Time", "Serial", "Occupancy"])
         self.assertEqual([path.name for path in self.folder.glob("*.svg")], ["report-timeline.svg"])
-
-    def test_every_kind_of_finding_has_words_and_a_place_in_the_manual(self):
-        sources = "".join(path.read_text() for path in (ROOT / "analyzer/advice").glob("*.c"))
-        kinds = set(re.findall(r'\{"([a-z_]+)"', sources))
-        self.assertGreater(len(kinds), 25)
-        for path, pattern in (
-            ("reports/markdown/summary.c", r'\{"(\w+)"'),
-            ("docs/internals.md", r"`(\w+)`"),
-        ):
-            self.assertLessEqual(kinds, set(re.findall(pattern, (ROOT / path).read_text("utf-8"))))

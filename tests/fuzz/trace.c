@@ -13,10 +13,10 @@
 static void render(FILE *out, struct loaded_trace *trace) {
   struct results *results = &trace->results;
   struct error error;
-  struct page page;
+  struct page page = page_of(results, 20);
   struct excerpt excerpt = {0};
   struct comparison comparison;
-  if (page_open(&page, results, 20) && excerpt_take(trace->reader, results, &excerpt, &error)) {
+  if (excerpt_take(trace->reader, results, &excerpt, &error)) {
     page.excerpt = &excerpt, page.chart_stem = "report";
     markdown_report(out, &page);
     for (enum chart chart = 0; chart < CHART_COUNT; chart++)
@@ -27,7 +27,6 @@ static void render(FILE *out, struct loaded_trace *trace) {
   if (!compare(results, results, 0, &comparison) || comparison.gate.outcome == GATE_FAILED) abort();
   markdown_diff(out, &comparison, 20);
   compare_free(&comparison);
-  page_free(&page);
   free(excerpt.operations.items);
 }
 

@@ -24,11 +24,11 @@ static void matches_counting(void **state) {
       gpu[owners[ns]] += ns >= first && ns < last;
       span_ns += ns >= first && ns < last;
     }
-    struct window windows[WINDOW_COUNT];
-    amdahl_finish(&amdahl, LENGTH, windows);
-    assert_memory_equal(windows[WINDOW_PROCESS].parts_ns, process, sizeof process);
-    assert_memory_equal(windows[WINDOW_GPU].parts_ns, gpu, sizeof gpu);
-    assert_int_equal(windows[WINDOW_GPU].span_ns, span_ns);
+    struct interval intervals[INTERVAL_COUNT];
+    amdahl_finish(&amdahl, LENGTH, intervals);
+    assert_memory_equal(intervals[INTERVAL_PROCESS].parts_ns, process, sizeof process);
+    assert_memory_equal(intervals[INTERVAL_GPU].parts_ns, gpu, sizeof gpu);
+    assert_int_equal(intervals[INTERVAL_GPU].span_ns, span_ns);
   }
 }
 

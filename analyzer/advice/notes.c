@@ -1,7 +1,5 @@
 // The collector's own notes come first, and a gap that one of them explains gets no second note.
-#include "analyzer/model/notes.h"
-
-#include "analyzer/symbols/short_name.h"
+#include "analyzer/advice/notes.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -12,7 +10,7 @@
 #define WELL_COVERED 0.95
 #define NOTABLE_THROTTLING 0.05 // of the time in which kernels compute
 
-__attribute__((format(printf, 2, 3))) static bool add(struct results *results, const char *format,
+__attribute__((format(printf, 2, 3))) static bool add(struct notes *notes, const char *format,
                                                       ...) {
   char *text;
   va_list arguments;
@@ -20,21 +18,22 @@ __attribute__((format(printf, 2, 3))) static bool add(struct results *results, c
   int length = vasprintf(&text, format, arguments);
   va_end(arguments);
   if (length < 0) return false;
-  if (ARRAY_PUSH(&results->notes, text)) return true;
+  if (ARRAY_PUSH(notes, text)) return true;
   free(text);
   return false;
 }
 
-static bool note_throttling(struct results *results) {
+static bool note_throttling(const struct results *results, struct notes *notes) {
   bool made = true;
-  for (size_t id = 0; id < results->devices.count; id++) {
-    const struct device_result *entry = &results->devices.items[id];
+  for (size_t id = 0; id < results->catalog.gpus.count; id++) {
+    const struct gpu *entry = &results->catalog.gpus.items[id];
     const int64_t held_ns[] = {entry->device->power_throttled_ns, entry->device->heat_throttled_ns};
     for (size_t cause = 0; cause < COUNT_OF(held_ns); cause++)
       if (held_ns[cause] > 0 &&
           (double)held_ns[cause] >=
-              NOTABLE_THROTTLING * (double)entry->windows[WINDOW_GPU].parts_ns[PART_KERNELS])
-        made &= add(results,
+              NOTABLE_THROTTLING *
+                  (double)results->time.devices[id][INTERVAL_GPU].parts_ns[PART_KERNELS])
+        made &= add(notes,
                     "GPU %zu was %s-throttled for %.3g s, so its kernels ran slower than they can. "
                     "Shares of the SMs' peaks are at the clock that it held.",
                     id, cause ? "heat" : "power", (double)held_ns[cause] / 1e9);
@@ -42,7 +41,7 @@ static bool note_throttling(struct results *results) {
   return made;
 }
 
-static bool note_missing_counters(struct results *results) {
+static bool note_missing_counters(const struct results *results, struct notes *notes) {
   static const char *const names[COUNTER_COUNT] = {[COUNTER_SM_ACTIVE] = "active SMs",
                                                    [COUNTER_WARPS] = "resident warps",
                                                    [COUNTER_ISSUE] = "instruction issue",
@@ -59,116 +58,107 @@ static bool note_missing_counters(struct results *results) {
                                                    [COUNTER_WRITE_BYTES] = "DRAM bytes written",
                                                    [COUNTER_CYCLES] = "the SM clock",
                                                    [COUNTER_BLOCKS] = "blocks started"};
-  unsigned missing = 0;
-  for (size_t id = 0; id < results->devices.count; id++)
-    if (results->devices.items[id].sampled_counters)
-      missing |= ~results->devices.items[id].sampled_counters;
+  unsigned missing = results->sampling.missing_counters;
   char list[COUNTER_COUNT * 24] = "", *end = list;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
     if (missing >> counter & 1) end = stpcpy(stpcpy(end, *list ? ", " : ""), names[counter]);
-  return !*list || add(results,
+  return !*list || add(notes,
                        "These counters could not be sampled on this GPU with this CUPTI, so what "
                        "depends on them is unknown: %s. A newer CUPTI, or --deep, may have them.",
                        list);
 }
 
 // A library is not its user's to compile.
-static bool note_lines(struct results *results) {
-  for (size_t i = 0; i < results->functions.count; i++) {
-    const struct function *function = &results->functions.items[i];
+static bool note_lines(const struct results *results, struct notes *notes) {
+  for (size_t i = 0; i < results->catalog.functions.count; i++) {
+    const struct function *function = &results->catalog.functions.items[i];
     if (function->stalls.shares.count && !function->library && !function->has_line_information)
-      return add(results, "Some kernels have no source lines. To see where they stall, compile "
-                          "them with -lineinfo (nvcc and NVRTC), or lineinfo=True (Numba).");
+      return add(notes, "Some kernels have no source lines. To see where they stall, compile "
+                        "them with -lineinfo (nvcc and NVRTC), or lineinfo=True (Numba).");
   }
   return true;
 }
 
-static bool offer_replays(struct results *results) {
+static bool offer_replays(const struct results *results, struct notes *notes) {
   const struct kernel *heaviest = NULL;
   size_t count = 0;
-  for (size_t i = 0; i < results->kernels.count; i++) {
-    struct kernel *kernel = &results->kernels.items[i];
-    if (is_imported(results->run) || kernel->config->launches != 1 || kernel->replay ||
-        kernel->function->communicates)
-      continue;
-    char *pattern = names_pattern(kernel->function), *command;
-    bool made =
-        pattern &&
-        asprintf(&command, "gpucollect --deep --deep-first --kernel '%s' PROGRAM", pattern) >= 0;
-    free(pattern);
-    if (!made) return false;
-    kernel->replay_command = command;
-    heaviest = heaviest ?: kernel;
+  for (size_t i = 0; i < results->kernels.all_count; i++) {
+    if (!results->kernels.items[i].replay_command) continue;
+    heaviest = heaviest ?: &results->kernels.items[i];
     count++;
   }
   return !heaviest || !has_mode(results->run, MODE_DEEP) ||
-         add(results,
+         add(notes,
              "%zu kernel%s ran once, and a first launch is replayed only on request. If it waits "
              "for no other kernel or thread, run: %s",
              count, count == 1 ? "" : "s", heaviest->replay_command);
 }
 
-bool notes_make(struct results *results) {
+bool notes_make(const struct results *results, struct notes *notes) {
   const struct tables *tables = results->tables;
+  *notes = (struct notes){0};
   bool made = true, explained[NOTE_TOPIC_COUNT] = {false};
   for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++) {
     const struct note *note = tables_row(tables, TABLE_NOTES, (int64_t)id);
     explained[note->topic] = true;
-    made &= add(results, "%s", note->text ?: "");
+    made &= add(notes, "%s", note->text ?: "");
   }
-  int64_t untimed = 0;
-  for (size_t i = 0; i < results->kernels.count; i++)
-    untimed += results->kernels.items[i].config->untimed_launches;
-  results->complete = results->run->finished && !explained[NOTE_LOST] && !untimed;
+  int64_t untimed = results->totals.traced.untimed_launches;
+  notes->complete = results->run->finished && !explained[NOTE_LOST] && !untimed;
   if (!results->run->finished)
-    made &= add(results,
-                "The recording was cut short or is still going on. It reaches to about %.1f s.",
-                (double)results->run->end_ns / 1e9);
+    made &=
+        add(notes, "The recording was cut short or is still going on. It reaches to about %.1f s.",
+            (double)results->run->end_ns / 1e9);
   if (untimed)
     made &=
-        add(results,
+        add(notes,
             "%" PRId64 " launches have no valid times, as when a program exits before they end. "
             "They are counted, but add no time.",
             untimed);
-  if (results->early_launches)
+  if (results->time.early_launches)
     made &=
-        add(results,
+        add(notes,
             "%" PRId64 " launches start before the call that made them, so the clocks of the GPU "
             "and the host disagree a little. They count in full, but explain no gap before them.",
-            results->early_launches);
+            results->time.early_launches);
   if (results->run->rank != UNKNOWN)
-    made &= add(results,
+    made &= add(notes,
                 "This is rank %" PRId64 " of %" PRId64 ". For the whole job, name all its traces.",
                 results->run->rank, results->run->ranks);
-  for (size_t i = 0; i < results->kernels.count; i++) {
+  for (size_t i = 0; i < results->kernels.all_count; i++) {
     const struct kernel *kernel = &results->kernels.items[i];
-    if (kernel->held_ns)
+    if (kernel->stats->held_ns)
       made &=
-          add(results,
+          add(notes,
               "Up to %.0f ms of the time of %s may have been spent waiting for a launch that the "
               "collector held. Its median is not affected, and --timeline-only holds nothing.",
-              (double)kernel->held_ns / 1e6, kernel->function->short_name);
+              (double)kernel->stats->held_ns / 1e6, kernel->function->short_name);
   }
-  if (results->foreign_bursts)
+  if (results->sampling.foreign_bursts)
     made &=
-        add(results,
+        add(notes,
             "%zu bursts of counter samples were left out, because work that is not in this trace "
             "was using the GPU. Record with the GPU to yourself.",
-            results->foreign_bursts);
-  if (results->sampled_share < WELL_COVERED && !explained[NOTE_COUNTERS] &&
-      !results->foreign_bursts)
-    made &= add(results,
+            results->sampling.foreign_bursts);
+  if (results->kernels.sampled_share < WELL_COVERED && !explained[NOTE_COUNTERS] &&
+      !results->sampling.foreign_bursts)
+    made &= add(notes,
                 "%.0f%% of kernel time has no sampled verdict. To get one, have the program launch "
                 "those kernels more often.",
-                100 * (1 - results->sampled_share));
-  bool no_sampling = explained[NOTE_COUNTERS] && !results->sample_count;
-  if (results->stalls_share < WELL_COVERED && !explained[NOTE_STALLS] && !no_sampling)
+                100 * (1 - results->kernels.sampled_share));
+  bool no_sampling = explained[NOTE_COUNTERS] && !results->sampling.sample_count;
+  if (results->kernels.stalls_share < WELL_COVERED && !explained[NOTE_STALLS] && !no_sampling)
     made &= add(
-        results,
+        notes,
         "Stalls were not measured for %.0f%% of kernel time. Counters and stalls cannot be sampled "
         "at once, and counters go first. To get stalls, have the program repeat its kernels for "
         "longer, such as a second.",
-        100 * (1 - results->stalls_share));
-  return made && note_missing_counters(results) && note_throttling(results) &&
-         note_lines(results) && offer_replays(results);
+        100 * (1 - results->kernels.stalls_share));
+  return made && note_missing_counters(results, notes) && note_throttling(results, notes) &&
+         note_lines(results, notes) && offer_replays(results, notes);
+}
+
+void notes_free(struct notes *notes) {
+  for (size_t i = 0; i < notes->count; i++) free(notes->items[i]);
+  free(notes->items);
 }

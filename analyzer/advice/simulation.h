@@ -1,0 +1,56 @@
+// The changes to a program that a what-if simulation tries, and what it finds.
+#ifndef ANALYZER_ADVICE_SIMULATION_H
+#define ANALYZER_ADVICE_SIMULATION_H
+
+#include "analyzer/model/results.h"
+
+// What the host does with a stretch of its time.
+enum activity {
+  HOST_WORK,
+  HOST_BETWEEN,  // a moment between two calls
+  HOST_DISPATCH, // launching, straight after another launch
+  HOST_CALL,     // any other launch, or call of no kind below
+  HOST_COPY,     // in a copy that blocks
+  HOST_STAGING,  // in a large copy of pageable memory
+  HOST_SYNC,     // or reading back a few values
+  HOST_ALLOCATE,
+  HOST_LOAD,
+  HOST_BLOCKED, // by a full queue, or polling
+  ACTIVITY_COUNT
+};
+
+// Copies up to this size take no longer than an empty one, and pinning gains them nothing.
+enum { SMALL_COPY_BYTES = 65536 };
+
+struct change {
+  unsigned drops, frees; // a bit for each activity whose time goes, and which waits no more
+  enum { GAPS_AS_THEY_ARE, GAPS_OF_A_GRAPH, GAPS_GONE } gaps;
+  enum { COPIES_AS_THEY_ARE, PAGEABLE_AT_RATE, COPIES_AT_RATE, COPIES_HIDDEN } copies;
+  double gb_per_s;
+  float *saved;   // the share of each configuration's time that goes, or NULL
+  double speedup; // the outcome
+};
+
+// The first two changes are all zeroes. Every one but the second also takes tracing away.
+enum { UNTRACED, AS_TRACED, FIRST_CHANGE, MAX_CHANGES = 24 };
+
+struct tally {
+  double count, total_ns, bytes;
+};
+
+// The caller sets the changes. All else is the outcome, from the first GPU operation to the last.
+struct simulation {
+  struct change changes[MAX_CHANGES];
+  size_t count;
+  struct tally host[ACTIVITY_COUNT], kernels, to_device, to_host, pageable;
+  double tracing_ns; // what tracing added to the primary interval
+  // Several GPUs or threads worked at once, and only one chain of dependencies was followed.
+  bool approximate;
+};
+
+// Returns NaN if no time would be left.
+static inline double speedup_from(double whole_ns, double saved_ns) {
+  return saved_ns < whole_ns ? whole_ns / (whole_ns - saved_ns) : NAN;
+}
+
+#endif

@@ -1,0 +1,12 @@
+// Lists a trace's GPUs, functions and configurations, with all that its tables alone can tell.
+#ifndef ANALYZER_KERNELS_CATALOG_H
+#define ANALYZER_KERNELS_CATALOG_H
+
+#include "analyzer/model/catalog.h"
+
+// The catalog points into the tables, and needs catalog_free even after a failure.
+// Returns false when memory runs out.
+bool catalog_build(const struct tables *tables, struct catalog *catalog);
+void catalog_free(struct catalog *catalog);
+
+#endif

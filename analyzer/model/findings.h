@@ -1,0 +1,31 @@
+// What the report advises, and what it says about the limits of its own evidence.
+#ifndef ANALYZER_MODEL_FINDINGS_H
+#define ANALYZER_MODEL_FINDINGS_H
+
+#include "analyzer/model/kernel.h"
+
+struct finding {
+  const char *kind;
+  const char *heading;         // the change in a few words, which the kernel's name may follow
+  const struct kernel *kernel; // NULL if the finding is about the whole program
+  double speedup;              // of the primary interval, as it would run without tracing
+  bool up_to;                  // the speed-up is only a bound
+  bool at_roof;                // nothing is wasted, so only less work would help
+  char *text;
+};
+
+struct findings {
+  struct finding *items; // best first
+  size_t count, capacity;
+  // What tracing added to the primary interval. NaN if that was never measured on this chip.
+  double tracing_ns;
+  bool nothing_to_fix;
+};
+
+struct notes {
+  char **items;
+  size_t count, capacity;
+  bool complete; // whether the trace holds every launch of a finished run
+};
+
+#endif
