@@ -1,4 +1,4 @@
-# The tests, the stand-in that they run against, and the linters.
+# The tests, the mock CUDA that they run against, and the linters.
 
 export PYTHONPATH := $(CURDIR)/tests/support
 CHECKED := $(BUILD)/checked
@@ -13,7 +13,7 @@ CUDA_UNITS := metrics occupancy
 UNITS := $(filter-out $(if $(CUPTI_HEADER),,$(CUDA_UNITS)), \
   $(basename $(notdir $(wildcard tests/unit/*.c))))
 WORKLOADS := $(patsubst tests/%.cu,$(BUILD)/%,$(wildcard tests/workloads/*.cu))
-STANDIN :=  $(BUILD)/standin
+MOCK_CUDA := $(BUILD)/mock_cuda
 SOURCES = $(shell find schema collector analyzer reports tests -name '*.[ch]' -o -name '*.cu')
 PEERS := $(BUILD)/peers
 PIP := $(BUILD)/venv/bin/pip
@@ -39,7 +39,7 @@ test-gpu:
 	@$(MAKE) -j$$(nproc) gpu-programs $(GPU_RELEASES:%=$(WHEELS)/%)
 	@python3 -B tests/run.py $(BUILD) gpu
 
-gpu-programs: all $(WORKLOADS) $(call collector_in,restless)
+gpu-programs: all $(WORKLOADS) $(call collector_in,random_scheduler)
 
 soak: gpu-programs
 	@python3 -B tests/bench/soak.py $(BUILD) 200
@@ -88,7 +88,7 @@ $(BUILD)/workloads/planted: WORKLOAD_FLAGS = -lineinfo
 $(BUILD)/workloads/libraries: WORKLOAD_FLAGS = -lcublas -lcufft -Xlinker -rpath=$(CUDA_HOME)/lib64
 
 test-programs: all $(addprefix $(BUILD)/unit/,$(UNITS)) $(BUILD)/faulty/bin/gpuanalyze \
-  $(if $(CUPTI_HEADER),$(STANDIN)/program $(call collector_in,faulty) $(call collector_in,restless))
+  $(if $(CUPTI_HEADER),$(MOCK_CUDA)/program $(call collector_in,faulty) $(call collector_in,random_scheduler))
 
 # The programs again, with allocations and writes that can be made to fail.
 FAILING := malloc calloc realloc reallocarray strdup strndup asprintf vasprintf open_memstream mmap \
@@ -103,18 +103,18 @@ $(BUILD)/faulty/lib/libgpucollect.so: $(INJECTED) $(FAULTS)
 	$(link) $^ $(INJECTED_FLAGS)
 
 # The collector again, handing over at random.
-$(BUILD)/restless/bin/gpucollect: $(filter-out %/policy.o,$(LAUNCHER)) $(SCHEMA) \
-  $(BUILD)/obj/tests/support/fault_injection/policy.o
+$(BUILD)/random_scheduler/bin/gpucollect: $(filter-out %/policy.o,$(LAUNCHER)) $(SCHEMA) \
+  $(BUILD)/obj/tests/support/fault_injection/random_scheduler.o
 	$(link) $^ $(LAUNCHER_LIBS)
-$(BUILD)/restless/lib/libgpucollect.so: $(BUILD)/lib/libgpucollect.so
+$(BUILD)/random_scheduler/lib/libgpucollect.so: $(BUILD)/lib/libgpucollect.so
 	@install -D $< $@
 
 # cmocka and CUDA fix these functions' parameters, whether or not they are needed.
 TEST_FLAGS = -Wno-unused-parameter $(if $(CUPTI_HEADER),$(CUDA_FLAGS))
 $(BUILD)/obj/tests/%.o: OWN_FLAGS += $(TEST_FLAGS)
 
-$(BUILD)/unit/wire: $(call objects,collector/protocol/framing.c)
-$(BUILD)/unit/evidence: $(call objects,collector/scheduler/coverage.c)
+$(BUILD)/unit/framing: $(call objects,collector/protocol/framing.c)
+$(BUILD)/unit/coverage: $(call objects,collector/scheduler/coverage.c)
 $(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
 $(BUILD)/unit/metrics: tests/unit/metrics.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c collector/cuda/metric_set.c \
@@ -134,13 +134,13 @@ $(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(L
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -fsanitize=fuzzer $(ANALYZER_LIBS)
 
-$(STANDIN)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/support/mock_cuda/*.c collector/protocol/record_clock.c schema/base/array.c))
+$(MOCK_CUDA)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/support/mock_cuda/*.c collector/protocol/record_clock.c schema/base/array.c))
 	$(link) $^ -shared -Wl,-soname,libcuda.so.1 -pthread -ldl
 	@ln -sf libcuda.so.1 $(@D)/libcupti.so.13
 	@ln -sf libcuda.so.1 $(@D)/libnvidia-ml.so.1
 	@ln -sf libcuda.so.1 $(@D)/libtorch_cpu.so
 
-$(STANDIN)/program: $(BUILD)/obj/tests/support/mock_cuda/program.o $(STANDIN)/lib/libcuda.so.1
+$(MOCK_CUDA)/program: $(BUILD)/obj/tests/support/mock_cuda/program.o $(MOCK_CUDA)/lib/libcuda.so.1
 	$(link) $^ -pthread -ldl
 
 lint: $(RUFF) $(BUILD)/obj/schema.sql.inc

@@ -15,8 +15,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define LOCK_PATIENCE (5 * SECOND)
-#define SAMPLER_PATIENCE (60 * SECOND)
+#define LOCK_TIMEOUT (5 * SECOND)
+#define CHECK_TIMEOUT (60 * SECOND)
 
 // What a child finds out, since a process that has started CUDA cannot fork a sampler.
 struct survey {
@@ -40,8 +40,8 @@ static bool say(const char *subject, bool allowed, const char *text) {
 static bool take_survey(void *context) {
   struct survey *survey = context;
   unsetenv("CUDA_INJECTION64_PATH");
-  if (nvidia_load_driver(&survey->driver) && nvidia_start_driver(&survey->driver)) {
-    int version = nvidia_driver_version();
+  if (loader_load_driver(&survey->driver) && loader_start_driver(&survey->driver)) {
+    int version = loader_driver_version();
     driver.cuDeviceGetCount(&survey->count);
     survey->count = MIN(survey->count, MAX_DEVICES);
     error_set(&survey->driver, "for CUDA %d.%d", version / 1000, version % 1000 / 10);
@@ -49,7 +49,7 @@ static bool take_survey(void *context) {
     survey->can_drain = driver.cuCtxRecordEvent;
   }
   for (int i = 0; i < survey->count; i++) {
-    nvidia_uuid(i, survey->gpus[i].uuid);
+    loader_uuid(i, survey->gpus[i].uuid);
     driver.cuDeviceGetName(survey->gpus[i].name, sizeof survey->gpus[i].name, i);
     driver.cuDeviceGetAttribute(&survey->gpus[i].shared, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, i);
   }
@@ -57,33 +57,34 @@ static bool take_survey(void *context) {
 }
 
 static bool take_burst(const struct cupti_copies *copies, const char *uuid, struct error *error) {
-  struct sampler sampler;
+  struct pm_sampler sampler;
   bool sampled = false;
-  sampler_start(&sampler, copies);
-  for (int64_t deadline_ns = clock_steady_ns() + SAMPLER_PATIENCE;
+  pm_sampler_start(&sampler, copies);
+  for (int64_t deadline_ns = clock_steady_ns() + CHECK_TIMEOUT;
        sampler.socket >= 0 && clock_steady_ns() < deadline_ns;) {
-    if (!sampler.commands_sent) sampler_command(&sampler, SAMPLER_BURST, USUAL_INTERVAL, uuid);
-    if (sampler_is(&sampler, SAMPLER_SAMPLING)) sampler_dismiss(&sampler);
-    if (sampler_next(&sampler, SECOND)) sampled = true;
+    if (!sampler.commands_sent)
+      pm_sampler_command(&sampler, PM_SAMPLER_BURST, USUAL_INTERVAL, uuid);
+    if (pm_sampler_is(&sampler, PM_SAMPLER_SAMPLING)) pm_sampler_request_exit(&sampler);
+    if (pm_sampler_next(&sampler, SECOND)) sampled = true;
   }
-  sampler_end(&sampler);
+  pm_sampler_end(&sampler);
   return sampled ||
          FAIL(error, "%s", sampler.failure.text[0] ? sampler.failure.text : "no samples came");
 }
 
-static bool try_counters(const struct cupti_copies *copies, const struct gpu *gpu,
-                         struct error *error) {
+static bool try_pm_sampling(const struct cupti_copies *copies, const struct gpu *gpu,
+                            struct error *error) {
   enum partition partition = partition_of(gpu->name, gpu->shared);
   if (partition) return FAIL(error, "%s", partition_problem(partition));
-  struct lock lock = LOCK_NONE;
-  int64_t deadline_ns = clock_steady_ns() + LOCK_PATIENCE;
+  struct gpu_lock lock = GPU_LOCK_NONE;
+  int64_t deadline_ns = clock_steady_ns() + LOCK_TIMEOUT;
   bool locked;
-  while (!(locked = lock_take(&lock, gpu->uuid, clock_steady_ns())) &&
+  while (!(locked = gpu_lock_take(&lock, gpu->uuid, clock_steady_ns())) &&
          clock_steady_ns() < deadline_ns)
     clock_sleep(10 * MILLISECOND);
   bool sampled = locked ? take_burst(copies, gpu->uuid, error)
                         : FAIL(error, "another gpucollect is using them; try again");
-  lock_release(&lock, clock_steady_ns());
+  gpu_lock_release(&lock, clock_steady_ns());
   return sampled;
 }
 
@@ -94,7 +95,7 @@ static bool check_gpu(const struct cupti_copies *copies, const struct survey *su
   escape_print(stdout, survey->gpus[index].name, "", "");
   putchar('\n');
   say("timeline", traceable, traceable ? "launches, copies, idle time and occupancy" : "see above");
-  bool sampled = try_counters(copies, &survey->gpus[index], &error);
+  bool sampled = try_pm_sampling(copies, &survey->gpus[index], &error);
   say("counters", sampled, sampled ? "each kernel's limiting budget, and --deep" : error.text);
   return say("stalls", traceable && sampled && survey->can_drain,
              !survey->can_drain     ? "they need a driver for CUDA 12.5 or later; upgrade it"
@@ -106,10 +107,10 @@ bool check_machine(const struct cupti_copies *copies) {
   struct survey *survey = subprocess_share(sizeof *survey);
   if (!survey) return say("memory", false, "there is none left");
   error_set(&survey->driver, "it crashed or hung; see what nvidia-smi says");
-  subprocess_run(take_survey, survey, SAMPLER_PATIENCE);
+  subprocess_run(take_survey, survey, CHECK_TIMEOUT);
   char library[PATH_MAX];
   struct error error;
-  bool traceable = program_find_library(library, &error);
+  bool traceable = child_find_library(library, &error);
   say("library", traceable, traceable ? library : error.text);
   traceable &= say("driver", survey->has_driver, survey->driver.text);
   traceable &=

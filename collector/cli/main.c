@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SAMPLER_START_PATIENCE (60 * SECOND)
+#define PM_SAMPLER_START_TIMEOUT (60 * SECOND)
 
 static int fail(int status, const char *message) {
   fputs("gpucollect: ", stderr);
@@ -29,87 +29,86 @@ static char *join_arguments(char *const *words) {
   return text;
 }
 
-static bool open_trace(const struct options *options, const char *path, struct place place,
-                       struct recording *recording, struct error *error) {
+static bool open_trace(const struct options *options, const char *path, struct rank_env place,
+                       struct session *session, struct error *error) {
   char *arguments = options->record_args ? join_arguments(options->program + 1) : NULL;
   struct run run = {.title = options->title,
                     .program = basename(options->program[0]),
                     .arguments = arguments,
                     .collector_version = RELEASE_VERSION,
-                    .epoch_ns =
-                        recording->epoch_ns + clock_offset_ns(clock_of_records, CLOCK_REALTIME),
+                    .epoch_ns = session->epoch_ns + clock_offset_ns(record_clock, CLOCK_REALTIME),
                     .exit_status = UNKNOWN,
                     .mode = options->mode,
                     .rank = place.rank,
                     .ranks = place.ranks};
   struct error cause;
-  recording->writer = writer_new(path, &run, &cause);
+  session->writer = writer_new(path, &run, &cause);
   free(arguments);
-  if (!recording->writer) return FAIL(error, "cannot write %s: %s", path, cause.text);
+  if (!session->writer) return FAIL(error, "cannot write %s: %s", path, cause.text);
   if (options->timeline_only)
-    recording_note(
-        recording, NOTE_COUNTERS,
+    session_note(
+        session, NOTE_COUNTERS,
         "Counters and stalls were not sampled; record without --timeline-only to get them.");
   return true;
 }
 
-static void plan(const struct options *options, struct recording *recording) {
-  recording->epoch_ns = clock_record_ns();
-  recording->began_ns = clock_steady_ns();
-  recording->has_windows =
+static void plan(const struct options *options, struct session *session) {
+  session->epoch_ns = record_clock_ns();
+  session->began_ns = clock_steady_ns();
+  session->has_capture_windows =
       options->light || options->profiler_calls || options->delay_ns || options->duration_ns;
-  recording->plan = WHOLE_RUN;
-  recording->plan.by_calls = options->profiler_calls;
-  if (options->delay_ns) recording->plan.from_ns = recording->epoch_ns + options->delay_ns;
+  session->plan = WHOLE_RUN;
+  session->plan.by_calls = options->profiler_calls;
+  if (options->delay_ns) session->plan.from_ns = session->epoch_ns + options->delay_ns;
   if (options->duration_ns)
-    recording->plan.until_ns = recording->epoch_ns + options->delay_ns + options->duration_ns;
+    session->plan.until_ns = session->epoch_ns + options->delay_ns + options->duration_ns;
 }
 
-static bool await_sampler(struct sampler *sampler, struct error *error) {
-  sampler_next(sampler, SAMPLER_START_PATIENCE);
+static bool await_sampler(struct pm_sampler *sampler, struct error *error) {
+  pm_sampler_next(sampler, PM_SAMPLER_START_TIMEOUT);
   return sampler->started ||
          FAIL(error, "counters are required, but %s",
               sampler->failure.text[0] ? sampler->failure.text : "the sampler did not start");
 }
 
-static bool counters_failed(const struct recording *recording) {
-  for (size_t device = 0; device < recording->gpu_count; device++)
-    if (recording->gpus[device]->sampler.failure.text[0]) return true;
-  return !recording->samples;
+static bool pm_sampling_failed(const struct session *session) {
+  for (size_t device = 0; device < session->gpu_count; device++)
+    if (session->gpus[device]->sampler.failure.text[0]) return true;
+  return !session->samples;
 }
 
 // Returns the status of our own failure, or 0.
-static int record(const struct options *options, struct server *server, struct program *program,
-                  struct recording *recording, struct error *error) {
-  struct output output;
+static int record(const struct options *options, struct event_loop *loop, struct child *child,
+                  struct session *session, struct error *error) {
+  struct output_file_file output;
   char path[PATH_MAX];
-  struct place place = rank_find();
-  if (!naming_expand(options->output, place, path, error) ||
-      (options->require_counters && !await_sampler(&recording->spare, error)))
+  struct rank_env place = rank_env_read();
+  if (!output_name_expand(options->output, place, path, error) ||
+      (options->require_counters && !await_sampler(&session->spare, error)))
     return EXIT_OURS;
-  plan(options, recording);
-  if (!program_set_environment(server->name, options->mode,
-                               recording->has_windows ? &recording->plan : NULL, error) ||
-      !output_claim(&output, path, error))
+  plan(options, session);
+  if (!child_set_environment(loop->name, options->mode,
+                             session->has_capture_windows ? &session->plan : NULL, error) ||
+      !output_file_claim(&output, path, error))
     return EXIT_OURS;
-  int status = open_trace(options, path, place, recording, error)
-                   ? program_start(program, options->program, error)
+  int status = open_trace(options, path, place, session, error)
+                   ? child_start(child, options->program, error)
                    : EXIT_OURS;
   struct error cause;
   if (status) {
-    output_undo(&output);
-  } else if (!server_run(server, program, recording, &output, &cause)) {
+    output_file_undo(&output);
+  } else if (!event_loop_run(loop, child, session, &output, &cause)) {
     error_set(error, "%s is incomplete: %s", path, cause.text);
     status = EXIT_OURS;
   } else {
-    summary_final(recording, &output);
-    if (options->require_counters && counters_failed(recording)) {
+    progress_summary(session, &output);
+    if (options->require_counters && pm_sampling_failed(session)) {
       error_set(error, "counters are required, but are missing");
       status = EXIT_OURS;
     }
   }
-  writer_free(recording->writer);
-  output_release(&output);
+  writer_free(session->writer);
+  output_file_release(&output);
   return status;
 }
 
@@ -122,10 +121,10 @@ static int check(void) {
 }
 
 // A program that brings no CUPTI gets one of ours. Records are stamped by that copy's clock.
-static bool find_cupti(const char *command, struct recording *recording, struct error *error) {
-  recording->cupti = cupti_copies_find(command);
-  if (!recording->cupti) return FAIL_MEMORY(error);
-  const struct cupti_copy *copy = cupti_copies_for_program(recording->cupti);
+static bool find_cupti(const char *command, struct session *session, struct error *error) {
+  session->cupti = cupti_copies_find(command);
+  if (!session->cupti) return FAIL_MEMORY(error);
+  const struct cupti_copy *copy = cupti_copies_for_program(session->cupti);
   return (clock_choose(copy ? copy->clock : CLOCK_REALTIME) &&
           (!copy || !setenv(ENV_CUPTI, copy->path, 1))) ||
          FAIL_MEMORY(error);
@@ -140,22 +139,22 @@ int main(int argc, char **argv) {
   if (!options_read(&options, argc, argv, &error)) return fail(EXIT_OURS, error.text);
   if (options.answer) return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_OURS : 0;
   if (options.check) return check();
-  struct program program;
-  struct server server;
-  struct recording recording = {.sampling = !options.timeline_only, .spare = SAMPLER_NONE};
-  if ((options.deep && !deep_configure(&recording.deep, &options.replay, &error)) ||
-      !program_prepare(&program, &error) || !find_cupti(options.program[0], &recording, &error) ||
-      !server_open(&server, &error)) {
-    recording_free(&recording);
+  struct child child;
+  struct event_loop loop;
+  struct session session = {.sampling = !options.timeline_only, .spare = PM_SAMPLER_NONE};
+  if ((options.deep && !replay_policy_configure(&session.replay, &options.replay, &error)) ||
+      !child_prepare(&child, &error) || !find_cupti(options.program[0], &session, &error) ||
+      !event_loop_open(&loop, &error)) {
+    session_free(&session);
     return fail(EXIT_OURS, error.text);
   }
-  if (recording.sampling) sampler_start(&recording.spare, recording.cupti);
-  int status = record(&options, &server, &program, &recording, &error);
-  recording_free(&recording);
-  server_close(&server);
+  if (session.sampling) pm_sampler_start(&session.spare, session.cupti);
+  int status = record(&options, &loop, &child, &session, &error);
+  session_free(&session);
+  event_loop_close(&loop);
   if (status) fail(status, error.text);
-  program_await(&program);
+  child_await(&child);
   // A failure of the program matters more than one of ours.
-  program_mirror_signal(&program);
-  return program_status(&program) ?: status;
+  child_mirror_signal(&child);
+  return child_status(&child) ?: status;
 }

@@ -63,7 +63,7 @@ static bool take(struct options *options, int option, struct error *error) {
 }
 
 static bool agree(const struct options *options, struct error *error) {
-  const struct deep_options *replay = &options->replay;
+  const struct replay_policy_options *replay = &options->replay;
   if (options->check) return !*options->program || FAIL(error, "--check runs no program");
   if (!*options->program) return FAIL(error, "no program to run; try gpucollect --help");
   if (!strcmp(options->output, "-"))

@@ -32,9 +32,9 @@ static int create(const char *path) {
   return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-enum lock_result { LOCKED, HELD_BY_ANOTHER, NO_LOCKS };
+enum gpu_lock_result { LOCKED, HELD_BY_ANOTHER, NO_LOCKS };
 
-static enum lock_result lock(int file, short type, off_t first, off_t length) {
+static enum gpu_lock_result lock(int file, short type, off_t first, off_t length) {
   struct flock bytes = {.l_type = type, .l_start = first, .l_len = length};
   if (!fcntl(file, F_OFD_SETLK, &bytes)) return LOCKED;
   return errno == EAGAIN || errno == EACCES ? HELD_BY_ANOTHER : NO_LOCKS;
@@ -69,7 +69,7 @@ static bool still_named(int file, const char *path) {
   return !fstat(file, &opened) && !lstat(path, &named) && opened.st_ino == named.st_ino;
 }
 
-static bool rename_earlier(struct output *output, struct error *error) {
+static bool rename_earlier(struct output_file_file *output, struct error *error) {
   int placeholder;
   unsigned number = 0;
   do snprintf(output->earlier, sizeof output->earlier, "%s.%u", output->path, ++number);
@@ -83,7 +83,7 @@ static bool rename_earlier(struct output *output, struct error *error) {
 
 // Without locks, a marker that is named for the file keeps two collectors from both renaming it.
 // The second would rename the first one's new trace.
-static bool rename_without_locks(struct output *output, int file, struct error *error) {
+static bool rename_without_locks(struct output_file_file *output, int file, struct error *error) {
   struct stat found;
   char marker[PATH_MAX + 48];
   if (fstat(file, &found) || is_being_written(file, output->path))
@@ -100,7 +100,7 @@ static bool rename_without_locks(struct output *output, int file, struct error *
 }
 
 // A symbolic link is itself renamed, and never followed.
-static bool set_aside(struct output *output, struct error *error) {
+static bool set_aside(struct output_file_file *output, struct error *error) {
   const char *path = output->path;
   struct stat found;
   if (!stat(path, &found) && !S_ISREG(found.st_mode))
@@ -108,7 +108,7 @@ static bool set_aside(struct output *output, struct error *error) {
   int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, writable = open(path, O_RDWR | flags),
       file = writable >= 0 ? writable : open(path, O_RDONLY | flags);
   if (file < 0) return errno == ENOENT || rename_earlier(output, error);
-  enum lock_result result = lock(file, writable >= 0 ? F_WRLCK : F_RDLCK, 0, 1);
+  enum gpu_lock_result result = lock(file, writable >= 0 ? F_WRLCK : F_RDLCK, 0, 1);
   bool done = result == HELD_BY_ANOTHER ? refuse_shared_name(path, error)
               : result == NO_LOCKS      ? rename_without_locks(output, file, error)
                                         : !still_named(file, path) || rename_earlier(output, error);
@@ -116,8 +116,8 @@ static bool set_aside(struct output *output, struct error *error) {
   return done;
 }
 
-bool output_claim(struct output *output, const char *path, struct error *error) {
-  *output = (struct output){.path = path};
+bool output_file_claim(struct output_file_file *output, const char *path, struct error *error) {
+  *output = (struct output_file_file){.path = path};
   for (int tries = 0; tries < MOST_TRIES; tries++) {
     output->claim = create(path);
     if (output->claim < 0 && errno != EEXIST)
@@ -138,22 +138,22 @@ bool output_claim(struct output *output, const char *path, struct error *error) 
 }
 
 // The writer itself takes no locks, so that no reader can hold it up. These are only a courtesy.
-bool output_ready_to_commit(struct output *output, int64_t now_ns) {
+bool output_file_ready_to_commit(struct output_file_file *output, int64_t now_ns) {
   output->readers_since_ns = output->readers_since_ns ?: now_ns;
   lock(output->claim, F_WRLCK, PENDING_BYTE, 1);
   return lock(output->claim, F_WRLCK, FIRST_SHARED_BYTE, SHARED_BYTES) != HELD_BY_ANOTHER ||
          now_ns - output->readers_since_ns >= READER_GRACE;
 }
 
-void output_admit_readers(struct output *output) {
+void output_file_admit_readers(struct output_file_file *output) {
   output->readers_since_ns = 0;
   lock(output->claim, F_UNLCK, FIRST_SHARED_BYTE, SHARED_BYTES);
   lock(output->claim, F_UNLCK, PENDING_BYTE, 1);
 }
 
-void output_undo(const struct output *output) {
+void output_file_undo(const struct output_file_file *output) {
   unlink(output->path);
   if (output->earlier[0]) move_trace(output->earlier, output->path);
 }
 
-void output_release(struct output *output) { close(output->claim); }
+void output_file_release(struct output_file_file *output) { close(output->claim); }

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdint.h>
 
-struct output {
+struct output_file_file {
   const char *path;
   int claim;                   // holds a lock that tells other collectors the file is in use
   char earlier[PATH_MAX + 16]; // where the file that had this name went; empty if there was none
@@ -15,13 +15,13 @@ struct output {
 };
 
 // Leaves an empty file at `path`.
-bool output_claim(struct output *output, const char *path, struct error *error);
+bool output_file_claim(struct output_file_file *output, const char *path, struct error *error);
 // Keeps new readers out, and is true once those inside have left, or have had 50 ms to. It never
-// blocks: ask again until it is true, commit, and then call output_admit_readers.
-bool output_ready_to_commit(struct output *output, int64_t now_ns);
-void output_admit_readers(struct output *output);
+// blocks: ask again until it is true, commit, and then call output_file_admit_readers.
+bool output_file_ready_to_commit(struct output_file_file *output, int64_t now_ns);
+void output_file_admit_readers(struct output_file_file *output);
 // Removes the new file, and gives an earlier one its name back.
-void output_undo(const struct output *output);
-void output_release(struct output *output);
+void output_file_undo(const struct output_file_file *output);
+void output_file_release(struct output_file_file *output);
 
 #endif

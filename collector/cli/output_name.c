@@ -29,8 +29,8 @@ static bool add_rank(char path[PATH_MAX], const char *rank) {
   return length < PATH_MAX;
 }
 
-bool naming_expand(const char *pattern, struct place place, char path[PATH_MAX],
-                   struct error *error) {
+bool output_name_expand(const char *pattern, struct rank_env place, char path[PATH_MAX],
+                        struct error *error) {
   static const char letters[] = "rph%";
   char rank[24], pid[24];
   struct utsname system;

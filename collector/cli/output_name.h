@@ -8,7 +8,7 @@
 #include <limits.h>
 
 // Fills in %r, %h, %p and %%. A name that all ranks would share gets the rank before its ending.
-bool naming_expand(const char *pattern, struct place place, char path[PATH_MAX],
-                   struct error *error);
+bool output_name_expand(const char *pattern, struct rank_env place, char path[PATH_MAX],
+                        struct error *error);
 
 #endif

@@ -8,22 +8,22 @@
 #include <string.h>
 #include <unistd.h>
 
-static void describe(const struct recording *recording) {
-  const struct tables *tables = writer_tables(recording->writer);
+static void describe(const struct session *session) {
+  const struct tables *tables = writer_tables(session->writer);
   size_t kernels = tables->of[TABLE_CONFIGS].count;
-  fprintf(stderr, "%" PRId64 " launch%s of %zu kernel%s, %s", recording->launches,
-          recording->launches == 1 ? "" : "es", kernels, kernels == 1 ? "" : "s",
-          !recording->samples              ? "timeline only"
+  fprintf(stderr, "%" PRId64 " launch%s of %zu kernel%s, %s", session->launches,
+          session->launches == 1 ? "" : "es", kernels, kernels == 1 ? "" : "s",
+          !session->samples                ? "timeline only"
           : tables->of[TABLE_STALLS].count ? "with counters and stalls"
                                            : "with counters but no stalls");
-  if (recording->deep.enabled) fprintf(stderr, ", %" PRId64 " replayed", recording->deep.replays);
+  if (session->replay.enabled) fprintf(stderr, ", %" PRId64 " replayed", session->replay.replays);
 }
 
-void summary_progress(const struct recording *recording, int64_t elapsed_ns) {
+void progress_update(const struct session *session, int64_t elapsed_ns) {
   if (tcgetpgrp(STDERR_FILENO) != getpgrp()) return;
   fprintf(stderr, "gpucollect: %" PRId64 " s, ", elapsed_ns / SECOND);
-  if (recording->launches)
-    describe(recording);
+  if (session->launches)
+    describe(session);
   else
     fputs("no kernels yet", stderr);
   fputc('\n', stderr);
@@ -38,8 +38,8 @@ static void print_path(const char *path) {
   fputs(quote, stderr);
 }
 
-void summary_final(const struct recording *recording, const struct output *output) {
-  const struct tables *tables = writer_tables(recording->writer);
+void progress_summary(const struct session *session, const struct output_file_file *output) {
+  const struct tables *tables = writer_tables(session->writer);
   for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++) {
     const struct note *note = tables_row(tables, TABLE_NOTES, (int64_t)id);
     if (note->topic == NOTE_OTHER) continue;
@@ -54,16 +54,16 @@ void summary_final(const struct recording *recording, const struct output *outpu
   }
   if (!tables->of[TABLE_STREAMS].count) {
     fprintf(stderr, "gpucollect: no GPU work was seen%s\n",
-            recording->plan.by_calls ? " after a call of cudaProfilerStart"
-            : recording->plan.from_ns || recording->plan.until_ns != INT64_MAX
+            session->plan.by_calls ? " after a call of cudaProfilerStart"
+            : session->plan.from_ns || session->plan.until_ns != INT64_MAX
                 ? " in the time to be recorded"
                 : "");
     return;
   }
   fputs("gpucollect: recorded ", stderr);
-  describe(recording);
+  describe(session);
   fprintf(stderr, "; paused the program for %.2f s. Next: gpuanalyze ",
-          (double)recording->paused_ns / SECOND);
+          (double)session->paused_ns / SECOND);
   print_path(output->path);
   const struct run *run = tables_row(tables, TABLE_RUN, 0);
   if (run->rank != UNKNOWN) fputs(", with the other ranks' traces", stderr);

@@ -6,8 +6,8 @@
 #include "collector/session/session.h"
 
 // Says nothing unless standard error is a terminal and we are in its foreground.
-void summary_progress(const struct recording *recording, int64_t elapsed_ns);
+void progress_update(const struct session *session, int64_t elapsed_ns);
 // The notes that call for action, then the closing line.
-void summary_final(const struct recording *recording, const struct output *output);
+void progress_summary(const struct session *session, const struct output_file_file *output);
 
 #endif

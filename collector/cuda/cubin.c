@@ -64,7 +64,7 @@ static bool reaches_far(uint64_t opcode) {
   return false;
 }
 
-uint64_t cubin_blame(struct bytes code, uint64_t offset, const char *reason) {
+uint64_t sass_blame(struct bytes code, uint64_t offset, const char *reason) {
   uint64_t words[2];
   uint64_t fence = !strcmp(reason, "barrier")  ? OPCODE_BARRIER
                    : !strcmp(reason, "membar") ? OPCODE_MEMORY_BARRIER

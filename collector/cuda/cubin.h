@@ -17,6 +17,6 @@ struct bytes cubin_code(struct bytes cubin, const char *function);
 
 // A warp is sampled at the instruction that it cannot issue yet. This gives the offset of the one
 // that it is waiting for: the load, or the barrier. It is `offset` itself if there is no other.
-uint64_t cubin_blame(struct bytes code, uint64_t offset, const char *reason);
+uint64_t sass_blame(struct bytes code, uint64_t offset, const char *reason);
 
 #endif

@@ -47,7 +47,7 @@ static bool load_copy(void *context) {
   const struct search *search = context;
   struct error ignored;
   struct cupti_copies *copies = search->copies;
-  if (!nvidia_open_cupti(search->path, copies->pinned ? &copies->failure : &ignored)) return false;
+  if (!loader_open_cupti(search->path, copies->pinned ? &copies->failure : &ignored)) return false;
   insert(copies, cupti_in_use.path, cupti_in_use.version, cupti_in_use.clock);
   return true;
 }
@@ -63,11 +63,11 @@ static bool search_machine(void *context) {
   struct search *search = context;
   struct cupti_copies *copies = search->copies;
   unsetenv("CUDA_INJECTION64_PATH");
-  if (!nvidia_load_driver(&copies->failure)) return false;
-  copies->driver_version = nvidia_driver_version();
+  if (!loader_load_driver(&copies->failure)) return false;
+  copies->driver_version = loader_driver_version();
   if (copies->pinned) return try_copy(getenv(ENV_CUPTI), search);
-  locate_each(search->command, copies->driver_version, try_copy, search);
-  return locate_found_none(copies->driver_version, &copies->failure);
+  find_cupti_each(search->command, copies->driver_version, try_copy, search);
+  return find_cupti_report_none(copies->driver_version, &copies->failure);
 }
 
 struct cupti_copies *cupti_copies_find(const char *command) {
@@ -87,15 +87,15 @@ void cupti_copies_free(struct cupti_copies *copies) {
 bool cupti_copies_add(struct cupti_copies *copies, const char *path, int64_t version) {
   if (copies->pinned || *path != '/' || (copies->count && version <= copies->items->version))
     return false;
-  insert(copies, path, version, clock_of_records);
+  insert(copies, path, version, record_clock);
   return true;
 }
 
 const struct cupti_copy *cupti_copies_for_program(const struct cupti_copies *copies) {
   size_t at = 0;
   while (at + 1 < copies->count &&
-         nvidia_cupti_release(copies->items[at].version) > copies->driver_version &&
-         copies->items[at + 1].version >= FIRST_CUPTI_WITH_COUNTERS)
+         loader_cupti_release(copies->items[at].version) > copies->driver_version &&
+         copies->items[at + 1].version >= FIRST_CUPTI_WITH_PM_SAMPLING)
     at++;
   return copies->count ? &copies->items[at] : NULL;
 }

@@ -22,7 +22,7 @@ static const char *const folders[] = {"extras/CUPTI/lib64", "lib64", "lib",
 
 struct search {
   int driver_version;
-  locate_visitor *visit;
+  find_cupti_visitor *visit;
   void *context;
 };
 
@@ -77,7 +77,8 @@ static bool search_by_command(const struct search *search, const char *command) 
   return false;
 }
 
-bool locate_each(const char *command, int driver_version, locate_visitor *visit, void *context) {
+bool find_cupti_each(const char *command, int driver_version, find_cupti_visitor *visit,
+                     void *context) {
   const struct search *search = &(struct search){driver_version, visit, context};
   return search_below(search, getenv("HOME"), OWN_FOLDER) ||
          search_below(search, getenv("CUDA_HOME"), "") || search_by_command(search, "nvcc") ||
@@ -87,7 +88,7 @@ bool locate_each(const char *command, int driver_version, locate_visitor *visit,
          search_below(search, getenv("HOME"), "/.local") || search_below(search, "/usr/local", "");
 }
 
-bool locate_advise_install(int driver_version, struct error *error) {
+bool find_cupti_advise_install(int driver_version, struct error *error) {
   struct error cause = *error;
   char package[64] = "nvidia-cuda-cupti-cu12>=12.9";
   // Releases of CUPTI that are newer than the driver may lack its support.
@@ -98,12 +99,12 @@ bool locate_advise_install(int driver_version, struct error *error) {
               cause.text, OWN_FOLDER, package);
 }
 
-bool locate_found_none(int driver_version, struct error *error) {
+bool find_cupti_report_none(int driver_version, struct error *error) {
   if (driver_version < 12000)
     return FAIL(error, "the NVIDIA driver is for CUDA %d.%d; upgrade it to one for 12.0 or later",
                 driver_version / 1000, driver_version % 1000 / 10);
   error_set(error, "no libcupti that this driver can use is in CUDA_HOME, the toolkit of nvcc, "
                    "/usr/local/cuda*, the library path, the program's own environment, "
                    "VIRTUAL_ENV, CONDA_PREFIX, or the wheels of python3, ~/.local and /usr/local");
-  return locate_advise_install(driver_version, error);
+  return find_cupti_advise_install(driver_version, error);
 }

@@ -5,17 +5,18 @@
 #include "schema/base/error.h"
 
 // Returns true to end the search.
-typedef bool locate_visitor(const char *path, void *context);
+typedef bool find_cupti_visitor(const char *path, void *context);
 
 // Visits each file that may be a CUPTI for a driver of this version of CUDA, as in 12080. A path
 // without a folder is for the dynamic loader to find. `command` is the program being recorded,
 // whose own environment is searched too. True if a visit ended the search.
-bool locate_each(const char *command, int driver_version, locate_visitor *visit, void *context);
+bool find_cupti_each(const char *command, int driver_version, find_cupti_visitor *visit,
+                     void *context);
 
-// Says where locate_each looks, and how to install a copy there. It is false.
-bool locate_found_none(int driver_version, struct error *error);
+// Says where find_cupti_each looks, and how to install a copy there. It is false.
+bool find_cupti_report_none(int driver_version, struct error *error);
 
 // Appends to the message the command that installs the newest CUPTI for this driver. It is false.
-bool locate_advise_install(int driver_version, struct error *error);
+bool find_cupti_advise_install(int driver_version, struct error *error);
 
 #endif

@@ -37,7 +37,7 @@ static const char *bind_symbols(void *library, const struct symbol *symbols, siz
   return NULL;
 }
 
-bool nvidia_load_driver(struct error *error) {
+bool loader_load_driver(struct error *error) {
   const struct symbol needed[] = {DRIVER_FUNCTIONS(DRIVER_SYMBOL)};
   const struct symbol newer[] = {NEWER_DRIVER_FUNCTIONS(DRIVER_SYMBOL)};
   void *library = driver_library = dlopen("libcuda.so.1", RTLD_NOW);
@@ -47,21 +47,21 @@ bool nvidia_load_driver(struct error *error) {
   return !missing || FAIL(error, "the NVIDIA driver lacks %s; upgrade it", missing);
 }
 
-bool nvidia_start_driver(struct error *error) {
+bool loader_start_driver(struct error *error) {
   CUresult result = driver.cuInit(0);
   return result == CUDA_SUCCESS ||
          FAIL(error, "no GPU is usable (cuInit gave error %d); see what nvidia-smi says", result);
 }
 
-bool nvidia_driver_has(const char *function) { return dlsym(driver_library, function); }
+bool loader_driver_has(const char *function) { return dlsym(driver_library, function); }
 
-int nvidia_driver_version(void) {
+int loader_driver_version(void) {
   int version = INT_MAX;
   if (driver.cuDriverGetVersion) driver.cuDriverGetVersion(&version);
   return version;
 }
 
-int nvidia_cupti_release(int64_t version) {
+int loader_cupti_release(int64_t version) {
   static const int minors_of_12[] = {1, 2, 2, 3, 4, 5, 6, 6, 8, 9, 9};
   if (version >= 130000) return (int)(version / 10000 * 1000 + version / 100 % 100 * 10);
   return 12000 +
@@ -100,7 +100,7 @@ static bool adopt(void *library, struct error *error) {
   return true;
 }
 
-bool nvidia_open_cupti(const char *path, struct error *error) {
+bool loader_open_cupti(const char *path, struct error *error) {
   void *library = dlopen(path, RTLD_NOW);
   return library ? adopt(library, error) : FAIL(error, "CUPTI cannot be loaded (%s)", dlerror());
 }
@@ -131,23 +131,24 @@ static bool load_tracing(struct error *error) {
   void *library = find_loaded();
   const char *chosen = getenv(ENV_CUPTI);
   if (!library && chosen && *chosen) library = dlopen(chosen, RTLD_NOW);
-  if (!library) locate_each(program_invocation_name, nvidia_driver_version(), open_found, &library);
-  return library ? adopt(library, error) : locate_found_none(nvidia_driver_version(), error);
+  if (!library)
+    find_cupti_each(program_invocation_name, loader_driver_version(), open_found, &library);
+  return library ? adopt(library, error) : find_cupti_report_none(loader_driver_version(), error);
 }
 
 // Other threads may be calling the tracing functions, so those are bound only once.
-bool nvidia_load_cupti(enum cupti_use use, struct error *error) {
-  const struct symbol counters[] = {COUNTER_FUNCTIONS(CUPTI_SYMBOL)};
+bool loader_load_cupti(enum cupti_use use, struct error *error) {
+  const struct symbol counters[] = {PM_SAMPLING_FUNCTIONS(CUPTI_SYMBOL)};
   const struct symbol replays[] = {REPLAY_FUNCTIONS(CUPTI_SYMBOL)};
   if (!cupti_library && !load_tracing(error)) return false;
-  if (use >= FOR_STALLS) open_companion();
-  if ((use < FOR_COUNTERS || !bind_symbols(cupti_library, counters, COUNT_OF(counters))) &&
+  if (use >= FOR_PC_SAMPLING) open_companion();
+  if ((use < FOR_PM_SAMPLING || !bind_symbols(cupti_library, counters, COUNT_OF(counters))) &&
       (use < FOR_REPLAYS || !bind_symbols(cupti_library, replays, COUNT_OF(replays))))
     return true;
   return FAIL(error,
               "it needs CUPTI 12.6 Update 2 or later in the program itself, which has 12.%d; build "
               "the program, or install its framework, for a later CUDA",
-              nvidia_cupti_minor(cupti_in_use.version));
+              loader_cupti_minor(cupti_in_use.version));
 }
 
 static const char *remedy(CUptiResult result) {
@@ -166,7 +167,7 @@ static const char *remedy(CUptiResult result) {
   }
 }
 
-bool nvidia_check(CUptiResult result, const char *call, struct error *error) {
+bool loader_check_result(CUptiResult result, const char *call, struct error *error) {
   if (result == CUPTI_SUCCESS) return true;
   const char *name = NULL;
   if (*remedy(result)) cupti_in_use.denied = true;
@@ -174,7 +175,7 @@ bool nvidia_check(CUptiResult result, const char *call, struct error *error) {
   return FAIL(error, "%s failed with %s%s", call, name ?: "an unknown error", remedy(result));
 }
 
-bool nvidia_uuid(CUdevice device, char text[UUID_TEXT_SIZE]) {
+bool loader_uuid(CUdevice device, char text[UUID_TEXT_SIZE]) {
   CUuuid uuid;
   if (driver.cuDeviceGetUuid(&uuid, device) != CUDA_SUCCESS) return false;
   char *at = stpcpy(text, "GPU");

@@ -26,7 +26,7 @@
   X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiRegisterComputeCrcCallback) \
   X(cuptiGetSassToSourceCorrelation) X(cuptiActivityDisable) X(cuptiUnsubscribe) \
   X(cuptiActivityConfigureUnifiedMemoryCounter) X(cuptiGetTimestamp)
-#define COUNTER_FUNCTIONS(X) \
+#define PM_SAMPLING_FUNCTIONS(X) \
   X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerHostInitialize) \
   X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostConfigAddMetrics) \
   X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetConfigImage) \
@@ -43,15 +43,15 @@
 
 #define FUNCTION_POINTER(name) __typeof__(name) *(name);
 extern struct driver { DRIVER_FUNCTIONS(FUNCTION_POINTER) NEWER_DRIVER_FUNCTIONS(FUNCTION_POINTER) } driver;
-extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) COUNTER_FUNCTIONS(FUNCTION_POINTER) REPLAY_FUNCTIONS(FUNCTION_POINTER) } cupti;
+extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) PM_SAMPLING_FUNCTIONS(FUNCTION_POINTER) REPLAY_FUNCTIONS(FUNCTION_POINTER) } cupti;
 // clang-format on
 
 // Values of cuptiGetVersion.
 enum {
-  OLDEST_CUPTI = 18,                       // 12.0 and 12.1
-  FIRST_CUPTI_WITH_STALLS = 22,            // 12.4
-  FIRST_CUPTI_WITH_COUNTERS = 24,          // 12.6
-  FIRST_CUPTI_WITH_CONCURRENT_STALLS = 26, // 12.8
+  OLDEST_CUPTI = 18,                            // 12.0 and 12.1
+  FIRST_CUPTI_WITH_PC_SAMPLING = 22,            // 12.4
+  FIRST_CUPTI_WITH_PM_SAMPLING = 24,            // 12.6
+  FIRST_CUPTI_WITH_CONCURRENT_PC_SAMPLING = 26, // 12.8
   FIRST_UNKNOWN_CUPTI = 140000, // whose records may have other layouts than those we decode
 };
 
@@ -63,38 +63,38 @@ extern struct cupti_in_use {
   _Atomic bool denied; // a call has failed because the counters are forbidden, or another tool's
 } cupti_in_use;
 
-bool nvidia_load_driver(struct error *error);
-bool nvidia_start_driver(struct error *error);
-bool nvidia_driver_has(const char *function);
+bool loader_load_driver(struct error *error);
+bool loader_start_driver(struct error *error);
+bool loader_driver_has(const char *function);
 // The version of CUDA that the loaded driver is for, as in 12080.
-int nvidia_driver_version(void);
+int loader_driver_version(void);
 // The release of CUDA that a version of CUPTI came with, in the same form.
-int nvidia_cupti_release(int64_t version);
+int loader_cupti_release(int64_t version);
 
 // The minor number of a release of CUDA 12, for messages.
-static inline int nvidia_cupti_minor(int64_t version) {
-  return nvidia_cupti_release(version) % 1000 / 10;
+static inline int loader_cupti_minor(int64_t version) {
+  return loader_cupti_release(version) % 1000 / 10;
 }
 
 // Each includes those before it. Stalls need a library that takes 100 MB and 0.1 s to load.
 // Counters need functions that CUPTI has from 12.6 on, and replays from 12.6 Update 2.
-enum cupti_use { FOR_TRACING, FOR_STALLS, FOR_COUNTERS, FOR_REPLAYS };
+enum cupti_use { FOR_TRACING, FOR_PC_SAMPLING, FOR_PM_SAMPLING, FOR_REPLAYS };
 // Loads this copy, for tracing. A process can use only one. From 13.2 on, CUPTI needs a driver.
-bool nvidia_open_cupti(const char *path, struct error *error);
+bool loader_open_cupti(const char *path, struct error *error);
 // Unless a copy is open, takes the one that the program has loaded, or else the launcher's choice,
 // or else the first that it finds.
-bool nvidia_load_cupti(enum cupti_use use, struct error *error);
-// What to add to a time from CUPTI to have it on clock_record_ns. It is 0 unless copies that stamp
+bool loader_load_cupti(enum cupti_use use, struct error *error);
+// What to add to a time from CUPTI to have it on record_clock_ns. It is 0 unless copies that stamp
 // by different clocks meet in one run.
-static inline int64_t nvidia_time_offset_ns(void) {
-  return clock_offset_ns(cupti_in_use.clock, clock_of_records);
+static inline int64_t loader_time_offset_ns(void) {
+  return clock_offset_ns(cupti_in_use.clock, record_clock);
 }
 
 // False, with the call's name and any remedy in the message, unless `result` is success.
-bool nvidia_check(CUptiResult result, const char *call, struct error *error);
-#define CUPTI(error, call, ...) nvidia_check(cupti.call(__VA_ARGS__), #call, error)
+bool loader_check_result(CUptiResult result, const char *call, struct error *error);
+#define CUPTI(error, call, ...) loader_check_result(cupti.call(__VA_ARGS__), #call, error)
 
 // As nvidia-smi writes it.
-bool nvidia_uuid(CUdevice device, char text[UUID_TEXT_SIZE]);
+bool loader_uuid(CUdevice device, char text[UUID_TEXT_SIZE]);
 
 #endif

@@ -9,27 +9,27 @@
 
 // Takes on the launcher's clock, and keeps the link sound across fork. Call before anything else
 // here.
-void link_prepare(void);
-bool link_open(const struct hello_message *hello, struct error *error);
-void link_close(void);
-// False before link_open, once the launcher is gone, and in a forked child.
-bool link_is_open(void);
+void connection_prepare(void);
+bool connection_open(const struct hello_message *hello, struct error *error);
+void connection_close(void);
+// False before connection_open, once the launcher is gone, and in a forked child.
+bool connection_is_open(void);
 // This process was forked from one that is attached, and has its state but not its threads.
-bool link_is_inherited(void);
+bool connection_is_inherited(void);
 
-bool link_put(enum message_type type, const void *body, const char *text);
+bool connection_put(enum message_type type, const void *body, const char *text);
 // Puts all or none, with nothing in between. If none, or if `messages` is NULL, `records` are lost.
-void link_put_all(const struct wire *messages, int64_t records);
-void link_note(enum note_topic topic, const char *format, ...)
+void connection_put_all(const struct framing_buffer *messages, int64_t records);
+void connection_note(enum note_topic topic, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void link_pause(enum pause_reason reason, int64_t start_ns, int64_t end_ns);
+void connection_pause(enum pause_reason reason, int64_t start_ns, int64_t end_ns);
 // The id by which the launcher knows `name`, or UNKNOWN if it could not be sent.
-int64_t link_name(const char *name);
-int64_t link_thread(void);
+int64_t connection_name(const char *name);
+int64_t connection_thread(void);
 
 // True once everything put so far is sent.
-bool link_flush(int64_t patience_ns);
+bool connection_flush(int64_t timeout_ns);
 // One thread at a time may receive.
-bool link_receive(struct message *message, int64_t patience_ns);
+bool connection_receive(struct message *message, int64_t timeout_ns);
 
 #endif

@@ -32,7 +32,7 @@ static void describe(int ordinal) {
   struct device_message message = {.ordinal = ordinal};
   char name[256] = "";
   size_t bytes;
-  if (!nvidia_uuid(ordinal, message.uuid)) return;
+  if (!loader_uuid(ordinal, message.uuid)) return;
   driver.cuDeviceGetName(name, sizeof name, ordinal);
   message.device.memory_bytes =
       driver.cuDeviceTotalMem(&bytes, ordinal) == CUDA_SUCCESS ? (int64_t)bytes : UNKNOWN;
@@ -42,19 +42,19 @@ static void describe(int ordinal) {
         driver.cuDeviceGetAttribute(&value, limits[i].attribute, ordinal) == CUDA_SUCCESS ? value
                                                                                           : UNKNOWN;
   }
-  link_put(MESSAGE_DEVICE, &message, name);
+  connection_put(MESSAGE_DEVICE, &message, name);
   int shared = 0;
   driver.cuDeviceGetAttribute(&shared, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, ordinal);
-  link_put(MESSAGE_PARTITION, &(struct partition_message){ordinal, partition_of(name, shared)},
-           NULL);
+  connection_put(MESSAGE_PARTITION,
+                 &(struct partition_message){ordinal, partition_of(name, shared)}, NULL);
 }
 
 static void describe_all(void) {
-  int64_t start_ns = clock_record_ns();
+  int64_t start_ns = record_clock_ns();
   int count = 0;
   driver.cuDeviceGetCount(&count);
   for (int ordinal = 0; ordinal < MIN(count, MAX_DEVICES); ordinal++) describe(ordinal);
-  link_pause(PAUSE_SETUP, start_ns, clock_record_ns());
+  connection_pause(PAUSE_SETUP, start_ns, record_clock_ns());
 }
 
 void devices_describe(void) {

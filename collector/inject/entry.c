@@ -22,94 +22,95 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FAREWELL_PATIENCE (5 * SECOND)
-#define TEARDOWN_PATIENCE (2 * SECOND)
-#define EXIT_PATIENCE (10 * SECOND)
+#define BYE_TIMEOUT (5 * SECOND)
+#define TEARDOWN_TIMEOUT (2 * SECOND)
+#define EXIT_TIMEOUT (10 * SECOND)
 // A signal handler may call exit in the middle of a driver call, which then never ends.
-#define INTERRUPTED_EXIT_PATIENCE (2 * SECOND)
+#define INTERRUPTED_EXIT_TIMEOUT (2 * SECOND)
 
 int InitializeInjection(void);
 
 static _Atomic int64_t exit_ns;
 
 static void say_bye(void) {
-  link_put(MESSAGE_BYE, &(struct bye_message){0}, NULL);
+  connection_put(MESSAGE_BYE, &(struct bye_message){0}, NULL);
   // A launcher that has stalled is not waited for by a flush, but gets this one chance more.
-  for (int64_t deadline_ns = clock_steady_ns() + FAREWELL_PATIENCE;
-       !link_flush(MILLISECOND) && link_is_open() && clock_steady_ns() < deadline_ns;)
+  for (int64_t deadline_ns = clock_steady_ns() + BYE_TIMEOUT;
+       !connection_flush(MILLISECOND) && connection_is_open() && clock_steady_ns() < deadline_ns;)
     clock_sleep(MILLISECOND);
 }
 
 // False once nothing more will be recorded, and the work that was traced has ended.
 static bool tend(void) {
-  int64_t now_ns = clock_record_ns();
-  window_update(now_ns, UNKNOWN);
-  hold_tend();
+  int64_t now_ns = record_clock_ns();
+  capture_window_update(now_ns, UNKNOWN);
+  launch_hold_poll();
   bool past =
-      window_is_past(now_ns) && (buffers_all_back() || window_is_past(now_ns - LAST_WORK_PATIENCE));
-  return (link_is_open() && !past) || !hold_finish(false);
+      capture_window_is_past(now_ns) &&
+      (activity_buffers_all_returned() || capture_window_is_past(now_ns - LAST_WORK_TIMEOUT));
+  return (connection_is_open() && !past) || !launch_hold_finish(false);
 }
 
 // Unless the program is exiting, it goes on with nothing of ours in its way.
 static void leave(void) {
   bool exiting = exit_ns;
-  calls_finish();
-  hold_finish(true);
+  driver_callbacks_finish();
+  launch_hold_finish(true);
   if (!exiting) activity_stop();
   activity_flush(true);
-  if (exiting) link_pause(PAUSE_SETUP, exit_ns, clock_record_ns());
-  window_finish();
+  if (exiting) connection_pause(PAUSE_SETUP, exit_ns, record_clock_ns());
+  capture_window_finish();
   say_bye();
   if (exiting) return;
   subscription_stop();
-  link_close();
+  connection_close();
 }
 
 static void on_exit_traced(void) {
-  if (link_is_inherited()) return;
-  exit_ns = clock_record_ns();
-  gate_announce_exit(INT64_MAX);
-  flusher_stop(calls_under_way() ? INTERRUPTED_EXIT_PATIENCE : EXIT_PATIENCE);
-  gate_announce_exit(clock_steady_ns() + TEARDOWN_PATIENCE);
+  if (connection_is_inherited()) return;
+  exit_ns = record_clock_ns();
+  quiesce_announce_exit(INT64_MAX);
+  flush_thread_stop(driver_callbacks_in_call() ? INTERRUPTED_EXIT_TIMEOUT : EXIT_TIMEOUT);
+  quiesce_announce_exit(clock_steady_ns() + TEARDOWN_TIMEOUT);
 }
 
 static struct hello_message introduction(void) {
   return (struct hello_message){cupti_in_use.version,
-                                driver.cuDriverGetVersion ? nvidia_driver_version() : UNKNOWN,
-                                rank_find().rank};
+                                driver.cuDriverGetVersion ? loader_driver_version() : UNKNOWN,
+                                rank_env_read().rank};
 }
 
 static void attach(const char *mode) {
-  int64_t start_ns = clock_record_ns();
+  int64_t start_ns = record_clock_ns();
   struct error fault, unreachable;
-  enum cupti_use use = strcmp(mode, MODE_TIMELINE_ONLY) ? FOR_STALLS : FOR_TRACING;
-  bool loaded = nvidia_load_driver(&fault) && nvidia_load_cupti(use, &fault);
+  enum cupti_use use = strcmp(mode, MODE_TIMELINE_ONLY) ? FOR_PC_SAMPLING : FOR_TRACING;
+  bool loaded = loader_load_driver(&fault) && loader_load_cupti(use, &fault);
   struct hello_message hello = introduction();
-  if (!link_open(&hello, &unreachable)) {
+  if (!connection_open(&hello, &unreachable)) {
     fprintf(stderr, "gpucollect: %s (pid %d) is not recorded: %s\n", program_invocation_short_name,
             getpid(), unreachable.text);
     return;
   }
   if (loaded)
-    link_put(MESSAGE_CUPTI, &(struct cupti_message){cupti_in_use.version}, cupti_in_use.path);
-  if (!strcmp(mode, MODE_DEEP)) exposure_starting_helpers(true);
+    connection_put(MESSAGE_CUPTI, &(struct cupti_message){cupti_in_use.version}, cupti_in_use.path);
+  if (!strcmp(mode, MODE_DEEP)) replay_safety_starting_helpers(true);
   // Subscribing comes first: if another profiler is active, its buffers must stay its own.
-  bool subscribed = loaded && calls_start(mode, &fault);
-  if (!subscribed || !activity_start(&fault) || !window_begin(&fault)) {
-    link_note(NOTE_LOST, "The GPU work of %s could not be traced: %s.",
-              program_invocation_short_name, fault.text);
+  bool subscribed = loaded && driver_callbacks_start(mode, &fault);
+  if (!subscribed || !activity_start(&fault) || !capture_window_begin(&fault)) {
+    connection_note(NOTE_LOST, "The GPU work of %s could not be traced: %s.",
+                    program_invocation_short_name, fault.text);
     if (subscribed) activity_stop(), subscription_stop();
-    exposure_starting_helpers(false); // Otherwise at the end of cuInit.
+    replay_safety_starting_helpers(false); // Otherwise at the end of cuInit.
     say_bye();
-    link_close();
+    connection_close();
     return;
   }
-  cubins_watch();
+  module_cache_watch();
   torch_profiler_find();
-  flusher_start(tend, leave);
+  flush_thread_start(tend, leave);
   atexit(on_exit_traced);
-  link_pause(PAUSE_SETUP, start_ns, clock_record_ns());
-  link_flush(0);
+  connection_pause(PAUSE_SETUP, start_ns, record_clock_ns());
+  connection_flush(0);
 }
 
 // It always reports success, since a failure of ours must not become one of the program's.
@@ -118,11 +119,11 @@ int InitializeInjection(void) {
   if (!getenv(ENV_SOCKET) || atomic_flag_test_and_set(&entered)) return 1;
   int saved_errno = errno;
   const char *mode = getenv(ENV_MODE) ?: MODE_DEFAULT;
-  link_prepare();
-  if (window_plan(!strcmp(mode, MODE_LIGHT)))
+  connection_prepare();
+  if (capture_window_plan(!strcmp(mode, MODE_LIGHT)))
     attach(mode);
   else
-    link_close();
+    connection_close();
   errno = saved_errno;
   return 1;
 }

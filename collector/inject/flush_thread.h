@@ -6,11 +6,11 @@
 #include <stdint.h>
 
 // After each flush it calls `tend`, until that is false or it is stopped, and then `last`.
-void flusher_start(bool (*tend)(void), void (*last)(void));
+void flush_thread_start(bool (*tend)(void), void (*last)(void));
 // Flushes soon and often for a while, so that the launcher learns when a new kernel has ended.
-void flusher_hurry(void);
+void flush_thread_hurry(void);
 // Waits for `last` to be done. It takes no lock, since a signal handler that calls exit may have
 // interrupted the holder of any.
-void flusher_stop(int64_t patience_ns);
+void flush_thread_stop(int64_t timeout_ns);
 
 #endif

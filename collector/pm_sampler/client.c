@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 // The launcher has one thread and never loads CUDA, so the child can go on without an exec.
-static _Noreturn void become_sampler(int socket, pid_t launcher, const char *cupti_path) {
+static _Noreturn void become_sampler(int socket, pid_t parent, const char *cupti_path) {
   enum { SOCKET_FD = 3 };
   // It must not outlive the launcher, whose lock is what entitles it to the counters.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -27,32 +27,32 @@ static _Noreturn void become_sampler(int socket, pid_t launcher, const char *cup
   dup2(null, STDOUT_FILENO);
   dup2(socket, SOCKET_FD);
   closefrom(SOCKET_FD + 1);
-  if (getppid() == launcher) service_run(SOCKET_FD, cupti_path);
+  if (getppid() == parent) pm_sampler_process_run(SOCKET_FD, cupti_path);
   _exit(0);
 }
 
-static void fork_sampler(struct sampler *sampler) {
+static void fork_sampler(struct pm_sampler *sampler) {
   int ends[2];
-  pid_t launcher = getpid();
+  pid_t parent = getpid();
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
     error_set(&sampler->failure, "no socket for the sampler: %s", strerror(errno));
     return;
   }
   pid_t pid = fork();
-  if (pid == 0) become_sampler(ends[1], launcher, sampler->copies->items[sampler->copy].path);
+  if (pid == 0) become_sampler(ends[1], parent, sampler->copies->items[sampler->copy].path);
   if (pid < 0) {
     error_set(&sampler->failure, "the sampler could not start: %s", strerror(errno));
     close(ends[0]);
   } else {
     sampler->pid = pid;
     sampler->socket = ends[0];
-    sampler->status.state = SAMPLER_OFF;
+    sampler->status.state = PM_SAMPLER_OFF;
   }
   close(ends[1]);
 }
 
 static bool can_sample(const struct cupti_copies *copies, size_t copy) {
-  return copy < copies->count && copies->items[copy].version >= FIRST_CUPTI_WITH_COUNTERS;
+  return copy < copies->count && copies->items[copy].version >= FIRST_CUPTI_WITH_PM_SAMPLING;
 }
 
 // The advice is left out where it would only install a release that has been tried.
@@ -60,12 +60,12 @@ static void advise_install(const struct cupti_copies *copies, struct error *fail
   int best_release = MAX(copies->driver_version, 12090);
   bool installed = copies->pinned;
   for (size_t i = 0; i < copies->count; i++)
-    installed |= nvidia_cupti_release(copies->items[i].version) == best_release;
-  if (!installed) locate_advise_install(copies->driver_version, failure);
+    installed |= loader_cupti_release(copies->items[i].version) == best_release;
+  if (!installed) find_cupti_advise_install(copies->driver_version, failure);
 }
 
-void sampler_start(struct sampler *sampler, const struct cupti_copies *copies) {
-  *sampler = SAMPLER_NONE;
+void pm_sampler_start(struct pm_sampler *sampler, const struct cupti_copies *copies) {
+  *sampler = PM_SAMPLER_NONE;
   sampler->copies = copies;
   if (can_sample(copies, 0)) {
     fork_sampler(sampler);
@@ -74,19 +74,19 @@ void sampler_start(struct sampler *sampler, const struct cupti_copies *copies) {
   } else {
     error_set(&sampler->failure, "counters need CUPTI 12.6 or later, and %s is no newer than 12.%d",
               copies->pinned ? "the one in " ENV_CUPTI : "the newest on this machine",
-              nvidia_cupti_minor(copies->items->version));
+              loader_cupti_minor(copies->items->version));
     advise_install(copies, &sampler->failure);
   }
 }
 
 // For a sampler that has ended by itself. The failure that is kept is that of the newest copy.
-static void try_next_copy(struct sampler *sampler) {
+static void try_next_copy(struct pm_sampler *sampler) {
   if (sampler->is_final || !sampler->failure.text[0]) return;
   struct error first_failure = sampler->copy ? sampler->first_failure : sampler->failure;
   const struct cupti_copies *copies = sampler->copies;
   size_t next = sampler->copy + 1;
   if (can_sample(copies, next)) {
-    *sampler = SAMPLER_NONE;
+    *sampler = PM_SAMPLER_NONE;
     sampler->copies = copies;
     sampler->copy = next;
     sampler->first_failure = first_failure;
@@ -97,58 +97,59 @@ static void try_next_copy(struct sampler *sampler) {
   }
 }
 
-void sampler_end(struct sampler *sampler) {
+void pm_sampler_end(struct pm_sampler *sampler) {
   if (sampler->pid > 0) {
     int status = subprocess_kill(sampler->pid);
     if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL && !sampler->failure.text[0])
       error_set(&sampler->failure, "the sampler crashed (%s)", strsignal(WTERMSIG(status)));
     close(sampler->socket);
   }
-  wire_free(&sampler->in);
+  framing_free(&sampler->in);
   sampler->pid = 0;
   sampler->socket = -1;
-  sampler->status.state = SAMPLER_GONE;
+  sampler->status.state = PM_SAMPLER_GONE;
 }
 
-void sampler_command(struct sampler *sampler, enum sampler_verb verb, int64_t interval_ns,
-                     const char *uuid) {
-  struct wire out = {0};
+void pm_sampler_command(struct pm_sampler *sampler, enum pm_sampler_verb verb, int64_t interval_ns,
+                        const char *uuid) {
+  struct framing_buffer out = {0};
   if (sampler->socket >= 0 &&
-      wire_put(&out, MESSAGE_COMMAND, &(struct command_message){verb, interval_ns}, uuid) &&
-      wire_send(&out, sampler->socket, 0) == WIRE_DONE)
+      framing_put(&out, MESSAGE_PM_COMMAND, &(struct pm_command_message){verb, interval_ns},
+                  uuid) &&
+      framing_send(&out, sampler->socket, 0) == FRAMING_DONE)
     sampler->commands_sent++;
-  wire_free(&out);
+  framing_free(&out);
 }
 
-void sampler_dismiss(struct sampler *sampler) {
+void pm_sampler_request_exit(struct pm_sampler *sampler) {
   sampler->is_final = true;
   if (!sampler->commands_sent)
-    sampler_end(sampler);
+    pm_sampler_end(sampler);
   else if (sampler->socket >= 0)
     shutdown(sampler->socket, SHUT_WR);
 }
 
-const struct sample_record *sampler_next(struct sampler *sampler, int64_t patience_ns) {
+const struct sample_record *pm_sampler_next(struct pm_sampler *sampler, int64_t timeout_ns) {
   while (sampler->socket >= 0) {
     struct message message;
-    enum wire_status status = wire_next(&sampler->in, &message);
-    if (status == WIRE_LATER) {
-      status = wire_receive(&sampler->in, sampler->socket, patience_ns);
-      if (status == WIRE_LATER) break;
-    } else if (status == WIRE_DONE && message.type == MESSAGE_SAMPLE) {
+    enum framing_status status = framing_next(&sampler->in, &message);
+    if (status == FRAMING_LATER) {
+      status = framing_receive(&sampler->in, sampler->socket, timeout_ns);
+      if (status == FRAMING_LATER) break;
+    } else if (status == FRAMING_DONE && message.type == MESSAGE_SAMPLE) {
       sampler->is_final = true;
       return message.body;
-    } else if (status == WIRE_DONE && message.type == MESSAGE_FAILURE) {
-      sampler->is_final |= ((const struct failure_message *)message.body)->denied;
+    } else if (status == FRAMING_DONE && message.type == MESSAGE_PM_FAILURE) {
+      sampler->is_final |= ((const struct pm_failure_message *)message.body)->denied;
       error_set(&sampler->failure, "%s", message.text);
-    } else if (status == WIRE_DONE && message.type == MESSAGE_STATUS) {
-      sampler->status = *(const struct status_message *)message.body;
+    } else if (status == FRAMING_DONE && message.type == MESSAGE_PM_STATUS) {
+      sampler->status = *(const struct pm_status_message *)message.body;
       sampler->started = true;
-      sampler->has_sampled |= sampler->status.state != SAMPLER_OFF;
-      patience_ns = 0;
+      sampler->has_sampled |= sampler->status.state != PM_SAMPLER_OFF;
+      timeout_ns = 0;
     }
-    if (status != WIRE_BROKEN) continue;
-    sampler_end(sampler);
+    if (status != FRAMING_BROKEN) continue;
+    pm_sampler_end(sampler);
     try_next_copy(sampler);
   }
   return NULL;

@@ -7,11 +7,11 @@
 
 #include <sys/types.h>
 
-struct sampler {
+struct pm_sampler {
   pid_t pid;
   int socket; // -1 once the process is gone
-  struct wire in;
-  struct status_message status;
+  struct framing_buffer in;
+  struct pm_status_message status;
   int64_t commands_sent;
   bool started;         // its driver and profiler have come up
   bool has_sampled;     // it has held the counters, which shows that nobody else does
@@ -23,30 +23,30 @@ struct sampler {
   bool is_final; // no other copy is to be tried
 };
 
-#define SAMPLER_NONE ((struct sampler){.socket = -1, .status.state = SAMPLER_GONE})
+#define PM_SAMPLER_NONE ((struct pm_sampler){.socket = -1, .status.state = PM_SAMPLER_GONE})
 
 // On failure the sampler is simply gone, with the reason in `failure`.
-void sampler_start(struct sampler *sampler, const struct cupti_copies *copies);
+void pm_sampler_start(struct pm_sampler *sampler, const struct cupti_copies *copies);
 // Kills the process, if it is still there, and waits for it.
-void sampler_end(struct sampler *sampler);
+void pm_sampler_end(struct pm_sampler *sampler);
 
-void sampler_command(struct sampler *sampler, enum sampler_verb verb, int64_t interval_ns,
-                     const char *uuid);
+void pm_sampler_command(struct pm_sampler *sampler, enum pm_sampler_verb verb, int64_t interval_ns,
+                        const char *uuid);
 // Asks it to deliver what it has, give up the counters and exit.
-void sampler_dismiss(struct sampler *sampler);
+void pm_sampler_request_exit(struct pm_sampler *sampler);
 
 // Takes in status until a sample turns up. NULL if none has within the patience.
-const struct sample_record *sampler_next(struct sampler *sampler, int64_t patience_ns);
+const struct sample_record *pm_sampler_next(struct pm_sampler *sampler, int64_t timeout_ns);
 
 // Whether it is in this state, with no command under way that would change that.
-static inline bool sampler_is(const struct sampler *sampler, enum sampler_state state) {
+static inline bool pm_sampler_is(const struct pm_sampler *sampler, enum pm_sampler_state state) {
   return sampler->status.state == state &&
-         (state == SAMPLER_GONE || sampler->status.commands_done == sampler->commands_sent);
+         (state == PM_SAMPLER_GONE || sampler->status.commands_done == sampler->commands_sent);
 }
 
-static inline bool sampler_takes_commands(const struct sampler *sampler) {
+static inline bool pm_sampler_takes_commands(const struct pm_sampler *sampler) {
   return sampler->status.commands_done == sampler->commands_sent &&
-         sampler->status.state != SAMPLER_GONE;
+         sampler->status.state != PM_SAMPLER_GONE;
 }
 
 #endif

@@ -25,7 +25,8 @@ static void *open_device(const char *uuid) {
                                                                                       : NULL;
 }
 
-void throttle_read(struct throttle *throttle, const char *uuid, struct throttling *since) {
+void nvml_throttle_read(struct nvml_throttle *throttle, const char *uuid,
+                        struct throttling *since) {
   if (!throttle->tried && !throttle->too_late) throttle->device = open_device(uuid);
   throttle->tried = true;
   struct violation power, heat;

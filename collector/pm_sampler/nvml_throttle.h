@@ -5,13 +5,13 @@
 #include "collector/protocol/messages.h"
 
 // All zeroes is a valid start.
-struct throttle {
+struct nvml_throttle {
   bool tried, too_late; // starting takes a while, which is not worth it for a single reading
   void *device;
   struct throttling first;
 };
 
 // The first call starts the watch. Later ones set `since`, unless the driver does not tell.
-void throttle_read(struct throttle *throttle, const char *uuid, struct throttling *since);
+void nvml_throttle_read(struct nvml_throttle *throttle, const char *uuid, struct throttling *since);
 
 #endif

@@ -8,7 +8,7 @@
 enum { IMAGE_SAMPLES = BURST_SAMPLES + 250 };
 
 // All zeroes is a valid start.
-struct counters {
+struct pm_sampling {
   size_t device;
   char uuid[UUID_TEXT_SIZE];
   bool cycle_trigger;
@@ -23,26 +23,26 @@ struct counters {
 };
 
 // Starts the driver and the profiler, which is slow and needs no device yet.
-bool counters_initialize(const char *cupti_path, struct error *error);
-bool counters_attach(struct counters *counters, const char *uuid, struct error *error);
-void counters_free(struct counters *counters);
+bool pm_sampling_initialize(const char *cupti_path, struct error *error);
+bool pm_sampling_attach(struct pm_sampling *sampling, const char *uuid, struct error *error);
+void pm_sampling_free(struct pm_sampling *sampling);
 
 // The interval cannot change while enabled: CUPTI accepts a second one and ignores it.
-bool counters_enable(struct counters *counters, int64_t interval_ns, struct error *error);
-bool counters_disable(struct counters *counters, struct error *error);
+bool pm_sampling_enable(struct pm_sampling *sampling, int64_t interval_ns, struct error *error);
+bool pm_sampling_disable(struct pm_sampling *sampling, struct error *error);
 
 // Frees most of the memory until the next enable. Call only while disabled, with all evaluated.
-void counters_drop_image(struct counters *counters);
+void pm_sampling_drop_image(struct pm_sampling *sampling);
 
 // A burst must be stopped and decoded before the next can start.
-bool counters_start(struct counters *counters, struct error *error);
-bool counters_stop(struct counters *counters, struct error *error);
+bool pm_sampling_start(struct pm_sampling *sampling, struct error *error);
+bool pm_sampling_stop(struct pm_sampling *sampling, struct error *error);
 // If the hardware buffer overflowed, the burst is `lost`, and the sampler is left disabled.
-bool counters_decode(struct counters *counters, bool *lost, struct error *error);
+bool pm_sampling_decode(struct pm_sampling *sampling, bool *lost, struct error *error);
 
 // Hands over each decoded sample. It works while disabled, so it need not delay a hand-over.
-bool counters_evaluate(struct counters *counters,
-                       bool (*take)(void *context, const struct sample_record *), void *context,
-                       struct error *error);
+bool pm_sampling_evaluate(struct pm_sampling *sampling,
+                          bool (*take)(void *context, const struct sample_record *), void *context,
+                          struct error *error);
 
 #endif

@@ -4,6 +4,6 @@
 #define COLLECTOR_PM_SAMPLER_PROCESS_H
 
 // Obeys commands from the socket until the launcher shuts it.
-void service_run(int socket, const char *cupti_path);
+void pm_sampler_process_run(int socket, const char *cupti_path);
 
 #endif

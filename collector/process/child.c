@@ -20,21 +20,21 @@
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 static const int stopping[] = {SIGTSTP, SIGTTIN, SIGTTOU};
 
-bool program_prepare(struct program *program, struct error *error) {
+bool child_prepare(struct child *child, struct error *error) {
   sigset_t taken;
   sigemptyset(&taken);
   sigaddset(&taken, SIGCHLD);
   for (size_t i = 0; i < COUNT_OF(forwarded); i++) sigaddset(&taken, forwarded[i]);
-  *program = (struct program){.signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
+  *child = (struct child){.signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
   // A closed standard error or a full quota must give an error, and not end the recording.
   sigaddset(&taken, SIGPIPE);
   sigaddset(&taken, SIGXFSZ);
   for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&taken, stopping[i]);
-  sigprocmask(SIG_BLOCK, &taken, &program->original_mask);
-  program->witness = witness_start();
+  sigprocmask(SIG_BLOCK, &taken, &child->original_mask);
+  child->monitor = group_signals_start();
   // Were SIGCHLD ignored, the program's status would be lost.
-  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &program->original_child_action);
-  return program->signals >= 0 || FAIL(error, "cannot watch for signals: %s", strerror(errno));
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->original_child_action);
+  return child->signals >= 0 || FAIL(error, "cannot watch for signals: %s", strerror(errno));
 }
 
 // One message covers both variables, since a tool that sets one sets the other.
@@ -48,7 +48,7 @@ static bool claim_variable(const char *name, const char *library) {
   return !setenv(name, library, 1);
 }
 
-bool program_find_library(char path[PATH_MAX], struct error *error) {
+bool child_find_library(char path[PATH_MAX], struct error *error) {
   char self[PATH_MAX];
   if (!realpath("/proc/self/exe", self))
     return FAIL(error, "cannot read /proc/self/exe: %s", strerror(errno));
@@ -57,10 +57,10 @@ bool program_find_library(char path[PATH_MAX], struct error *error) {
          FAIL(error, "%s: %s; keep bin/ and lib/ side by side", path, strerror(errno));
 }
 
-bool program_set_environment(const char *socket_name, const char *mode,
-                             const struct window_plan *plan, struct error *error) {
+bool child_set_environment(const char *socket_name, const char *mode,
+                           const struct capture_plan *plan, struct error *error) {
   char library[PATH_MAX], numbers[80];
-  if (!program_find_library(library, error)) return false;
+  if (!child_find_library(library, error)) return false;
   if (plan)
     snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %" PRId64, plan->from_ns,
              plan->until_ns, plan->by_calls);
@@ -71,7 +71,7 @@ bool program_set_environment(const char *socket_name, const char *mode,
          FAIL_MEMORY(error);
 }
 
-int program_start(struct program *program, char *const arguments[], struct error *error) {
+int child_start(struct child *child, char *const arguments[], struct error *error) {
   // The pipe closes at a successful exec, and otherwise carries the reason.
   int ends[2], failure = 0;
   pid_t pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
@@ -80,8 +80,8 @@ int program_start(struct program *program, char *const arguments[], struct error
     return EXIT_OURS;
   }
   if (pid == 0) {
-    sigaction(SIGCHLD, &program->original_child_action, NULL);
-    sigprocmask(SIG_SETMASK, &program->original_mask, NULL);
+    sigaction(SIGCHLD, &child->original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
     execvp(arguments[0], arguments);
     failure = errno;
     _exit(write(ends[1], &failure, sizeof failure) > 0 ? EXIT_CANNOT_RUN : EXIT_OURS);
@@ -90,7 +90,7 @@ int program_start(struct program *program, char *const arguments[], struct error
   bool started = read(ends[0], &failure, sizeof failure) <= 0;
   close(ends[0]);
   if (started) {
-    program->pid = pid;
+    child->pid = pid;
     return 0;
   }
   waitpid(pid, NULL, 0);
@@ -99,10 +99,10 @@ int program_start(struct program *program, char *const arguments[], struct error
 }
 
 // A terminal signals its foreground group, which the program is in unless it has chosen to leave.
-static bool has_reached(const struct program *program, const struct signalfd_siginfo *info) {
-  bool to_group = witness_saw(program->witness, (int)info->ssi_signo);
+static bool has_reached(const struct child *child, const struct signalfd_siginfo *info) {
+  bool to_group = group_signals_received(child->monitor, (int)info->ssi_signo);
   return (info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP && info->ssi_signo != SIGALRM) ||
-         (to_group && getpgid(program->pid) == getpgrp());
+         (to_group && getpgid(child->pid) == getpgrp());
 }
 
 // Signals to stop stay pending until the program has obeyed them, which it need not. The kernel
@@ -115,42 +115,42 @@ static void stop_if_asked(void) {
   sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
-void program_read_signals(struct program *program) {
-  for (struct signalfd_siginfo info; read(program->signals, &info, sizeof info) == sizeof info;) {
+void child_read_signals(struct child *child) {
+  for (struct signalfd_siginfo info; read(child->signals, &info, sizeof info) == sizeof info;) {
     if (info.ssi_signo == SIGCHLD) continue;
-    if (!program->pid)
-      program->interrupted = true;
-    else if (!has_reached(program, &info))
-      kill(program->pid, (int)info.ssi_signo);
+    if (!child->pid)
+      child->interrupted = true;
+    else if (!has_reached(child, &info))
+      kill(child->pid, (int)info.ssi_signo);
   }
   for (int status;
-       program->pid && waitpid(program->pid, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
-    program->stopped = WIFSTOPPED(status);
-    if (program->stopped || WIFCONTINUED(status)) continue;
-    program->wait_status = status;
-    program->pid = 0;
+       child->pid && waitpid(child->pid, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
+    child->stopped = WIFSTOPPED(status);
+    if (child->stopped || WIFCONTINUED(status)) continue;
+    child->wait_status = status;
+    child->pid = 0;
     // Ignoring a signal drops it, if it is pending.
     for (size_t i = 0; i < COUNT_OF(stopping); i++)
       signal(stopping[i], signal(stopping[i], SIG_IGN));
   }
-  if (program->stopped || !program->pid) stop_if_asked();
+  if (child->stopped || !child->pid) stop_if_asked();
 }
 
-void program_await(struct program *program) {
-  while (program->pid) {
-    poll(&(struct pollfd){program->signals, POLLIN, 0}, 1, -1);
-    program_read_signals(program);
+void child_await(struct child *child) {
+  while (child->pid) {
+    poll(&(struct pollfd){child->signals, POLLIN, 0}, 1, -1);
+    child_read_signals(child);
   }
 }
 
-int program_status(const struct program *program) {
-  int status = program->wait_status;
+int child_status(const struct child *child) {
+  int status = child->wait_status;
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-void program_mirror_signal(const struct program *program) {
-  if (!WIFSIGNALED(program->wait_status)) return;
-  int number = WTERMSIG(program->wait_status);
+void child_mirror_signal(const struct child *child) {
+  if (!WIFSIGNALED(child->wait_status)) return;
+  int number = WTERMSIG(child->wait_status);
   sigset_t only;
   sigemptyset(&only);
   sigaddset(&only, number);

@@ -16,14 +16,14 @@
 // Starting CUDA and making a context takes several times this long, so no scan can miss a process
 // that does so. The context itself may last only a moment, so it is then watched for closely.
 #define SHORTEST_SCAN_INTERVAL (50 * MILLISECOND)
-#define CLOSE_SCAN_INTERVAL MILLISECOND
-#define CLOSE_WATCH (3 * SECOND)
+#define FAST_SCAN_INTERVAL MILLISECOND
+#define FAST_SCAN_PERIOD (3 * SECOND)
 // On a machine with very many processes, scans take no more than a hundredth of a core.
 enum { INTERVAL_IN_SCAN_TIMES = 100 };
 enum { FIELDS_FROM_NAME_TO_PARENT = 2, FIELDS_FROM_NAME_TO_START = 20, MOST_GENERATIONS = 256 };
 
 // A process only ever moves down this list.
-enum kinship { STRANGER, DESCENDANT, STARTED_CUDA, HAS_CONTEXT, ACCOUNTED_FOR };
+enum process_state { UNRELATED, DESCENDANT, STARTED_CUDA, HAS_CONTEXT, ACCOUNTED_FOR };
 
 struct process_status {
   char name[32];
@@ -86,8 +86,8 @@ static bool has_our_variable(const struct descendants *descendants, int64_t pid)
 
 static bool is_descendant(const struct descendants *descendants, int64_t pid) {
   for (int generation = 0; generation < MOST_GENERATIONS; generation++) {
-    int64_t known = hashmap_find(&descendants->kinship, &pid, sizeof pid);
-    if (known != UNKNOWN) return known != STRANGER;
+    int64_t known = hashmap_find(&descendants->states, &pid, sizeof pid);
+    if (known != UNKNOWN) return known != UNRELATED;
     if (pid == descendants->program_pid) return true;
     struct process_status status = status_of(pid);
     if (is_older_than_us(&status)) return false;
@@ -108,11 +108,11 @@ static int64_t next_id(DIR *folder) {
 }
 
 // Any user may read the names of a process's threads.
-static enum kinship progress_of(int64_t pid) {
+static enum process_state state_of(int64_t pid) {
   char path[64], name[32];
   snprintf(path, sizeof path, "/proc/%" PRId64 "/task", pid);
   DIR *threads = opendir(path);
-  enum kinship progress = DESCENDANT;
+  enum process_state progress = DESCENDANT;
   for (int64_t thread; progress != HAS_CONTEXT && (thread = next_id(threads));) {
     snprintf(path, sizeof path, "task/%" PRId64 "/comm", thread);
     if (thread == pid) continue;
@@ -149,29 +149,29 @@ void descendants_watch(struct descendants *descendants, int64_t now_ns) {
   bool is_starting = false;
   DIR *processes = opendir("/proc");
   for (int64_t pid; (pid = next_id(processes));) {
-    int64_t kinship = hashmap_find(&descendants->kinship, &pid, sizeof pid);
-    if (kinship == UNKNOWN) kinship = is_descendant(descendants, pid) ? DESCENDANT : STRANGER;
-    if (kinship == DESCENDANT || kinship == STARTED_CUDA) {
-      enum kinship progress = progress_of(pid);
-      if (progress > kinship) kinship = progress, descendants->started_ns = now_ns;
+    int64_t state = hashmap_find(&descendants->states, &pid, sizeof pid);
+    if (state == UNKNOWN) state = is_descendant(descendants, pid) ? DESCENDANT : UNRELATED;
+    if (state == DESCENDANT || state == STARTED_CUDA) {
+      enum process_state progress = state_of(pid);
+      if (progress > state) state = progress, descendants->started_ns = now_ns;
     }
-    is_starting |= kinship == STARTED_CUDA;
-    if (kinship == HAS_CONTEXT) {
+    is_starting |= state == STARTED_CUDA;
+    if (state == HAS_CONTEXT) {
       add_unrecorded(descendants, pid);
-      kinship = ACCOUNTED_FOR;
+      state = ACCOUNTED_FOR;
     }
-    hashmap_add(&seen, &pid, sizeof pid, kinship);
+    hashmap_add(&seen, &pid, sizeof pid, state);
   }
   if (processes) closedir(processes);
   // The first scan is by far the slowest, since it meets every process.
   int64_t cost_ns =
       descendants->next_scan_ns ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns : 0;
-  hashmap_clear(&descendants->kinship);
-  descendants->kinship = seen;
-  descendants->is_close = is_starting && now_ns - descendants->started_ns < CLOSE_WATCH;
+  hashmap_clear(&descendants->states);
+  descendants->states = seen;
+  descendants->scans_fast = is_starting && now_ns - descendants->started_ns < FAST_SCAN_PERIOD;
   descendants->next_scan_ns =
-      now_ns + (descendants->is_close
-                    ? CLOSE_SCAN_INTERVAL
+      now_ns + (descendants->scans_fast
+                    ? FAST_SCAN_INTERVAL
                     : MAX(SHORTEST_SCAN_INTERVAL, INTERVAL_IN_SCAN_TIMES * cost_ns));
 }
 
@@ -183,8 +183,8 @@ void descendants_connected(struct descendants *descendants, int64_t pid, bool ac
       descendants->unrecorded.items[i] =
           descendants->unrecorded.items[--descendants->unrecorded.count];
   if (!accepted) add_unrecorded(descendants, pid);
-  hashmap_remove(&descendants->kinship, &pid, sizeof pid);
-  hashmap_add(&descendants->kinship, &pid, sizeof pid, ACCOUNTED_FOR);
+  hashmap_remove(&descendants->states, &pid, sizeof pid);
+  hashmap_add(&descendants->states, &pid, sizeof pid, ACCOUNTED_FOR);
 }
 
 bool descendants_remain(const struct descendants *descendants) {
@@ -198,12 +198,12 @@ bool descendants_remain(const struct descendants *descendants) {
   return found;
 }
 
-void descendants_finish(struct descendants *descendants, struct recording *recording) {
+void descendants_finish(struct descendants *descendants, struct session *session) {
   for (size_t i = 0; i < descendants->unrecorded.count; i++) {
     const struct unrecorded *process = &descendants->unrecorded.items[i];
-    recording_note(recording, NOTE_LOST, "%s (pid %" PRId64 ") used CUDA, but is not recorded: %s.",
-                   process->status.name, process->pid, process->cause);
+    session_note(session, NOTE_LOST, "%s (pid %" PRId64 ") used CUDA, but is not recorded: %s.",
+                 process->status.name, process->pid, process->cause);
   }
   free(descendants->unrecorded.items);
-  hashmap_clear(&descendants->kinship);
+  hashmap_clear(&descendants->states);
 }

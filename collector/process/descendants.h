@@ -9,11 +9,11 @@
 struct descendants {
   const char *socket_name;
   int64_t program_pid;
-  struct hashmap kinship; // of each process on the machine, at the latest scan
+  struct hashmap states; // of each process on the machine, at the latest scan
   ARRAY(struct unrecorded) unrecorded;
   int64_t next_scan_ns,
-      started_ns; // the second is when one was last seen to start CUDA unconnected
-  bool is_close;  // scans are due every millisecond
+      started_ns;  // the second is when one was last seen to start CUDA unconnected
+  bool scans_fast; // scans are due every millisecond
 };
 
 // Looks for processes that use the GPU unrecorded, if a scan is due. Call it often.
@@ -23,6 +23,6 @@ void descendants_connected(struct descendants *descendants, int64_t pid, bool ac
 // Whether any process is left that could still connect.
 bool descendants_remain(const struct descendants *descendants);
 // Notes each process that went unrecorded, and frees everything.
-void descendants_finish(struct descendants *descendants, struct recording *recording);
+void descendants_finish(struct descendants *descendants, struct session *session);
 
 #endif

@@ -12,16 +12,16 @@
 #include <unistd.h>
 
 // A scheduler signals a job's processes one by one.
-#define SENDER_PATIENCE (20 * MILLISECOND)
-enum { ANSWER_PATIENCE_MS = 1000 };
+#define SENDER_TIMEOUT (20 * MILLISECOND)
+enum { ANSWER_TIMEOUT_MS = 1000 };
 
-static _Noreturn void bear_witness(int socket) {
+static _Noreturn void run_monitor(int socket) {
   // Under our name, pkill gpucollect would seem to have signalled the group.
-  prctl(PR_SET_NAME, "signal-witness");
+  prctl(PR_SET_NAME, "signal-monitor");
   memset(program_invocation_name, '-', strlen(program_invocation_name));
   dup2(socket, STDIN_FILENO);
   closefrom(STDIN_FILENO + 1);
-  struct timespec patience = clock_timespec(SENDER_PATIENCE);
+  struct timespec patience = clock_timespec(SENDER_TIMEOUT);
   for (int number; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
     sigset_t only;
     sigemptyset(&only);
@@ -32,18 +32,18 @@ static _Noreturn void bear_witness(int socket) {
   _exit(0);
 }
 
-int witness_start(void) {
+int group_signals_start(void) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) return -1;
-  if (!fork()) bear_witness(ends[1]);
+  if (!fork()) run_monitor(ends[1]);
   close(ends[1]);
   return ends[0];
 }
 
-bool witness_saw(int witness, int signal_number) {
+bool group_signals_received(int monitor, int signal_number) {
   char seen;
-  while (recv(witness, &seen, 1, MSG_DONTWAIT) > 0) continue; // answers that came too late
-  return send(witness, &signal_number, sizeof signal_number, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
-         poll(&(struct pollfd){witness, POLLIN, 0}, 1, ANSWER_PATIENCE_MS) > 0 &&
-         recv(witness, &seen, 1, MSG_DONTWAIT) > 0 && seen;
+  while (recv(monitor, &seen, 1, MSG_DONTWAIT) > 0) continue; // answers that came too late
+  return send(monitor, &signal_number, sizeof signal_number, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
+         poll(&(struct pollfd){monitor, POLLIN, 0}, 1, ANSWER_TIMEOUT_MS) > 0 &&
+         recv(monitor, &seen, 1, MSG_DONTWAIT) > 0 && seen;
 }

@@ -7,8 +7,8 @@
 
 // Call with the signals blocked. Returns a descriptor to ask by, or -1. Closing it ends the
 // witness.
-int witness_start(void);
+int group_signals_start(void);
 // Call once for each signal that comes. False if there is no witness.
-bool witness_saw(int witness, int signal_number);
+bool group_signals_received(int monitor, int signal_number);
 
 #endif

@@ -19,7 +19,8 @@ struct header {
 #define BODY_SIZE(constant, body) sizeof(struct body),
 static const size_t body_sizes[MESSAGE_TYPE_COUNT] = {MESSAGES(BODY_SIZE)};
 
-bool wire_put(struct wire *out, enum message_type type, const void *body, const char *text) {
+bool framing_put(struct framing_buffer *out, enum message_type type, const void *body,
+                 const char *text) {
   size_t length = text ? strnlen(text, TRACE_MAX_TEXT_BYTES) : 0;
   struct header header = {type, text ? (uint32_t)(length + 8) & ~7U : 0};
   size_t text_at = sizeof header + body_sizes[type];
@@ -32,7 +33,7 @@ bool wire_put(struct wire *out, enum message_type type, const void *body, const 
   return true;
 }
 
-bool wire_append(struct wire *out, const struct wire *more) {
+bool framing_append(struct framing_buffer *out, const struct framing_buffer *more) {
   if (!ARRAY_RESERVE(&out->bytes, out->bytes.count + more->bytes.count)) return false;
   memcpy(out->bytes.items + out->bytes.count, more->bytes.items, more->bytes.count);
   out->bytes.count += more->bytes.count;
@@ -40,79 +41,79 @@ bool wire_append(struct wire *out, const struct wire *more) {
 }
 
 // After a call that did nothing: waits until it is worth trying again.
-static enum wire_status await(int socket, short event, int64_t patience_ns, int64_t began_ns) {
-  if (errno != EAGAIN && errno != EINTR) return WIRE_BROKEN;
-  int64_t left_ns = began_ns + patience_ns - clock_steady_ns();
-  if (patience_ns >= 0 && left_ns <= 0) return WIRE_LATER;
+static enum framing_status await(int socket, short event, int64_t timeout_ns, int64_t began_ns) {
+  if (errno != EAGAIN && errno != EINTR) return FRAMING_BROKEN;
+  int64_t left_ns = began_ns + timeout_ns - clock_steady_ns();
+  if (timeout_ns >= 0 && left_ns <= 0) return FRAMING_LATER;
   struct timespec left = clock_timespec(left_ns);
-  ppoll(&(struct pollfd){socket, event, 0}, 1, patience_ns < 0 ? NULL : &left, NULL);
-  return WIRE_DONE;
+  ppoll(&(struct pollfd){socket, event, 0}, 1, timeout_ns < 0 ? NULL : &left, NULL);
+  return FRAMING_DONE;
 }
 
-enum wire_status wire_send(struct wire *out, int socket, int64_t patience_ns) {
-  enum wire_status status = WIRE_DONE;
+enum framing_status framing_send(struct framing_buffer *out, int socket, int64_t timeout_ns) {
+  enum framing_status status = FRAMING_DONE;
   for (int64_t began_ns = clock_steady_ns(); out->consumed < out->bytes.count;) {
     ssize_t sent = send(socket, out->bytes.items + out->consumed, out->bytes.count - out->consumed,
                         MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0)
       out->consumed += (size_t)sent;
-    else if ((status = await(socket, POLLOUT, patience_ns, began_ns)) != WIRE_DONE)
+    else if ((status = await(socket, POLLOUT, timeout_ns, began_ns)) != FRAMING_DONE)
       return status;
   }
   out->consumed = out->bytes.count = 0;
   return status;
 }
 
-enum wire_status wire_receive(struct wire *in, int socket, int64_t patience_ns) {
+enum framing_status framing_receive(struct framing_buffer *in, int socket, int64_t timeout_ns) {
   if (in->consumed) {
     in->bytes.count -= in->consumed;
     memmove(in->bytes.items, in->bytes.items + in->consumed, in->bytes.count);
     in->consumed = 0;
   }
-  if (!ARRAY_RESERVE(&in->bytes, in->bytes.count + RECEIVE_BYTES)) return WIRE_BROKEN;
-  enum wire_status status = WIRE_DONE;
-  for (int64_t began_ns = clock_steady_ns(); status == WIRE_DONE;) {
+  if (!ARRAY_RESERVE(&in->bytes, in->bytes.count + RECEIVE_BYTES)) return FRAMING_BROKEN;
+  enum framing_status status = FRAMING_DONE;
+  for (int64_t began_ns = clock_steady_ns(); status == FRAMING_DONE;) {
     ssize_t got = recv(socket, in->bytes.items + in->bytes.count, RECEIVE_BYTES, MSG_DONTWAIT);
-    if (got == 0) return WIRE_BROKEN;
+    if (got == 0) return FRAMING_BROKEN;
     if (got > 0) {
       in->bytes.count += (size_t)got;
       break;
     }
-    status = await(socket, POLLIN, patience_ns, began_ns);
+    status = await(socket, POLLIN, timeout_ns, began_ns);
   }
   return status;
 }
 
-enum wire_status wire_next(struct wire *in, struct message *message) {
+enum framing_status framing_next(struct framing_buffer *in, struct message *message) {
   struct header header;
   size_t available = in->bytes.count - in->consumed;
-  if (available < sizeof header) return WIRE_LATER;
+  if (available < sizeof header) return FRAMING_LATER;
   const char *frame = in->bytes.items + in->consumed;
   memcpy(&header, frame, sizeof header);
   if (header.type >= MESSAGE_TYPE_COUNT || header.text_size % 8 ||
       header.text_size > TRACE_MAX_TEXT_BYTES + 8)
-    return WIRE_BROKEN;
+    return FRAMING_BROKEN;
   size_t text_at = sizeof header + body_sizes[header.type], size = text_at + header.text_size;
-  if (available < size) return WIRE_LATER;
-  if (header.text_size && frame[size - 1]) return WIRE_BROKEN;
+  if (available < size) return FRAMING_LATER;
+  if (header.text_size && frame[size - 1]) return FRAMING_BROKEN;
   *message =
       (struct message){header.type, frame + sizeof header, header.text_size ? frame + text_at : ""};
   in->consumed += size;
-  return WIRE_DONE;
+  return FRAMING_DONE;
 }
 
-void wire_free(struct wire *wire) {
+void framing_free(struct framing_buffer *wire) {
   free(wire->bytes.items);
-  *wire = (struct wire){0};
+  *wire = (struct framing_buffer){0};
 }
 
-socklen_t wire_address(struct sockaddr_un *address, const char *name) {
+socklen_t framing_address(struct sockaddr_un *address, const char *name) {
   *address = (struct sockaddr_un){.sun_family = AF_UNIX};
   snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "gpucollect/%s", name);
   return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
 }
 
-bool wire_trusted(int socket, int64_t *pid) {
+bool framing_peer_is_trusted(int socket, int64_t *pid) {
   struct ucred peer;
   socklen_t size = sizeof peer;
   if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size)) return false;

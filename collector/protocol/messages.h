@@ -1,5 +1,5 @@
 // What the launcher exchanges with the injected library and with its counter samplers.
-// Times are on clock_record_ns. An `ordinal` is a device's number inside the sending process, and
+// Times are on record_clock_ns. An `ordinal` is a device's number inside the sending process, and
 // stands in a record for its device. Correlations have 32 bits, and wrap.
 #ifndef COLLECTOR_PROTOCOL_MESSAGES_H
 #define COLLECTOR_PROTOCOL_MESSAGES_H
@@ -16,13 +16,13 @@
 #define ENV_CUPTI "GPUCOLLECT_CUPTI"
 
 // When to record: within this time, and if `by_calls`, between cudaProfilerStart and Stop.
-struct window_plan {
+struct capture_plan {
   int64_t from_ns, until_ns, by_calls;
 };
 
 // After `until_ns`, work that is still queued has this long to end.
-#define LAST_WORK_PATIENCE (10 * SECOND)
-#define WHOLE_RUN ((struct window_plan){0, INT64_MAX, false})
+#define LAST_WORK_TIMEOUT (10 * SECOND)
+#define WHOLE_RUN ((struct capture_plan){0, INT64_MAX, false})
 
 enum { MAX_DEVICES = 64, UUID_TEXT_SIZE = 48, MAX_METRICS = 128 };
 
@@ -53,15 +53,15 @@ struct name_message { // the name; ids count from 0
 };
 
 // What many launches have in common. Ids count from 0, and start again with each batch of records.
-struct shape_message {
+struct launch_config_message {
   int64_t id, stream, in_graph;
   struct config config; // its device is an ordinal, and its name a name's id
 };
 // Far more than the records that one of our buffers holds.
-enum { MAX_SHAPES = 1 << 16 };
+enum { MAX_LAUNCH_CONFIGS = 1 << 16 };
 
 struct kernel_message {
-  int64_t start_ns, end_ns, correlation, shape;
+  int64_t start_ns, end_ns, correlation, launch_config;
 };
 
 struct copy_message {
@@ -111,48 +111,48 @@ struct note_message { // the note
 };
 
 // A context is being made, so kernels will follow.
-struct warm_message {
+struct new_context_message {
   int64_t ordinal;
 };
 
 // A thread that is about to launch asks what to do, obeys, and asks again until it is told to go.
-enum ask_reason {
-  ASK_NOVEL,       // a kernel's first launch
-  ASK_GRAPH,       // a graph's first launch
-  ASK_GRAPH_AGAIN, // its second
-  ASK_SETTLED,     // the program has been repeating itself for a while
-  ASK_CALLED,      // the launcher asked for it
-  ASK_WARM,        // a kernel's second launch, in deep mode
+enum hold_reason {
+  HOLD_FIRST_LAUNCH,        // a kernel's first launch
+  HOLD_FIRST_GRAPH_LAUNCH,  // a graph's first launch
+  HOLD_SECOND_GRAPH_LAUNCH, // its second
+  HOLD_STEADY_STATE,        // the program has been repeating itself for a while
+  HOLD_REQUESTED,           // the launcher asked for it
+  HOLD_SECOND_LAUNCH,       // a kernel's second launch, in deep mode
 };
 
 // Whether the launch may have no counter samples yet.
-static inline bool is_first(int64_t reason) { return reason < ASK_SETTLED; }
+static inline bool is_first_launch(int64_t reason) { return reason < HOLD_STEADY_STATE; }
 
 // The bits of an exposure, which say how a replay could corrupt memory.
 enum {
-  EXPOSED_TO_HOST = 1,   // another thread could write to pinned or managed memory
-  EXPOSED_TO_PEERS = 2,  // or another process or GPU to device memory
-  EXPOSED_UNWATCHED = 4, // kernels can reach host memory of which we know nothing
+  HAZARD_HOST_WRITERS = 1,     // another thread could write to pinned or managed memory
+  HAZARD_PEER_WRITERS = 2,     // or another process or GPU to device memory
+  HAZARD_UNWATCHED_MEMORY = 4, // kernels can reach host memory of which we know nothing
 };
 
-struct ask_message { // in deep mode, the kernel's symbol
-  int64_t hold;      // the same in each question of one hold
+struct request_message { // in deep mode, the kernel's symbol
+  int64_t hold;          // the same in each question of one hold
   int64_t ordinal, reason, correlation;
   int64_t after_sync; // the thread's last traced call was a sync
   int64_t drained;    // the context is idle, and no thread can add work
-  int64_t stalls_running;
+  int64_t pc_sampling_running;
   int64_t key; // stands for the function and its shape
-  int64_t exposure;
+  int64_t hazards;
 };
 
 struct resume_message {
-  int64_t ordinal, stalls_running;
+  int64_t ordinal, pc_sampling_running;
   int64_t cost_ns;   // the hold's length, less the time in which the GPU finished queued work
   int64_t succeeded; // a trial finished alone, or a replay gave values
 };
 
 // Only where some of the run goes untraced. Tracing has gone on or off, or stays off at the end.
-struct window_message {
+struct capture_window_message {
   int64_t opens;
   int64_t time_ns;       // UNKNOWN if untraced work may still be running
   int64_t correlation;   // the work of this call and of later ones is in the window that opens
@@ -166,52 +166,58 @@ struct bye_message {
 
 // To a process.
 
-enum order {
-  ORDER_GO,
-  ORDER_DRAIN,
-  ORDER_START_STALLS,
-  ORDER_STOP_STALLS,
-  ORDER_TRY, // launch, and see whether the GPU falls idle with nothing else let in
-  ORDER_REPLAY,
-  ORDER_NONE // the launcher has no answer yet; never sent
+enum command_kind {
+  COMMAND_GO,
+  COMMAND_DRAIN,
+  COMMAND_START_PC_SAMPLING,
+  COMMAND_STOP_PC_SAMPLING,
+  COMMAND_TRIAL, // launch, and see whether the GPU falls idle with nothing else let in
+  COMMAND_REPLAY,
+  COMMAND_NONE // the launcher has no answer yet; never sent
 };
 
-struct order_message {
-  int64_t hold, order, patience_ns;
+struct command_message {
+  int64_t hold, kind, timeout_ns;
   int64_t dense; // stalls are to be sampled at a higher rate, in a turn that will be very short
 };
 
 // Asks for a hold at the next launch on a device, or at the next that follows a sync.
-struct summons_message {
+struct hold_request_message {
   int64_t ordinal, after_sync;
 };
 
 // To a sampler.
 
-enum sampler_verb {
-  SAMPLER_PREPARE, // take the counters, ready for bursts at this interval
-  SAMPLER_BURST,
-  SAMPLER_STOP,    // end the burst early
-  SAMPLER_RELEASE, // give the counters up
+enum pm_sampler_verb {
+  PM_SAMPLER_PREPARE, // take the counters, ready for bursts at this interval
+  PM_SAMPLER_BURST,
+  PM_SAMPLER_STOP,    // end the burst early
+  PM_SAMPLER_RELEASE, // give the counters up
 };
 
 // A burst ends by itself after this many samples. Each takes some 100 KB until it is evaluated.
 enum { BURST_SAMPLES = 1500 };
 
-struct command_message { // the device's UUID
+struct pm_command_message { // the device's UUID
   int64_t verb, interval_ns;
 };
 
 // From a sampler, beside samples.
 
-enum sampler_state { SAMPLER_OFF, SAMPLER_READY, SAMPLER_SAMPLING, SAMPLER_DECODING, SAMPLER_GONE };
-
-// The sampler is about to exit.
-struct failure_message { // the cause
-  int64_t denied;        // the driver withholds the counters, so no other CUPTI would do better
+enum pm_sampler_state {
+  PM_SAMPLER_OFF,
+  PM_SAMPLER_READY,
+  PM_SAMPLER_SAMPLING,
+  PM_SAMPLER_DECODING,
+  PM_SAMPLER_GONE
 };
 
-struct status_message {
+// The sampler is about to exit.
+struct pm_failure_message { // the cause
+  int64_t denied;           // the driver withholds the counters, so no other CUPTI would do better
+};
+
+struct pm_status_message {
   int64_t state, commands_done, interval_ns;
   int64_t start_ns, end_ns; // of the latest burst, on the steady clock; a forecast while it runs
   int64_t bursts_lost;
@@ -226,13 +232,13 @@ struct status_message {
   X(HELLO, hello_message) X(DEVICE, device_message) X(NAME, name_message) \
   X(KERNEL, kernel_message) X(COPY, copy_message) X(CALL, call_message) \
   X(RANGE_START, range_start_message) X(RANGE_END, range_end_message) X(PAUSE, pause_record) \
-  X(STALL, stall_message) X(NOTE, note_message) X(WARM, warm_message) X(ASK, ask_message) \
-  X(RESUME, resume_message) X(BYE, bye_message) X(ORDER, order_message) \
-  X(SUMMONS, summons_message) X(COMMAND, command_message) X(STATUS, status_message) \
+  X(STALL, stall_message) X(NOTE, note_message) X(NEW_CONTEXT, new_context_message) X(REQUEST, request_message) \
+  X(RESUME, resume_message) X(BYE, bye_message) X(COMMAND, command_message) \
+  X(HOLD_REQUEST, hold_request_message) X(PM_COMMAND, pm_command_message) X(PM_STATUS, pm_status_message) \
   X(SAMPLE, sample_record) X(CUBIN, cubin_message) X(REPLAY, replay_message) \
-  X(VALUE, value_message) X(PARTITION, partition_message) X(WINDOW, window_message) \
-  X(FAULT, fault_record) X(SHAPE, shape_message) X(CUPTI, cupti_message) \
-  X(FAILURE, failure_message)
+  X(VALUE, value_message) X(PARTITION, partition_message) X(CAPTURE_WINDOW, capture_window_message) \
+  X(FAULT, fault_record) X(LAUNCH_CONFIG, launch_config_message) X(CUPTI, cupti_message) \
+  X(PM_FAILURE, pm_failure_message)
 
 #define MESSAGE_CONSTANT(constant, body) MESSAGE_##constant,
 enum message_type { MESSAGES(MESSAGE_CONSTANT) MESSAGE_TYPE_COUNT };

@@ -20,10 +20,10 @@ static int64_t number_in(const char *variable) {
   return end != text && !*end && number <= TRACE_MAX_SIZE ? number : UNKNOWN;
 }
 
-struct place rank_find(void) {
+struct rank_env rank_env_read(void) {
   for (size_t i = 0; i < COUNT_OF(variables); i++) {
-    struct place place = {number_in(variables[i].rank), number_in(variables[i].ranks)};
+    struct rank_env place = {number_in(variables[i].rank), number_in(variables[i].ranks)};
     if (place.rank >= 0 && place.rank < place.ranks && place.ranks > 1) return place;
   }
-  return (struct place){UNKNOWN, UNKNOWN};
+  return (struct rank_env){UNKNOWN, UNKNOWN};
 }

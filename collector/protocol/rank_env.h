@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 // Both are UNKNOWN outside a job of several ranks.
-struct place {
+struct rank_env {
   int64_t rank, ranks;
 };
 
-struct place rank_find(void);
+struct rank_env rank_env_read(void);
 
 #endif

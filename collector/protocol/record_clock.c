@@ -5,13 +5,13 @@
 
 #define ENV_RAW_CLOCK "GPUCOLLECT_RAW_CLOCK"
 
-clockid_t clock_of_records = CLOCK_REALTIME;
+clockid_t record_clock = CLOCK_REALTIME;
 
 bool clock_choose(clockid_t clock) {
-  clock_of_records = clock;
+  record_clock = clock;
   return !(clock == CLOCK_MONOTONIC_RAW ? setenv(ENV_RAW_CLOCK, "1", 1) : unsetenv(ENV_RAW_CLOCK));
 }
 
 void clock_follow_launcher(void) {
-  if (getenv(ENV_RAW_CLOCK)) clock_of_records = CLOCK_MONOTONIC_RAW;
+  if (getenv(ENV_RAW_CLOCK)) record_clock = CLOCK_MONOTONIC_RAW;
 }

@@ -5,13 +5,13 @@
 #include "schema/base/clock.h"
 
 // The clock that CUPTI stamps its records with: CLOCK_REALTIME, or under WSL CLOCK_MONOTONIC_RAW.
-extern clockid_t clock_of_records;
+extern clockid_t record_clock;
 // The launcher chooses it, before the program starts. False when memory runs out.
 bool clock_choose(clockid_t clock);
 // The injected library calls this before it reads any time.
 void clock_follow_launcher(void);
 
 // For records.
-static inline int64_t clock_record_ns(void) { return clock_read_ns(clock_of_records); }
+static inline int64_t record_clock_ns(void) { return clock_read_ns(record_clock); }
 
 #endif

@@ -18,53 +18,53 @@ static const int64_t intervals_ns[] = {5 * MICROSECOND, 20 * MICROSECOND, USUAL_
 
 struct kind {
   int64_t function, duration_ns;
-  double recent_ns, seen_ns, samples, crowded_samples;
+  double recent_ns, seen_ns, samples, concurrent_samples;
 };
 
 struct function {
-  int64_t stall_ns, stall_launches;
+  int64_t pc_sampled_ns, pc_sampled_launches;
   bool graphed; // once launched from a graph, it is not named in later turns' samples
 };
 
-void evidence_free(struct evidence *evidence) {
-  free(evidence->kinds.items);
-  free(evidence->functions.items);
-  hashmap_clear(&evidence->kind_index);
-  hashmap_clear(&evidence->function_index);
+void coverage_free(struct coverage *coverage) {
+  free(coverage->kinds.items);
+  free(coverage->functions.items);
+  hashmap_clear(&coverage->kind_index);
+  hashmap_clear(&coverage->function_index);
 }
 
-void evidence_burst(struct evidence *evidence, struct burst burst) {
-  size_t count = evidence->burst_count;
-  if (!count || evidence->bursts[(count - 1) % REMEMBERED_BURSTS].start_ns != burst.start_ns)
-    count = ++evidence->burst_count;
-  evidence->bursts[(count - 1) % REMEMBERED_BURSTS] = burst;
+void coverage_add_burst(struct coverage *coverage, struct burst burst) {
+  size_t count = coverage->burst_count;
+  if (!count || coverage->bursts[(count - 1) % REMEMBERED_BURSTS].start_ns != burst.start_ns)
+    count = ++coverage->burst_count;
+  coverage->bursts[(count - 1) % REMEMBERED_BURSTS] = burst;
 }
 
-void evidence_distrust(struct evidence *evidence) {
-  evidence->burst_count = 0;
-  for (struct kind *kind = evidence->kinds.items;
-       kind < evidence->kinds.items + evidence->kinds.count; kind++)
-    kind->seen_ns = kind->samples = kind->crowded_samples = 0;
+void coverage_forget_pm_samples(struct coverage *coverage) {
+  coverage->burst_count = 0;
+  for (struct kind *kind = coverage->kinds.items;
+       kind < coverage->kinds.items + coverage->kinds.count; kind++)
+    kind->seen_ns = kind->samples = kind->concurrent_samples = 0;
 }
 
 // NULL when memory runs out, which only makes the aim worse.
-static struct kind *find_kind(struct evidence *evidence, int64_t config, int64_t function,
+static struct kind *find_kind(struct coverage *coverage, int64_t config, int64_t function,
                               int64_t duration_ns) {
   int64_t key = config * 64 + __builtin_clzll((uint64_t)duration_ns | 1);
-  int64_t at = hashmap_find(&evidence->kind_index, &key, sizeof key);
-  if (at != UNKNOWN) return &evidence->kinds.items[at];
-  struct kind kind = {hashmap_find(&evidence->function_index, &function, sizeof function),
+  int64_t at = hashmap_find(&coverage->kind_index, &key, sizeof key);
+  if (at != UNKNOWN) return &coverage->kinds.items[at];
+  struct kind kind = {hashmap_find(&coverage->function_index, &function, sizeof function),
                       duration_ns};
   if (kind.function == UNKNOWN) {
-    kind.function = (int64_t)evidence->functions.count;
-    if (!ARRAY_PUSH(&evidence->functions, (struct function){0}) ||
-        !hashmap_add(&evidence->function_index, &function, sizeof function, kind.function))
+    kind.function = (int64_t)coverage->functions.count;
+    if (!ARRAY_PUSH(&coverage->functions, (struct function){0}) ||
+        !hashmap_add(&coverage->function_index, &function, sizeof function, kind.function))
       return NULL;
   }
-  at = (int64_t)evidence->kinds.count;
-  return ARRAY_PUSH(&evidence->kinds, kind) &&
-                 hashmap_add(&evidence->kind_index, &key, sizeof key, at)
-             ? &evidence->kinds.items[at]
+  at = (int64_t)coverage->kinds.count;
+  return ARRAY_PUSH(&coverage->kinds, kind) &&
+                 hashmap_add(&coverage->kind_index, &key, sizeof key, at)
+             ? &coverage->kinds.items[at]
              : NULL;
 }
 
@@ -80,20 +80,20 @@ static bool serves(int64_t interval_ns, int64_t duration_ns) {
          (interval_ns == COARSE_INTERVAL || interval_ns * BURST_SAMPLES >= 2 * duration_ns);
 }
 
-static bool in_a_crowd(struct evidence *evidence, struct span span) {
+static bool ran_concurrently(struct coverage *coverage, struct span span) {
   int64_t shared_ns = 0;
-  for (const struct span *other = evidence->sampled; other < evidence->sampled + REMEMBERED_KERNELS;
+  for (const struct span *other = coverage->sampled; other < coverage->sampled + REMEMBERED_KERNELS;
        other++)
     shared_ns += overlap_ns(span.start_ns, span.end_ns, other->start_ns, other->end_ns);
-  evidence->sampled[evidence->sampled_count++ % REMEMBERED_KERNELS] = span;
+  coverage->sampled[coverage->sampled_count++ % REMEMBERED_KERNELS] = span;
   return 4 * shared_ns > span.end_ns - span.start_ns;
 }
 
-static void credit_samples(struct evidence *evidence, struct kind *kind, struct span span) {
+static void credit_samples(struct coverage *coverage, struct kind *kind, struct span span) {
   double samples = 0;
-  for (size_t age = 1; age <= MIN(evidence->burst_count, REMEMBERED_BURSTS); age++) {
+  for (size_t age = 1; age <= MIN(coverage->burst_count, REMEMBERED_BURSTS); age++) {
     const struct burst *burst =
-        &evidence->bursts[(evidence->burst_count - age) % REMEMBERED_BURSTS];
+        &coverage->bursts[(coverage->burst_count - age) % REMEMBERED_BURSTS];
     if (burst->end_ns <= span.start_ns) break;
     if (!resolves(burst->interval_ns, kind->duration_ns * 3 / 2)) continue;
     double seen_ns = (double)overlap_ns(span.start_ns, span.end_ns, burst->start_ns, burst->end_ns);
@@ -101,51 +101,51 @@ static void credit_samples(struct evidence *evidence, struct kind *kind, struct 
     samples += seen_ns / (double)burst->interval_ns;
   }
   kind->samples += samples;
-  if (samples > 0 && in_a_crowd(evidence, span)) kind->crowded_samples += samples;
+  if (samples > 0 && ran_concurrently(coverage, span)) kind->concurrent_samples += samples;
 }
 
-void evidence_kernel(struct evidence *evidence, int64_t config, int64_t function, bool in_graph,
-                     struct span span) {
-  if (span.end_ns - evidence->faded_ns > HALF_LIFE) {
-    double left = exp2((double)(evidence->faded_ns - span.end_ns) / HALF_LIFE);
-    evidence->faded_ns = span.end_ns;
-    for (size_t i = 0; i < evidence->kinds.count; i++) evidence->kinds.items[i].recent_ns *= left;
+void coverage_add_kernel(struct coverage *coverage, int64_t config, int64_t function, bool in_graph,
+                         struct span span) {
+  if (span.end_ns - coverage->decayed_ns > HALF_LIFE) {
+    double left = exp2((double)(coverage->decayed_ns - span.end_ns) / HALF_LIFE);
+    coverage->decayed_ns = span.end_ns;
+    for (size_t i = 0; i < coverage->kinds.count; i++) coverage->kinds.items[i].recent_ns *= left;
   }
   int64_t duration_ns = span.end_ns - span.start_ns;
-  struct kind *kind = find_kind(evidence, config, function, duration_ns);
+  struct kind *kind = find_kind(coverage, config, function, duration_ns);
   if (!kind) return;
   kind->recent_ns += (double)duration_ns;
-  credit_samples(evidence, kind, span);
-  int64_t stall_ns = overlap_ns(span.start_ns, span.end_ns, evidence->stall_turn.start_ns,
-                                evidence->stall_turn.end_ns);
-  struct function *sampled = &evidence->functions.items[kind->function];
-  if (!sampled->graphed || sampled->stall_ns) {
-    sampled->stall_ns += stall_ns;
-    sampled->stall_launches += stall_ns > 0;
+  credit_samples(coverage, kind, span);
+  int64_t pc_sampled_ns =
+      overlap_ns(span.start_ns, span.end_ns, coverage->pc_slot.start_ns, coverage->pc_slot.end_ns);
+  struct function *sampled = &coverage->functions.items[kind->function];
+  if (!sampled->graphed || sampled->pc_sampled_ns) {
+    sampled->pc_sampled_ns += pc_sampled_ns;
+    sampled->pc_sampled_launches += pc_sampled_ns > 0;
   }
   sampled->graphed |= in_graph;
-  evidence->launches++;
-  evidence->short_launches += duration_ns < SHORT_KERNEL;
-  evidence->total_ns += (double)duration_ns;
-  if (sampled->graphed && !sampled->stall_ns) evidence->unnamed_ns += (double)duration_ns;
+  coverage->launches++;
+  coverage->short_launches += duration_ns < SHORT_KERNEL;
+  coverage->total_ns += (double)duration_ns;
+  if (sampled->graphed && !sampled->pc_sampled_ns) coverage->unnamed_ns += (double)duration_ns;
 }
 
-struct need evidence_need(const struct evidence *evidence, int64_t current_interval_ns) {
-  struct need need = {.interval_ns = USUAL_INTERVAL};
+struct deficit coverage_deficit(const struct coverage *coverage, int64_t current_interval_ns) {
+  struct deficit deficit = {.interval_ns = USUAL_INTERVAL};
   double served_ns[COUNT_OF(intervals_ns)] = {0}, most_ns = 0;
-  for (size_t k = 0; k < evidence->kinds.count; k++) {
-    const struct kind *kind = &evidence->kinds.items[k];
-    const struct function *function = &evidence->functions.items[kind->function];
+  for (size_t k = 0; k < coverage->kinds.count; k++) {
+    const struct kind *kind = &coverage->kinds.items[k];
+    const struct function *function = &coverage->functions.items[kind->function];
     double launches_seen = kind->seen_ns / (double)MAX(kind->duration_ns, 1);
-    need.recent_ns += kind->recent_ns;
-    if (!function->graphed && function->stall_ns < STALL_TIME &&
-        function->stall_launches < STALL_LAUNCHES)
-      need.no_stalls_ns += kind->recent_ns;
+    deficit.recent_ns += kind->recent_ns;
+    if (!function->graphed && function->pc_sampled_ns < STALL_TIME &&
+        function->pc_sampled_launches < STALL_LAUNCHES)
+      deficit.no_pc_samples_ns += kind->recent_ns;
     double samples =
-        kind->samples * (3 * kind->crowded_samples > kind->samples ? WORTH_IN_A_CROWD : 1);
-    if (samples < THIN_SAMPLES || launches_seen < 0.9) need.thin_ns += kind->recent_ns;
+        kind->samples * (3 * kind->concurrent_samples > kind->samples ? WORTH_IN_A_CROWD : 1);
+    if (samples < THIN_SAMPLES || launches_seen < 0.9) deficit.undersampled_ns += kind->recent_ns;
     if (samples >= FIRM_SAMPLES && launches_seen >= 2) continue;
-    need.unsure_ns += kind->recent_ns;
+    deficit.low_confidence_ns += kind->recent_ns;
     for (size_t i = 0; i < COUNT_OF(intervals_ns); i++)
       if (serves(intervals_ns[i], kind->duration_ns)) served_ns[i] += kind->recent_ns;
   }
@@ -153,8 +153,8 @@ struct need evidence_need(const struct evidence *evidence, int64_t current_inter
   for (size_t i = 0; i < COUNT_OF(intervals_ns); i++) most_ns = MAX(most_ns, served_ns[i]);
   for (size_t i = 0; most_ns > 0 && i < COUNT_OF(intervals_ns); i++) {
     if (intervals_ns[i] == current_interval_ns)
-      need.current_will_do = served_ns[i] >= 0.5 * most_ns;
-    if (served_ns[i] >= 0.8 * most_ns) need.interval_ns = intervals_ns[i];
+      deficit.current_interval_suffices = served_ns[i] >= 0.5 * most_ns;
+    if (served_ns[i] >= 0.8 * most_ns) deficit.interval_ns = intervals_ns[i];
   }
-  return need;
+  return deficit;
 }

@@ -15,7 +15,7 @@
 enum { REMEMBERED_BURSTS = 16, REMEMBERED_KERNELS = 64 };
 
 // All zeroes is a valid start.
-struct evidence {
+struct coverage {
   // A kind is a configuration at one scale of duration, since the analyzer tells those apart.
   ARRAY(struct kind) kinds;
   ARRAY(struct function) functions;
@@ -27,30 +27,31 @@ struct evidence {
   size_t burst_count;
   struct span sampled[REMEMBERED_KERNELS]; // the latest kernels that a burst saw
   size_t sampled_count;
-  struct span stall_turn;
-  int64_t faded_ns;
+  struct span pc_slot;
+  int64_t decayed_ns;
   double total_ns, unnamed_ns; // all kernel time, and that of graphs' functions which got no stalls
   int64_t launches, short_launches;
 };
 
-struct need {
+struct deficit {
   double recent_ns;
-  double thin_ns;       // the part of it in kernels with too few samples for any verdict
-  double unsure_ns;     // with too few for a firm one
-  double no_stalls_ns;  // in functions that have not run enough in a stall turn
-  int64_t interval_ns;  // the best for the next burst
-  bool current_will_do; // a change of interval is slow, which matters if the program must wait
+  double undersampled_ns;         // the part of it in kernels with too few samples for any verdict
+  double low_confidence_ns;       // with too few for a firm one
+  double no_pc_samples_ns;        // in functions that have not run enough in a stall turn
+  int64_t interval_ns;            // the best for the next burst
+  bool current_interval_suffices; // a change of interval is slow, which matters if the program must
+                                  // wait
 };
 
-void evidence_free(struct evidence *evidence);
+void coverage_free(struct coverage *coverage);
 
 // Call again with the same start when a burst ends early.
-void evidence_burst(struct evidence *evidence, struct burst burst);
+void coverage_add_burst(struct coverage *coverage, struct burst burst);
 // Forgets all counter samples, since some that were counted on turned out to be lost.
-void evidence_distrust(struct evidence *evidence);
-void evidence_kernel(struct evidence *evidence, int64_t config, int64_t function, bool in_graph,
-                     struct span span);
+void coverage_forget_pm_samples(struct coverage *coverage);
+void coverage_add_kernel(struct coverage *coverage, int64_t config, int64_t function, bool in_graph,
+                         struct span span);
 
-struct need evidence_need(const struct evidence *evidence, int64_t current_interval_ns);
+struct deficit coverage_deficit(const struct coverage *coverage, int64_t current_interval_ns);
 
 #endif

@@ -9,29 +9,29 @@
 #define TEARDOWN (300 * MILLISECOND)
 #define KNOCK_EVERY (100 * MILLISECOND)
 #define KNOCK_LASTS (500 * MILLISECOND) // and so long does the knocker get to take its turn
-#define LONGEST_TURN (1500 * MILLISECOND)
+#define LONGEST_SLOT (1500 * MILLISECOND)
 // Taking the counters again is slow, so unless another is waiting they are kept for a while.
 #define KEPT_ALONE (3 * SECOND)
 #define KEPT_WHILE_WANTED (300 * MILLISECOND)
 enum { WAITERS = 64 };
 
-static bool is_wanted(const struct lock *lock, int64_t now_ns) {
-  return now_ns - lock->knocked_ns < KNOCK_LASTS;
+static bool is_contended(const struct gpu_lock *lock, int64_t now_ns) {
+  return now_ns - lock->contended_ns < KNOCK_LASTS;
 }
 
-static bool turn_is_over(const struct lock *lock, int64_t now_ns) {
-  return is_wanted(lock, now_ns) && now_ns - lock->taken_ns > LONGEST_TURN;
+static bool slot_is_over(const struct gpu_lock *lock, int64_t now_ns) {
+  return is_contended(lock, now_ns) && now_ns - lock->taken_ns > LONGEST_SLOT;
 }
 
-static void try_to_take(struct lock *lock, const char *uuid, int64_t now_ns) {
+static void try_to_take(struct gpu_lock *lock, const char *uuid, int64_t now_ns) {
   struct sockaddr_un address;
-  socklen_t size = wire_address(&address, uuid);
+  socklen_t size = framing_address(&address, uuid);
   int own = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   if (own >= 0 && !bind(own, (struct sockaddr *)&address, size) && !listen(own, WAITERS)) {
     lock->socket = own;
     lock->taken_ns = now_ns;
     // Its last holder may have been killed.
-    if (now_ns - lock->refused_ns < KNOCK_LASTS) lock_await_teardown(lock, now_ns);
+    if (now_ns - lock->refused_ns < KNOCK_LASTS) gpu_lock_await_teardown(lock, now_ns);
     return;
   }
   if (now_ns - lock->refused_ns >= KNOCK_EVERY) {
@@ -41,29 +41,31 @@ static void try_to_take(struct lock *lock, const char *uuid, int64_t now_ns) {
   if (own >= 0) close(own);
 }
 
-bool lock_take(struct lock *lock, const char *uuid, int64_t now_ns) {
+bool gpu_lock_take(struct gpu_lock *lock, const char *uuid, int64_t now_ns) {
   lock->needed_ns = now_ns;
-  if (lock->socket < 0 && now_ns >= lock->resting_until_ns) try_to_take(lock, uuid, now_ns);
-  return lock->socket >= 0 && now_ns >= lock->usable_ns && !turn_is_over(lock, now_ns);
+  if (lock->socket < 0 && now_ns >= lock->yielding_until_ns) try_to_take(lock, uuid, now_ns);
+  return lock->socket >= 0 && now_ns >= lock->usable_ns && !slot_is_over(lock, now_ns);
 }
 
-void lock_await_teardown(struct lock *lock, int64_t now_ns) { lock->usable_ns = now_ns + TEARDOWN; }
+void gpu_lock_await_teardown(struct gpu_lock *lock, int64_t now_ns) {
+  lock->usable_ns = now_ns + TEARDOWN;
+}
 
-bool lock_is_due(struct lock *lock, int64_t now_ns) {
+bool gpu_lock_is_due(struct gpu_lock *lock, int64_t now_ns) {
   if (lock->socket < 0) return false;
   for (int i = 0, waiter;
        i < WAITERS && (waiter = accept4(lock->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0; i++) {
-    lock->knocked_ns = now_ns;
+    lock->contended_ns = now_ns;
     close(waiter);
   }
   return now_ns >= lock->usable_ns &&
-         (turn_is_over(lock, now_ns) ||
-          now_ns - lock->needed_ns > (is_wanted(lock, now_ns) ? KEPT_WHILE_WANTED : KEPT_ALONE));
+         (slot_is_over(lock, now_ns) ||
+          now_ns - lock->needed_ns > (is_contended(lock, now_ns) ? KEPT_WHILE_WANTED : KEPT_ALONE));
 }
 
-void lock_release(struct lock *lock, int64_t now_ns) {
+void gpu_lock_release(struct gpu_lock *lock, int64_t now_ns) {
   if (lock->socket < 0) return;
   close(lock->socket);
   lock->socket = -1;
-  if (is_wanted(lock, now_ns)) lock->resting_until_ns = now_ns + KNOCK_LASTS;
+  if (is_contended(lock, now_ns)) lock->yielding_until_ns = now_ns + KNOCK_LASTS;
 }

@@ -5,171 +5,192 @@
 
 #define QUICK_START (10 * MILLISECOND)
 #define LONGEST_HOLD (2 * SECOND) // below the injected library's own patience
-#define FIRST_DRAIN_PATIENCE (400 * MILLISECOND)
-#define LONGEST_DRAIN_PATIENCE (2 * SECOND)
-#define SYNC_DRAIN_PATIENCE (5 * MILLISECOND)
+#define FIRST_DRAIN_TIMEOUT (400 * MILLISECOND)
+#define LONGEST_DRAIN_TIMEOUT (2 * SECOND)
+#define SYNC_DRAIN_TIMEOUT (5 * MILLISECOND)
 #define REST_AFTER_FAILED_DRAIN 50 // times its length
 
-static int64_t drain_patience_ns(const struct turns *turns) {
-  return MIN(FIRST_DRAIN_PATIENCE << MIN(turns->drains_timed_out, 8), LONGEST_DRAIN_PATIENCE);
+static int64_t drain_timeout_ns(const struct scheduler *scheduler) {
+  return MIN(FIRST_DRAIN_TIMEOUT << MIN(scheduler->drains_timed_out, 8), LONGEST_DRAIN_TIMEOUT);
 }
 
-void orders_begin(struct turns *turns, struct hold *hold, int64_t now_ns) {
+void launch_hold_begin(struct scheduler *scheduler, struct launch_hold *hold, int64_t now_ns) {
   hold->since_ns = now_ns;
-  turns->holds++;
-  turns->summoned_ns = 0;
-  turns_follow(turns, hold->process);
-  if (!is_first(hold->ask.reason)) return;
-  turns->novel = hold->ask.correlation;
-  turns->novel_ns = now_ns;
-  turns->unreviewed = true;
+  scheduler->holds++;
+  scheduler->hold_requested_ns = 0;
+  scheduler_follow(scheduler, hold->process);
+  if (!is_first_launch(hold->request.reason)) return;
+  scheduler->last_first_launch = hold->request.correlation;
+  scheduler->first_launch_ns = now_ns;
+  scheduler->unreviewed = true;
 }
 
-static struct order_message order(const struct hold *hold, enum order what) {
-  return (struct order_message){hold->ask.hold, what, 0};
+static struct command_message command(const struct launch_hold *hold, enum command_kind what) {
+  return (struct command_message){hold->request.hold, what, 0};
 }
 
 // A drain that fails has cost its whole patience, so the next is put off, and is more patient.
 // Just after the program's own sync the GPU is likely idle, so a brief try costs nearly nothing.
-static struct order_message drain(struct turns *turns, struct hold *hold, int64_t now_ns) {
-  bool blind = now_ns >= turns->next_drain_ns;
-  if (hold->drain_ordered ||
-      !(blind || (hold->ask.after_sync && now_ns >= turns->next_sync_drain_ns)))
-    return order(hold, ORDER_GO);
-  hold->drain_ordered = true;
-  return (struct order_message){hold->ask.hold, ORDER_DRAIN,
-                                blind ? drain_patience_ns(turns) : SYNC_DRAIN_PATIENCE};
+static struct command_message drain(struct scheduler *scheduler, struct launch_hold *hold,
+                                    int64_t now_ns) {
+  bool unconditional = now_ns >= scheduler->next_drain_ns;
+  if (hold->drain_commanded ||
+      !(unconditional || (hold->request.after_sync && now_ns >= scheduler->next_sync_drain_ns)))
+    return command(hold, COMMAND_GO);
+  hold->drain_commanded = true;
+  return (struct command_message){hold->request.hold, COMMAND_DRAIN,
+                                  unconditional ? drain_timeout_ns(scheduler) : SYNC_DRAIN_TIMEOUT};
 }
 
-static void note_failed_drain(struct turns *turns, int64_t cost_ns, int64_t now_ns) {
-  if (now_ns < turns->next_drain_ns) {
-    turns->next_sync_drain_ns =
-        now_ns + REST_AFTER_FAILED_DRAIN * MAX(cost_ns, SYNC_DRAIN_PATIENCE);
+static void note_failed_drain(struct scheduler *scheduler, int64_t cost_ns, int64_t now_ns) {
+  if (now_ns < scheduler->next_drain_ns) {
+    scheduler->next_sync_drain_ns =
+        now_ns + REST_AFTER_FAILED_DRAIN * MAX(cost_ns, SYNC_DRAIN_TIMEOUT);
     return;
   }
-  turns->next_drain_ns = now_ns + REST_AFTER_FAILED_DRAIN * MAX(cost_ns, SYNC_DRAIN_PATIENCE);
-  turns->retry_after_sync = true;
-  turns->drains_timed_out += cost_ns >= drain_patience_ns(turns);
+  scheduler->next_drain_ns = now_ns + REST_AFTER_FAILED_DRAIN * MAX(cost_ns, SYNC_DRAIN_TIMEOUT);
+  scheduler->retry_after_sync = true;
+  scheduler->drains_timed_out += cost_ns >= drain_timeout_ns(scheduler);
 }
 
-static struct order_message answer_in_stall_turn(struct turns *turns, struct hold *hold,
-                                                 int64_t now_ns) {
-  bool novel =
-      is_first(hold->ask.reason) && hold->ask.reason != ASK_GRAPH &&
-      (turns->stalls_dense || may_wait_for_counters(turns, COUNTERS_OVERDRAFT / 2, now_ns));
-  if (hold->handed_over || turns->stalls_broken ||
-      !(novel || hold->ask.drained || stall_turn_over(turns, now_ns)))
-    return order(hold, ORDER_GO);
-  if (!hold->ask.drained) return drain(turns, hold, now_ns);
-  hold->handed_over = true;
-  hold->aimed_ns = novel ? now_ns : 0;
-  return order(hold, ORDER_STOP_STALLS);
+static struct command_message answer_in_pc_slot(struct scheduler *scheduler,
+                                                struct launch_hold *hold, int64_t now_ns) {
+  bool first_launch = is_first_launch(hold->request.reason) &&
+                      hold->request.reason != HOLD_FIRST_GRAPH_LAUNCH &&
+                      (scheduler->pc_slot_is_dense ||
+                       rules_may_wait_for_pm(scheduler, COUNTERS_OVERDRAFT / 2, now_ns));
+  if (hold->switched_sampler || scheduler->pc_sampling_broken ||
+      !(first_launch || hold->request.drained || rules_pc_slot_over(scheduler, now_ns)))
+    return command(hold, COMMAND_GO);
+  if (!hold->request.drained) return drain(scheduler, hold, now_ns);
+  hold->switched_sampler = true;
+  hold->burst_wait_ns = first_launch ? now_ns : 0;
+  return command(hold, COMMAND_STOP_PC_SAMPLING);
 }
 
-static struct order_message hand_to_stalls(struct turns *turns, struct hold *hold, int64_t now_ns) {
-  if (!turns_lock(turns, now_ns)) return order(hold, ORDER_GO);
-  if (!turns_release_counters(turns)) return order(hold, ORDER_NONE);
-  hold->handed_over = true;
-  turns->stall_owner = hold->process;
-  turns->stall_turns++;
-  turns->evidence.stall_turn = (struct span){now_ns, INT64_MAX};
+static struct command_message switch_to_pc_sampling(struct scheduler *scheduler,
+                                                    struct launch_hold *hold, int64_t now_ns) {
+  if (!scheduler_lock(scheduler, now_ns)) return command(hold, COMMAND_GO);
+  if (!scheduler_release_pm(scheduler)) return command(hold, COMMAND_NONE);
+  hold->switched_sampler = true;
+  scheduler->pc_owner = hold->process;
+  scheduler->pc_slots++;
+  scheduler->coverage.pc_slot = (struct span){now_ns, INT64_MAX};
   // A graph's turn lasts for one launch, in which short kernels would get too few samples.
-  turns->stalls_dense = hold->ask.reason == ASK_GRAPH &&
-                        2 * turns->evidence.short_launches > turns->evidence.launches;
-  return (struct order_message){hold->ask.hold, ORDER_START_STALLS, .dense = turns->stalls_dense};
+  scheduler->pc_slot_is_dense =
+      hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH &&
+      2 * scheduler->coverage.short_launches > scheduler->coverage.launches;
+  return (struct command_message){hold->request.hold, COMMAND_START_PC_SAMPLING,
+                                  .dense = scheduler->pc_slot_is_dense};
 }
 
-static struct order_message aim_burst(struct turns *turns, struct hold *hold, int64_t now_ns) {
-  const struct status_message *status = &turns->sampler.status;
-  bool novel = is_first(hold->ask.reason), sampling = sampler_is(&turns->sampler, SAMPLER_SAMPLING);
+static struct command_message trigger_burst(struct scheduler *scheduler, struct launch_hold *hold,
+                                            int64_t now_ns) {
+  const struct pm_status_message *status = &scheduler->sampler.status;
+  bool first_launch = is_first_launch(hold->request.reason),
+       sampling = pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING);
   // After a drain, the records of a graph's first launch tell how long its kernels are.
-  bool unknown = novel && !(hold->ask.reason == ASK_GRAPH_AGAIN && hold->ask.drained);
-  if (novel && !unknown) turns_review(turns, now_ns);
-  int64_t interval_ns = unknown                       ? USUAL_INTERVAL
-                        : turns->need.current_will_do ? status->interval_ns
-                                                      : turns->need.interval_ns;
+  bool unknown =
+      first_launch && !(hold->request.reason == HOLD_SECOND_GRAPH_LAUNCH && hold->request.drained);
+  if (first_launch && !unknown) scheduler_review(scheduler, now_ns);
+  int64_t interval_ns = unknown ? USUAL_INTERVAL
+                        : scheduler->deficit.current_interval_suffices
+                            ? status->interval_ns
+                            : scheduler->deficit.interval_ns;
   // Any burst with some time left will do for a kernel whose length is not yet known.
   int64_t wanted_ns = BURST_SAMPLES * interval_ns / 6;
-  if (sampling && (novel || status->interval_ns == interval_ns) &&
+  if (sampling && (first_launch || status->interval_ns == interval_ns) &&
       status->end_ns - now_ns >= wanted_ns) {
-    turns->burst_is_aimed &= novel;
-    return order(hold, ORDER_GO);
+    scheduler->burst_is_triggered &= first_launch;
+    return command(hold, COMMAND_GO);
   }
   // Starting a sampler that is ready takes a millisecond, which no allowance need cover.
-  if (sampler_is(&turns->sampler, SAMPLER_READY) && status->interval_ns == interval_ns &&
-      may_burst(turns, now_ns))
+  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY) && status->interval_ns == interval_ns &&
+      rules_may_burst(scheduler, now_ns))
     hold->quick_until_ns = now_ns + QUICK_START;
   if (now_ns < hold->quick_until_ns) {
-    if (sampler_is(&turns->sampler, SAMPLER_READY))
-      turns_start_burst(turns, interval_ns, novel, now_ns);
-    return order(hold, ORDER_NONE);
+    if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY))
+      scheduler_start_burst(scheduler, interval_ns, first_launch, now_ns);
+    return command(hold, COMMAND_NONE);
   }
-  if (!hold->aimed_ns && may_wait_for_counters(turns, 0, now_ns)) hold->aimed_ns = now_ns;
-  if (!hold->aimed_ns ||
-      !may_wait_for_counters(turns, COUNTERS_OVERDRAFT - (now_ns - hold->aimed_ns), now_ns))
-    return order(hold, ORDER_GO);
+  if (!hold->burst_wait_ns && rules_may_wait_for_pm(scheduler, 0, now_ns))
+    hold->burst_wait_ns = now_ns;
+  if (!hold->burst_wait_ns ||
+      !rules_may_wait_for_pm(scheduler, COUNTERS_OVERDRAFT - (now_ns - hold->burst_wait_ns),
+                             now_ns))
+    return command(hold, COMMAND_GO);
   // A burst is cut short only when the GPU is known to be idle.
-  if (!sampling || hold->ask.drained) turns_start_burst(turns, interval_ns, novel, now_ns);
-  return order(hold, ORDER_NONE);
+  if (!sampling || hold->request.drained)
+    scheduler_start_burst(scheduler, interval_ns, first_launch, now_ns);
+  return command(hold, COMMAND_NONE);
 }
 
 // CUPTI names a function in stall samples only if the sampler was on for its first launch from a
 // graph. So here stalls go first, and counters wait for the second launch.
-static struct order_message meet_graph(struct turns *turns, struct hold *hold, int64_t now_ns) {
-  bool preparing = !turns->sampler.has_sampled && turns->sampler.commands_sent &&
-                   !sampler_takes_commands(&turns->sampler) &&
-                   !sampler_is(&turns->sampler, SAMPLER_GONE);
-  if (preparing) return order(hold, ORDER_NONE);
+static struct command_message answer_first_graph_launch(struct scheduler *scheduler,
+                                                        struct launch_hold *hold, int64_t now_ns) {
+  bool preparing = !scheduler->sampler.has_sampled && scheduler->sampler.commands_sent &&
+                   !pm_sampler_takes_commands(&scheduler->sampler) &&
+                   !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE);
+  if (preparing) return command(hold, COMMAND_NONE);
   // A program that makes graph after graph most likely puts the same functions in each.
-  bool rested = now_ns - turns->graph_turn_ns > LATER_STALL_TURNS;
-  if (rested && !hold->aimed_ns && !hold->handed_over && may_sample_stalls(turns, now_ns)) {
-    struct order_message next =
-        hold->ask.drained ? hand_to_stalls(turns, hold, now_ns) : drain(turns, hold, now_ns);
-    if (next.order == ORDER_START_STALLS) turns->graph_turn_ns = now_ns;
-    if (next.order != ORDER_GO) return next;
+  bool off_period_over = now_ns - scheduler->graph_slot_ns > LATER_STALL_TURNS;
+  if (off_period_over && !hold->burst_wait_ns && !hold->switched_sampler &&
+      rules_may_pc_sample(scheduler, now_ns)) {
+    struct command_message next = hold->request.drained
+                                      ? switch_to_pc_sampling(scheduler, hold, now_ns)
+                                      : drain(scheduler, hold, now_ns);
+    if (next.kind == COMMAND_START_PC_SAMPLING) scheduler->graph_slot_ns = now_ns;
+    if (next.kind != COMMAND_GO) return next;
   }
-  return aim_burst(turns, hold, now_ns);
+  return trigger_burst(scheduler, hold, now_ns);
 }
 
-struct order_message orders_next(struct turns *turns, struct hold *hold, int64_t now_ns) {
-  if (turns->stall_owner == hold->process && !hold->ask.stalls_running)
-    turns_end_stall_turn(turns, now_ns);
-  if (turns->stall_owner == hold->process) return answer_in_stall_turn(turns, hold, now_ns);
-  if (turns->stall_owner != UNKNOWN || turns->replay_owner != UNKNOWN ||
+struct command_message launch_hold_next(struct scheduler *scheduler, struct launch_hold *hold,
+                                        int64_t now_ns) {
+  if (scheduler->pc_owner == hold->process && !hold->request.pc_sampling_running)
+    scheduler_end_pc_slot(scheduler, now_ns);
+  if (scheduler->pc_owner == hold->process) return answer_in_pc_slot(scheduler, hold, now_ns);
+  if (scheduler->pc_owner != UNKNOWN || scheduler->replay_owner != UNKNOWN ||
       now_ns - hold->since_ns > LONGEST_HOLD)
-    return order(hold, ORDER_GO);
-  if (hold->ask.reason == ASK_GRAPH) return meet_graph(turns, hold, now_ns);
-  if (is_first(hold->ask.reason)) return aim_burst(turns, hold, now_ns);
-  if (hold->handed_over) return order(hold, ORDER_GO);
-  turns_review(turns, now_ns);
-  bool may_aim = hold->aimed_ns || may_wait_for_counters(turns, 0, now_ns);
-  if (!hold->ask.drained) {
-    bool may_stall = may_sample_stalls(turns, now_ns);
+    return command(hold, COMMAND_GO);
+  if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH)
+    return answer_first_graph_launch(scheduler, hold, now_ns);
+  if (is_first_launch(hold->request.reason)) return trigger_burst(scheduler, hold, now_ns);
+  if (hold->switched_sampler) return command(hold, COMMAND_GO);
+  scheduler_review(scheduler, now_ns);
+  bool may_trigger = hold->burst_wait_ns || rules_may_wait_for_pm(scheduler, 0, now_ns);
+  if (!hold->request.drained) {
+    bool may_pc_sample = rules_may_pc_sample(scheduler, now_ns);
     // Until a drain, the records of what was launched last have not all arrived.
-    bool worth = (may_stall && (turns->unreviewed || stalls_lacking(turns))) ||
-                 (may_aim && (turns->unreviewed || counters_thin(turns)));
-    return worth ? drain(turns, hold, now_ns) : order(hold, ORDER_GO);
+    bool worth = (may_pc_sample && (scheduler->unreviewed || rules_pc_undersampled(scheduler))) ||
+                 (may_trigger && (scheduler->unreviewed || rules_pm_undersampled(scheduler)));
+    return worth ? drain(scheduler, hold, now_ns) : command(hold, COMMAND_GO);
   }
-  turns->unreviewed = false;
-  if (!hold->aimed_ns && stalls_due(turns, now_ns)) return hand_to_stalls(turns, hold, now_ns);
+  scheduler->unreviewed = false;
+  if (!hold->burst_wait_ns && rules_pc_slot_due(scheduler, now_ns))
+    return switch_to_pc_sampling(scheduler, hold, now_ns);
   bool worth =
-      counters_thin(turns) && (turns->need.current_will_do || turns->need.thin_ns >= LEAST_STAKE);
-  return may_aim && worth ? aim_burst(turns, hold, now_ns) : order(hold, ORDER_GO);
+      rules_pm_undersampled(scheduler) && (scheduler->deficit.current_interval_suffices ||
+                                           scheduler->deficit.undersampled_ns >= LEAST_STAKE);
+  return may_trigger && worth ? trigger_burst(scheduler, hold, now_ns) : command(hold, COMMAND_GO);
 }
 
-void orders_end(struct turns *turns, int64_t process, const struct hold *hold,
-                const struct resume_message *resume, int64_t now_ns) {
+void launch_hold_end(struct scheduler *scheduler, int64_t process, const struct launch_hold *hold,
+                     const struct resume_message *resume, int64_t now_ns) {
   if (hold) {
-    if (hold->aimed_ns) turns->counters_cost_ns += MAX(0, now_ns - hold->aimed_ns);
-    turns->holds--;
+    if (hold->burst_wait_ns) scheduler->pm_wait_ns += MAX(0, now_ns - hold->burst_wait_ns);
+    scheduler->holds--;
     // An order to start or stop that left things as they were has failed.
-    turns->stalls_broken |= hold->handed_over && turns->stall_owner == process &&
-                            hold->ask.stalls_running == resume->stalls_running;
-    turns->has_drained |= hold->ask.drained;
-    if (hold->drain_ordered && !hold->ask.drained)
-      note_failed_drain(turns, resume->cost_ns, now_ns);
-    if (hold->handed_over && resume->stalls_running)
-      turns->evidence.stall_turn.start_ns = now_ns - MILLISECOND;
+    scheduler->pc_sampling_broken |=
+        hold->switched_sampler && scheduler->pc_owner == process &&
+        hold->request.pc_sampling_running == resume->pc_sampling_running;
+    scheduler->has_drained |= hold->request.drained;
+    if (hold->drain_commanded && !hold->request.drained)
+      note_failed_drain(scheduler, resume->cost_ns, now_ns);
+    if (hold->switched_sampler && resume->pc_sampling_running)
+      scheduler->coverage.pc_slot.start_ns = now_ns - MILLISECOND;
   }
-  if (turns->stall_owner == process && !resume->stalls_running) turns_end_stall_turn(turns, now_ns);
+  if (scheduler->pc_owner == process && !resume->pc_sampling_running)
+    scheduler_end_pc_slot(scheduler, now_ns);
 }

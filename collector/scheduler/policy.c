@@ -20,63 +20,69 @@ enum { EARLY_STALL_TURNS = 2, MOST_BURSTS_BEFORE_STALLS = 6 };
 #define SHORTEST_STALL_TURN (100 * MILLISECOND)
 #define LONGEST_STALL_TURN (2 * SECOND)
 
-bool may_wait_for_counters(const struct turns *turns, int64_t overdraft_ns, int64_t now_ns) {
-  return !sampler_is(&turns->sampler, SAMPLER_GONE) &&
-         (double)(turns->counters_cost_ns - COUNTERS_ALLOWANCE - overdraft_ns) <
-             COUNTERS_ALLOWANCE_SHARE * (double)(now_ns - turns->began_ns);
+bool rules_may_wait_for_pm(const struct scheduler *scheduler, int64_t overdraft_ns,
+                           int64_t now_ns) {
+  return !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE) &&
+         (double)(scheduler->pm_wait_ns - COUNTERS_ALLOWANCE - overdraft_ns) <
+             COUNTERS_ALLOWANCE_SHARE * (double)(now_ns - scheduler->began_ns);
 }
 
-bool may_burst(const struct turns *turns, int64_t now_ns) {
-  double seconds = fmax(0, (double)(now_ns - turns->began_ns) / SECOND);
-  return (double)turns->samples_taken < SAMPLES_ALLOWANCE + SAMPLES_PER_ROOT_SECOND * sqrt(seconds);
+bool rules_may_burst(const struct scheduler *scheduler, int64_t now_ns) {
+  double seconds = fmax(0, (double)(now_ns - scheduler->began_ns) / SECOND);
+  return (double)scheduler->samples_taken <
+         SAMPLES_ALLOWANCE + SAMPLES_PER_ROOT_SECOND * sqrt(seconds);
 }
 
 // Unless we have held the counters ourselves, another tool may be holding them now.
-bool may_sample_stalls(const struct turns *turns, int64_t now_ns) {
-  return turns->sampler.has_sampled && !sampler_is(&turns->sampler, SAMPLER_GONE) &&
-         !turns->stalls_broken &&
-         (turns->stall_turns < EARLY_STALL_TURNS ||
-          (double)(now_ns - turns->began_ns) >=
-              LATER_STALL_TURNS * pow(3, turns->stall_turns - EARLY_STALL_TURNS));
+bool rules_may_pc_sample(const struct scheduler *scheduler, int64_t now_ns) {
+  return scheduler->sampler.has_sampled && !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE) &&
+         !scheduler->pc_sampling_broken &&
+         (scheduler->pc_slots < EARLY_STALL_TURNS ||
+          (double)(now_ns - scheduler->began_ns) >=
+              LATER_STALL_TURNS * pow(3, scheduler->pc_slots - EARLY_STALL_TURNS));
 }
 
-bool counters_thin(const struct turns *turns) {
-  return turns->need.thin_ns > THIN_SHARE * turns->need.recent_ns;
+bool rules_pm_undersampled(const struct scheduler *scheduler) {
+  return scheduler->deficit.undersampled_ns > THIN_SHARE * scheduler->deficit.recent_ns;
 }
 
 // A change of interval takes 0.2 s. During warm-up the next new kernel would change it back, and
 // the program would wait for both.
-int64_t background_interval_ns(const struct turns *turns, int64_t now_ns) {
-  const struct need *need = &turns->need;
-  int64_t current_ns = turns->sampler.status.interval_ns;
-  if (need->unsure_ns <= WANTED_SHARE * need->recent_ns) return 0;
-  if (now_ns - turns->novel_ns > WARMING_UP || need->unsure_ns >= WORTH_A_CHANGE ||
-      need->interval_ns == current_ns || sampler_is(&turns->sampler, SAMPLER_OFF))
-    return need->interval_ns;
-  return counters_thin(turns) && need->current_will_do ? current_ns : 0;
+int64_t rules_background_interval_ns(const struct scheduler *scheduler, int64_t now_ns) {
+  const struct deficit *deficit = &scheduler->deficit;
+  int64_t current_ns = scheduler->sampler.status.interval_ns;
+  if (deficit->low_confidence_ns <= WANTED_SHARE * deficit->recent_ns) return 0;
+  if (now_ns - scheduler->first_launch_ns > WARMING_UP ||
+      deficit->low_confidence_ns >= WORTH_A_CHANGE || deficit->interval_ns == current_ns ||
+      pm_sampler_is(&scheduler->sampler, PM_SAMPLER_OFF))
+    return deficit->interval_ns;
+  return rules_pm_undersampled(scheduler) && deficit->current_interval_suffices ? current_ns : 0;
 }
 
 // Counters that are on slow a busy GPU by 1%, even between bursts. But a launch that finds them off
 // may have to wait 0.2 s.
-bool counters_worth_keeping(const struct turns *turns, int64_t now_ns) {
-  return !turns->novel_ns || now_ns - turns->novel_ns < SETTLED || counters_thin(turns);
+bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns) {
+  return !scheduler->first_launch_ns || now_ns - scheduler->first_launch_ns < SETTLED ||
+         rules_pm_undersampled(scheduler);
 }
 
-bool stalls_lacking(const struct turns *turns) {
-  return turns->need.no_stalls_ns > WANTED_SHARE * turns->need.recent_ns;
+bool rules_pc_undersampled(const struct scheduler *scheduler) {
+  return scheduler->deficit.no_pc_samples_ns > WANTED_SHARE * scheduler->deficit.recent_ns;
 }
 
 // Each turn asks for more at stake than the last, so set-up kernels cannot use the turns up.
-bool stalls_due(const struct turns *turns, int64_t now_ns) {
-  const struct need *need = &turns->need;
-  return may_sample_stalls(turns, now_ns) && stalls_lacking(turns) &&
-         need->no_stalls_ns >= (double)(LEAST_STAKE << 3 * MIN(turns->stall_turns, 2)) &&
-         (!counters_thin(turns) || turns->has_replayed ||
-          turns->bursts_since_stalls >= MOST_BURSTS_BEFORE_STALLS || !may_burst(turns, now_ns));
+bool rules_pc_slot_due(const struct scheduler *scheduler, int64_t now_ns) {
+  const struct deficit *deficit = &scheduler->deficit;
+  return rules_may_pc_sample(scheduler, now_ns) && rules_pc_undersampled(scheduler) &&
+         deficit->no_pc_samples_ns >= (double)(LEAST_STAKE << 3 * MIN(scheduler->pc_slots, 2)) &&
+         (!rules_pm_undersampled(scheduler) || scheduler->has_replayed ||
+          scheduler->bursts_since_pc_slot >= MOST_BURSTS_BEFORE_STALLS ||
+          !rules_may_burst(scheduler, now_ns));
 }
 
-bool stall_turn_over(const struct turns *turns, int64_t now_ns) {
-  int64_t length_ns = now_ns - turns->evidence.stall_turn.start_ns;
+bool rules_pc_slot_over(const struct scheduler *scheduler, int64_t now_ns) {
+  int64_t length_ns = now_ns - scheduler->coverage.pc_slot.start_ns;
   return length_ns > LONGEST_STALL_TURN || (length_ns > SHORTEST_STALL_TURN &&
-                                            turns->ended >= turns->novel && !stalls_lacking(turns));
+                                            scheduler->last_ended >= scheduler->last_first_launch &&
+                                            !rules_pc_undersampled(scheduler));
 }

@@ -12,17 +12,17 @@
 // three times the age.
 #define LATER_STALL_TURNS (5 * SECOND)
 
-bool may_wait_for_counters(const struct turns *turns, int64_t overdraft_ns, int64_t now_ns);
-bool may_burst(const struct turns *turns, int64_t now_ns);
-bool may_sample_stalls(const struct turns *turns, int64_t now_ns);
+bool rules_may_wait_for_pm(const struct scheduler *scheduler, int64_t overdraft_ns, int64_t now_ns);
+bool rules_may_burst(const struct scheduler *scheduler, int64_t now_ns);
+bool rules_may_pc_sample(const struct scheduler *scheduler, int64_t now_ns);
 
 // These go by the latest review of the evidence.
-bool counters_thin(const struct turns *turns);
+bool rules_pm_undersampled(const struct scheduler *scheduler);
 // The interval for a burst that no launch waits for, or 0 if none is worth taking.
-int64_t background_interval_ns(const struct turns *turns, int64_t now_ns);
-bool counters_worth_keeping(const struct turns *turns, int64_t now_ns);
-bool stalls_lacking(const struct turns *turns);
-bool stalls_due(const struct turns *turns, int64_t now_ns);
-bool stall_turn_over(const struct turns *turns, int64_t now_ns);
+int64_t rules_background_interval_ns(const struct scheduler *scheduler, int64_t now_ns);
+bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns);
+bool rules_pc_undersampled(const struct scheduler *scheduler);
+bool rules_pc_slot_due(const struct scheduler *scheduler, int64_t now_ns);
+bool rules_pc_slot_over(const struct scheduler *scheduler, int64_t now_ns);
 
 #endif

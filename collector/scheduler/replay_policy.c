@@ -9,10 +9,10 @@
 #include <stdlib.h>
 
 #define DEFAULT_LIMIT (120 * SECOND)
-#define DRAIN_PATIENCE (2 * SECOND)
+#define DRAIN_TIMEOUT (2 * SECOND)
 // A replay runs the kernel a dozen times or more, so a longer one would hold the program too long.
-#define TRIAL_PATIENCE SECOND
-#define RELEASE_PATIENCE (2 * SECOND) // below the injected library's own patience
+#define TRIAL_TIMEOUT SECOND
+#define RELEASE_TIMEOUT (2 * SECOND) // below the injected library's own patience
 enum { MOST_FAILURES_IN_A_ROW = 3 };
 
 static const char *const reasons[REFUSAL_COUNT] = {
@@ -34,126 +34,134 @@ static const char *const reasons[REFUSAL_COUNT] = {
         "the time limit was reached. Raise --deep-limit, or narrow the choice with --kernel",
 };
 
-bool deep_configure(struct deep *deep, const struct deep_options *options, struct error *error) {
+bool replay_policy_configure(struct replay_policy *replay,
+                             const struct replay_policy_options *options, struct error *error) {
   const char *kernel = options->kernel;
   char message[128];
-  *deep = (struct deep){.enabled = true,
-                        .despite_pinned = options->despite_pinned,
-                        .despite_unwatched = options->despite_unwatched,
-                        .skips_trial = options->skips_trial,
-                        .limit_ns = options->limit_ns ?: DEFAULT_LIMIT};
-  int fault = kernel ? regcomp(&deep->only, kernel, REG_EXTENDED | REG_NOSUB) : 0;
-  deep->narrowed = kernel && !fault;
-  if (fault) regerror(fault, &deep->only, message, sizeof message);
+  *replay = (struct replay_policy){.enabled = true,
+                                   .despite_pinned = options->despite_pinned,
+                                   .despite_unwatched = options->despite_unwatched,
+                                   .skips_trial = options->skips_trial,
+                                   .limit_ns = options->limit_ns ?: DEFAULT_LIMIT};
+  int fault = kernel ? regcomp(&replay->only, kernel, REG_EXTENDED | REG_NOSUB) : 0;
+  replay->narrowed = kernel && !fault;
+  if (fault) regerror(fault, &replay->only, message, sizeof message);
   return !fault || FAIL(error, "--kernel: %s", message);
 }
 
-void deep_free(struct deep *deep) {
-  if (deep->narrowed) regfree(&deep->only);
-  hashmap_clear(&deep->proven);
+void replay_policy_free(struct replay_policy *replay) {
+  if (replay->narrowed) regfree(&replay->only);
+  hashmap_clear(&replay->proven);
 }
 
 #define KEY_OF(hold)                                                                               \
-  (int64_t[]){(hold)->process, (hold)->ask.ordinal, (hold)->ask.key}, sizeof(int64_t[3])
+  (int64_t[]){(hold)->process, (hold)->request.ordinal, (hold)->request.key}, sizeof(int64_t[3])
 
-static enum order refuse(struct deep *deep, enum refusal refusal) {
-  deep->refusals[refusal]++;
-  return ORDER_GO;
+static enum command_kind refuse(struct replay_policy *replay, enum refusal refusal) {
+  replay->refusals[refusal]++;
+  return COMMAND_GO;
 }
 
-static enum order unless_exposed(struct deep *deep, const struct hold *hold, enum order goal) {
-  int64_t exposure = hold->ask.exposure;
-  if (exposure & EXPOSED_TO_PEERS) return refuse(deep, REFUSED_SHARING);
-  if (exposure & EXPOSED_UNWATCHED && !deep->despite_unwatched)
-    return refuse(deep, REFUSED_UNWATCHED);
-  return exposure & EXPOSED_TO_HOST && !deep->despite_pinned ? refuse(deep, REFUSED_PINNED) : goal;
+static enum command_kind unless_hazardous(struct replay_policy *replay,
+                                          const struct launch_hold *hold, enum command_kind goal) {
+  int64_t hazards = hold->request.hazards;
+  if (hazards & HAZARD_PEER_WRITERS) return refuse(replay, REFUSED_SHARING);
+  if (hazards & HAZARD_UNWATCHED_MEMORY && !replay->despite_unwatched)
+    return refuse(replay, REFUSED_UNWATCHED);
+  return hazards & HAZARD_HOST_WRITERS && !replay->despite_pinned ? refuse(replay, REFUSED_PINNED)
+                                                                  : goal;
 }
 
-static enum order choose_goal(struct deep *deep, const struct hold *hold, const char *symbol) {
-  bool first = hold->ask.reason == ASK_NOVEL;
+static enum command_kind choose_goal(struct replay_policy *replay, const struct launch_hold *hold,
+                                     const char *symbol) {
+  bool first = hold->request.reason == HOLD_FIRST_LAUNCH;
   // Whatever stopped the first launch has been counted already.
-  if (!first && hashmap_find(&deep->proven, KEY_OF(hold)) == UNKNOWN) return ORDER_GO;
+  if (!first && hashmap_find(&replay->proven, KEY_OF(hold)) == UNKNOWN) return COMMAND_GO;
   char *name = symbol_demangle(symbol, true), *bare = symbol_demangle(symbol, false);
-  bool wanted = name && bare && (!deep->narrowed || !regexec(&deep->only, name, 0, NULL, 0));
+  bool wanted = name && bare && (!replay->narrowed || !regexec(&replay->only, name, 0, NULL, 0));
   bool communicates = wanted && communication_library(bare);
   free(name);
   free(bare);
-  if (!wanted || deep->failures_in_a_row >= MOST_FAILURES_IN_A_ROW) return ORDER_GO;
-  if (communicates) return refuse(deep, REFUSED_COMMUNICATION);
-  if (deep->spent_ns >= deep->limit_ns) return refuse(deep, REFUSED_TIME);
-  return unless_exposed(deep, hold, first && !deep->skips_trial ? ORDER_TRY : ORDER_REPLAY);
+  if (!wanted || replay->failures_in_a_row >= MOST_FAILURES_IN_A_ROW) return COMMAND_GO;
+  if (communicates) return refuse(replay, REFUSED_COMMUNICATION);
+  if (replay->spent_ns >= replay->limit_ns) return refuse(replay, REFUSED_TIME);
+  return unless_hazardous(replay, hold,
+                          first && !replay->skips_trial ? COMMAND_TRIAL : COMMAND_REPLAY);
 }
 
-void deep_begin(struct deep *deep, struct hold *hold, const char *symbol) {
-  if (!deep->enabled) return;
-  if (hold->ask.reason == ASK_GRAPH) refuse(deep, REFUSED_GRAPH);
-  if (hold->ask.reason == ASK_NOVEL || hold->ask.reason == ASK_WARM)
-    hold->goal = choose_goal(deep, hold, symbol);
+void replay_policy_begin(struct replay_policy *replay, struct launch_hold *hold,
+                         const char *symbol) {
+  if (!replay->enabled) return;
+  if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH) refuse(replay, REFUSED_GRAPH);
+  if (hold->request.reason == HOLD_FIRST_LAUNCH || hold->request.reason == HOLD_SECOND_LAUNCH)
+    hold->goal = choose_goal(replay, hold, symbol);
 }
 
-// Replay needs the counters to itself, so both samplers go off first. ORDER_GO if it cannot be.
-static enum order clear_the_way(struct turns *turns, struct hold *hold, int64_t now_ns) {
-  if (turns->stall_owner == hold->process && !hold->ask.stalls_running)
-    turns_end_stall_turn(turns, now_ns);
-  if (turns->stall_owner == hold->process && !hold->handed_over) {
-    hold->handed_over = true;
-    return ORDER_STOP_STALLS;
+// Replay needs the counters to itself, so both samplers go off first. COMMAND_GO if it cannot be.
+static enum command_kind release_samplers(struct scheduler *scheduler, struct launch_hold *hold,
+                                          int64_t now_ns) {
+  if (scheduler->pc_owner == hold->process && !hold->request.pc_sampling_running)
+    scheduler_end_pc_slot(scheduler, now_ns);
+  if (scheduler->pc_owner == hold->process && !hold->switched_sampler) {
+    hold->switched_sampler = true;
+    return COMMAND_STOP_PC_SAMPLING;
   }
-  if (now_ns - hold->since_ns > RELEASE_PATIENCE || turns->stall_owner == hold->process)
-    return ORDER_GO;
-  if (turns->stall_owner != UNKNOWN || turns->replay_owner != UNKNOWN ||
-      !turns_lock(turns, now_ns) || !turns_release_counters(turns))
-    return ORDER_NONE;
-  turns->replay_owner = hold->process;
-  return ORDER_REPLAY;
+  if (now_ns - hold->since_ns > RELEASE_TIMEOUT || scheduler->pc_owner == hold->process)
+    return COMMAND_GO;
+  if (scheduler->pc_owner != UNKNOWN || scheduler->replay_owner != UNKNOWN ||
+      !scheduler_lock(scheduler, now_ns) || !scheduler_release_pm(scheduler))
+    return COMMAND_NONE;
+  scheduler->replay_owner = hold->process;
+  return COMMAND_REPLAY;
 }
 
-struct order_message deep_next(struct deep *deep, struct turns *turns, struct hold *hold,
-                               int64_t now_ns) {
+struct command_message replay_policy_next(struct replay_policy *replay, struct scheduler *scheduler,
+                                          struct launch_hold *hold, int64_t now_ns) {
   // If the sampler cannot have the counters, neither can a replay, and its note says why.
-  if (sampler_is(&turns->sampler, SAMPLER_GONE)) hold->goal = ORDER_GO;
-  if (hold->goal != ORDER_GO && !hold->drain_ordered) {
-    hold->drain_ordered = true;
+  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE)) hold->goal = COMMAND_GO;
+  if (hold->goal != COMMAND_GO && !hold->drain_commanded) {
+    hold->drain_commanded = true;
     hold->since_ns = 0;
-    return (struct order_message){hold->ask.hold, ORDER_DRAIN, DRAIN_PATIENCE};
+    return (struct command_message){hold->request.hold, COMMAND_DRAIN, DRAIN_TIMEOUT};
   }
   hold->since_ns = hold->since_ns ?: now_ns;
-  if (hold->goal != ORDER_GO && !hold->ask.drained) hold->goal = refuse(deep, REFUSED_BUSY);
+  if (hold->goal != COMMAND_GO && !hold->request.drained) hold->goal = refuse(replay, REFUSED_BUSY);
   // Other threads went on until the gate closed.
-  if (hold->goal == ORDER_REPLAY) hold->goal = unless_exposed(deep, hold, ORDER_REPLAY);
-  struct order_message next = {hold->ask.hold, ORDER_GO};
-  if (hold->goal == ORDER_REPLAY) {
-    next.order = clear_the_way(turns, hold, now_ns);
-    if (next.order == ORDER_GO) hold->goal = refuse(deep, REFUSED_BUSY);
-  } else if (hold->ask.reason != ASK_WARM) {
-    next = orders_next(turns, hold, now_ns);
-    if (next.order == ORDER_GO)
-      next = (struct order_message){hold->ask.hold, hold->goal, TRIAL_PATIENCE};
+  if (hold->goal == COMMAND_REPLAY) hold->goal = unless_hazardous(replay, hold, COMMAND_REPLAY);
+  struct command_message next = {hold->request.hold, COMMAND_GO};
+  if (hold->goal == COMMAND_REPLAY) {
+    next.kind = release_samplers(scheduler, hold, now_ns);
+    if (next.kind == COMMAND_GO) hold->goal = refuse(replay, REFUSED_BUSY);
+  } else if (hold->request.reason != HOLD_SECOND_LAUNCH) {
+    next = launch_hold_next(scheduler, hold, now_ns);
+    if (next.kind == COMMAND_GO)
+      next = (struct command_message){hold->request.hold, hold->goal, TRIAL_TIMEOUT};
   }
-  hold->goal_ordered = next.order == ORDER_TRY || next.order == ORDER_REPLAY;
+  hold->goal_commanded = next.kind == COMMAND_TRIAL || next.kind == COMMAND_REPLAY;
   return next;
 }
 
-void deep_end(struct deep *deep, struct turns *turns, const struct hold *hold,
-              const struct resume_message *resume, int64_t now_ns) {
-  if (turns->replay_owner == hold->process) turns->replay_owner = UNKNOWN;
-  if (!hold->goal_ordered) return;
-  deep->spent_ns += MAX(0, now_ns - hold->since_ns);
-  if (hold->goal == ORDER_REPLAY) {
-    deep->replays += !!resume->succeeded;
-    turns->has_replayed |= resume->succeeded;
-    deep->failures_in_a_row = resume->succeeded ? 0 : deep->failures_in_a_row + 1;
+void replay_policy_end(struct replay_policy *replay, struct scheduler *scheduler,
+                       const struct launch_hold *hold, const struct resume_message *resume,
+                       int64_t now_ns) {
+  if (scheduler->replay_owner == hold->process) scheduler->replay_owner = UNKNOWN;
+  if (!hold->goal_commanded) return;
+  replay->spent_ns += MAX(0, now_ns - hold->since_ns);
+  if (hold->goal == COMMAND_REPLAY) {
+    replay->replays += !!resume->succeeded;
+    scheduler->has_replayed |= resume->succeeded;
+    replay->failures_in_a_row = resume->succeeded ? 0 : replay->failures_in_a_row + 1;
   } else if (!resume->succeeded) {
-    refuse(deep, REFUSED_TRIAL);
+    refuse(replay, REFUSED_TRIAL);
   }
-  if (resume->succeeded && hashmap_find(&deep->proven, KEY_OF(hold)) == UNKNOWN)
-    hashmap_add(&deep->proven, KEY_OF(hold), 0);
+  if (resume->succeeded && hashmap_find(&replay->proven, KEY_OF(hold)) == UNKNOWN)
+    hashmap_add(&replay->proven, KEY_OF(hold), 0);
 }
 
-void deep_add_notes(const struct deep *deep, struct writer *writer) {
-  bool any = deep->replays || deep->failures_in_a_row;
+void replay_policy_add_notes(const struct replay_policy *replay, struct writer *writer) {
+  bool any = replay->replays || replay->failures_in_a_row;
   for (enum refusal refusal = 0; refusal < REFUSAL_COUNT; refusal++) {
-    int64_t count = deep->refusals[refusal];
+    int64_t count = replay->refusals[refusal];
     if (!count) continue;
     char text[400];
     snprintf(text, sizeof text, "%" PRId64 " %s%s not replayed: %s.", count,
@@ -162,6 +170,6 @@ void deep_add_notes(const struct deep *deep, struct writer *writer) {
     writer_note(writer, NOTE_REPLAY, text);
     any = true;
   }
-  if (deep->narrowed && !any)
+  if (replay->narrowed && !any)
     writer_note(writer, NOTE_REPLAY, "Nothing that --kernel names was replayed.");
 }

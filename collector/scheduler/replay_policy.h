@@ -24,7 +24,7 @@ enum refusal {
 };
 
 // All zeroes is deep mode switched off.
-struct deep {
+struct replay_policy {
   bool enabled, narrowed, despite_pinned, despite_unwatched, skips_trial;
   regex_t only;
   int64_t limit_ns, spent_ns, replays, failures_in_a_row;
@@ -33,23 +33,26 @@ struct deep {
 };
 
 // As on the command line; zeroes where not given.
-struct deep_options {
+struct replay_policy_options {
   const char *kernel;
   int64_t limit_ns;
   int despite_pinned, despite_unwatched, skips_trial;
 };
 
-bool deep_configure(struct deep *deep, const struct deep_options *options, struct error *error);
-void deep_free(struct deep *deep);
+bool replay_policy_configure(struct replay_policy *replay,
+                             const struct replay_policy_options *options, struct error *error);
+void replay_policy_free(struct replay_policy *replay);
 
-// These go with the steps of a hold. deep_next stands in for orders_next.
-void deep_begin(struct deep *deep, struct hold *hold, const char *symbol);
-struct order_message deep_next(struct deep *deep, struct turns *turns, struct hold *hold,
-                               int64_t now_ns);
-void deep_end(struct deep *deep, struct turns *turns, const struct hold *hold,
-              const struct resume_message *resume, int64_t now_ns);
+// These go with the steps of a hold. replay_policy_next stands in for launch_hold_next.
+void replay_policy_begin(struct replay_policy *replay, struct launch_hold *hold,
+                         const char *symbol);
+struct command_message replay_policy_next(struct replay_policy *replay, struct scheduler *scheduler,
+                                          struct launch_hold *hold, int64_t now_ns);
+void replay_policy_end(struct replay_policy *replay, struct scheduler *scheduler,
+                       const struct launch_hold *hold, const struct resume_message *resume,
+                       int64_t now_ns);
 
 // Says what was not replayed, and why.
-void deep_add_notes(const struct deep *deep, struct writer *writer);
+void replay_policy_add_notes(const struct replay_policy *replay, struct writer *writer);
 
 #endif

@@ -8,176 +8,195 @@
 #define REVIEW_EVERY (25 * MILLISECOND)
 #define LINGER (3 * MILLISECOND)
 #define STILL_ACTIVE (600 * MILLISECOND)
-#define SUMMONS_PATIENCE SECOND
+#define SUMMONS_TIMEOUT SECOND
 
-void turns_init(struct turns *turns, const char *uuid, const struct sampler *sampler,
-                int64_t began_ns) {
-  *turns = (struct turns){.sampler = *sampler,
-                          .began_ns = began_ns,
-                          .lock = LOCK_NONE,
-                          .launcher = UNKNOWN,
-                          .replay_owner = UNKNOWN,
-                          .stall_owner = UNKNOWN};
-  snprintf(turns->uuid, sizeof turns->uuid, "%s", uuid);
+void scheduler_init(struct scheduler *scheduler, const char *uuid, const struct pm_sampler *sampler,
+                    int64_t began_ns) {
+  *scheduler = (struct scheduler){.sampler = *sampler,
+                                  .began_ns = began_ns,
+                                  .lock = GPU_LOCK_NONE,
+                                  .launching_process = UNKNOWN,
+                                  .replay_owner = UNKNOWN,
+                                  .pc_owner = UNKNOWN};
+  snprintf(scheduler->uuid, sizeof scheduler->uuid, "%s", uuid);
 }
 
-void turns_free(struct turns *turns) {
-  sampler_end(&turns->sampler);
-  lock_release(&turns->lock, clock_steady_ns());
-  evidence_free(&turns->evidence);
+void scheduler_free(struct scheduler *scheduler) {
+  pm_sampler_end(&scheduler->sampler);
+  gpu_lock_release(&scheduler->lock, clock_steady_ns());
+  coverage_free(&scheduler->coverage);
 }
 
-bool turns_lock(struct turns *turns, int64_t now_ns) {
-  return lock_take(&turns->lock, turns->uuid, now_ns);
+bool scheduler_lock(struct scheduler *scheduler, int64_t now_ns) {
+  return gpu_lock_take(&scheduler->lock, scheduler->uuid, now_ns);
 }
 
-static void command(struct turns *turns, enum sampler_verb verb, int64_t interval_ns) {
-  sampler_command(&turns->sampler, verb, interval_ns, turns->uuid);
+static void command_sampler(struct scheduler *scheduler, enum pm_sampler_verb verb,
+                            int64_t interval_ns) {
+  pm_sampler_command(&scheduler->sampler, verb, interval_ns, scheduler->uuid);
 }
 
-void turns_start_burst(struct turns *turns, int64_t interval_ns, bool aimed, int64_t now_ns) {
-  if (!sampler_takes_commands(&turns->sampler) || turns->stall_owner != UNKNOWN ||
-      turns->replay_owner != UNKNOWN || !turns_lock(turns, now_ns))
+void scheduler_start_burst(struct scheduler *scheduler, int64_t interval_ns, bool triggered,
+                           int64_t now_ns) {
+  if (!pm_sampler_takes_commands(&scheduler->sampler) || scheduler->pc_owner != UNKNOWN ||
+      scheduler->replay_owner != UNKNOWN || !scheduler_lock(scheduler, now_ns))
     return;
-  command(turns, SAMPLER_BURST, interval_ns);
-  turns->burst_is_aimed = aimed;
-  turns->bursts_since_stalls++;
+  command_sampler(scheduler, PM_SAMPLER_BURST, interval_ns);
+  scheduler->burst_is_triggered = triggered;
+  scheduler->bursts_since_pc_slot++;
 }
 
-bool turns_release_counters(struct turns *turns) {
-  if (sampler_is(&turns->sampler, SAMPLER_OFF)) return true;
-  if (sampler_takes_commands(&turns->sampler)) command(turns, SAMPLER_RELEASE, 0);
+bool scheduler_release_pm(struct scheduler *scheduler) {
+  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_OFF)) return true;
+  if (pm_sampler_takes_commands(&scheduler->sampler))
+    command_sampler(scheduler, PM_SAMPLER_RELEASE, 0);
   return false;
 }
 
-void turns_review(struct turns *turns, int64_t now_ns) {
-  turns->need = evidence_need(&turns->evidence, turns->sampler.status.interval_ns);
-  turns->reviewed_ns = now_ns;
+void scheduler_review(struct scheduler *scheduler, int64_t now_ns) {
+  scheduler->deficit =
+      coverage_deficit(&scheduler->coverage, scheduler->sampler.status.interval_ns);
+  scheduler->reviewed_ns = now_ns;
 }
 
-void turns_end_stall_turn(struct turns *turns, int64_t now_ns) {
-  turns->stall_owner = UNKNOWN;
-  turns->lock.needed_ns = turns->evidence.stall_turn.end_ns = now_ns;
-  turns->bursts_since_stalls = 0;
-  turns->summoned_ns = 0;
+void scheduler_end_pc_slot(struct scheduler *scheduler, int64_t now_ns) {
+  scheduler->pc_owner = UNKNOWN;
+  scheduler->lock.needed_ns = scheduler->coverage.pc_slot.end_ns = now_ns;
+  scheduler->bursts_since_pc_slot = 0;
+  scheduler->hold_requested_ns = 0;
 }
 
-void turns_warm(struct turns *turns, int64_t now_ns) {
-  if (!turns->sampler.commands_sent && turns_lock(turns, now_ns))
-    command(turns, SAMPLER_PREPARE, USUAL_INTERVAL);
+void scheduler_new_context(struct scheduler *scheduler, int64_t now_ns) {
+  if (!scheduler->sampler.commands_sent && scheduler_lock(scheduler, now_ns))
+    command_sampler(scheduler, PM_SAMPLER_PREPARE, USUAL_INTERVAL);
 }
 
 // Correlation ids rise within a process, and mean nothing between two.
-void turns_follow(struct turns *turns, int64_t process) {
-  if (turns->launcher != process) turns->launched = turns->novel = turns->ended = 0;
-  turns->launcher = process;
+void scheduler_follow(struct scheduler *scheduler, int64_t process) {
+  if (scheduler->launching_process != process)
+    scheduler->last_launched = scheduler->last_first_launch = scheduler->last_ended = 0;
+  scheduler->launching_process = process;
 }
 
-void turns_launch(struct turns *turns, int64_t process, int64_t correlation, int64_t now_ns) {
-  turns_follow(turns, process);
-  turns->launched = MAX(turns->launched, correlation);
-  turns->heard_ns = now_ns;
+void scheduler_see_launch(struct scheduler *scheduler, int64_t process, int64_t correlation,
+                          int64_t now_ns) {
+  scheduler_follow(scheduler, process);
+  scheduler->last_launched = MAX(scheduler->last_launched, correlation);
+  scheduler->last_launch_ns = now_ns;
 }
 
-void turns_kernel(struct turns *turns, int64_t process, const struct kernel_message *kernel,
-                  int64_t config, int64_t function, bool in_graph) {
-  if (process == turns->launcher) turns->ended = MAX(turns->ended, kernel->correlation);
-  turns->quiet_ns = MAX(turns->quiet_ns, kernel->end_ns);
-  evidence_kernel(&turns->evidence, config, function, in_graph,
-                  (struct span){kernel->start_ns, kernel->end_ns});
+void scheduler_see_kernel(struct scheduler *scheduler, int64_t process,
+                          const struct kernel_message *kernel, int64_t config, int64_t function,
+                          bool in_graph) {
+  if (process == scheduler->launching_process)
+    scheduler->last_ended = MAX(scheduler->last_ended, kernel->correlation);
+  scheduler->last_kernel_end_ns = MAX(scheduler->last_kernel_end_ns, kernel->end_ns);
+  coverage_add_kernel(&scheduler->coverage, config, function, in_graph,
+                      (struct span){kernel->start_ns, kernel->end_ns});
 }
 
-void turns_sampler_read(struct turns *turns, int64_t samples) {
-  const struct status_message *status = &turns->sampler.status;
-  turns->samples_taken += samples;
-  if (status->bursts_lost != turns->bursts_lost) {
-    turns->samples_taken += BURST_SAMPLES;
-    turns->bursts_lost = status->bursts_lost;
-    evidence_distrust(&turns->evidence);
-  } else if (status->state == SAMPLER_SAMPLING || status->state == SAMPLER_DECODING) {
-    evidence_burst(&turns->evidence,
-                   (struct burst){status->start_ns, status->end_ns, status->interval_ns});
+void scheduler_sampler_read(struct scheduler *scheduler, int64_t samples) {
+  const struct pm_status_message *status = &scheduler->sampler.status;
+  scheduler->samples_taken += samples;
+  if (status->bursts_lost != scheduler->bursts_lost) {
+    scheduler->samples_taken += BURST_SAMPLES;
+    scheduler->bursts_lost = status->bursts_lost;
+    coverage_forget_pm_samples(&scheduler->coverage);
+  } else if (status->state == PM_SAMPLER_SAMPLING || status->state == PM_SAMPLER_DECODING) {
+    coverage_add_burst(&scheduler->coverage,
+                       (struct burst){status->start_ns, status->end_ns, status->interval_ns});
   }
 }
 
-void turns_window_closed(struct turns *turns, int64_t process) {
-  if (turns->launcher == process) turns->heard_ns = 0;
+void scheduler_capture_window_closed(struct scheduler *scheduler, int64_t process) {
+  if (scheduler->launching_process == process) scheduler->last_launch_ns = 0;
 }
 
-void turns_process_gone(struct turns *turns, int64_t process, int64_t now_ns) {
-  if (turns->stall_owner == process) {
-    turns_end_stall_turn(turns, now_ns);
-    lock_await_teardown(&turns->lock, now_ns);
+void scheduler_process_gone(struct scheduler *scheduler, int64_t process, int64_t now_ns) {
+  if (scheduler->pc_owner == process) {
+    scheduler_end_pc_slot(scheduler, now_ns);
+    gpu_lock_await_teardown(&scheduler->lock, now_ns);
   }
-  if (turns->replay_owner == process) {
-    turns->replay_owner = UNKNOWN;
-    lock_await_teardown(&turns->lock, now_ns);
+  if (scheduler->replay_owner == process) {
+    scheduler->replay_owner = UNKNOWN;
+    gpu_lock_await_teardown(&scheduler->lock, now_ns);
   }
-  if (turns->launcher != process) return;
-  turns_follow(turns, UNKNOWN);
-  turns->heard_ns = 0;
-  if (sampler_is(&turns->sampler, SAMPLER_SAMPLING)) command(turns, SAMPLER_STOP, 0);
+  if (scheduler->launching_process != process) return;
+  scheduler_follow(scheduler, UNKNOWN);
+  scheduler->last_launch_ns = 0;
+  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING))
+    command_sampler(scheduler, PM_SAMPLER_STOP, 0);
 }
 
-static int64_t summon(struct turns *turns, int64_t process, bool *after_sync, int64_t now_ns) {
-  *after_sync = now_ns < turns->next_drain_ns;
-  if (now_ns - turns->summoned_ns < SUMMONS_PATIENCE ||
-      (*after_sync && now_ns < turns->next_sync_drain_ns))
+static int64_t request_hold(struct scheduler *scheduler, int64_t process, bool *after_sync,
+                            int64_t now_ns) {
+  *after_sync = now_ns < scheduler->next_drain_ns;
+  if (now_ns - scheduler->hold_requested_ns < SUMMONS_TIMEOUT ||
+      (*after_sync && now_ns < scheduler->next_sync_drain_ns))
     return UNKNOWN;
-  turns->summoned_ns = now_ns;
+  scheduler->hold_requested_ns = now_ns;
   return process;
 }
 
-static void tick_counters(struct turns *turns, bool active, int64_t now_ns) {
-  const struct status_message *status = &turns->sampler.status;
-  bool novel_running = turns->ended < turns->novel && turns->novel <= turns->launched;
+static void tick_pm_sampler(struct scheduler *scheduler, bool active, int64_t now_ns) {
+  const struct pm_status_message *status = &scheduler->sampler.status;
+  bool first_launch_running = scheduler->last_ended < scheduler->last_first_launch &&
+                              scheduler->last_first_launch <= scheduler->last_launched;
   // Outside a window, nothing is heard of a program that may be busy.
-  bool idle = !active && turns->heard_ns;
-  int64_t background_ns = active ? background_interval_ns(turns, now_ns) : 0;
-  if (novel_running && may_burst(turns, now_ns)) {
+  bool idle = !active && scheduler->last_launch_ns;
+  int64_t background_ns = active ? rules_background_interval_ns(scheduler, now_ns) : 0;
+  if (first_launch_running && rules_may_burst(scheduler, now_ns)) {
     // If a whole burst has passed and no kernel has been seen to end, the kernels are long.
-    bool slow = turns->quiet_ns < status->start_ns &&
+    bool slow = scheduler->last_kernel_end_ns < status->start_ns &&
                 status->end_ns - status->start_ns >= BURST_SAMPLES * status->interval_ns;
     // Otherwise, that the kernels so far were long says nothing of a new one.
-    turns_start_burst(turns, slow ? COARSE_INTERVAL : MIN(turns->need.interval_ns, USUAL_INTERVAL),
-                      true, now_ns);
-  } else if (background_ns && may_burst(turns, now_ns)) {
-    turns_start_burst(turns, background_ns, false, now_ns);
-  } else if (!idle && !counters_worth_keeping(turns, now_ns)) {
-    turns_release_counters(turns);
+    scheduler_start_burst(
+        scheduler, slow ? COARSE_INTERVAL : MIN(scheduler->deficit.interval_ns, USUAL_INTERVAL),
+        true, now_ns);
+  } else if (background_ns && rules_may_burst(scheduler, now_ns)) {
+    scheduler_start_burst(scheduler, background_ns, false, now_ns);
+  } else if (!idle && !rules_keep_pm_enabled(scheduler, now_ns)) {
+    scheduler_release_pm(scheduler);
   }
 }
 
-int64_t turns_tick(struct turns *turns, bool *after_sync, int64_t now_ns) {
-  if (turns->holds) return UNKNOWN;
-  if (now_ns - turns->reviewed_ns > REVIEW_EVERY) turns_review(turns, now_ns);
-  if (turns->retry_after_sync) {
-    turns->retry_after_sync = false;
-    return summon(turns, turns->launcher, after_sync, now_ns);
+int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t now_ns) {
+  if (scheduler->holds) return UNKNOWN;
+  if (now_ns - scheduler->reviewed_ns > REVIEW_EVERY) scheduler_review(scheduler, now_ns);
+  if (scheduler->retry_after_sync) {
+    scheduler->retry_after_sync = false;
+    return request_hold(scheduler, scheduler->launching_process, after_sync, now_ns);
   }
-  if (turns->stall_owner != UNKNOWN)
-    return stall_turn_over(turns, now_ns) && !turns->stalls_broken
-               ? summon(turns, turns->stall_owner, after_sync, now_ns)
+  if (scheduler->pc_owner != UNKNOWN)
+    return rules_pc_slot_over(scheduler, now_ns) && !scheduler->pc_sampling_broken
+               ? request_hold(scheduler, scheduler->pc_owner, after_sync, now_ns)
                : UNKNOWN;
-  if (sampler_is(&turns->sampler, SAMPLER_GONE)) lock_release(&turns->lock, now_ns);
+  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE))
+    gpu_lock_release(&scheduler->lock, now_ns);
   // Idle samples cost as much to decode as any, and the next novel kernel would wait for that.
-  if (sampler_is(&turns->sampler, SAMPLER_SAMPLING) && turns->burst_is_aimed &&
-      turns->ended >= MAX(turns->launched, turns->novel) && now_ns - turns->quiet_ns > LINGER)
-    command(turns, SAMPLER_STOP, 0);
-  if (!sampler_is(&turns->sampler, SAMPLER_READY) && !sampler_is(&turns->sampler, SAMPLER_OFF))
+  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING) && scheduler->burst_is_triggered &&
+      scheduler->last_ended >= MAX(scheduler->last_launched, scheduler->last_first_launch) &&
+      now_ns - scheduler->last_kernel_end_ns > LINGER)
+    command_sampler(scheduler, PM_SAMPLER_STOP, 0);
+  if (!pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY) &&
+      !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_OFF))
     return UNKNOWN;
-  if (lock_is_due(&turns->lock, now_ns) && turns->replay_owner == UNKNOWN) {
-    if (turns_release_counters(turns)) lock_release(&turns->lock, now_ns);
+  if (gpu_lock_is_due(&scheduler->lock, now_ns) && scheduler->replay_owner == UNKNOWN) {
+    if (scheduler_release_pm(scheduler)) gpu_lock_release(&scheduler->lock, now_ns);
     return UNKNOWN;
   }
   // A summons needs a launch to answer it. When one goes unanswered, bursts get their chance.
-  bool launching = now_ns - turns->heard_ns < STILL_ACTIVE;
-  bool ignored = turns->summoned_ns && now_ns - turns->summoned_ns > SUMMONS_PATIENCE;
-  if (launching && !ignored && stalls_due(turns, now_ns) &&
-      now_ns >= MIN(turns->next_drain_ns, turns->next_sync_drain_ns) && turns_lock(turns, now_ns)) {
-    if (turns_release_counters(turns)) return summon(turns, turns->launcher, after_sync, now_ns);
+  bool launching = now_ns - scheduler->last_launch_ns < STILL_ACTIVE;
+  bool ignored =
+      scheduler->hold_requested_ns && now_ns - scheduler->hold_requested_ns > SUMMONS_TIMEOUT;
+  if (launching && !ignored && rules_pc_slot_due(scheduler, now_ns) &&
+      now_ns >= MIN(scheduler->next_drain_ns, scheduler->next_sync_drain_ns) &&
+      scheduler_lock(scheduler, now_ns)) {
+    if (scheduler_release_pm(scheduler))
+      return request_hold(scheduler, scheduler->launching_process, after_sync, now_ns);
   } else {
-    tick_counters(turns, launching || turns->ended < turns->launched, now_ns);
+    tick_pm_sampler(scheduler, launching || scheduler->last_ended < scheduler->last_launched,
+                    now_ns);
   }
   return UNKNOWN;
 }

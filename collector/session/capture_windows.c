@@ -8,19 +8,19 @@ struct window_entry {
   bool awaits_work; // to tell its start
 };
 
-static int64_t trace_time(const struct recording *recording, int64_t time_ns) {
-  return MIN(MAX(time_ns, recording->epoch_ns) - recording->epoch_ns, TRACE_MAX_NS);
+static int64_t trace_time(const struct session *session, int64_t time_ns) {
+  return MIN(MAX(time_ns, session->epoch_ns) - session->epoch_ns, TRACE_MAX_NS);
 }
 
-static struct traced_window *row_of(const struct window_entry *entry, struct recording *recording) {
-  return writer_edit(recording->writer, TABLE_WINDOWS, entry->row);
+static struct traced_window *row_of(const struct window_entry *entry, struct session *session) {
+  return writer_edit(session->writer, TABLE_WINDOWS, entry->row);
 }
 
-static struct window_entry *last_of(const struct windows *windows) {
+static struct window_entry *last_of(const struct capture_windows *windows) {
   return windows->entries.count ? &windows->entries.items[windows->entries.count - 1] : NULL;
 }
 
-static struct window_entry *holder_of(const struct windows *windows, int64_t correlation) {
+static struct window_entry *holder_of(const struct capture_windows *windows, int64_t correlation) {
   // The work inside a graph's conditional node has no correlation.
   if (!correlation) return last_of(windows);
   size_t low = 0;
@@ -35,55 +35,55 @@ static struct window_entry *holder_of(const struct windows *windows, int64_t cor
   return windows->entries.count ? &windows->entries.items[MAX(low, 1) - 1] : NULL;
 }
 
-bool windows_switch(struct windows *windows, struct recording *recording, int64_t process,
-                    const struct window_message *message, int64_t now_ns) {
+bool capture_windows_switch(struct capture_windows *windows, struct session *session,
+                            int64_t process, const struct capture_window_message *message,
+                            int64_t now_ns) {
   struct window_entry *last = last_of(windows);
   if (last) {
-    struct traced_window *row = row_of(last, recording);
+    struct traced_window *row = row_of(last, session);
     row->skipped_calls = saturating_sum(row->skipped_calls, message->skipped_calls);
     int64_t end_ns = message->time_ns == UNKNOWN ? now_ns : message->time_ns;
     if (row->end_ns == TRACE_MAX_NS)
-      row->end_ns = MAX(MAX(trace_time(recording, end_ns), last->work_end_ns), row->start_ns);
+      row->end_ns = MAX(MAX(trace_time(session, end_ns), last->work_end_ns), row->start_ns);
   }
   if (!message->opens) return true;
   bool awaits_work = message->time_ns == UNKNOWN;
-  struct traced_window row = {
-      process, trace_time(recording, awaits_work ? now_ns : message->time_ns), TRACE_MAX_NS};
-  int64_t id = writer_append(recording->writer, TABLE_WINDOWS, &row);
+  struct traced_window row = {process, trace_time(session, awaits_work ? now_ns : message->time_ns),
+                              TRACE_MAX_NS};
+  int64_t id = writer_append(session->writer, TABLE_WINDOWS, &row);
   return id != UNKNOWN &&
          ARRAY_PUSH(&windows->entries,
                     (struct window_entry){id, message->correlation, 0, awaits_work});
 }
 
-bool windows_hold(const struct windows *windows, const struct recording *recording,
-                  int64_t time_ns) {
+bool capture_windows_traced_since(const struct capture_windows *windows,
+                                  const struct session *session, int64_t time_ns) {
   const struct window_entry *last = last_of(windows);
-  if (!last) return !recording->has_windows;
+  if (!last) return !session->has_capture_windows;
   const struct traced_window *row =
-      tables_row(writer_tables(recording->writer), TABLE_WINDOWS, last->row);
-  return trace_time(recording, time_ns) <= row->end_ns;
+      tables_row(writer_tables(session->writer), TABLE_WINDOWS, last->row);
+  return trace_time(session, time_ns) <= row->end_ns;
 }
 
-void windows_novelty(const struct windows *windows, struct recording *recording) {
+void capture_windows_first_launch(const struct capture_windows *windows, struct session *session) {
   const struct window_entry *last = last_of(windows);
-  if (last) row_of(last, recording)->novel = true;
+  if (last) row_of(last, session)->novel = true;
 }
 
-void windows_launch(const struct windows *windows, struct recording *recording,
-                    int64_t correlation) {
+void capture_windows_launch(const struct capture_windows *windows, struct session *session,
+                            int64_t correlation) {
   const struct window_entry *entry = holder_of(windows, correlation);
-  if (entry) row_of(entry, recording)->calls++;
+  if (entry) row_of(entry, session)->calls++;
 }
 
-void windows_operation(const struct windows *windows, struct recording *recording,
-                       int64_t correlation, struct span span, bool is_kernel) {
+void capture_windows_operation(const struct capture_windows *windows, struct session *session,
+                               int64_t correlation, struct span span, bool is_kernel) {
   struct window_entry *entry = holder_of(windows, correlation);
   if (!entry) return;
-  struct traced_window *row = row_of(entry, recording);
+  struct traced_window *row = row_of(entry, session);
   row->launches += is_kernel;
-  if (span.start_ns < recording->epoch_ns || span.end_ns < span.start_ns) return;
-  int64_t start_ns = trace_time(recording, span.start_ns),
-          end_ns = trace_time(recording, span.end_ns);
+  if (span.start_ns < session->epoch_ns || span.end_ns < span.start_ns) return;
+  int64_t start_ns = trace_time(session, span.start_ns), end_ns = trace_time(session, span.end_ns);
   if (is_kernel) row->kernel_ns = saturating_sum(row->kernel_ns, end_ns - start_ns);
   row->start_ns = entry->awaits_work ? start_ns : MIN(row->start_ns, start_ns);
   row->end_ns = MAX(row->end_ns, end_ns);
@@ -91,7 +91,9 @@ void windows_operation(const struct windows *windows, struct recording *recordin
   entry->awaits_work = false;
 }
 
-void windows_finish(struct windows *windows, struct recording *recording, int64_t now_ns) {
-  windows_switch(windows, recording, UNKNOWN, &(struct window_message){false, now_ns}, now_ns);
+void capture_windows_finish(struct capture_windows *windows, struct session *session,
+                            int64_t now_ns) {
+  capture_windows_switch(windows, session, UNKNOWN, &(struct capture_window_message){false, now_ns},
+                         now_ns);
   free(windows->entries.items);
 }

@@ -6,23 +6,25 @@
 #include "collector/session/session.h"
 
 // All zeroes is a process that is traced throughout.
-struct windows {
+struct capture_windows {
   ARRAY(struct window_entry) entries;
 };
 
 // False when memory runs out.
-bool windows_switch(struct windows *windows, struct recording *recording, int64_t process,
-                    const struct window_message *message, int64_t now_ns);
+bool capture_windows_switch(struct capture_windows *windows, struct session *session,
+                            int64_t process, const struct capture_window_message *message,
+                            int64_t now_ns);
 // Whether anything from this time on has been traced so far.
-bool windows_hold(const struct windows *windows, const struct recording *recording,
-                  int64_t time_ns);
+bool capture_windows_traced_since(const struct capture_windows *windows,
+                                  const struct session *session, int64_t time_ns);
 // Something is about to be launched for the first time.
-void windows_novelty(const struct windows *windows, struct recording *recording);
-void windows_launch(const struct windows *windows, struct recording *recording,
-                    int64_t correlation);
-void windows_operation(const struct windows *windows, struct recording *recording,
-                       int64_t correlation, struct span span, bool is_kernel);
+void capture_windows_first_launch(const struct capture_windows *windows, struct session *session);
+void capture_windows_launch(const struct capture_windows *windows, struct session *session,
+                            int64_t correlation);
+void capture_windows_operation(const struct capture_windows *windows, struct session *session,
+                               int64_t correlation, struct span span, bool is_kernel);
 // Closes the last, if the process has not, and frees everything.
-void windows_finish(struct windows *windows, struct recording *recording, int64_t now_ns);
+void capture_windows_finish(struct capture_windows *windows, struct session *session,
+                            int64_t now_ns);
 
 #endif

@@ -6,139 +6,148 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct client *client_new(int socket, int64_t pid) {
-  struct client *client = malloc(sizeof *client);
-  if (client)
-    *client = (struct client){.socket = socket, .pid = pid, .intake.process = UNKNOWN};
+struct connection *connection_new(int socket, int64_t pid) {
+  struct connection *connection = malloc(sizeof *connection);
+  if (connection)
+    *connection = (struct connection){.socket = socket, .pid = pid, .ingest.process = UNKNOWN};
   else
     close(socket);
-  return client;
+  return connection;
 }
 
-static const char *name_of(const struct client *client, const struct recording *recording) {
+static const char *name_of(const struct connection *connection, const struct session *session) {
   const struct process *process =
-      tables_row(writer_tables(recording->writer), TABLE_PROCESSES, client->intake.process);
+      tables_row(writer_tables(session->writer), TABLE_PROCESSES, connection->ingest.process);
   return process->name;
 }
 
-static bool take_hello(struct client *client, struct recording *recording,
+static bool take_hello(struct connection *connection, struct session *session,
                        const struct message *message) {
   const struct hello_message *hello = message->body;
   if (message->type != MESSAGE_HELLO) return false;
-  struct process process = {message->text, client->pid, hello->cupti_version, hello->driver_version,
-                            hello->rank};
-  client->intake.process = writer_append(recording->writer, TABLE_PROCESSES, &process);
-  return client->intake.process != UNKNOWN;
+  struct process process = {message->text, connection->pid, hello->cupti_version,
+                            hello->driver_version, hello->rank};
+  connection->ingest.process = writer_append(session->writer, TABLE_PROCESSES, &process);
+  return connection->ingest.process != UNKNOWN;
 }
 
-static bool take_ask(struct client *client, struct recording *recording,
-                     const struct ask_message *ask, const char *symbol, int64_t now_ns) {
-  struct turns *turns = intake_turns(&client->intake, recording, ask->ordinal);
-  if (!turns || (client->holding && client->holding != turns)) return false;
-  if (!client->holding) client->hold = (struct hold){.process = client->intake.process};
-  client->hold.ask = *ask;
-  client->hold.ask.correlation = ledger_widen(&client->intake.ledger, ask->correlation);
-  if (!client->holding) {
-    if (is_first(ask->reason)) windows_novelty(&client->intake.windows, recording);
-    orders_begin(turns, &client->hold, now_ns);
-    deep_begin(&recording->deep, &client->hold, symbol);
+static bool take_request(struct connection *connection, struct session *session,
+                         const struct request_message *request, const char *symbol,
+                         int64_t now_ns) {
+  struct scheduler *scheduler = ingest_scheduler(&connection->ingest, session, request->ordinal);
+  if (!scheduler || (connection->holding && connection->holding != scheduler)) return false;
+  if (!connection->holding)
+    connection->hold = (struct launch_hold){.process = connection->ingest.process};
+  connection->hold.request = *request;
+  connection->hold.request.correlation =
+      lost_launches_widen(&connection->ingest.lost, request->correlation);
+  if (!connection->holding) {
+    if (is_first_launch(request->reason))
+      capture_windows_first_launch(&connection->ingest.windows, session);
+    launch_hold_begin(scheduler, &connection->hold, now_ns);
+    replay_policy_begin(&session->replay, &connection->hold, symbol);
   }
-  client->holding = turns;
-  client->awaits_order = true;
+  connection->holding = scheduler;
+  connection->awaits_command = true;
   return true;
 }
 
-static bool take_resume(struct client *client, struct recording *recording,
+static bool take_resume(struct connection *connection, struct session *session,
                         struct resume_message resume, int64_t now_ns) {
-  struct turns *turns = intake_turns(&client->intake, recording, resume.ordinal);
-  if (!turns) return false;
-  bool held = client->holding == turns;
+  struct scheduler *scheduler = ingest_scheduler(&connection->ingest, session, resume.ordinal);
+  if (!scheduler) return false;
+  bool held = connection->holding == scheduler;
   resume.cost_ns = MAX(0, MIN(resume.cost_ns, 60 * SECOND));
-  orders_end(turns, client->intake.process, held ? &client->hold : NULL, &resume, now_ns);
-  if (held) deep_end(&recording->deep, turns, &client->hold, &resume, now_ns);
-  if (held) client->holding = NULL;
+  launch_hold_end(scheduler, connection->ingest.process, held ? &connection->hold : NULL, &resume,
+                  now_ns);
+  if (held) replay_policy_end(&session->replay, scheduler, &connection->hold, &resume, now_ns);
+  if (held) connection->holding = NULL;
   return true;
 }
 
 // False if the message is out of place, which ends the connection.
-static bool take(struct client *client, struct recording *recording, const struct message *message,
-                 int64_t now_ns) {
-  if (client->intake.process == UNKNOWN) return take_hello(client, recording, message);
+static bool take(struct connection *connection, struct session *session,
+                 const struct message *message, int64_t now_ns) {
+  if (connection->ingest.process == UNKNOWN) return take_hello(connection, session, message);
   switch (message->type) {
-  case MESSAGE_ASK: return take_ask(client, recording, message->body, message->text, now_ns);
+  case MESSAGE_REQUEST:
+    return take_request(connection, session, message->body, message->text, now_ns);
   case MESSAGE_RESUME:
-    return take_resume(client, recording, *(const struct resume_message *)message->body, now_ns);
+    return take_resume(connection, session, *(const struct resume_message *)message->body, now_ns);
   case MESSAGE_CUPTI:
-    recording_offer_cupti(recording, message->text,
-                          ((const struct cupti_message *)message->body)->version);
+    session_offer_cupti(session, message->text,
+                        ((const struct cupti_message *)message->body)->version);
     return true;
-  case MESSAGE_BYE: client->said_bye = true; return true;
-  default: return intake_take(&client->intake, recording, message, now_ns);
+  case MESSAGE_BYE: connection->said_bye = true; return true;
+  default: return ingest_message(&connection->ingest, session, message, now_ns);
   }
 }
 
-bool client_read(struct client *client, struct recording *recording) {
-  enum wire_status status = wire_receive(&client->in, client->socket, 0);
-  if (status == WIRE_BROKEN) return false;
+bool connection_read(struct connection *connection, struct session *session) {
+  enum framing_status status = framing_receive(&connection->in, connection->socket, 0);
+  if (status == FRAMING_BROKEN) return false;
   int64_t now_ns = clock_steady_ns();
 
   struct message message;
-  while ((status = wire_next(&client->in, &message)) == WIRE_DONE)
-    if (!take(client, recording, &message, now_ns)) return false;
-  return status != WIRE_BROKEN;
+  while ((status = framing_next(&connection->in, &message)) == FRAMING_DONE)
+    if (!take(connection, session, &message, now_ns)) return false;
+  return status != FRAMING_BROKEN;
 }
 
 // A process that does not read its socket misses messages, and does not make them pile up here.
-static void send_to(struct client *client, enum message_type type, const void *body) {
-  if (wire_send(&client->out, client->socket, 0) == WIRE_DONE &&
-      wire_put(&client->out, type, body, NULL))
-    wire_send(&client->out, client->socket, 0);
+static void send_to(struct connection *connection, enum message_type type, const void *body) {
+  if (framing_send(&connection->out, connection->socket, 0) == FRAMING_DONE &&
+      framing_put(&connection->out, type, body, NULL))
+    framing_send(&connection->out, connection->socket, 0);
 }
 
-void client_answer(struct client *client, struct recording *recording, int64_t now_ns) {
-  if (!client->holding || !client->awaits_order) return;
-  struct order_message order = deep_next(&recording->deep, client->holding, &client->hold, now_ns);
-  client->awaits_order = order.order == ORDER_NONE;
-  if (!client->awaits_order) send_to(client, MESSAGE_ORDER, &order);
+void connection_answer(struct connection *connection, struct session *session, int64_t now_ns) {
+  if (!connection->holding || !connection->awaits_command) return;
+  struct command_message command =
+      replay_policy_next(&session->replay, connection->holding, &connection->hold, now_ns);
+  connection->awaits_command = command.kind == COMMAND_NONE;
+  if (!connection->awaits_command) send_to(connection, MESSAGE_COMMAND, &command);
 }
 
-void client_summon(struct client *client, int64_t device, bool after_sync) {
+void connection_request_hold(struct connection *connection, int64_t device, bool after_sync) {
   for (int64_t ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
-    if (client->intake.ordinals[ordinal].name && client->intake.ordinals[ordinal].device == device)
-      send_to(client, MESSAGE_SUMMONS, &(struct summons_message){ordinal, after_sync});
+    if (connection->ingest.ordinals[ordinal].name &&
+        connection->ingest.ordinals[ordinal].device == device)
+      send_to(connection, MESSAGE_HOLD_REQUEST,
+              &(struct hold_request_message){ordinal, after_sync});
 }
 
-static void note_loss(const struct client *client, struct recording *recording, struct loss loss,
-                      int64_t now_ns) {
+static void note_loss(const struct connection *connection, struct session *session,
+                      struct loss loss, int64_t now_ns) {
   // Calls are sent on the same timer as records, so whatever came after the last is unknown too.
-  int64_t whole_ns = loss.launches ? loss.first_ns : client->intake.called_ns;
-  double whole = (double)MAX(whole_ns - recording->epoch_ns, 0) / SECOND;
-  if (client->intake.process == UNKNOWN)
-    recording_note(recording, NOTE_LOST,
-                   "Process %" PRId64 " started CUDA, but nothing came of it.", client->pid);
-  else if (!client->said_bye)
-    recording_note(recording, NOTE_LOST,
-                   "%s (pid %" PRId64 ") ended at %.1f s without flushing, as after a signal or "
-                   "_exit. All that it launched until %.1f s is in the trace.",
-                   name_of(client, recording), client->pid,
-                   (double)(now_ns - recording->epoch_ns) / SECOND, floor(10 * whole) / 10);
+  int64_t whole_ns = loss.launches ? loss.first_ns : connection->ingest.called_ns;
+  double whole = (double)MAX(whole_ns - session->epoch_ns, 0) / SECOND;
+  if (connection->ingest.process == UNKNOWN)
+    session_note(session, NOTE_LOST, "Process %" PRId64 " started CUDA, but nothing came of it.",
+                 connection->pid);
+  else if (!connection->said_bye)
+    session_note(session, NOTE_LOST,
+                 "%s (pid %" PRId64 ") ended at %.1f s without flushing, as after a signal or "
+                 "_exit. All that it launched until %.1f s is in the trace.",
+                 name_of(connection, session), connection->pid,
+                 (double)(now_ns - session->epoch_ns) / SECOND, floor(10 * whole) / 10);
   else if (loss.launches)
-    recording_note(
-        recording, NOTE_LOST,
+    session_note(
+        session, NOTE_LOST,
         "%" PRId64 " launches of %s left no record, from %.1f s on. If the program runs "
         "another profiler, such as torch.profiler, turn that off: CUPTI serves one at a time.",
-        loss.launches, name_of(client, recording), floor(10 * whole) / 10);
+        loss.launches, name_of(connection, session), floor(10 * whole) / 10);
 }
 
-void client_free(struct client *client, struct recording *recording) {
-  int64_t now_ns = clock_record_ns();
-  if (client->holding) client->holding->holds--;
-  note_loss(client, recording, intake_finish(&client->intake, recording, now_ns), now_ns);
-  for (size_t device = 0; client->intake.process != UNKNOWN && device < recording->gpu_count;
+void connection_free(struct connection *connection, struct session *session) {
+  int64_t now_ns = record_clock_ns();
+  if (connection->holding) connection->holding->holds--;
+  note_loss(connection, session, ingest_finish(&connection->ingest, session, now_ns), now_ns);
+  for (size_t device = 0; connection->ingest.process != UNKNOWN && device < session->gpu_count;
        device++)
-    turns_process_gone(recording->gpus[device], client->intake.process, clock_steady_ns());
-  wire_free(&client->in);
-  wire_free(&client->out);
-  close(client->socket);
-  free(client);
+    scheduler_process_gone(session->gpus[device], connection->ingest.process, clock_steady_ns());
+  framing_free(&connection->in);
+  framing_free(&connection->out);
+  close(connection->socket);
+  free(connection);
 }

@@ -4,26 +4,26 @@
 
 #include "collector/session/ingest.h"
 
-struct client {
+struct connection {
   int socket;
-  struct wire in, out;
+  struct framing_buffer in, out;
   int64_t pid;
-  struct intake intake; // its process is UNKNOWN until it has said hello
-  struct hold hold;
-  struct turns *holding; // the GPU that `hold` is about, or NULL
-  bool awaits_order, said_bye;
+  struct ingest ingest; // its process is UNKNOWN until it has said hello
+  struct launch_hold hold;
+  struct scheduler *holding; // the GPU that `hold` is about, or NULL
+  bool awaits_command, said_bye;
 };
 
 // Takes the socket over. NULL when memory runs out.
-struct client *client_new(int socket, int64_t pid);
+struct connection *connection_new(int socket, int64_t pid);
 // Closes what the process left open, and notes if it may have lost records.
-void client_free(struct client *client, struct recording *recording);
+void connection_free(struct connection *connection, struct session *session);
 
 // Takes in what has arrived. False once the connection has ended.
-bool client_read(struct client *client, struct recording *recording);
+bool connection_read(struct connection *connection, struct session *session);
 // Sends the order that the process is waiting for, if there is one yet. The time is on the
 // steady clock.
-void client_answer(struct client *client, struct recording *recording, int64_t now_ns);
-void client_summon(struct client *client, int64_t device, bool after_sync);
+void connection_answer(struct connection *connection, struct session *session, int64_t now_ns);
+void connection_request_hold(struct connection *connection, int64_t device, bool after_sync);
 
 #endif

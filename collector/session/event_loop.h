@@ -9,27 +9,28 @@
 
 #include <poll.h>
 
-struct server {
+struct event_loop {
   int listener;
   char name[48]; // of the socket
-  ARRAY(struct client *) clients;
+  ARRAY(struct connection *) connections;
   ARRAY(struct pollfd) polled;
   // When the program was last seen running, and when it or any process was; on the steady clock.
   int64_t alive_ns, connected_ns;
   int64_t stored_launches;
   struct descendants descendants;
-  int descriptor_limit, client_limit; // the descriptors from the second on are kept for our own use
-  bool is_full, was_full;             // a connection is waiting for a descriptor; one has waited
+  int descriptor_limit,
+      connection_limit;   // the descriptors from the second on are kept for our own use
+  bool is_full, was_full; // a connection is waiting for a descriptor; one has waited
   bool unwritable, said_waiting;
 };
 
-bool server_open(struct server *server, struct error *error);
-void server_close(struct server *server);
+bool event_loop_open(struct event_loop *loop, struct error *error);
+void event_loop_close(struct event_loop *loop);
 
 // Returns once the trace is committed: when the program and its processes have ended, or the time
 // to record has passed.
 // If the trace cannot be written, the program still runs to its end.
-bool server_run(struct server *server, struct program *program, struct recording *recording,
-                struct output *output, struct error *error);
+bool event_loop_run(struct event_loop *loop, struct child *child, struct session *session,
+                    struct output_file_file *output, struct error *error);
 
 #endif

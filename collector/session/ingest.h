@@ -7,10 +7,10 @@
 #include "collector/session/replay_results.h"
 
 // All zeroes, but for the process, is a valid start.
-struct intake {
+struct ingest {
   int64_t process;
   ARRAY(int64_t) names; // string ids
-  ARRAY(struct shape) shapes;
+  ARRAY(struct launch_config) launch_configs;
   // A device enters the trace only when it is used.
   struct ordinal {
     struct device_message description;
@@ -18,21 +18,21 @@ struct intake {
     int64_t device;
     enum partition partition;
   } ordinals[MAX_DEVICES];
-  struct ranges ranges;
-  struct windows windows;
-  struct ledger ledger;
+  struct nvtx_ranges ranges;
+  struct capture_windows windows;
+  struct lost_launches lost;
   int64_t called_ns;     // when the latest call that we know of began
   ARRAY(int64_t) cubins; // their places among the recording's sources
-  struct replayed replayed;
+  struct replay_results replays;
 };
 
 // False if the message is out of place. The time is on the steady clock.
-bool intake_take(struct intake *intake, struct recording *recording, const struct message *message,
-                 int64_t now_ns);
+bool ingest_message(struct ingest *ingest, struct session *session, const struct message *message,
+                    int64_t now_ns);
 // NULL unless the process has described such a device.
-struct turns *intake_turns(struct intake *intake, struct recording *recording, int64_t ordinal);
+struct scheduler *ingest_scheduler(struct ingest *ingest, struct session *session, int64_t ordinal);
 // Closes what the process left open, and frees everything. Returns the launches that left no
 // record. The time is on the records' clock.
-struct loss intake_finish(struct intake *intake, struct recording *recording, int64_t now_ns);
+struct loss ingest_finish(struct ingest *ingest, struct session *session, int64_t now_ns);
 
 #endif

@@ -12,10 +12,10 @@ struct entry {
   int64_t correlation, time_ns;
 };
 
-int64_t ledger_widen(struct ledger *ledger, int64_t correlation) {
-  int64_t wide = ledger->latest + (int32_t)((uint32_t)correlation - (uint32_t)ledger->latest);
+int64_t lost_launches_widen(struct lost_launches *lost, int64_t correlation) {
+  int64_t wide = lost->latest + (int32_t)((uint32_t)correlation - (uint32_t)lost->latest);
   if (wide < 0 || !correlation) wide = (uint32_t)correlation;
-  ledger->latest = MAX(ledger->latest, wide);
+  lost->latest = MAX(lost->latest, wide);
   return wide;
 }
 
@@ -24,15 +24,15 @@ static int compare_entries(const void *left, const void *right) {
   return COMPARE(a->correlation, b->correlation) ?: COMPARE(b->time_ns, a->time_ns);
 }
 
-static void write_off(struct ledger *ledger, const struct entry *entry) {
-  struct loss *loss = &ledger->written_off;
+static void count_lost(struct lost_launches *lost, const struct entry *entry) {
+  struct loss *loss = &lost->loss;
   if (entry->time_ns < 0) return;
   loss->first_ns = loss->launches++ ? MIN(loss->first_ns, entry->time_ns) : entry->time_ns;
 }
 
-static void settle(struct ledger *ledger, size_t most_kept) {
-  struct entry *entries = ledger->entries.items;
-  size_t count = ledger->entries.count, kept = 0;
+static void match_entries(struct lost_launches *lost, size_t most_kept) {
+  struct entry *entries = lost->entries.items;
+  size_t count = lost->entries.count, kept = 0;
   array_sort(entries, count, sizeof *entries, compare_entries);
   for (size_t first = 0, end; first < count; first = end) {
     struct entry entry = entries[first];
@@ -40,32 +40,32 @@ static void settle(struct ledger *ledger, size_t most_kept) {
     if (entry.time_ns == NEW_RECORD)
       entries[kept++] = (struct entry){entry.correlation, OLD_RECORD};
     else if (entries[end - 1].time_ns >= 0 && count - first > most_kept)
-      write_off(ledger, &entry);
+      count_lost(lost, &entry);
     else if (entries[end - 1].time_ns >= 0)
       entries[kept++] = entry;
   }
-  ledger->entries.count = ledger->carried = kept;
+  lost->entries.count = lost->carried = kept;
 }
 
-static void enter(struct ledger *ledger, struct entry entry) {
-  if (ledger->entries.count >= 2 * ledger->carried + BATCH) settle(ledger, MOST_AWAITED);
+static void enter(struct lost_launches *lost, struct entry entry) {
+  if (lost->entries.count >= 2 * lost->carried + BATCH) match_entries(lost, MOST_AWAITED);
   // Were a record left out, its launch would seem lost.
-  if (!ARRAY_PUSH(&ledger->entries, entry)) ledger->entries.count = ledger->carried = 0;
+  if (!ARRAY_PUSH(&lost->entries, entry)) lost->entries.count = lost->carried = 0;
 }
 
-void ledger_launch(struct ledger *ledger, int64_t correlation, int64_t time_ns) {
-  enter(ledger, (struct entry){correlation, MAX(time_ns, 0)});
+void lost_launches_add_launch(struct lost_launches *lost, int64_t correlation, int64_t time_ns) {
+  enter(lost, (struct entry){correlation, MAX(time_ns, 0)});
 }
 
-void ledger_record(struct ledger *ledger, int64_t correlation) {
-  if (correlation != ledger->latest_record) enter(ledger, (struct entry){correlation, NEW_RECORD});
-  ledger->latest_record = correlation;
+void lost_launches_add_record(struct lost_launches *lost, int64_t correlation) {
+  if (correlation != lost->latest_record) enter(lost, (struct entry){correlation, NEW_RECORD});
+  lost->latest_record = correlation;
 }
 
-struct loss ledger_close(struct ledger *ledger) {
-  settle(ledger, 0);
-  struct loss loss = ledger->written_off;
-  free(ledger->entries.items);
-  *ledger = (struct ledger){.latest = ledger->latest};
+struct loss lost_launches_close(struct lost_launches *lost) {
+  match_entries(lost, 0);
+  struct loss loss = lost->loss;
+  free(lost->entries.items);
+  *lost = (struct lost_launches){.latest = lost->latest};
   return loss;
 }

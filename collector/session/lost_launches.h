@@ -12,21 +12,21 @@ struct loss {
 };
 
 // All zeroes is a valid start.
-struct ledger {
+struct lost_launches {
   ARRAY(struct entry) entries;
   size_t carried; // from the last settling
   int64_t latest, latest_record;
-  struct loss written_off;
+  struct loss loss;
 };
 
 // Gives a correlation the high bits that it has lost, going by those of the latest.
-int64_t ledger_widen(struct ledger *ledger, int64_t correlation);
+int64_t lost_launches_widen(struct lost_launches *lost, int64_t correlation);
 
 // They may come in either order. Without memory, a launch goes unchecked.
-void ledger_launch(struct ledger *ledger, int64_t correlation, int64_t time_ns);
-void ledger_record(struct ledger *ledger, int64_t correlation);
+void lost_launches_add_launch(struct lost_launches *lost, int64_t correlation, int64_t time_ns);
+void lost_launches_add_record(struct lost_launches *lost, int64_t correlation);
 
 // The launches that have no record. It frees the ledger.
-struct loss ledger_close(struct ledger *ledger);
+struct loss lost_launches_close(struct lost_launches *lost);
 
 #endif

@@ -10,7 +10,7 @@ struct open_range {
   struct range_record record;
 };
 
-bool ranges_open(struct ranges *ranges, int64_t id, const struct range_record *range) {
+bool nvtx_ranges_open(struct nvtx_ranges *ranges, int64_t id, const struct range_record *range) {
   int64_t at = hashmap_find(&ranges->index, &id, sizeof id);
   if (at == UNKNOWN) {
     at = (int64_t)ranges->open.count;
@@ -23,17 +23,18 @@ bool ranges_open(struct ranges *ranges, int64_t id, const struct range_record *r
   return true;
 }
 
-static void store(struct recording *recording, struct range_record *range, int64_t end_ns) {
+static void store(struct session *session, struct range_record *range, int64_t end_ns) {
   range->end_ns = end_ns;
-  recording->unusable += !recording_add(recording, RECORD_RANGE, range);
+  session->unusable += !session_add(session, RECORD_RANGE, range);
 }
 
-void ranges_close(struct ranges *ranges, struct recording *recording, const struct windows *windows,
-                  const struct range_end_message *end) {
+void nvtx_ranges_close(struct nvtx_ranges *ranges, struct session *session,
+                       const struct capture_windows *windows, const struct range_end_message *end) {
   int64_t at = hashmap_find(&ranges->index, &end->id, sizeof end->id);
   if (at == UNKNOWN) return;
   struct range_record *range = &ranges->open.items[at].record;
-  if (windows_hold(windows, recording, range->start_ns)) store(recording, range, end->time_ns);
+  if (capture_windows_traced_since(windows, session, range->start_ns))
+    store(session, range, end->time_ns);
   hashmap_remove(&ranges->index, &end->id, sizeof end->id);
   struct open_range last = ranges->open.items[--ranges->open.count];
   if (last.id == end->id) return;
@@ -43,9 +44,9 @@ void ranges_close(struct ranges *ranges, struct recording *recording, const stru
   hashmap_add(&ranges->index, &last.id, sizeof last.id, at);
 }
 
-void ranges_finish(struct ranges *ranges, struct recording *recording, int64_t end_ns) {
+void nvtx_ranges_finish(struct nvtx_ranges *ranges, struct session *session, int64_t end_ns) {
   for (size_t i = 0; i < ranges->open.count; i++)
-    store(recording, &ranges->open.items[i].record, end_ns);
+    store(session, &ranges->open.items[i].record, end_ns);
   free(ranges->open.items);
   hashmap_clear(&ranges->index);
 }

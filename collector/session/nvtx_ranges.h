@@ -5,16 +5,16 @@
 #include "collector/session/capture_windows.h"
 
 // All zeroes is a valid start.
-struct ranges {
+struct nvtx_ranges {
   ARRAY(struct open_range) open;
   struct hashmap index;
 };
 
-bool ranges_open(struct ranges *ranges, int64_t id, const struct range_record *range);
+bool nvtx_ranges_open(struct nvtx_ranges *ranges, int64_t id, const struct range_record *range);
 // An end without a start is ignored, as NVTX asks. So is a range in which nothing was traced.
-void ranges_close(struct ranges *ranges, struct recording *recording, const struct windows *windows,
-                  const struct range_end_message *end);
+void nvtx_ranges_close(struct nvtx_ranges *ranges, struct session *session,
+                       const struct capture_windows *windows, const struct range_end_message *end);
 // Ends the ranges that are still open, and frees everything.
-void ranges_finish(struct ranges *ranges, struct recording *recording, int64_t end_ns);
+void nvtx_ranges_finish(struct nvtx_ranges *ranges, struct session *session, int64_t end_ns);
 
 #endif

@@ -6,20 +6,22 @@
 #include "collector/session/session.h"
 
 // All zeroes is a valid start.
-struct replayed {
+struct replay_results {
   ARRAY(struct replayed_launch) launches;
   struct hashmap by_correlation;
 };
 
 // These two are false if the message is out of place.
-bool replayed_mark(struct replayed *replayed, struct recording *recording,
-                   const struct replay_message *message);
-bool replayed_value(struct replayed *replayed, int64_t metric, const struct value_message *message);
+bool replay_results_mark(struct replay_results *replays, struct session *session,
+                         const struct replay_message *message);
+bool replay_results_value(struct replay_results *replays, int64_t metric,
+                          const struct value_message *message);
 
 // True if the kernel is a replayed one, which is then stored from here.
-bool replayed_claim(struct replayed *replayed, struct recording *recording,
-                    const struct shape *shape, const struct kernel_message *kernel);
+bool replay_results_claim(struct replay_results *replays, struct session *session,
+                          const struct launch_config *launch_config,
+                          const struct kernel_message *kernel);
 // Stores what is still held, and frees everything.
-void replayed_finish(struct replayed *replayed, struct recording *recording);
+void replay_results_finish(struct replay_results *replays, struct session *session);
 
 #endif

@@ -7,171 +7,172 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DISMISSAL_PATIENCE (5 * SECOND)
+#define SAMPLER_EXIT_TIMEOUT (5 * SECOND)
 #define NOTEWORTHY_SHARE 0.05
 enum { MAX_NOTES = 1000 };
 
-void recording_free(struct recording *recording) {
-  sampler_end(&recording->spare);
-  deep_free(&recording->deep);
-  sources_free(&recording->sources);
-  cupti_copies_free(recording->cupti);
-  for (size_t device = 0; device < recording->gpu_count; device++) {
-    turns_free(recording->gpus[device]);
-    free(recording->gpus[device]);
+void session_free(struct session *session) {
+  pm_sampler_end(&session->spare);
+  replay_policy_free(&session->replay);
+  source_lines_free(&session->sources);
+  cupti_copies_free(session->cupti);
+  for (size_t device = 0; device < session->gpu_count; device++) {
+    scheduler_free(session->gpus[device]);
+    free(session->gpus[device]);
   }
-  recording->gpu_count = 0;
+  session->gpu_count = 0;
 }
 
-int64_t recording_device(struct recording *recording, const struct device *device) {
-  for (size_t id = 0; id < recording->gpu_count; id++)
-    if (!strcmp(recording->gpus[id]->uuid, device->uuid)) return (int64_t)id;
-  struct turns *turns = recording->gpu_count < MAX_DEVICES ? malloc(sizeof *turns) : NULL;
-  int64_t id = turns ? writer_append(recording->writer, TABLE_DEVICES, device) : UNKNOWN;
+int64_t session_device(struct session *session, const struct device *device) {
+  for (size_t id = 0; id < session->gpu_count; id++)
+    if (!strcmp(session->gpus[id]->uuid, device->uuid)) return (int64_t)id;
+  struct scheduler *scheduler = session->gpu_count < MAX_DEVICES ? malloc(sizeof *scheduler) : NULL;
+  int64_t id = scheduler ? writer_append(session->writer, TABLE_DEVICES, device) : UNKNOWN;
   if (id == UNKNOWN) {
-    free(turns);
+    free(scheduler);
     return UNKNOWN;
   }
-  if (recording->sampling && id > 0) sampler_start(&recording->spare, recording->cupti);
-  turns_init(turns, device->uuid, &recording->spare, recording->began_ns);
-  recording->spare = SAMPLER_NONE;
-  recording->gpus[recording->gpu_count++] = turns;
+  if (session->sampling && id > 0) pm_sampler_start(&session->spare, session->cupti);
+  scheduler_init(scheduler, device->uuid, &session->spare, session->began_ns);
+  session->spare = PM_SAMPLER_NONE;
+  session->gpus[session->gpu_count++] = scheduler;
   return id;
 }
 
-void recording_offer_cupti(struct recording *recording, const char *path, int64_t version) {
-  if (!recording->cupti || !cupti_copies_add(recording->cupti, path, version) ||
-      !recording->sampling || recording->gpu_count)
+void session_offer_cupti(struct session *session, const char *path, int64_t version) {
+  if (!session->cupti || !cupti_copies_add(session->cupti, path, version) || !session->sampling ||
+      session->gpu_count)
     return;
-  sampler_end(&recording->spare);
-  sampler_start(&recording->spare, recording->cupti);
+  pm_sampler_end(&session->spare);
+  pm_sampler_start(&session->spare, session->cupti);
 }
 
-void recording_partition(struct recording *recording, int64_t device, enum partition partition) {
-  struct sampler *sampler = &recording->gpus[device]->sampler;
+void session_partition(struct session *session, int64_t device, enum partition partition) {
+  struct pm_sampler *sampler = &session->gpus[device]->sampler;
   if (partition == WHOLE_GPU) return;
   if (partition == PARTITION_GREEN)
-    ((struct device *)writer_edit(recording->writer, TABLE_DEVICES, device))->sm_count = UNKNOWN;
+    ((struct device *)writer_edit(session->writer, TABLE_DEVICES, device))->sm_count = UNKNOWN;
   if (sampler->socket >= 0 || partition == PARTITION_GREEN)
     error_set(&sampler->failure, "%s", partition_problem(partition));
-  sampler_end(sampler);
+  pm_sampler_end(sampler);
 }
 
-bool recording_add(struct recording *recording, enum record_kind kind, void *record) {
+bool session_add(struct session *session, enum record_kind kind, void *record) {
   int64_t *times = record;
-  if (MIN(times[0], times[1]) < recording->epoch_ns) return false;
-  times[0] -= recording->epoch_ns;
-  times[1] -= recording->epoch_ns;
-  return writer_record(recording->writer, kind, record);
+  if (MIN(times[0], times[1]) < session->epoch_ns) return false;
+  times[0] -= session->epoch_ns;
+  times[1] -= session->epoch_ns;
+  return writer_record(session->writer, kind, record);
 }
 
-void recording_kernel(struct recording *recording, struct shape *shape,
-                      const struct kernel_message *message) {
-  if (shape->config_id == UNKNOWN)
-    shape->config_id = writer_intern(recording->writer, TABLE_CONFIGS, &shape->config,
-                                     offsetof(struct config, launches));
-  if (shape->config_id == UNKNOWN) {
-    recording->unusable++;
+void session_kernel(struct session *session, struct launch_config *launch_config,
+                    const struct kernel_message *message) {
+  if (launch_config->config_id == UNKNOWN)
+    launch_config->config_id = writer_intern(session->writer, TABLE_CONFIGS, &launch_config->config,
+                                             offsetof(struct config, launches));
+  if (launch_config->config_id == UNKNOWN) {
+    session->unusable++;
     return;
   }
-  struct kernel_record kernel = {message->start_ns, message->end_ns, shape->config_id,
-                                 shape->stream, message->correlation};
-  recording->launches++;
-  if (!recording_add(recording, RECORD_KERNEL, &kernel)) {
-    struct config *totals = writer_edit(recording->writer, TABLE_CONFIGS, kernel.config);
+  struct kernel_record kernel = {message->start_ns, message->end_ns, launch_config->config_id,
+                                 launch_config->stream, message->correlation};
+  session->launches++;
+  if (!session_add(session, RECORD_KERNEL, &kernel)) {
+    struct config *totals = writer_edit(session->writer, TABLE_CONFIGS, kernel.config);
     totals->launches++;
     totals->untimed_launches++;
-  } else if (recording->sampling) {
+  } else if (session->sampling) {
     struct kernel_message scheduled = *message;
-    scheduled.start_ns += recording->steady_offset_ns;
-    scheduled.end_ns += recording->steady_offset_ns;
-    turns_kernel(recording->gpus[shape->config.device], shape->process, &scheduled, kernel.config,
-                 shape->config.name, shape->in_graph);
+    scheduled.start_ns += session->steady_offset_ns;
+    scheduled.end_ns += session->steady_offset_ns;
+    scheduler_see_kernel(session->gpus[launch_config->config.device], launch_config->process,
+                         &scheduled, kernel.config, launch_config->config.name,
+                         launch_config->in_graph);
   }
 }
 
-void recording_note(struct recording *recording, enum note_topic topic, const char *format, ...) {
+void session_note(struct session *session, enum note_topic topic, const char *format, ...) {
   char text[2 * sizeof(struct error)];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
 
-  size_t count = writer_tables(recording->writer)->of[TABLE_NOTES].count;
+  size_t count = writer_tables(session->writer)->of[TABLE_NOTES].count;
   if (count < MAX_NOTES)
-    writer_note(recording->writer, topic, text);
+    writer_note(session->writer, topic, text);
   else if (topic == NOTE_LOST)
-    writer_note(recording->writer, topic, "More was lost, but there were too many notes to keep.");
+    writer_note(session->writer, topic, "More was lost, but there were too many notes to keep.");
 }
 
-static void read_sampler(struct recording *recording, size_t device, int64_t patience_ns) {
-  struct turns *turns = recording->gpus[device];
+static void read_sampler(struct session *session, size_t device, int64_t timeout_ns) {
+  struct scheduler *scheduler = session->gpus[device];
   int64_t count = 0;
-  for (const struct sample_record *next; (next = sampler_next(&turns->sampler, patience_ns));
+  for (const struct sample_record *next; (next = pm_sampler_next(&scheduler->sampler, timeout_ns));
        count++) {
     struct sample_record sample = *next;
     sample.device = (int64_t)device;
-    if (recording->samples < TRACE_MAX_SAMPLES)
-      recording->samples += recording_add(recording, RECORD_SAMPLE, &sample);
+    if (session->samples < TRACE_MAX_SAMPLES)
+      session->samples += session_add(session, RECORD_SAMPLE, &sample);
     else
-      recording_note(recording, NOTE_COUNTERS,
-                     "Counter samples past the limit of %d were left out.", TRACE_MAX_SAMPLES);
+      session_note(session, NOTE_COUNTERS, "Counter samples past the limit of %d were left out.",
+                   TRACE_MAX_SAMPLES);
   }
-  struct span switched = turns->sampler.status.switched;
-  if (switched.end_ns != turns->switched_ns)
-    recording_add(recording, RECORD_SWITCH,
-                  &(struct switch_record){switched.start_ns, switched.end_ns, (int64_t)device});
-  turns->switched_ns = switched.end_ns;
-  turns_sampler_read(turns, count);
-  const struct throttling *throttling = &turns->sampler.status.throttling;
+  struct span switched = scheduler->sampler.status.switched;
+  if (switched.end_ns != scheduler->switched_ns)
+    session_add(session, RECORD_SWITCH,
+                &(struct switch_record){switched.start_ns, switched.end_ns, (int64_t)device});
+  scheduler->switched_ns = switched.end_ns;
+  scheduler_sampler_read(scheduler, count);
+  const struct throttling *throttling = &scheduler->sampler.status.throttling;
   const struct device *stored =
-      tables_row(writer_tables(recording->writer), TABLE_DEVICES, (int64_t)device);
+      tables_row(writer_tables(session->writer), TABLE_DEVICES, (int64_t)device);
   if (throttling->watched_ns > MAX(stored->watched_ns, 0)) {
-    struct device *edited = writer_edit(recording->writer, TABLE_DEVICES, (int64_t)device);
+    struct device *edited = writer_edit(session->writer, TABLE_DEVICES, (int64_t)device);
     edited->watched_ns = throttling->watched_ns;
     edited->power_throttled_ns = throttling->power_ns;
     edited->heat_throttled_ns = throttling->heat_ns;
   }
-  if (turns->sampler.failure.text[0])
-    recording_note(recording, NOTE_COUNTERS, "Counters and stalls are missing%s: %s.",
-                   turns->samples_taken ? " from part of the run" : "",
-                   turns->sampler.failure.text);
+  if (scheduler->sampler.failure.text[0])
+    session_note(session, NOTE_COUNTERS, "Counters and stalls are missing%s: %s.",
+                 scheduler->samples_taken ? " from part of the run" : "",
+                 scheduler->sampler.failure.text);
 }
 
-void recording_read_sampler(struct recording *recording, size_t device) {
-  read_sampler(recording, device, 0);
+void session_read_sampler(struct session *session, size_t device) {
+  read_sampler(session, device, 0);
 }
 
-void recording_finish_samplers(struct recording *recording) {
-  for (size_t device = 0; device < recording->gpu_count; device++) {
-    read_sampler(recording, device, 0);
-    sampler_dismiss(&recording->gpus[device]->sampler);
+void session_finish_samplers(struct session *session) {
+  for (size_t device = 0; device < session->gpu_count; device++) {
+    read_sampler(session, device, 0);
+    pm_sampler_request_exit(&session->gpus[device]->sampler);
   }
-  int64_t deadline_ns = clock_steady_ns() + DISMISSAL_PATIENCE;
-  for (size_t device = 0; device < recording->gpu_count; device++) {
-    const struct turns *turns = recording->gpus[device];
-    while (turns->sampler.socket >= 0 && clock_steady_ns() < deadline_ns)
-      read_sampler(recording, device, DISMISSAL_PATIENCE / 50);
-    if (turns->sampler.socket >= 0)
-      recording_note(recording, NOTE_COUNTERS,
-                     "The counter sampler hung, and its last samples are missing.");
-    if (turns->bursts_lost)
-      recording_note(recording, NOTE_OTHER,
-                     "The counter sampler overflowed, and lost %" PRId64 " of its bursts.",
-                     turns->bursts_lost);
-    if (turns->lock.refused_ns)
-      recording_note(
-          recording, NOTE_COUNTERS,
+  int64_t deadline_ns = clock_steady_ns() + SAMPLER_EXIT_TIMEOUT;
+  for (size_t device = 0; device < session->gpu_count; device++) {
+    const struct scheduler *scheduler = session->gpus[device];
+    while (scheduler->sampler.socket >= 0 && clock_steady_ns() < deadline_ns)
+      read_sampler(session, device, SAMPLER_EXIT_TIMEOUT / 50);
+    if (scheduler->sampler.socket >= 0)
+      session_note(session, NOTE_COUNTERS,
+                   "The counter sampler hung, and its last samples are missing.");
+    if (scheduler->bursts_lost)
+      session_note(session, NOTE_OTHER,
+                   "The counter sampler overflowed, and lost %" PRId64 " of its bursts.",
+                   scheduler->bursts_lost);
+    if (scheduler->lock.refused_ns)
+      session_note(
+          session, NOTE_COUNTERS,
           "Another gpucollect used the same GPU, and had its counters for part of the run.");
-    if (turns->sampler.has_sampled &&
-        turns->evidence.unnamed_ns > NOTEWORTHY_SHARE * turns->evidence.total_ns)
-      recording_note(recording, NOTE_STALLS,
-                     "Some kernels of CUDA graphs have no stalls, because CUPTI can sample them "
-                     "only from their first launch in a graph. To get them, launch each graph once "
-                     "before repeating any, or run without graphs.");
-    if (!turns->has_drained && turns->next_drain_ns)
-      recording_note(recording, NOTE_STALLS,
-                     "The stall sampler never started, because the GPU did not fall idle; a "
-                     "cudaDeviceSynchronize between iterations gives it the chance.");
+    if (scheduler->sampler.has_sampled &&
+        scheduler->coverage.unnamed_ns > NOTEWORTHY_SHARE * scheduler->coverage.total_ns)
+      session_note(session, NOTE_STALLS,
+                   "Some kernels of CUDA graphs have no stalls, because CUPTI can sample them "
+                   "only from their first launch in a graph. To get them, launch each graph once "
+                   "before repeating any, or run without graphs.");
+    if (!scheduler->has_drained && scheduler->next_drain_ns)
+      session_note(session, NOTE_STALLS,
+                   "The stall sampler never started, because the GPU did not fall idle; a "
+                   "cudaDeviceSynchronize between iterations gives it the chance.");
   }
 }

@@ -34,14 +34,14 @@ struct answer {
 };
 
 struct resolving {
-  const struct sources *sources;
+  const struct source_lines *sources;
   const struct tables *tables;
   const char *cupti_path;
   const struct module *module; // the one at hand, with its answers
   struct answer *answers;
 };
 
-void sources_free(struct sources *sources) {
+void source_lines_free(struct source_lines *sources) {
   for (size_t i = 0; i < sources->modules.count; i++) {
     free(sources->modules.items[i].bytes);
     free(sources->modules.items[i].sites.items);
@@ -50,7 +50,7 @@ void sources_free(struct sources *sources) {
   free(sources->modules.items);
 }
 
-int64_t sources_begin(struct sources *sources, int64_t size) {
+int64_t source_lines_begin(struct source_lines *sources, int64_t size) {
   if (size < 1 || size > MAX_CUBIN_BYTES || sources->bytes + (size_t)size > MAX_KEPT_CUBIN_BYTES)
     return UNKNOWN;
   struct module module = {calloc(1, (size_t)size), .size = (size_t)size};
@@ -62,7 +62,8 @@ int64_t sources_begin(struct sources *sources, int64_t size) {
   return (int64_t)sources->modules.count - 1;
 }
 
-void sources_fill(struct sources *sources, int64_t place, const struct cubin_message *piece) {
+void source_lines_fill(struct source_lines *sources, int64_t place,
+                       const struct cubin_message *piece) {
   if (place == UNKNOWN) return;
   struct module *module = &sources->modules.items[place];
   size_t offset = (size_t)piece->offset;
@@ -70,8 +71,8 @@ void sources_fill(struct sources *sources, int64_t place, const struct cubin_mes
     memcpy(module->bytes + offset, piece->bytes, MIN(sizeof piece->bytes, module->size - offset));
 }
 
-void sources_count(struct sources *sources, int64_t place, int64_t offset,
-                   const struct stall *stall) {
+void source_lines_count(struct source_lines *sources, int64_t place, int64_t offset,
+                        const struct stall *stall) {
   if (place == UNKNOWN) return;
   struct module *module = &sources->modules.items[place];
   struct site site = {offset, *stall};
@@ -96,8 +97,8 @@ static bool resolve_module(void *context) {
     if (!i || site->stall.function != site[-1].stall.function) code = cubin_code(cubin, function);
     CUpti_GetSassToSourceCorrelationParams *query =
         PARAMS(CUpti_GetSassToSourceCorrelationParams, cubin.start, function, cubin.size,
-               .pcOffset = cubin_blame(code, (uint64_t)site->offset,
-                                       tables_string(tables, site->stall.reason)));
+               .pcOffset = sass_blame(code, (uint64_t)site->offset,
+                                      tables_string(tables, site->stall.reason)));
     if (cupti.cuptiGetSassToSourceCorrelation(query) != CUPTI_SUCCESS || !query->fileName) continue;
     snprintf(answers[i].file, sizeof answers[i].file, "%s", basename(query->fileName));
     answers[i].line = query->lineNumber;
@@ -110,7 +111,7 @@ static bool resolve_module(void *context) {
 static bool resolve_all(void *context) {
   struct resolving *resolving = context;
   struct error error;
-  if (!nvidia_load_driver(&error) || !nvidia_open_cupti(resolving->cupti_path, &error))
+  if (!loader_load_driver(&error) || !loader_open_cupti(resolving->cupti_path, &error))
     return false;
   bool resolved = true;
   for (size_t i = 0; i < resolving->sources->modules.count; i++) {
@@ -138,7 +139,8 @@ static bool store(const struct module *module, const struct answer *answers,
   return any;
 }
 
-void sources_resolve(const struct sources *sources, const char *cupti_path, struct writer *writer) {
+void source_lines_resolve(const struct source_lines *sources, const char *cupti_path,
+                          struct writer *writer) {
   size_t size = 0;
   for (size_t i = 0; i < sources->modules.count; i++)
     size += sources->modules.items[i].sites.count * sizeof(struct answer);

@@ -8,20 +8,22 @@
 #include "schema/writer.h"
 
 // All zeroes is a valid start.
-struct sources {
+struct source_lines {
   ARRAY(struct module) modules;
   size_t bytes;
 };
 
-void sources_free(struct sources *sources);
+void source_lines_free(struct source_lines *sources);
 
 // Makes room for a cubin. Returns its place, or UNKNOWN past the limits, which the others ignore.
-int64_t sources_begin(struct sources *sources, int64_t size);
-void sources_fill(struct sources *sources, int64_t place, const struct cubin_message *piece);
-void sources_count(struct sources *sources, int64_t place, int64_t offset,
-                   const struct stall *stall);
+int64_t source_lines_begin(struct source_lines *sources, int64_t size);
+void source_lines_fill(struct source_lines *sources, int64_t place,
+                       const struct cubin_message *piece);
+void source_lines_count(struct source_lines *sources, int64_t place, int64_t offset,
+                        const struct stall *stall);
 
 // Adds the rows of the lines table, or a note of why some are missing. It takes 30 s at most.
-void sources_resolve(const struct sources *sources, const char *cupti_path, struct writer *writer);
+void source_lines_resolve(const struct source_lines *sources, const char *cupti_path,
+                          struct writer *writer);
 
 #endif

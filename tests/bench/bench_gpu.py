@@ -26,13 +26,13 @@ from bench_peers import seconds
 TRAIN = Path(__file__).resolve().parents[1] / "workloads/train.py"
 PLANS = (
     "fixed:3",
-    *["steps:tiny:5:150:alone,default,light,callbacks,resting,kineto,proton"] * 6,
+    *["steps:tiny:5:150:alone,default,light,callbacks,off_period,kineto,proton"] * 6,
     *["steps:graph:50:40:alone,default,records,callbacks,kineto"] * 2,
     "runs:train:1500:2:alone,default,light",
     "runs:graph:60000:1:alone,default,light",
     "runs:tiny:3000:1:records,default",
 )
-TOOLS = "alone,default,light,timeline,records,callbacks,resting,kineto,proton"
+TOOLS = "alone,default,light,timeline,records,callbacks,off_period,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
 # By then the samplers have had their first turns, and light rests have their full length.
 SETTLING_S = 8
@@ -40,15 +40,18 @@ SETTLING_S = 8
 PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
 
 
-def usage_of(launcher: int) -> dict[str, list[float]]:
-    """CPU seconds, and peak and present megabytes, of the launcher, sampler and program."""
+def usage_of(collector: int) -> dict[str, list[float]]:
+    """CPU seconds, and peak and present megabytes, of the collector, sampler and program."""
     usage = defaultdict(lambda: [0.0, 0.0, 0.0])
-    for pid in [launcher, *Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()]:
+    for pid in [
+        collector,
+        *Path(f"/proc/{collector}/task/{collector}/children").read_text().split(),
+    ]:
         name, fields = Path(f"/proc/{pid}/stat").read_text().split("(", 1)[1].rsplit(")", 1)
         sizes = re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
         part = {
-            "gpucollect": "launcher" if pid == launcher else "sampler",
-            "signal-witness": "",
+            "gpucollect": "collector" if pid == collector else "sampler",
+            "signal-monitor": "",
         }.get(name, "program")
         usage[part][0] += sum(map(int, fields.split()[11:13])) / os.sysconf("SC_CLK_TCK")
         for at, size in enumerate(sizes, 1):
@@ -63,7 +66,7 @@ def start(build: Path, tool: str, job: str, folder: Path) -> subprocess.Popen[st
         "default": collect,
         "light": [*collect, "--light"],
         "timeline": [*collect, "--timeline-only"],
-        **dict.fromkeys(("records", "callbacks", "resting"), floor),
+        **dict.fromkeys(("records", "callbacks", "off_period"), floor),
     }.get(tool, [])
     pin = ["taskset", "-c", ",".join(map(str, PROGRAM_CPUS))]
     peer = tool if tool in ("kineto", "proton") else "none"
@@ -90,7 +93,7 @@ def run(build: Path, tool: str, job: str, folder: Path) -> dict[str, float]:
             r"median ([\d.]+) .* mean ([\d.]+)", running.stdout.read()
         ).groups()
     figures = {"median step, ms": float(median), "mean step, ms": float(mean)}
-    parts = ("program", "launcher", "sampler")[: 3 if ours else 1]
+    parts = ("program", "collector", "sampler")[: 3 if ours else 1]
     (early, before), (late, after) = history[len(history) // 2], history[len(history) * 9 // 10]
     for part in parts:
         figures[f"{part}, cores"] = (after[part][0] - before[part][0]) / (late - early)

@@ -2,7 +2,7 @@
 // CUDA_INJECTION64_PATH, is CUPTI's own cost. FLOOR is one of:
 //   records     the activity records
 //   callbacks   those, and the callbacks
-//   resting     the callbacks, with the records off, as between light windows. They have been on
+//   off_period     the callbacks, with the records off, as between light windows. They have been on
 //               twice, since to turn them on while a context exists leaves a cost behind
 #include "collector/inject/trace/activity.h"
 #include "collector/inject/trace/subscription.h"
@@ -13,7 +13,7 @@
 
 int InitializeInjection(void);
 
-static _Atomic int calls_until_rest;
+static _Atomic int calls_until_off;
 enum { WINDOW_CALLS = 2000 };
 
 static void lend(uint8_t **buffer, size_t *size, size_t *max_records) {
@@ -33,18 +33,18 @@ static void switch_records(CUptiResult (*call)(CUpti_ActivityKind)) {
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data) {
-  if (!calls_until_rest || domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
-  int left = --calls_until_rest;
+  if (!calls_until_off || domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+  int left = --calls_until_off;
   if (left % WINDOW_CALLS == 0)
     switch_records(left == WINDOW_CALLS ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable);
 }
 
 int InitializeInjection(void) {
-  static const struct call_rule *rules[MAX_CALLBACK_ID];
+  static const struct driver_api_rule *rules[MAX_CALLBACK_ID];
   const char *mode = getenv("FLOOR") ?: "records";
   struct error error;
-  calls_until_rest = strcmp(mode, "resting") ? 0 : 3 * WINDOW_CALLS - 1;
-  if (!nvidia_load_driver(&error) || !nvidia_load_cupti(FOR_STALLS, &error) ||
+  calls_until_off = strcmp(mode, "off_period") ? 0 : 3 * WINDOW_CALLS - 1;
+  if (!loader_load_driver(&error) || !loader_load_cupti(FOR_PC_SAMPLING, &error) ||
       (strcmp(mode, "records") != 0 && !subscription_start(on_callback, rules, &error)) ||
       cupti.cuptiActivityRegisterCallbacks(lend, discard))
     abort();

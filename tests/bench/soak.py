@@ -1,4 +1,4 @@
-"""Short runs with hand-overs at random moments, a third of them killed at random.
+"""Short runs with sampler switches at random moments, a third of them killed at random.
 
 Usage: soak.py BUILD RUNS [FIRST_SEED]
 
@@ -21,8 +21,8 @@ from pathlib import Path
 
 import trace_reader
 
-HANDOVER = 3  # a pause's reason
-PATIENCE = 15
+SAMPLER_SWITCH = 3  # a pause's reason
+TIMEOUT = 15
 
 
 @dataclass
@@ -37,8 +37,8 @@ class Subject:
     environment: dict | None = None
 
 
-def sampler_of(launcher: int, program: int) -> int | None:
-    for child in map(int, Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()):
+def sampler_of(collector: int, program: int) -> int | None:
+    for child in map(int, Path(f"/proc/{collector}/task/{collector}/children").read_text().split()):
         if child != program and Path(f"/proc/{child}/comm").read_text() == "gpucollect\n":
             return child
     return None
@@ -46,11 +46,11 @@ def sampler_of(launcher: int, program: int) -> int | None:
 
 def one_run(subject: Subject, seed: int, folder: Path) -> Counter:
     chance, trace = random.Random(seed), folder / f"{seed}.db"
-    victim = chance.choice(["program", "launcher", "sampler", *[None] * 6])
+    victim = chance.choice(["program", "collector", "sampler", *[None] * 6])
     number = (
         chance.choice([signal.SIGKILL, signal.SIGTERM]) if victim == "program" else signal.SIGKILL
     )
-    words = [subject.build / "restless/bin/gpucollect", "-o", trace, *subject.command]
+    words = [subject.build / "random_scheduler/bin/gpucollect", "-o", trace, *subject.command]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(
         words, env=subject.environment, start_new_session=True, **pipes
@@ -58,16 +58,16 @@ def one_run(subject: Subject, seed: int, folder: Path) -> Counter:
         program = int(running.stdout.readline())
         time.sleep(chance.uniform(0, subject.seconds) if victim else 0)
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            targets = {"program": program, "launcher": running.pid}
+            targets = {"program": program, "collector": running.pid}
             if target := targets.get(victim) or (victim and sampler_of(running.pid, program)):
                 os.kill(target, number)
         try:
-            output, errors = running.communicate(timeout=PATIENCE)
+            output, errors = running.communicate(timeout=TIMEOUT)
         except subprocess.TimeoutExpired:
             os.killpg(running.pid, signal.SIGKILL)
             raise AssertionError(f"seed {seed} hung") from None
     about = f"seed {seed}, {victim} killed, status {running.returncode}: {output}{errors}"
-    statuses = (0, -number) if victim in ("program", "launcher") else (0,)
+    statuses = (0, -number) if victim in ("program", "collector") else (0,)
     assert (
         running.returncode in statuses and "BREACH" not in errors and "Sanitizer" not in errors
     ), about
@@ -79,14 +79,16 @@ def one_run(subject: Subject, seed: int, folder: Path) -> Counter:
     assert not report["complete"] or report["totals"]["launches"] == subject.launches, about
     if running.returncode:
         return Counter({"runs": 1, f"{victim} killed": 1})
-    handed = any(pause["reason"] == HANDOVER for pause in trace_reader.records(trace, "pause"))
+    handed = any(
+        pause["reason"] == SAMPLER_SWITCH for pause in trace_reader.records(trace, "pause")
+    )
     switches = len(trace_reader.records(trace, "switch"))
     return Counter(
         {
             "runs": 1,
             "sampler killed": victim == "sampler",
             "ended by themselves": 1,
-            "of those, with a hand-over": handed,
+            "of those, with a sampler switch": handed,
             "switches of the counters": switches,
         }
     )

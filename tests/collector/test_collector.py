@@ -1,4 +1,4 @@
-"""The real launcher and injected library, on the pretend GPU of tests/support/mock_cuda."""
+"""The real launcher and injected library, on the mock GPU of tests/support/mock_cuda."""
 
 import mmap
 import os
@@ -39,13 +39,13 @@ class Sampling(Collecting):
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["board", "trace.db"])
 
     def test_kernels_launched_once_after_host_work_get_verdicts(self):
-        self.collect("start nap:300 loop:1 nap:300 novel:1")
+        self.collect("start nap:300 loop:1 nap:300 new_kernel:1")
         report = self.report()
         self.assertEqual(report["coverage"]["sampled"], 1)
         self.assert_note(report, "To get stalls")
 
-    def test_a_new_kernel_ends_a_stall_turn(self):
-        self.collect("start loop:10 novel:1")
+    def test_a_new_kernel_ends_a_pc_sampling_slot(self):
+        self.collect("start loop:10 new_kernel:1")
         self.assert_verdict(by_name(self.report())["newcomer"], "bandwidth")
 
     def test_sampling_backs_off(self):
@@ -58,7 +58,7 @@ class Sampling(Collecting):
         )
 
     def test_a_settled_program_runs_with_the_counters_off(self):
-        self.collect("start novel:1 steady:3300" + " novel:100" * 10 + " steady:1500")
+        self.collect("start new_kernel:1 steady:3300" + " new_kernel:100" * 10 + " steady:1500")
         last = {
             kind: max(record["end_ns"] for record in trace_reader.records(self.trace, kind))
             for kind in ("sample", "switch", "kernel")
@@ -67,7 +67,9 @@ class Sampling(Collecting):
         self.assertEqual(sorted(last, key=last.get), ["sample", "switch", "kernel"])
 
     def test_an_idle_sampler_frees_its_image_and_samples_again_later(self):
-        running = self.start("start loop:10 pid await_line steady:7500 pid await_line novel:100")
+        running = self.start(
+            "start loop:10 pid await_line steady:7500 pid await_line new_kernel:100"
+        )
         megabytes = []
         for _ in range(2):
             sampler = sampler_of(running.pid, int(running.stdout.readline()))
@@ -79,7 +81,7 @@ class Sampling(Collecting):
         self.assert_verdict(by_name(self.report())["newcomer"], "bandwidth")
 
     def test_launches_that_are_nearly_alike_are_told_apart(self):
-        self.collect("start shapes:700", "--timeline-only")
+        self.collect("start launch_configs:700", "--timeline-only")
         self.assertEqual(
             sorted((k["grid"][0], k["block"][0], k["launches"]) for k in self.report()["kernels"]),
             [(grid, 32 * warps, warps) for grid in range(1, 701) for warps in (1, 2, 3)],
@@ -105,7 +107,7 @@ class Sampling(Collecting):
         self.assertEqual(self.report()["coverage"]["stalls"], 1)
 
     def test_calls_and_ranges_are_recorded(self):
-        self.collect("push:0 start push:1 novel:2 pop pop")
+        self.collect("push:0 start push:1 new_kernel:2 pop pop")
         names = trace_reader.strings(self.trace)
         outer, inner = trace_reader.records(self.trace, "range")
         calls = [
@@ -134,7 +136,7 @@ class Sampling(Collecting):
             (f"cuptiProfilerInitialize:{DENIED}", "RestrictProfilingToAdminUsers"),
             (f"cuptiPmSamplingEnable:{BUSY}", "dcgmi"),
         ):
-            self.environment["STANDIN_FAIL"] = failure
+            self.environment["MOCK_FAIL"] = failure
             self.assertRegex(self.collect("start loop:20").stderr, f"(?s){remedy}.*timeline only")
             report = self.report()
             self.assert_note(report, remedy)
@@ -156,8 +158,8 @@ class Sampling(Collecting):
 
     def test_a_sampler_that_gives_nothing_or_overflows_gives_no_verdict(self):
         for variable, note in (
-            ("STANDIN_NO_SAMPLES", "no sampled verdict"),
-            ("STANDIN_OVERFLOW", "overflowed"),
+            ("MOCK_NO_SAMPLES", "no sampled verdict"),
+            ("MOCK_OVERFLOW", "overflowed"),
         ):
             self.environment[variable] = "1"
             self.collect("start loop:20")
@@ -169,7 +171,7 @@ class Sampling(Collecting):
             self.assert_note(report, note)
 
     def test_reordered_gpus_are_matched_by_uuid(self):
-        script = '"$0" start loop:40 & CUDA_VISIBLE_DEVICES=1,0 "$0" start novel:100; wait'
+        script = '"$0" start loop:40 & CUDA_VISIBLE_DEVICES=1,0 "$0" start new_kernel:100; wait'
         self.execute(COLLECT, "sh", "-c", script, PROGRAM)
         kernels = by_name(self.report())
         self.assertNotEqual(kernels["newcomer"]["device"], kernels["streaming"]["device"])
@@ -179,8 +181,8 @@ class Sampling(Collecting):
     def test_a_part_of_a_gpu_is_not_judged_by_the_whole(self):
         for setting, steps, note in (
             ({}, "start green", "green context"),
-            ({"STANDIN_NAME": "Pretend GPU MIG 1g.10gb"}, "start", "MIG instance"),
-            ({"STANDIN_NAME": "Pretend GPU", "STANDIN_MPS": "1"}, "start", "under MPS"),
+            ({"MOCK_NAME": "Mock GPU MIG 1g.10gb"}, "start", "MIG instance"),
+            ({"MOCK_NAME": "Mock GPU", "MOCK_MPS": "1"}, "start", "under MPS"),
         ):
             self.environment |= setting
             self.collect(f"{steps} loop:20")
@@ -203,7 +205,7 @@ class Sampling(Collecting):
 
     def test_check_names_what_is_allowed_and_the_remedy_for_the_rest(self):
         self.assertEqual(self.execute(COLLECT, "--check").stdout.count(" yes "), 9)
-        self.environment["STANDIN_FAIL"] = f"cuptiProfilerInitialize:{DENIED}"
+        self.environment["MOCK_FAIL"] = f"cuptiProfilerInitialize:{DENIED}"
         self.assertRegex(
             self.execute(COLLECT, "--check", status=1).stdout,
             r"timeline +yes .*\ncounters +NO .*RestrictProfilingToAdminUsers.*\nstalls +NO",
@@ -230,8 +232,8 @@ class CommandLine(Collecting):
         )
 
     def test_an_earlier_trace_is_renamed(self):
-        self.collect("start novel:1")
-        self.assertIn("trace.db.1", self.collect("start novel:2").stderr)
+        self.collect("start new_kernel:1")
+        self.assertIn("trace.db.1", self.collect("start new_kernel:2").stderr)
         self.assertEqual(
             [
                 self.report(self.folder / name)["totals"]["launches"]
@@ -249,7 +251,7 @@ class CommandLine(Collecting):
         self.assertEqual((run["title"], run["program"], run["arguments"]), ("Mine", "true", "a b"))
 
     def test_a_running_trace_opens_and_a_signal_reaches_the_program(self):
-        running = self.start("start novel:3 say:1 nap:100000")
+        running = self.start("start new_kernel:3 say:1 nap:100000")
         running.stdout.readline()
         deadline = time.monotonic() + 30
         while self.report()["totals"]["launches"] != 3:
@@ -264,7 +266,7 @@ class CommandLine(Collecting):
         if not pid:
             os.execve(
                 COLLECT,
-                [COLLECT, "-o", self.trace, PROGRAM, "start", "novel:3", "nap:2600"],
+                [COLLECT, "-o", self.trace, PROGRAM, "start", "new_kernel:3", "nap:2600"],
                 self.environment,
             )
         os.waitpid(pid, 0)

@@ -1,4 +1,4 @@
-"""Replays, source lines and throttling, on the pretend GPU."""
+"""Replays, source lines and throttling, on the mock GPU."""
 
 import re
 import shlex
@@ -53,17 +53,17 @@ class Replays(Collecting):
 
     def test_a_replayed_launch_keeps_its_configuration(self):
         for options in ([], ["--deep-first", "--kernel", "newcomer"]):
-            self.assertEqual(self.replayed("start novel:5", *options), {"newcomer"})
+            self.assertEqual(self.replayed("start new_kernel:5", *options), {"newcomer"})
             self.assertEqual([k["launches"] for k in self.whole["kernels"]], [5])
 
     def test_what_could_hang_or_be_corrupted_is_not_replayed(self):
         for steps, expected, why in (
             ("pairs:3", {"crunching<float>", "streaming"}, "did not finish alone"),
             ("reduce:5", set(), "communication kernels"),
-            ("share novel:5", set(), "shared with another process"),
-            ("pin:4096 bystander novel:5", set(), "other threads write"),
-            (f"pool:{ON_HOST} novel:5", set(), "cannot watch"),
-            (f"physical:{ON_HOST} novel:5", set(), "cannot watch"),
+            ("share new_kernel:5", set(), "shared with another process"),
+            ("pin:4096 bystander new_kernel:5", set(), "other threads write"),
+            (f"pool:{ON_HOST} new_kernel:5", set(), "cannot watch"),
+            (f"physical:{ON_HOST} new_kernel:5", set(), "cannot watch"),
             ("graph:5", set(), "CUDA graph was not replayed"),
         ):
             with self.subTest(steps):
@@ -76,16 +76,18 @@ class Replays(Collecting):
         self.assertEqual(self.replayed("start loop:1", "--kernel", "stream"), set())
 
     def test_where_kernels_can_reach_malloc_memory_it_takes_a_promise(self):
-        self.environment["STANDIN_HMM"] = "1"
-        self.assertEqual(self.replayed("start novel:5", "--deep-pinned"), set())
+        self.environment["MOCK_HMM"] = "1"
+        self.assertEqual(self.replayed("start new_kernel:5", "--deep-pinned"), set())
         self.assert_note(self.whole, "HMM.*--deep-no-system-memory")
-        self.assertEqual(self.replayed("start novel:5", "--deep-no-system-memory"), {"newcomer"})
+        self.assertEqual(
+            self.replayed("start new_kernel:5", "--deep-no-system-memory"), {"newcomer"}
+        )
 
     def test_a_programs_name_does_not_make_its_threads_pass_for_the_drivers(self):
         for name in ("cuda", "cuda_app", "cudaface"):
             (self.folder / name).symlink_to(PROGRAM)
             self.execute(
-                COLLECT, "--deep", f"./{name}", "start", "pin:4096", "bystander", "novel:5"
+                COLLECT, "--deep", f"./{name}", "start", "pin:4096", "bystander", "new_kernel:5"
             )
             report = self.report()
             self.assertIsNone(report["kernels"][0]["replay"], name)
@@ -98,7 +100,7 @@ class Replays(Collecting):
             ["bystander pin:4 fetch"],
             ["bystander pin:4096", "--deep-pinned"],
         ):
-            self.assertEqual(self.replayed(f"start {steps} novel:5", *options), {"newcomer"})
+            self.assertEqual(self.replayed(f"start {steps} new_kernel:5", *options), {"newcomer"})
 
     def test_a_graphs_kernels_are_exact_if_launched_outside_it_too(self):
         self.replayed("start loop:2 graph:20")
@@ -128,7 +130,7 @@ class Replays(Collecting):
         header = (ROOT / "collector/cuda/loader.h").read_text()
         for name in re.findall(r"X\((cuptiRange\w+|\w+BaseMetrics)\)", header):
             with self.subTest(name):
-                self.environment["STANDIN_FAIL"] = f"{name}:999"
+                self.environment["MOCK_FAIL"] = f"{name}:999"
                 self.assertEqual(self.collect("start loop:3 say:5", "--deep").stdout, "5\n")
                 report = self.report()
                 self.assertEqual(report["totals"]["launches"], 9)
@@ -148,6 +150,6 @@ class ByDefault(Collecting):
         self.assertNotIn(b"someone", self.trace.read_bytes())
 
     def test_throttling_is_told(self):
-        self.environment["STANDIN_HOT"] = "1"
+        self.environment["MOCK_HOT"] = "1"
         self.collect("start loop:1 nap:300 loop:40")
         self.assert_note(self.report(), "heat-throttled")

@@ -32,7 +32,7 @@ HARMLESS = (
 
 class Faults(Case):
     def attempt(self, words: list, folder: Path, **variables: str) -> subprocess.CompletedProcess:
-        environment = self.environment | {"STANDIN_BOARD": str(folder / "board")} | variables
+        environment = self.environment | {"MOCK_BOARD": str(folder / "board")} | variables
         done = subprocess.run(
             words,
             cwd=folder,
@@ -77,7 +77,7 @@ class Collector(Faults, Collecting):
             )
             wish = ":".join([name, str(UNKNOWN_ERROR), *only])
             done = self.attempt(
-                [COLLECT, *options, PROGRAM, *STEPS.split()], folder, STANDIN_FAIL=wish
+                [COLLECT, *options, PROGRAM, *STEPS.split()], folder, MOCK_FAIL=wish
             )
             self.assertEqual((done.returncode, done.stdout), (3, "5\n"), done.stderr)
             report = self.assert_whole_or_marked(folder)

@@ -45,7 +45,7 @@ class DoingNoHarm(Collecting):
         report = self.report()
         self.assertEqual((report["totals"]["launches"], report["coverage"]["stalls"]), (900, 1))
 
-    def test_no_hand_over_happens_during_a_capture(self):
+    def test_no_sampler_switch_happens_during_a_capture(self):
         self.collect("start capture:15")
         report = self.report()
         self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 900))
@@ -66,7 +66,7 @@ class DoingNoHarm(Collecting):
         )
 
     def test_the_program_outlives_a_killed_collector(self):
-        running = self.start("start loop:10 nap:1200 say:1 nap:200 loop:50 novel:5 say:2")
+        running = self.start("start loop:10 nap:1200 say:1 nap:200 loop:50 new_kernel:5 say:2")
         running.stdout.readline()
         running.kill()
         self.assertEqual(running.stdout.read(), "2\n")
@@ -74,7 +74,7 @@ class DoingNoHarm(Collecting):
         self.assertEqual((report["complete"], report["totals"]["launches"]), (False, 30))
 
     def test_the_program_may_close_every_descriptor(self):
-        self.assertEqual(self.collect("start loop:2 closefrom:3 novel:20 say:1").stdout, "1\n")
+        self.assertEqual(self.collect("start loop:2 closefrom:3 new_kernel:20 say:1").stdout, "1\n")
         self.assertFalse(self.report()["complete"])
 
     def test_an_untidy_exit_keeps_its_status(self):
@@ -91,7 +91,7 @@ class DoingNoHarm(Collecting):
         self.assertEqual(running.communicate("\n")[0], "free\n")
 
     def test_a_collector_that_stalls_costs_records_and_says_so(self):
-        running = self.start("start novel:1 say:1 await_line" + " threads:64" * 5 + " say:2")
+        running = self.start("start new_kernel:1 say:1 await_line" + " threads:64" * 5 + " say:2")
         running.stdout.readline()
         running.send_signal(signal.SIGSTOP)
         running.stdin.write("\n"), running.stdin.flush()
@@ -107,7 +107,7 @@ class DoingNoHarm(Collecting):
             resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
         self.collect("start")  # makes the board, which is larger
-        steps = ["start", "novel:5", "nap:1000", "threads:64", "say:1"]
+        steps = ["start", "new_kernel:5", "nap:1000", "threads:64", "say:1"]
         done = self.execute(
             COLLECT, "--timeline-only", PROGRAM, *steps, status=125, preexec_fn=fill
         )
@@ -121,16 +121,16 @@ class DoingNoHarm(Collecting):
         self.environment |= dict.fromkeys(
             ("CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"), "/other.so"
         )
-        self.assertEqual(self.collect("start novel:3").stderr.count("another tool"), 1)
+        self.assertEqual(self.collect("start new_kernel:3").stderr.count("another tool"), 1)
         self.assertEqual(self.report()["totals"]["launches"], 3)
 
-    def test_hand_overs_and_kills_at_random(self):
+    def test_sampler_switches_and_kills_at_random(self):
         steps = ["start", "pid", "pairs:100", "graph:100", "loop:200", "say:1"]
         counts = soak.soak(
             soak.Subject(BUILD, [PROGRAM, *steps], "1\n", 1100, 0.4, self.environment), 12
         )
         self.assertEqual(counts["faults"], 0)
-        self.assertGreater(counts["of those, with a hand-over"], 0)
+        self.assertGreater(counts["of those, with a sampler switch"], 0)
 
 
 class Signals(Collecting):

@@ -16,7 +16,7 @@ class OneCollector(Collecting):
     def test_each_worker_has_its_process_and_rank_though_one_outlives_the_script(self):
         script = """export WORLD_SIZE=4
             for rank in 0 1 2; do RANK=$rank "$0" start loop:10 & done; wait
-            (sleep 1; RANK=3 "$0" start novel:5) &"""
+            (sleep 1; RANK=3 "$0" start new_kernel:5) &"""
         self.execute(COLLECT, "sh", "-c", script, PROGRAM)
         report = self.report()
         self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 95))
@@ -29,12 +29,12 @@ class OneCollector(Collecting):
         self.assertIn("are not recorded", done.stderr)
 
     def test_a_process_that_cannot_be_recorded_is_named_with_the_cause(self):
-        kept = [f"{name}={self.environment[name]}" for name in ("LD_LIBRARY_PATH", "STANDIN_BOARD")]
+        kept = [f"{name}={self.environment[name]}" for name in ("LD_LIBRARY_PATH", "MOCK_BOARD")]
         for words, cause in (
             (["-i", *kept], "without our environment variables"),
             (["-u", "CUDA_INJECTION64_PATH"], "did not load libgpucollect.so"),
         ):
-            script = '"$0" start novel:3; env "$@" "$0" start novel:5 nap:1000'
+            script = '"$0" start new_kernel:3; env "$@" "$0" start new_kernel:5 nap:1000'
             self.assertIn(cause, self.execute(COLLECT, "sh", "-c", script, PROGRAM, *words).stderr)
             report = self.report()
             self.assertEqual((report["complete"], report["totals"]["launches"]), (False, 3))
@@ -51,14 +51,14 @@ class OneCollector(Collecting):
         def restrict() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48))
 
-        script = 'for n in $(seq 80); do "$0" start novel:2 nap:2000 & done; wait'
+        script = 'for n in $(seq 80); do "$0" start new_kernel:2 nap:2000 & done; wait'
         self.execute(COLLECT, "--timeline-only", "sh", "-c", script, PROGRAM, preexec_fn=restrict)
         report = self.report()
         self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 160))
         self.assert_note(report, "limit of 48 open files")
 
-    def test_a_process_that_falls_idle_gives_up_the_stall_sampler(self):
-        script = '"$0" start loop:10 nap:4000 & sleep 3; "$0" start novel:50; wait'
+    def test_a_process_that_falls_idle_gives_up_pc_sampling(self):
+        script = '"$0" start loop:10 nap:4000 & sleep 3; "$0" start new_kernel:50; wait'
         self.execute(COLLECT, "sh", "-c", script, PROGRAM)
         self.assert_verdict(by_name(self.report())["newcomer"], "bandwidth")
 
@@ -84,7 +84,7 @@ class OneCollector(Collecting):
 
 
 class ManyCollectors(Collecting):
-    def rank(self, rank: int, ranks: int, *options: str, steps: str = "start novel:3") -> None:
+    def rank(self, rank: int, ranks: int, *options: str, steps: str = "start new_kernel:3") -> None:
         self.environment |= {"SLURM_PROCID": str(rank), "SLURM_STEP_NUM_TASKS": str(ranks)}
         self.collect(steps, *options)
 
@@ -116,7 +116,7 @@ class ManyCollectors(Collecting):
     def test_a_second_run_of_a_job_is_not_mixed_with_the_first(self):
         for launches in (3, 5):
             for rank in range(2):
-                self.rank(rank, 2, steps=f"start novel:{launches}")
+                self.rank(rank, 2, steps=f"start new_kernel:{launches}")
         for names in (self.traces(), ["."]):
             report = self.report(*names)
             self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 10))
@@ -130,8 +130,8 @@ class ManyCollectors(Collecting):
         self.rank(0, 2), self.rank(1, 2)
         self.assertIn("not of one job", self.execute(ANALYZE, *self.traces(), status=2).stderr)
 
-    def test_collectors_on_one_gpu_take_turns(self):
-        self.environment["STANDIN_NO_SAMPLES"] = "1"  # Each would see only the other's work.
+    def test_collectors_on_one_gpu_share_the_sampler_slots(self):
+        self.environment["MOCK_NO_SAMPLES"] = "1"  # Each would see only the other's work.
         first = self.start("start loop:10 say:1 steady:4000", "-o", "0.db")
         first.stdout.readline()
         for running in (self.start("start steady:3000", "-o", "1.db"), first):
@@ -150,7 +150,7 @@ class ManyCollectors(Collecting):
         self.assertEqual(self.report()["coverage"]["sampled"], 1)
 
     def test_of_runs_that_name_one_file_each_works_or_fails_before_its_program(self):
-        runs = [self.start(f"say:1 start novel:{n}", "--timeline-only") for n in range(1, 9)]
+        runs = [self.start(f"say:1 start new_kernel:{n}", "--timeline-only") for n in range(1, 9)]
         ended = [(running.communicate()[0], running.returncode) for running in runs]
         self.assertLessEqual(set(ended), {("1\n", 0), ("", 125)})
         kept = [

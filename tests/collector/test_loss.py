@@ -16,7 +16,7 @@ class LosingNothingInSilence(Collecting):
             self.assertIn("This recording is incomplete", self.markdown())
 
     def test_launches_without_times_are_counted(self):
-        self.collect("start untimed:3 novel:1")
+        self.collect("start untimed:3 new_kernel:1")
         report = self.report()
         self.assertEqual((report["totals"]["launches"], report["totals"]["kernel_ns"]), (4, 400000))
         self.assertIsNone(by_name(report)["timeless"]["median_ns"])
@@ -24,11 +24,11 @@ class LosingNothingInSilence(Collecting):
 
     def test_drops_and_unknown_versions_are_reported(self):
         for variable, value, note in (
-            ("STANDIN_DROPS", "1", "dropped 7 records"),
-            ("STANDIN_VERSION", "990000", "version 990000"),
+            ("MOCK_DROPS", "1", "dropped 7 records"),
+            ("MOCK_VERSION", "990000", "version 990000"),
         ):
             self.environment[variable] = value
-            self.collect("start novel:1")
+            self.collect("start new_kernel:1")
             report = self.report()
             self.assertFalse(report["complete"])
             self.assert_note(report, note)
@@ -52,9 +52,9 @@ class LosingNothingInSilence(Collecting):
 
     def test_another_profiler_gets_one_message(self):
         for steps, kept in (
-            ("rival start loop:5", 0),
-            ("start loop:5 nap:600 rival loop:5", 15),
-            ("start graph:5 nap:600 rival graph:5", 10),
+            ("other_profiler start loop:5", 0),
+            ("start loop:5 nap:600 other_profiler loop:5", 15),
+            ("start graph:5 nap:600 other_profiler graph:5", 10),
         ):
             with self.subTest(steps):
                 self.assertEqual(self.collect(steps).stderr.count("another profiler"), 1)
@@ -68,23 +68,23 @@ class LosingNothingInSilence(Collecting):
 
     def test_keeping_pytorchs_profiler_from_cupti_is_noted(self):
         for kind, messages in ((2, 1), (3, 0)):  # torch.profiler, and emit_nvtx
-            done = self.collect(f"start pretend_torch_profiler:{kind} novel:1 novel:1")
+            done = self.collect(f"start mock_torch_profiler:{kind} new_kernel:1 new_kernel:1")
             for text in (done.stderr, "".join(self.report()["notes"])):
                 self.assertEqual(text.count("runs torch.profiler"), messages)
 
     def test_launches_from_a_destructor_are_noted(self):
-        self.collect("destructor start novel:1")
+        self.collect("destructor start new_kernel:1")
         self.assert_note(self.report(), "while the program was exiting")
 
     def test_an_older_or_newer_cupti_is_used_and_its_version_recorded(self):
         for version in (18, 22, 130900):
-            self.environment["STANDIN_VERSION"] = str(version)
-            self.collect("start novel:1")
+            self.environment["MOCK_VERSION"] = str(version)
+            self.collect("start new_kernel:1")
             self.assertTrue(self.report()["complete"])
             self.assertIn(f"CUPTI API {version}", self.markdown())
 
     def test_correlations_may_wrap(self):
-        self.environment["STANDIN_CORRELATION"] = str(2**32 - 50)
+        self.environment["MOCK_CORRELATION"] = str(2**32 - 50)
         self.collect("start loop:40")
         report = self.report()
         self.assertEqual((report["complete"], report["coverage"]["stalls"]), (True, 1))

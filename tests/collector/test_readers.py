@@ -19,7 +19,7 @@ class LiveReaders(Collecting):
             self.assertLess(time.monotonic(), deadline)
 
     def test_a_reader_that_never_lets_go_delays_no_commit(self):
-        running = self.start("start threads:4 say:1 await_line threads:4 await_line novel:5")
+        running = self.start("start threads:4 say:1 await_line threads:4 await_line new_kernel:5")
         running.stdout.readline()
         self.await_launches(4000)
         with (
@@ -37,7 +37,7 @@ class LiveReaders(Collecting):
         report = self.report()
         self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 8005))
 
-    def test_readers_see_whole_commits_and_spoil_none(self):
+    def test_readers_see_whole_commits_and_corrupt_none(self):
         running = self.start("start say:1" + " threads:2 nap:100" * 25, "--timeline-only")
         running.stdout.readline()
         counts = []
@@ -50,7 +50,7 @@ class LiveReaders(Collecting):
         self.assertEqual(self.report()["totals"]["launches"], 50000)
 
     def test_lines_that_never_resolve_cost_only_themselves(self):
-        self.environment["STANDIN_LINES_HANG"] = "1"
+        self.environment["MOCK_LINES_HANG"] = "1"
         running = self.start("start loop:40 say:1")
         running.stdout.readline()
         while not self.report()["complete"]:
@@ -60,7 +60,7 @@ class LiveReaders(Collecting):
         self.assert_note(self.report(), "source lines are missing.*took too long")
 
     def test_a_trace_in_wal_mode_opens(self):
-        self.collect("start novel:3")
+        self.collect("start new_kernel:3")
         with contextlib.closing(sqlite3.connect(self.trace)) as db:
             db.execute("PRAGMA journal_mode = WAL")
         self.assertEqual(self.report()["totals"]["launches"], 3)
@@ -79,23 +79,23 @@ class WithoutLocks(Collecting):
         self.assertEqual(self.execute(FAULTY_ANALYZE, zoo).stdout, self.markdown(zoo))
 
     def test_a_run_is_recorded_and_a_running_one_is_left_alone(self):
-        first = self.begin("start novel:3 say:1 await_line")
+        first = self.begin("start new_kernel:3 say:1 await_line")
         first.stdout.readline()
         refused = self.execute(FAULTY_COLLECT, "echo", status=125)
         self.assertEqual((refused.stdout, "another gpucollect" in refused.stderr), ("", True))
         first.communicate("\n")
-        killed = self.begin("start novel:4 say:1 await_line")
+        killed = self.begin("start new_kernel:4 say:1 await_line")
         killed.stdout.readline()
         killed.send_signal(signal.SIGKILL)
         killed.communicate("\n")
-        self.execute(FAULTY_COLLECT, PROGRAM, "start", "novel:5")
+        self.execute(FAULTY_COLLECT, PROGRAM, "start", "new_kernel:5")
         for name, launches in (("trace.db.1", 3), ("trace.db", 5)):
             report = self.report(self.folder / name)
             self.assertEqual((report["complete"], report["totals"]["launches"]), (True, launches))
 
     def test_of_runs_that_name_one_file_none_is_lost(self):
-        self.collect("start novel:9")
-        runs = [self.begin(f"say:1 start novel:{n} nap:600") for n in range(1, 9)]
+        self.collect("start new_kernel:9")
+        runs = [self.begin(f"say:1 start new_kernel:{n} nap:600") for n in range(1, 9)]
         ended = [(running.communicate()[0], running.returncode) for running in runs]
         self.assertLessEqual(set(ended), {("1\n", 0), ("", 125)})
         kept = [self.report(path)["totals"]["launches"] for path in self.folder.glob("trace.db*")]

@@ -4,7 +4,7 @@ from support import Collecting
 
 
 class Threads(Collecting):
-    def test_threads_launch_capture_and_mark_through_hand_overs(self):
+    def test_threads_launch_capture_and_mark_through_sampler_switches(self):
         steps = "push:0 start threads:8 capture:3 pairs:50 graph:50 reset threads:8 pop"
         for options in ([], ["--light"], ["--deep"], ["--delay", "0.1", "--duration", "0.4"]):
             with self.subTest(options):

@@ -14,7 +14,7 @@ V12_1, V12_4, V12_6, V12_8, V12_9, V13_5 = 18, 22, 24, 26, 28, 130501
 
 class Releases(Collecting):
     def record(self, version: int, steps: str, *options: str) -> dict:
-        self.environment["STANDIN_VERSION"] = str(version)
+        self.environment["MOCK_VERSION"] = str(version)
         self.collect(steps, *options)
         report = self.report()
         self.assertTrue(report["complete"], report["notes"])
@@ -36,18 +36,18 @@ class Releases(Collecting):
                 (report["totals"]["launches"], report["coverage"]["stalls"]), (launches, 0)
             )
             self.assert_note(report, "CUPTI 12.6, which cannot sample them safely.*12.8")
-        # The first stream, or graph, comes in the middle of a stall turn.
+        # The first stream, or graph, comes in the middle of a PC sampling slot.
         for steps, launches in (("stream loop:10", 60), ("graph:5", 40)):
             report = self.record(V12_6, f"start loop:10 {steps}")
             self.assertEqual(report["totals"]["launches"], launches)
             self.assertTrue(by_name(report)["chasing"]["stalls"])
 
     def test_a_counter_that_is_missing_gets_a_note(self):
-        self.environment["STANDIN_LACKS"] = "fp64"
+        self.environment["MOCK_LACKS"] = "fp64"
         self.assert_note(self.record(V12_9, "start loop:10"), "could not be sampled.*: FP64\\.")
 
     def test_the_clock_of_wsl(self):
-        self.environment["STANDIN_WSL"] = "1"
+        self.environment["MOCK_WSL"] = "1"
         for options in ([], ["--delay", "0.01"]):
             report = self.record(V13_5, "push:0 nap:50 start loop:40 pop", *options)
             self.assert_verdict(by_name(report)["streaming"], "bandwidth", "dram")
@@ -56,7 +56,7 @@ class Releases(Collecting):
         self.assertAlmostEqual(run["epoch_ns"] / 1e9, time.time(), delta=60)
 
     def test_a_program_whose_cupti_has_another_clock_than_the_samplers(self):
-        self.execute(COLLECT, "env", "STANDIN_WSL=1", PROGRAM, "start", "copy:1000", "loop:5")
+        self.execute(COLLECT, "env", "MOCK_WSL=1", PROGRAM, "start", "copy:1000", "loop:5")
         report = self.report()
         self.assertEqual((report["complete"], report["totals"]["kernel_ns"]), (True, 5 * 750_000))
 
@@ -69,8 +69,8 @@ class Copies(Collecting):
         del self.environment["GPUCOLLECT_CUPTI"]
         self.environment |= {
             "HOME": str(self.folder),
-            "STANDIN_DRIVER": "12080",
-            "STANDIN_VERSION": str(V12_1),  # of the program's own copy
+            "MOCK_DRIVER": "12080",
+            "MOCK_VERSION": str(V12_1),  # of the program's own copy
         }
         if re.search("CUPTI +yes", self.execute(COLLECT, "--check", status=None).stdout):
             self.skipTest("optional: this machine has a CUPTI 12 of its own")
@@ -78,10 +78,10 @@ class Copies(Collecting):
     def install(self, folder: str, version: int, failure: str = "") -> None:
         place = self.folder / folder
         place.mkdir(parents=True)
-        shutil.copy(BUILD / "standin/lib/libcuda.so.1", place / "libcupti.so.12")
-        (place / "STANDIN_VERSION").write_text(str(version))
+        shutil.copy(BUILD / "mock_cuda/lib/libcuda.so.1", place / "libcupti.so.12")
+        (place / "MOCK_VERSION").write_text(str(version))
         if failure:
-            (place / "STANDIN_FAIL").write_text(failure)
+            (place / "MOCK_FAIL").write_text(failure)
 
     def sampled(self) -> bool:
         self.errors = self.collect("start nap:300 loop:20").stderr
@@ -110,5 +110,5 @@ class Copies(Collecting):
         self.assertTrue(self.sampled())
 
     def test_a_copy_that_only_the_program_knows_of_is_used(self):
-        self.environment["STANDIN_VERSION"] = str(V12_8)
+        self.environment["MOCK_VERSION"] = str(V12_8)
         self.assertTrue(self.sampled())

@@ -11,7 +11,7 @@ MS = 1000 * US
 
 class Recording(Collecting):
     def test_delay_and_duration_finish_the_trace_and_free_the_program(self):
-        steps = "start push:0 novel:50 steady:2500 traced await_line loop:1 exit:3"
+        steps = "start push:0 new_kernel:50 steady:2500 traced await_line loop:1 exit:3"
         running = self.start(steps, "--delay", "0.8", "--duration", "0.8")
         self.assertRegex(running.stderr.readline(), "recorded .* with counters and stalls")
         self.assertEqual((running.stdout.readline(), running.poll()), ("free\n", None))
@@ -32,8 +32,8 @@ class Recording(Collecting):
 
     def test_the_profiler_calls_count_only_on_request(self):
         steps = (
-            "start novel:9"
-            + " profile:1 push:1 loop:10 pop profile:0 push:0 novel:9 nap:200 pop" * 3
+            "start new_kernel:9"
+            + " profile:1 push:1 loop:10 pop profile:0 push:0 new_kernel:9 nap:200 pop" * 3
         )
         self.collect(steps)
         self.assertEqual(
@@ -47,16 +47,18 @@ class Recording(Collecting):
         )
         self.assertEqual([entry["name"] for entry in report["ranges"]], ["inner"])
         self.assertLess(report["program"]["process"]["breakdown_ns"]["idle_host"], 100 * MS)
-        self.assertIn("cudaProfilerStart", self.collect("start novel:1", "--profiler-calls").stderr)
+        self.assertIn(
+            "cudaProfilerStart", self.collect("start new_kernel:1", "--profiler-calls").stderr
+        )
 
     def test_untraced_work_that_is_still_running_is_not_idle_time(self):
         self.collect(
-            "start queue_slow:10 profile:1 novel:100", "--profiler-calls", "--timeline-only"
+            "start queue_slow:10 profile:1 new_kernel:100", "--profiler-calls", "--timeline-only"
         )
         self.assertLess(self.report()["traced"]["ns"], 300 * MS)
 
     def test_light_gives_the_verdicts_and_estimates_the_totals(self):
-        self.collect("start" + " loop:100" * 30 + " novel:100", "--light")
+        self.collect("start" + " loop:100" * 30 + " new_kernel:100", "--light")
         report = self.report()
         self.assertEqual((report["complete"], report["coverage"]["sampled"]), (True, 1))
         self.assert_verdict(by_name(report)["newcomer"], "bandwidth")
@@ -131,7 +133,7 @@ class Analysis(Case):
         self.light(750 * US)
         self.assertIsNone(self.report()["totals"]["error"]["kernel_ns"])
 
-    def test_a_window_ends_before_the_first_of_several_graphs_that_are_spoilt(self):
+    def test_a_window_ends_before_the_first_of_several_graphs_that_are_corrupt(self):
         for skipped, late, kept in ((5, 0, 12), (5, 9 * MS, 8), (0, 9 * MS, 12)):
             trace = Trace(end_ns=20 * MS)
             node = trace.kernel("node")
@@ -145,7 +147,7 @@ class Analysis(Case):
             report = self.report(trace.save(self.trace))
             self.assertEqual((report["totals"]["launches"], report["complete"]), (kept, kept == 12))
 
-    def test_a_spoilt_last_kernel_is_told_from_one_that_is_always_long(self):
+    def test_a_corrupt_last_kernel_is_told_from_one_that_is_always_long(self):
         for launches, late, kept in ((6, 0, 12), (1, 0, 2), (6, MS, 10)):
             trace = Trace(end_ns=20 * MS)
             short, long = trace.kernel("short"), trace.kernel("long")
@@ -161,7 +163,7 @@ class Analysis(Case):
             report = self.report(trace.save(self.trace))
             self.assertEqual((report["totals"]["launches"], report["complete"]), (kept, not late))
 
-    def test_a_spoilt_kernel_is_found_on_a_graphs_side_stream(self):
+    def test_a_corrupt_kernel_is_found_on_a_graphs_side_stream(self):
         for slow_launch, kept in ((None, 12), (2, 12), (5, 10)):
             trace = Trace(end_ns=20 * MS)
             root, branch = trace.kernel("root"), trace.kernel("branch")

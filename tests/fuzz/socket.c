@@ -9,7 +9,8 @@ enum { FIELDS = 40, MOST_TEXT = 16, WIDE = 0x80 };
 
 // A message is its type, a count of fields and of letters, and those. A field is one byte unless it
 // is WIDE, since only small numbers name anything.
-static const uint8_t *put_message(struct wire *out, const uint8_t *at, const uint8_t *end) {
+static const uint8_t *put_message(struct framing_buffer *out, const uint8_t *at,
+                                  const uint8_t *end) {
   static int64_t body[1 << 14];
   char text[MOST_TEXT + 1] = "";
   enum message_type type = at[0] % MESSAGE_TYPE_COUNT;
@@ -21,7 +22,7 @@ static const uint8_t *put_message(struct wire *out, const uint8_t *at, const uin
     if (*at++ == WIDE && end - at >= 8) memcpy(&body[i], at, 8), at += 8;
   }
   for (size_t i = 0; i < letters && at < end; i++) text[i] = (char)*at++;
-  wire_put(out, type, body, text);
+  framing_put(out, type, body, text);
   return at;
 }
 
@@ -29,27 +30,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   struct error error;
   int ends[2];
   if (!size || socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) return 0;
-  struct recording recording = {writer_new(NULL, &(struct run){.exit_status = UNKNOWN}, &error),
-                                .spare = SAMPLER_NONE};
-  struct client *client = client_new(ends[0], 1);
-  struct wire out = {0};
-  wire_put(&out, MESSAGE_HELLO, &(struct hello_message){0}, "program");
+  struct session session = {writer_new(NULL, &(struct run){.exit_status = UNKNOWN}, &error),
+                            .spare = PM_SAMPLER_NONE};
+  struct connection *connection = connection_new(ends[0], 1);
+  struct framing_buffer out = {0};
+  framing_put(&out, MESSAGE_HELLO, &(struct hello_message){0}, "program");
   for (const uint8_t *at = data + 1; data[0] % 4 && data + size - at >= 3;)
     at = put_message(&out, at, data + size);
   for (size_t i = 1; data[0] % 4 == 0 && i < size; i++)
     if (!ARRAY_PUSH(&out.bytes, (char)data[i])) abort();
   bool connected = true;
-  while (connected && wire_send(&out, ends[1], 0) == WIRE_LATER)
-    connected = client_read(client, &recording);
+  while (connected && framing_send(&out, ends[1], 0) == FRAMING_LATER)
+    connected = connection_read(connection, &session);
   shutdown(ends[1], SHUT_WR);
-  while (connected && client_read(client, &recording))
-    client_answer(client, &recording, clock_record_ns());
-  client_free(client, &recording);
+  while (connected && connection_read(connection, &session))
+    connection_answer(connection, &session, record_clock_ns());
+  connection_free(connection, &session);
   close(ends[1]);
-  wire_free(&out);
-  recording_free(&recording);
-  if (!writer_commit(recording.writer, true, &error)) abort();
-  struct reader *reader = reader_adopt(writer_release(recording.writer), 0, &error);
+  framing_free(&out);
+  session_free(&session);
+  if (!writer_commit(session.writer, true, &error)) abort();
+  struct reader *reader = reader_adopt(writer_release(session.writer), 0, &error);
   if (!reader) abort();
   reader_free(reader);
   return 0;

@@ -30,7 +30,7 @@ class Default(Hardware):
     def test_kernels_that_wait_for_each_other(self):
         self.assertEqual(self.hazard("wait", 3000)["totals"]["launches"], 9000)
 
-    def test_capture_while_a_hand_over_is_due(self):
+    def test_capture_while_a_sampler_switch_is_due(self):
         self.hazard("capture", 600)
 
     def test_graph(self):

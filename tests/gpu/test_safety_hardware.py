@@ -53,10 +53,10 @@ class Endings(Hardware):
                     report, r"until [\d.]+ s is in the trace|no valid times|left no record"
                 )
 
-    def test_hand_overs_and_kills_at_random(self):
+    def test_sampler_switches_and_kills_at_random(self):
         counts = soak.soak(soak.medley(BUILD), 6)
         self.assertEqual(counts["faults"], 0)
-        self.assertGreater(counts["of those, with a hand-over"], 0)
+        self.assertGreater(counts["of those, with a sampler switch"], 0)
 
 
 class Jobs(Hardware):
@@ -141,7 +141,7 @@ class Windows(Hardware):
         self.assertEqual((report["totals"]["launches"], report["traced"]["windows"]), (300, 3))
         self.assert_verdict(by_name(report)["count"], "compute")
 
-    def test_a_graph_that_is_launched_again_spoils_no_times(self):
+    def test_a_graph_that_is_launched_again_corrupts_no_times(self):
         report = self.record("--profiler-calls", HAZARDS, "profiled_graph")
         expected.check_profiled_graph(self, report)
         self.assertTrue(report["complete"], report["notes"])

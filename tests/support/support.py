@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["GPUCOLLECT_TEST_BUILD"])
 ANALYZE, COLLECT = BUILD / "bin/gpuanalyze", BUILD / "bin/gpucollect"
-PROGRAM = BUILD / "standin/program"
+PROGRAM = BUILD / "mock_cuda/program"
 # How the reason starts for a skip that even CI allows.
 OPTIONAL = "optional"
 needs_cuda = unittest.skipUnless(COLLECT.exists(), "built without a CUDA toolkit; set CUDA_HOME")
@@ -70,10 +70,10 @@ class Collecting(Case):
     def setUp(self):
         super().setUp()
         self.environment |= {
-            "CUDA_HOME": str(BUILD / "standin"),
-            "GPUCOLLECT_CUPTI": str(BUILD / "standin/lib/libcupti.so.13"),
-            "LD_LIBRARY_PATH": str(BUILD / "standin/lib"),
-            "STANDIN_BOARD": str(self.folder / "board"),
+            "CUDA_HOME": str(BUILD / "mock_cuda"),
+            "GPUCOLLECT_CUPTI": str(BUILD / "mock_cuda/lib/libcupti.so.13"),
+            "LD_LIBRARY_PATH": str(BUILD / "mock_cuda/lib"),
+            "MOCK_BOARD": str(self.folder / "board"),
         }
 
     def collect(self, steps: str, *options: str, status: int = 0) -> subprocess.CompletedProcess:

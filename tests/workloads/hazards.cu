@@ -75,10 +75,10 @@ static cudaGraphExec_t capture_counts(cudaStream_t stream, int nodes, int nap_be
   return runnable;
 }
 
-// One thread is nearly always capturing while another makes hand-overs fall due.
+// One thread is nearly always capturing while another makes sampler switches fall due.
 static void capture() {
   std::atomic<bool> done(false);
-  std::thread launcher([&] {
+  std::thread launching([&] {
     cudaStream_t stream = new_stream();
     while (!done) {
       count<<<264, 256, 0, stream>>>(total + 1, 20000);
@@ -92,7 +92,7 @@ static void capture() {
     nap_ms(round * 10);
   }
   done = true;
-  launcher.join();
+  launching.join();
 }
 
 static void graph() {

@@ -8,6 +8,7 @@
 
 // Counts a launch. `key` stands for the function and its shape, or for the graph.
 // True, with the reason, if the launcher should be asked before it.
-bool novelty_count(int ordinal, uint64_t key, bool is_graph, bool deep, enum ask_reason *reason);
+bool first_launch_count(int ordinal, uint64_t key, bool is_graph, bool deep,
+                        enum hold_reason *reason);
 
 #endif

@@ -9,27 +9,27 @@
 
 #include "collector/cuda/loader.h"
 
-void gate_enter(void);
-void gate_leave(void);
+void quiesce_enter_call(void);
+void quiesce_leave_call(void);
 
 // Call from inside the gate, with 1 when a stream capture begins and -1 when one ends.
-void gate_count_capture(int change);
-bool gate_capturing(void);
+void quiesce_count_capture(int change);
+bool quiesce_capturing(void);
 
-// If true, `context` is idle and stays so until gate_open. If false, the gate is open.
+// If true, `context` is idle and stays so until quiesce_release. If false, the gate is open.
 // The caller must be outside the gate, and only one thread at a time may call.
-bool gate_drain(CUcontext context, int64_t patience_ns);
-void gate_open(void);
+bool quiesce_drain(CUcontext context, int64_t timeout_ns);
+void quiesce_release(void);
 // When the first thread began to wait during the latest drain, or 0 if none did.
-int64_t gate_waited_since_ns(void);
+int64_t quiesce_waited_since_ns(void);
 // The process is exiting. A launch from another thread can crash while CUDA is torn down, and our
-// delays would tip that race, so those wait in gate_park until the process is gone. It may yet join
-// them, so they wait only until this time.
-void gate_announce_exit(int64_t until_ns);
-void gate_park(void);
+// delays would tip that race, so those wait in quiesce_wait_for_exit until the process is gone. It
+// may yet join them, so they wait only until this time.
+void quiesce_announce_exit(int64_t until_ns);
+void quiesce_wait_for_exit(void);
 // Until it opens, calls wait without a deadline: work that slipped in would be corrupted.
-void gate_bolt(void);
+void quiesce_block_without_timeout(void);
 // For the thread that has closed the gate. False if the context is still busy at the deadline.
-bool gate_await_idle(CUcontext context, int64_t deadline_ns);
+bool quiesce_await_idle(CUcontext context, int64_t deadline_ns);
 
 #endif

@@ -22,7 +22,7 @@ static bool prepare(int ordinal, struct error *error) {
   metrics_ordinal = UNKNOWN;
   CUpti_Device_GetChipName_Params *chip =
       PARAMS(CUpti_Device_GetChipName_Params, .deviceIndex = (size_t)ordinal);
-  if (!nvidia_load_cupti(FOR_REPLAYS, error) ||
+  if (!loader_load_cupti(FOR_REPLAYS, error) ||
       !CUPTI(error, cuptiProfilerInitialize, PARAMS(CUpti_Profiler_Initialize_Params)) ||
       !CUPTI(error, cuptiDeviceGetChipName, chip) ||
       !replay_metrics_choose(&metrics, chip->pChipName, error))
@@ -59,15 +59,15 @@ static bool start(CUcontext context, struct error *error) {
 }
 
 static bool report(const struct error *error) {
-  link_note(NOTE_REPLAY, "A replay failed: %s.", error->text);
+  connection_note(NOTE_REPLAY, "A replay failed: %s.", error->text);
   return false;
 }
 
-void replay_start(int ordinal, CUcontext context, int64_t correlation) {
+void kernel_replay_start(int ordinal, CUcontext context, int64_t correlation) {
   struct error error;
   mark = (struct replay_message){correlation};
   started = (prepare(ordinal, &error) && start(context, &error)) || report(&error);
-  if (started) link_put(MESSAGE_REPLAY, &mark, NULL);
+  if (started) connection_put(MESSAGE_REPLAY, &mark, NULL);
 }
 
 // Neighbouring metrics of one quantity add up to it.
@@ -78,7 +78,7 @@ static bool send_values(struct error *error) {
       !metric_set_evaluate(&metrics.set, image, image_size, 0, values, error))
     return false;
   bool is_behind =
-      nvidia_cupti_release(cupti_in_use.version) / 1000 < nvidia_driver_version() / 1000;
+      loader_cupti_release(cupti_in_use.version) / 1000 < loader_driver_version() / 1000;
   if (!(values[0] >= 1 && values[0] < TRACE_MAX_NS))
     return FAIL(error, "CUPTI measured nothing%s",
                 is_behind ? ", as CUPTI 12 does with a driver for CUDA 13; build the program, or "
@@ -90,15 +90,16 @@ static bool send_values(struct error *error) {
     sum += values[i] * metrics.rows[i]->weight;
     if (i + 1 < metrics.set.count && !strcmp(quantity, metrics.rows[i + 1]->quantity)) continue;
     if (sum >= 0 && sum < 0x1p62)
-      link_put(MESSAGE_VALUE, &(struct value_message){mark.correlation, llround(sum)}, quantity);
+      connection_put(MESSAGE_VALUE, &(struct value_message){mark.correlation, llround(sum)},
+                     quantity);
     sum = 0;
   }
   return true;
 }
 
-bool replay_finish(bool launched) {
+bool kernel_replay_finish(bool launched) {
   struct error error;
-  mark.end_ns = clock_record_ns();
+  mark.end_ns = record_clock_ns();
   bool sent = started &&
               ((CUPTI(&error, cuptiRangeProfilerStop,
                       PARAMS(CUpti_RangeProfiler_Stop_Params, .pRangeProfilerObject = profiler)) &&
@@ -111,6 +112,6 @@ bool replay_finish(bool launched) {
   free(image);
   image = NULL;
   profiler = NULL;
-  if (started) link_put(MESSAGE_REPLAY, &mark, NULL);
+  if (started) connection_put(MESSAGE_REPLAY, &mark, NULL);
   return sent && launched;
 }

@@ -6,8 +6,8 @@
 #include "collector/cuda/loader.h"
 
 // If this fails, the launch simply runs once.
-void replay_start(int ordinal, CUcontext context, int64_t correlation);
+void kernel_replay_start(int ordinal, CUcontext context, int64_t correlation);
 // Call after the launch. Sends the values, and returns whether there were any.
-bool replay_finish(bool launched);
+bool kernel_replay_finish(bool launched);
 
 #endif

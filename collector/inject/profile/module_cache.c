@@ -28,10 +28,11 @@ static int64_t sent_count;
 static void keep(uint64_t checksum, struct bytes cubin) {
   if (hashmap_find(&places, &checksum, sizeof checksum) != UNKNOWN) return;
   if (cubin.size > MAX_CUBIN_BYTES || kept_bytes + cubin.size > MAX_KEPT_CUBIN_BYTES) {
-    link_note(NOTE_OTHER,
-              "Some source lines are missing, because their modules pass the limit of %d MiB each "
-              "or %d MiB in all.",
-              MAX_CUBIN_BYTES >> 20, MAX_KEPT_CUBIN_BYTES >> 20);
+    connection_note(
+        NOTE_OTHER,
+        "Some source lines are missing, because their modules pass the limit of %d MiB each "
+        "or %d MiB in all.",
+        MAX_CUBIN_BYTES >> 20, MAX_KEPT_CUBIN_BYTES >> 20);
     return;
   }
   char *copy = malloc(cubin.size);
@@ -59,10 +60,10 @@ static void CUPTIAPI on_module(const void *start, size_t size, uint64_t *checksu
   pthread_mutex_unlock(&lock);
 }
 
-void cubins_watch(void) {
+void module_cache_watch(void) {
   struct error error;
   if (!CUPTI(&error, cuptiRegisterComputeCrcCallback, on_module))
-    link_note(NOTE_OTHER, "Source lines are missing: %s.", error.text);
+    connection_note(NOTE_OTHER, "Source lines are missing: %s.", error.text);
 }
 
 static void send_pieces(struct kept *module) {
@@ -71,8 +72,8 @@ static void send_pieces(struct kept *module) {
   for (; at < module->size; at += sizeof piece.bytes) {
     piece.offset = (int64_t)at;
     memcpy(piece.bytes, module->bytes + at, MIN(sizeof piece.bytes, module->size - at));
-    if (at % (PIECES_AT_ONCE * sizeof piece.bytes) == 0) link_flush(SECOND);
-    if (!link_put(MESSAGE_CUBIN, &piece, NULL)) break;
+    if (at % (PIECES_AT_ONCE * sizeof piece.bytes) == 0) connection_flush(SECOND);
+    if (!connection_put(MESSAGE_CUBIN, &piece, NULL)) break;
   }
   sent_count += at > 0;
   if (at >= module->size) module->id = piece.id;
@@ -81,7 +82,7 @@ static void send_pieces(struct kept *module) {
   kept_bytes -= module->size;
 }
 
-int64_t cubins_send(uint64_t checksum) {
+int64_t module_cache_send(uint64_t checksum) {
   pthread_mutex_lock(&lock);
   int64_t place = hashmap_find(&places, &checksum, sizeof checksum);
   if (place != UNKNOWN && kept.items[place].bytes) send_pieces(&kept.items[place]);

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-void cubins_watch(void);
+void module_cache_watch(void);
 // Sends the module with this checksum unless that is done. Returns its id, or UNKNOWN.
-int64_t cubins_send(uint64_t checksum);
+int64_t module_cache_send(uint64_t checksum);
 
 #endif

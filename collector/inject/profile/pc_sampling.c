@@ -15,7 +15,7 @@ enum {
   PERIOD_LOG2 = 16,
   DENSE_PERIOD_LOG2 = 13,
   HARDWARE_BUFFER_BYTES = 32 << 20,
-  DECODER_REST_MS = 5,
+  DECODER_SLEEP_MS = 5,
   // What is undecoded at a stop must fit at once, or CUPTI discards it. GPT-2 has 12,000 addresses.
   FINAL_ADDRESSES = 40000,
   POLLED_ADDRESSES = 2000,
@@ -23,7 +23,7 @@ enum {
   ROW_BYTES = 64, // of a CUpti_PCSamplingPCData from 12.4 on, whatever the headers of the build say
 };
 
-struct sampler {
+struct pc_sampler {
   _Atomic(CUcontext) context;
   atomic_flag in_use; // a module may unload in one thread while another collects
   size_t reason_count;
@@ -32,40 +32,41 @@ struct sampler {
   CUpti_PCSamplingData final, polled;
 };
 
-static struct sampler samplers[MAX_DEVICES];
+static struct pc_sampler samplers[MAX_DEVICES];
 static atomic_int running;
 static atomic_bool may_overlap; // the program's kernels may run beside other work
 
-CUcontext stalls_context(int ordinal) { return samplers[ordinal].context; }
+CUcontext pc_sampling_context(int ordinal) { return samplers[ordinal].context; }
 
-bool stalls_running(void) { return running; }
+bool pc_sampling_running(void) { return running; }
 
 // Before 12.8, CUPTI traces concurrent kernels by running patched copies of them, and then cannot
 // tell which function a sample is in. So during a turn they are traced serially. That would hang a
 // kernel which waits for another stream, and so is done only in a program that has no other.
-bool stalls_need_serial_tracing(void) {
-  return cupti_in_use.version < FIRST_CUPTI_WITH_CONCURRENT_STALLS;
+bool pc_sampling_needs_serial_tracing(void) {
+  return cupti_in_use.version < FIRST_CUPTI_WITH_CONCURRENT_PC_SAMPLING;
 }
 
-bool stalls_expect_overlap(void) {
+bool pc_sampling_expect_overlap(void) {
   may_overlap = true;
-  return stalls_need_serial_tracing() && running;
+  return pc_sampling_needs_serial_tracing() && running;
 }
 
 // CUPTI 12.1 deadlocks in the launch that starts PC sampling.
 static bool is_possible(void) {
-  bool too_old = cupti_in_use.version < FIRST_CUPTI_WITH_STALLS;
-  if (!too_old && !(stalls_need_serial_tracing() && may_overlap)) return true;
-  link_note(NOTE_STALLS,
-            "Stalls are missing: the program uses CUPTI 12.%d, which cannot sample them safely%s. "
-            "To get them, install its framework or toolkit for CUDA 12.8 or later.",
-            nvidia_cupti_minor(cupti_in_use.version),
-            too_old ? "" : " in a program with streams, graphs or several contexts");
+  bool too_old = cupti_in_use.version < FIRST_CUPTI_WITH_PC_SAMPLING;
+  if (!too_old && !(pc_sampling_needs_serial_tracing() && may_overlap)) return true;
+  connection_note(
+      NOTE_STALLS,
+      "Stalls are missing: the program uses CUPTI 12.%d, which cannot sample them safely%s. "
+      "To get them, install its framework or toolkit for CUDA 12.8 or later.",
+      loader_cupti_minor(cupti_in_use.version),
+      too_old ? "" : " in a program with streams, graphs or several contexts");
   return false;
 }
 
 // Leaves out the totals, and the "_not_issued" counts, which are subsets of the others.
-static bool choose_reasons(struct sampler *sampler, CUcontext context, struct error *error) {
+static bool choose_reasons(struct pc_sampler *sampler, CUcontext context, struct error *error) {
   static const char marker[] = "_stalled_";
   char text[MAX_REASONS][CUPTI_STALL_REASON_STRING_SIZE] = {0}, *names[MAX_REASONS];
   uint32_t indices[MAX_REASONS];
@@ -85,7 +86,7 @@ static bool choose_reasons(struct sampler *sampler, CUcontext context, struct er
     const char *reason = strstr(names[i], marker);
     if (!reason || strstr(reason, "_not_issued") || indices[i] >= MAX_REASONS) continue;
     sampler->reason_indices[sampler->reason_count++] = indices[i];
-    sampler->reason_names[indices[i]] = link_name(reason + strlen(marker));
+    sampler->reason_names[indices[i]] = connection_name(reason + strlen(marker));
   }
   return sampler->reason_count || FAIL(error, "CUPTI lists no stall reasons");
 }
@@ -106,7 +107,8 @@ static bool allocate(CUpti_PCSamplingData *data, size_t addresses, size_t reason
   return rows;
 }
 
-static bool configure(struct sampler *sampler, CUcontext context, bool dense, struct error *error) {
+static bool configure(struct pc_sampler *sampler, CUcontext context, bool dense,
+                      struct error *error) {
   if (!allocate(&sampler->final, FINAL_ADDRESSES, sampler->reason_count) ||
       !allocate(&sampler->polled, POLLED_ADDRESSES, sampler->reason_count))
     return FAIL_MEMORY(error);
@@ -121,7 +123,7 @@ static bool configure(struct sampler *sampler, CUcontext context, bool dense, st
       ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData, &sampler->final),
       ATTRIBUTE(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData, HARDWARE_BUFFER_BYTES),
       ATTRIBUTE(WORKER_THREAD_PERIODIC_SLEEP_SPAN, workerThreadPeriodicSleepSpanData,
-                DECODER_REST_MS)};
+                DECODER_SLEEP_MS)};
   return CUPTI(error, cuptiPCSamplingSetConfigurationAttribute,
                PARAMS(CUpti_PCSamplingConfigurationInfoParams, .ctx = context,
                       .numAttributes = COUNT_OF(attributes),
@@ -129,46 +131,47 @@ static bool configure(struct sampler *sampler, CUcontext context, bool dense, st
 }
 
 static void pass_on(int ordinal, CUpti_PCSamplingData *data) {
-  const struct sampler *sampler = &samplers[ordinal];
+  const struct pc_sampler *sampler = &samplers[ordinal];
   const char *function = NULL;
   struct stall_message message = {.ordinal = ordinal, .function = UNKNOWN};
   for (size_t i = 0; i < data->totalNumPcs; i++) {
     const CUpti_PCSamplingPCData *address = row_at(data, i);
     if (!address->functionName) continue;
     if (address->functionName != function)
-      message.function = link_name(function = address->functionName);
-    message.cubin = cubins_send(address->cubinCrc);
+      message.function = connection_name(function = address->functionName);
+    message.cubin = module_cache_send(address->cubinCrc);
     message.offset = (int64_t)address->pcOffset;
     for (size_t r = 0; r < address->stallReasonCount; r++) {
       uint32_t index = address->stallReason[r].pcSamplingStallReasonIndex;
       message.reason = index < MAX_REASONS ? sampler->reason_names[index] : UNKNOWN;
       message.samples = address->stallReason[r].samples;
       if (message.function != UNKNOWN && message.reason != UNKNOWN)
-        link_put(MESSAGE_STALL, &message, NULL);
+        connection_put(MESSAGE_STALL, &message, NULL);
     }
   }
   if (data->hardwareBufferFull || data->droppedSamples)
-    link_note(NOTE_STALLS, "The stall sampler overflowed, so some of its samples are missing.");
+    connection_note(NOTE_STALLS,
+                    "The stall sampler overflowed, so some of its samples are missing.");
   data->totalNumPcs = 0;
 }
 
 static void report(const struct error *error) {
-  link_note(NOTE_STALLS, "Stall sampling failed: %s.", error->text);
+  connection_note(NOTE_STALLS, "Stall sampling failed: %s.", error->text);
 }
 
 // If CUPTI cannot stop, the context stays listed, so the launcher keeps the counters off.
 static void disable(int ordinal) {
-  struct sampler *sampler = &samplers[ordinal];
+  struct pc_sampler *sampler = &samplers[ordinal];
   struct error error;
   if (!CUPTI(&error, cuptiPCSamplingDisable,
              PARAMS(CUpti_PCSamplingDisableParams, .ctx = sampler->context))) {
     report(&error);
     return;
   }
-  if (stalls_need_serial_tracing()) activity_trace_serially(false);
+  if (pc_sampling_needs_serial_tracing()) activity_trace_serially(false);
   pass_on(ordinal, &sampler->final);
   if (sampler->final.remainingNumPcs)
-    link_note(NOTE_STALLS, "Some stall samples did not fit their buffer and are missing.");
+    connection_note(NOTE_STALLS, "Some stall samples did not fit their buffer and are missing.");
   free(sampler->final.pPcData);
   free(sampler->polled.pPcData);
   sampler->final = sampler->polled = (CUpti_PCSamplingData){0};
@@ -177,18 +180,18 @@ static void disable(int ordinal) {
 }
 
 // It counts as running before it looks for overlap, so a thread that brings some cannot miss it.
-void stalls_start(int ordinal, CUcontext context, bool dense) {
-  struct sampler *sampler = &samplers[ordinal];
+void pc_sampling_start(int ordinal, CUcontext context, bool dense) {
+  struct pc_sampler *sampler = &samplers[ordinal];
   struct error error;
   running++;
   if (!is_possible()) {
     running--;
     return;
   }
-  if (stalls_need_serial_tracing()) activity_trace_serially(true);
+  if (pc_sampling_needs_serial_tracing()) activity_trace_serially(true);
   if (!CUPTI(&error, cuptiPCSamplingEnable, PARAMS(CUpti_PCSamplingEnableParams, .ctx = context))) {
     report(&error);
-    if (stalls_need_serial_tracing()) activity_trace_serially(false);
+    if (pc_sampling_needs_serial_tracing()) activity_trace_serially(false);
     running--;
     return;
   }
@@ -199,8 +202,8 @@ void stalls_start(int ordinal, CUcontext context, bool dense) {
   disable(ordinal);
 }
 
-void stalls_collect(int ordinal) {
-  struct sampler *sampler = &samplers[ordinal];
+void pc_sampling_collect(int ordinal) {
+  struct pc_sampler *sampler = &samplers[ordinal];
   if (atomic_flag_test_and_set(&sampler->in_use)) return;
   for (bool more = sampler->context && sampler->polled.pPcData; more;) {
     struct error error;
@@ -214,9 +217,9 @@ void stalls_collect(int ordinal) {
   atomic_flag_clear(&sampler->in_use);
 }
 
-void stalls_stop(int ordinal) {
-  struct sampler *sampler = &samplers[ordinal];
-  stalls_collect(ordinal);
+void pc_sampling_stop(int ordinal) {
+  struct pc_sampler *sampler = &samplers[ordinal];
+  pc_sampling_collect(ordinal);
   if (atomic_flag_test_and_set(&sampler->in_use)) return;
   if (sampler->context) disable(ordinal);
   atomic_flag_clear(&sampler->in_use);

@@ -5,21 +5,21 @@
 #include "collector/cuda/loader.h"
 
 // The context being sampled on a device, or NULL.
-CUcontext stalls_context(int ordinal);
+CUcontext pc_sampling_context(int ordinal);
 
-bool stalls_running(void); // on any device
+bool pc_sampling_running(void); // on any device
 
 // Whether this CUPTI runs kernels one at a time while it samples stalls.
-bool stalls_need_serial_tracing(void);
+bool pc_sampling_needs_serial_tracing(void);
 // The program is about to make a stream, or to launch outside its first context's default stream.
 // True if the turn that is under way must end first.
-bool stalls_expect_overlap(void);
+bool pc_sampling_expect_overlap(void);
 
 // Both need the context drained. CUPTI completes a start inside the next launch call.
-void stalls_start(int ordinal, CUcontext context, bool dense);
-void stalls_stop(int ordinal);
+void pc_sampling_start(int ordinal, CUcontext context, bool dense);
+void pc_sampling_stop(int ordinal);
 
 // Passes on the samples decoded so far. It does not wait for the GPU.
-void stalls_collect(int ordinal);
+void pc_sampling_collect(int ordinal);
 
 #endif

@@ -55,7 +55,7 @@ static bool makes_host_pool(enum call_effect effect, const void *parameters) {
          is_off_device(*found->location, found->type);
 }
 
-void exposure_see(enum call_effect effect, const void *parameters) {
+void replay_safety_observe(enum call_effect effect, const void *parameters) {
   if (makes_host_pool(effect, parameters)) has_host_pool = true;
   // A slot that is made to receive one number, as by PyTorch's item(), is written only by copies.
   if (just_allocated_scalar && effect == EFFECT_COPY_TO_HOST) host_allocations--;
@@ -99,13 +99,13 @@ static bool reaches_system_memory(CUdevice device) {
 }
 
 // Registered memory may be mapped by other processes too.
-int64_t exposure_now(CUdevice device) {
-  return (shared ? EXPOSED_TO_PEERS : 0) |
-         (registered || (host_allocations && has_other_threads()) ? EXPOSED_TO_HOST : 0) |
-         (has_host_pool || reaches_system_memory(device) ? EXPOSED_UNWATCHED : 0);
+int64_t replay_safety_hazards(CUdevice device) {
+  return (shared ? HAZARD_PEER_WRITERS : 0) |
+         (registered || (host_allocations && has_other_threads()) ? HAZARD_HOST_WRITERS : 0) |
+         (has_host_pool || reaches_system_memory(device) ? HAZARD_UNWATCHED_MEMORY : 0);
 }
 
-void exposure_starting_helpers(bool starting) {
+void replay_safety_starting_helpers(bool starting) {
   static _Thread_local char own_name[NAME_BYTES];
   static _Thread_local bool renamed;
   if (starting == renamed) return;

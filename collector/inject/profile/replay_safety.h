@@ -7,12 +7,12 @@
 #include "collector/inject/trace/driver_api_table.h"
 
 // Call before each watched driver call.
-void exposure_see(enum call_effect effect, const void *parameters);
+void replay_safety_observe(enum call_effect effect, const void *parameters);
 // Gives the EXPOSED_ bits for a replay on this device.
-int64_t exposure_now(CUdevice device);
+int64_t replay_safety_hazards(CUdevice device);
 
 // Threads that this one starts between a true and a false are CUDA's, and not the program's.
 // Control must not return to the program in between.
-void exposure_starting_helpers(bool starting);
+void replay_safety_starting_helpers(bool starting);
 
 #endif

@@ -9,33 +9,33 @@
 
 #include <stdatomic.h>
 
-#define SEND_PATIENCE (500 * MILLISECOND)
+#define SEND_TIMEOUT (500 * MILLISECOND)
 
 static atomic_bool watching_faults, tracing, serial;
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used) {
-  struct batch batch = {nvidia_time_offset_ns()};
+  struct activity_encode_batch batch = {loader_time_offset_ns()};
   CUpti_Activity *record = NULL;
   CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
-  while (used && link_is_open() &&
+  while (used && connection_is_open() &&
          (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
-    batch_add(&batch, record);
-  batch_finish(&batch);
-  buffers_take_back(buffer, size, used);
+    activity_encode_add(&batch, record);
+  activity_encode_finish(&batch);
+  activity_buffers_take_back(buffer, size, used);
   struct error error;
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED &&
-      !nvidia_check(result, "cuptiActivityGetNextRecord", &error))
-    link_note(NOTE_LOST, "Some records could not be read: %s.", error.text);
+      !loader_check_result(result, "cuptiActivityGetNextRecord", &error))
+    connection_note(NOTE_LOST, "Some records could not be read: %s.", error.text);
   size_t dropped = 0;
   if (cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS &&
       dropped)
-    link_note(NOTE_LOST, "CUPTI dropped %zu records.", dropped);
-  link_flush(SEND_PATIENCE);
+    connection_note(NOTE_LOST, "CUPTI dropped %zu records.", dropped);
+  connection_flush(SEND_TIMEOUT);
 }
 
 bool activity_start(struct error *error) {
-  return CUPTI(error, cuptiActivityRegisterCallbacks, buffers_lend, take_buffer);
+  return CUPTI(error, cuptiActivityRegisterCallbacks, activity_buffers_lend, take_buffer);
 }
 
 static bool switch_kind(CUpti_ActivityKind kind, bool on, struct error *error) {
@@ -57,7 +57,7 @@ void activity_trace_serially(bool wanted) {
   bool switched = !tracing || switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, false, &error);
   serial = wanted;
   if (!switched || (tracing && !switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true, &error)))
-    link_note(NOTE_LOST, "The tracing of kernels could not be switched: %s.", error.text);
+    connection_note(NOTE_LOST, "The tracing of kernels could not be switched: %s.", error.text);
 }
 
 void activity_watch_faults(void) {
@@ -68,10 +68,11 @@ void activity_watch_faults(void) {
   if (!atomic_exchange(&watching_faults, true) &&
       !(CUPTI(&error, cuptiActivityConfigureUnifiedMemoryCounter, &faults, 1) &&
         CUPTI(&error, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)))
-    link_note(NOTE_OTHER,
-              "The program uses managed memory, so a kernel that seems to wait for memory may be "
-              "waiting for page faults. Those could not be traced: %s.",
-              error.text);
+    connection_note(
+        NOTE_OTHER,
+        "The program uses managed memory, so a kernel that seems to wait for memory may be "
+        "waiting for page faults. Those could not be traced: %s.",
+        error.text);
 }
 
 void activity_stop(void) {
@@ -84,5 +85,5 @@ void activity_flush(bool forced) {
   struct error error;
   if (!CUPTI(&error, cuptiActivityFlushAll, forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0) &&
       forced)
-    link_note(NOTE_LOST, "The last records are missing: %s.", error.text);
+    connection_note(NOTE_LOST, "The last records are missing: %s.", error.text);
 }

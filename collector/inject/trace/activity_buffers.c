@@ -19,18 +19,18 @@ enum { PARTS_OF_A_QUEUE = 32 };
 enum { MOST_OF_MEMORY = 16 };
 #define HALF_LIFE (50 * MILLISECOND)
 
-static _Atomic int64_t lent_bytes, recent_bytes, faded_ns;
+static _Atomic int64_t lent_bytes, recent_bytes, decayed_ns;
 
 // Threads that race here only blur the estimate.
-static void fade_recent(void) {
-  int64_t now_ns = clock_steady_ns(), halvings = (now_ns - faded_ns) / HALF_LIFE;
+static void decay_recent(void) {
+  int64_t now_ns = clock_steady_ns(), halvings = (now_ns - decayed_ns) / HALF_LIFE;
   if (halvings <= 0) return;
-  faded_ns = now_ns;
+  decayed_ns = now_ns;
   recent_bytes = recent_bytes >> MIN(halvings, 32);
 }
 
-void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
-  fade_recent();
+void activity_buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
+  decay_recent();
   int64_t recent = recent_bytes, lent = lent_bytes,
           wanted = MAX(recent / 2, lent / PARTS_OF_A_QUEUE);
   *size = (size_t)MAX(SMALLEST, MIN(wanted, LARGEST)) / SMALLEST * SMALLEST;
@@ -41,11 +41,11 @@ void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
   *max_records = 0;
 }
 
-void buffers_take_back(uint8_t *buffer, size_t size, size_t used) {
+void activity_buffers_take_back(uint8_t *buffer, size_t size, size_t used) {
   free(buffer);
-  fade_recent();
+  decay_recent();
   recent_bytes += (int64_t)used;
   lent_bytes -= (int64_t)size;
 }
 
-bool buffers_all_back(void) { return !lent_bytes; }
+bool activity_buffers_all_returned(void) { return !lent_bytes; }

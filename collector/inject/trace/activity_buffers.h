@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 // CUPTI's request for a buffer. Given none, it drops records and counts them.
-void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records);
-void buffers_take_back(uint8_t *buffer, size_t size, size_t used);
-bool buffers_all_back(void);
+void activity_buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records);
+void activity_buffers_take_back(uint8_t *buffer, size_t size, size_t used);
+bool activity_buffers_all_returned(void);
 
 #endif

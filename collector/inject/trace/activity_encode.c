@@ -20,20 +20,20 @@ static int64_t carveout_percent(const CUpti_ActivityKernel9 *kernel) {
   }
 }
 
-static void put(struct batch *batch, enum message_type type, const void *body) {
-  batch->records += type != MESSAGE_SHAPE;
-  batch->broken = batch->broken || !wire_put(&batch->messages, type, body, NULL);
+static void put(struct activity_encode_batch *batch, enum message_type type, const void *body) {
+  batch->records += type != MESSAGE_LAUNCH_CONFIG;
+  batch->broken = batch->broken || !framing_put(&batch->messages, type, body, NULL);
 }
 
 // A record without times keeps its zeroes.
-static int64_t time_of(const struct batch *batch, uint64_t stamp) {
+static int64_t time_of(const struct activity_encode_batch *batch, uint64_t stamp) {
   return stamp ? (int64_t)(stamp + (uint64_t)batch->offset_ns) : 0;
 }
 
 // Later versions of each record begin with the version used here. The name is left out.
-static struct shape_message shape_of(const CUpti_ActivityKernel9 *kernel) {
+static struct launch_config_message launch_config_of(const CUpti_ActivityKernel9 *kernel) {
   int64_t cluster_blocks = (int64_t)kernel->clusterX * kernel->clusterY * kernel->clusterZ;
-  return (struct shape_message){
+  return (struct launch_config_message){
       .stream = kernel->streamId,
       .in_graph = kernel->graphId != 0,
       .config = {.device = kernel->deviceId,
@@ -55,20 +55,22 @@ static struct shape_message shape_of(const CUpti_ActivityKernel9 *kernel) {
 
 // Names are compared by address, which holds for as long as their buffer does.
 static bool are_alike(const CUpti_ActivityKernel9 *a, const CUpti_ActivityKernel9 *b) {
-  struct shape_message shapes[] = {shape_of(a), shape_of(b)};
-  return a->name == b->name && !memcmp(&shapes[0], &shapes[1], sizeof *shapes);
+  struct launch_config_message launch_configs[] = {launch_config_of(a), launch_config_of(b)};
+  return a->name == b->name &&
+         !memcmp(&launch_configs[0], &launch_configs[1], sizeof *launch_configs);
 }
 
-static void pass_kernel(struct batch *batch, const CUpti_ActivityKernel9 *kernel) {
+static void pass_kernel(struct activity_encode_batch *batch, const CUpti_ActivityKernel9 *kernel) {
   uint64_t hash = hash_step(
       hash_step(0, (uintptr_t)kernel->name ^ (uint64_t)kernel->streamId << 48),
       (uint64_t)kernel->gridX << 32 ^ (uint64_t)kernel->gridY << 16 ^ (uint64_t)kernel->gridZ);
-  struct known_shape *known = &batch->known[hash % COUNT_OF(batch->known)];
+  struct known_config *known = &batch->known[hash % COUNT_OF(batch->known)];
   if (!known->kernel || !are_alike(known->kernel, kernel)) {
-    struct shape_message shape = shape_of(kernel);
-    if ((shape.config.name = link_name(kernel->name ?: "(unnamed)")) == UNKNOWN) return;
-    *known = (struct known_shape){kernel, shape.id = batch->shapes++};
-    put(batch, MESSAGE_SHAPE, &shape);
+    struct launch_config_message launch_config = launch_config_of(kernel);
+    if ((launch_config.config.name = connection_name(kernel->name ?: "(unnamed)")) == UNKNOWN)
+      return;
+    *known = (struct known_config){kernel, launch_config.id = batch->launch_configs++};
+    put(batch, MESSAGE_LAUNCH_CONFIG, &launch_config);
   }
   put(batch, MESSAGE_KERNEL,
       &(struct kernel_message){time_of(batch, kernel->start), time_of(batch, kernel->end),
@@ -112,7 +114,8 @@ static enum copy_direction copy_direction(unsigned kind) {
                               (int64_t)(record)->bytes, direction, from, to}})
 
 // Faults that are served together come as a record for each address, all with the same times.
-static void pass_fault(struct batch *batch, const CUpti_ActivityUnifiedMemoryCounter2 *fault) {
+static void pass_fault(struct activity_encode_batch *batch,
+                       const CUpti_ActivityUnifiedMemoryCounter2 *fault) {
   static _Atomic uint64_t latest;
   if (fault->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT &&
       atomic_exchange(&latest, fault->start) != fault->start)
@@ -121,7 +124,7 @@ static void pass_fault(struct batch *batch, const CUpti_ActivityUnifiedMemoryCou
                                fault->srcId});
 }
 
-void batch_add(struct batch *batch, const void *record) {
+void activity_encode_add(struct activity_encode_batch *batch, const void *record) {
   const CUpti_ActivityMemcpy5 *copy = record;
   const CUpti_ActivityMemcpyPtoP4 *peer = record;
   const CUpti_ActivityMemset4 *set = record;
@@ -143,7 +146,7 @@ void batch_add(struct batch *batch, const void *record) {
   }
 }
 
-void batch_finish(struct batch *batch) {
-  link_put_all(batch->broken ? NULL : &batch->messages, batch->records);
-  wire_free(&batch->messages);
+void activity_encode_finish(struct activity_encode_batch *batch) {
+  connection_put_all(batch->broken ? NULL : &batch->messages, batch->records);
+  framing_free(&batch->messages);
 }

@@ -6,20 +6,20 @@
 #include "collector/protocol/framing.h"
 
 // All zeroes, but for the offset, is a valid start.
-struct batch {
-  int64_t offset_ns; // from nvidia_time_offset_ns
-  struct wire messages;
-  int64_t records, shapes;
+struct activity_encode_batch {
+  int64_t offset_ns; // from loader_time_offset_ns
+  struct framing_buffer messages;
+  int64_t records, launch_configs;
   bool broken; // memory ran out
-  struct known_shape {
+  struct known_config {
     const CUpti_ActivityKernel9 *kernel;
     int64_t id;
   } known[512]; // by a hash; one that is pushed out is merely sent again
 };
 
 // The record must stay as it is until the batch is finished.
-void batch_add(struct batch *batch, const void *record);
+void activity_encode_add(struct activity_encode_batch *batch, const void *record);
 // Hands it to the link, and frees it.
-void batch_finish(struct batch *batch);
+void activity_encode_finish(struct activity_encode_batch *batch);
 
 #endif

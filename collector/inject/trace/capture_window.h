@@ -7,28 +7,28 @@
 #include "schema/base/error.h"
 
 // Reads the plan from the environment. False if its time has passed already.
-bool window_plan(bool light);
+bool capture_window_plan(bool light);
 // Starts tracing, unless the plan has windows.
-bool window_begin(struct error *error);
+bool capture_window_begin(struct error *error);
 
 // It is odd while tracing is on, and changes whenever that does.
-int64_t window_epoch(void);
-static inline bool window_is_open(void) { return window_epoch() & 1; }
+int64_t capture_window_epoch(void);
+static inline bool capture_window_is_open(void) { return capture_window_epoch() & 1; }
 // No window will open again.
-bool window_is_past(int64_t now_ns);
-// Whether window_invite could open one.
-bool window_takes_invitations(int64_t now_ns);
+bool capture_window_is_past(int64_t now_ns);
+// Whether capture_window_request could open one.
+bool capture_window_takes_requests(int64_t now_ns);
 
 // Opens or closes it as is due. Outside a call, `correlation` is UNKNOWN.
-void window_update(int64_t now_ns, int64_t correlation);
+void capture_window_update(int64_t now_ns, int64_t correlation);
 // cudaProfilerStart or Stop was called.
-void window_request(bool start, int64_t now_ns);
+void capture_window_profiler_call(bool start, int64_t now_ns);
 // In light mode, asks for a window from now on, since the samplers have something to see.
-void window_invite(int64_t now_ns, int64_t correlation);
+void capture_window_request(int64_t now_ns, int64_t correlation);
 // A launch, or a sync, has returned that was not traced.
-void window_count_launch(void);
-void window_count_sync(int64_t end_ns);
+void capture_window_count_launch(void);
+void capture_window_count_sync(int64_t end_ns);
 // Closes it for good, where the plan has windows.
-void window_finish(void);
+void capture_window_finish(void);
 
 #endif

@@ -9,7 +9,7 @@
   { .prefix = (name), .role = CALL_##kind, __VA_ARGS__ }
 
 // The first match counts.
-static const struct call_rule rules[] = {
+static const struct driver_api_rule rules[] = {
     RULE("cuLaunchKernelEx", LAUNCH, .effect = EFFECT_LAUNCH_EX),
     RULE("cuLaunchKernel", LAUNCH, .effect = EFFECT_LAUNCH),
     RULE("cuLaunchCooperativeKernelMultiDevice", LAUNCH),
@@ -84,7 +84,7 @@ static const struct call_rule rules[] = {
     RULE("cuWaitExternalSemaphores", OTHER, .frequent = true),
 };
 
-const struct call_rule *call_table_find(const char *name) {
+const struct driver_api_rule *driver_api_table_find(const char *name) {
   for (size_t i = 0; i < COUNT_OF(rules); i++)
     if (!strncmp(name, rules[i].prefix, strlen(rules[i].prefix))) return &rules[i];
   return NULL;

@@ -29,7 +29,7 @@ enum call_effect {
   EFFECT_SPLIT_DEVICE,
 };
 
-struct call_rule {
+struct driver_api_rule {
   const char *prefix; // so one rule covers a call's _v2 and per-thread-stream forms
   enum call_role role;
   enum call_effect effect;
@@ -38,6 +38,6 @@ struct call_rule {
 };
 
 // NULL for a call that is not watched.
-const struct call_rule *call_table_find(const char *name);
+const struct driver_api_rule *driver_api_table_find(const char *name);
 
 #endif

@@ -6,12 +6,12 @@
 #include "schema/base/error.h"
 
 // `mode` is a value of ENV_MODE. On failure, CUPTI is left as it was.
-bool calls_start(const char *mode, struct error *error);
+bool driver_callbacks_start(const char *mode, struct error *error);
 // No later launch will have its record sent.
-void calls_finish(void);
+void driver_callbacks_finish(void);
 
 // Both are about the calling thread.
-void calls_ignore_thread(void);
-bool calls_under_way(void);
+void driver_callbacks_ignore_thread(void);
+bool driver_callbacks_in_call(void);
 
 #endif

@@ -47,18 +47,19 @@ static void open_range(int64_t id, int slot, const nvtxEventAttributes_t *event)
   if (type == NVTX_MESSAGE_TYPE_ASCII) name = event->message.ascii;
   if (type == NVTX_MESSAGE_TYPE_UNICODE) name = narrowed(event->message.unicode, buffer);
   if (type == NVTX_MESSAGE_TYPE_REGISTERED) name = (const char *)event->message.registered;
-  struct range_start_message start = {id, clock_record_ns(), link_thread(),
-                                      slot ? link_name(domains[slot]) : UNKNOWN};
-  link_put(MESSAGE_RANGE_START, &start, name);
+  struct range_start_message start = {id, record_clock_ns(), connection_thread(),
+                                      slot ? connection_name(domains[slot]) : UNKNOWN};
+  connection_put(MESSAGE_RANGE_START, &start, name);
 }
 
 static void end_range(nvtxRangeId_t id) {
-  link_put(MESSAGE_RANGE_END, &(struct range_end_message){(int64_t)id, clock_record_ns()}, NULL);
+  connection_put(MESSAGE_RANGE_END, &(struct range_end_message){(int64_t)id, record_clock_ns()},
+                 NULL);
 }
 
 // A pushed range is known by its place in a thread's stack. Started ranges have positive ids.
 static int64_t stack_id(int slot, int depth) {
-  return -((link_thread() * MAX_DOMAINS + slot) * MAX_DEPTH + depth % MAX_DEPTH);
+  return -((connection_thread() * MAX_DOMAINS + slot) * MAX_DEPTH + depth % MAX_DEPTH);
 }
 
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
@@ -159,7 +160,7 @@ static const struct {
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   const NvtxExportTableCallbacks *exports = get_table(NVTX_ETID_CALLBACKS);
   if (!exports || !getenv(ENV_SOCKET)) return 0;
-  link_prepare();
+  connection_prepare();
   for (size_t i = 0; i < COUNT_OF(handlers); i++) {
     NvtxFunctionTable table;
     unsigned size;

@@ -5,8 +5,8 @@
 
 static CUpti_SubscriberHandle subscriber;
 
-bool subscription_start(CUpti_CallbackFunc callback, const struct call_rule *rules[MAX_CALLBACK_ID],
-                        struct error *error) {
+bool subscription_start(CUpti_CallbackFunc callback,
+                        const struct driver_api_rule *rules[MAX_CALLBACK_ID], struct error *error) {
   static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
                                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                                                CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
@@ -21,13 +21,13 @@ bool subscription_start(CUpti_CallbackFunc callback, const struct call_rule *rul
     const char *name = NULL;
     CUptiResult named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
     if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;
-    started = nvidia_check(named, "cuptiGetCallbackName", error);
-    rules[id] = started && name ? call_table_find(name) : NULL;
+    started = loader_check_result(named, "cuptiGetCallbackName", error);
+    rules[id] = started && name ? driver_api_table_find(name) : NULL;
     if (!rules[id]) continue;
     CUptiResult enabled = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     // A CUPTI that is newer than the driver names calls which the driver lacks, and refuses those.
-    started = (enabled == CUPTI_ERROR_INVALID_PARAMETER && !nvidia_driver_has(name)) ||
-              nvidia_check(enabled, "cuptiEnableCallback", error);
+    started = (enabled == CUPTI_ERROR_INVALID_PARAMETER && !loader_driver_has(name)) ||
+              loader_check_result(enabled, "cuptiEnableCallback", error);
   }
   // A gate with a hole in it would make hand-overs unsafe.
   if (!started) subscription_stop();

@@ -10,8 +10,8 @@ enum { MAX_CALLBACK_ID = 2048 };
 
 // Subscribes to the driver calls that have a rule, and notes each rule by its callback's id. On
 // failure, CUPTI is left as it was.
-bool subscription_start(CUpti_CallbackFunc callback, const struct call_rule *rules[MAX_CALLBACK_ID],
-                        struct error *error);
+bool subscription_start(CUpti_CallbackFunc callback,
+                        const struct driver_api_rule *rules[MAX_CALLBACK_ID], struct error *error);
 // No hold may be under way.
 void subscription_stop(void);
 

@@ -20,8 +20,8 @@ void torch_profiler_find(void) {
 }
 
 void torch_profiler_check(void) {
-  int (*ask)(void) = profiler_type;
-  if (!ask || ask() != KINETO || !atomic_exchange(&profiler_type, NULL)) return;
-  link_note(NOTE_OTHER, CONFLICT);
+  int (*get_type)(void) = profiler_type;
+  if (!get_type || get_type() != KINETO || !atomic_exchange(&profiler_type, NULL)) return;
+  connection_note(NOTE_OTHER, CONFLICT);
   fputs("gpucollect: " CONFLICT "\n", stderr);
 }

@@ -1,5 +1,5 @@
-// The pretend GPU's state, which outlives and is shared by the processes that use it.
-#include "tests/support/mock_cuda/standin.h"
+// The mock GPU's state, which outlives and is shared by the processes that use it.
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -19,7 +19,7 @@ static int chosen;
 // Closing the file frees the lock on it, which lets only the first process set the board up.
 static void map_board(void) {
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s%s", getenv("STANDIN_BOARD") ?: "", chosen ? "1" : "");
+  snprintf(path, sizeof path, "%s%s", getenv("MOCK_BOARD") ?: "", chosen ? "1" : "");
   int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0 || lockf(file, F_LOCK, 0)) abort();
   bool first = lseek(file, 0, SEEK_END) == 0;
@@ -41,7 +41,7 @@ struct board *board(void) {
   return shared;
 }
 
-void breach_if(bool broken, const char *rule) {
+void report_violation_if(bool broken, const char *rule) {
   if (broken) fprintf(stderr, "BREACH: %s\n", rule);
 }
 
@@ -53,15 +53,15 @@ static bool is_alive(pid_t pid) {
 }
 
 void board_claim(pid_t *sampler, const pid_t *other) {
-  breach_if(is_alive(*sampler), "a sampler was enabled twice");
+  report_violation_if(is_alive(*sampler), "a sampler was enabled twice");
   *sampler = getpid();
-  breach_if(is_alive(*other), "both samplers were enabled at once");
+  report_violation_if(is_alive(*other), "both samplers were enabled at once");
 }
 
 struct span board_run(int64_t duration_ns, double dram, double issue) {
   struct board *gpu = board();
   if (pthread_mutex_lock(&gpu->lock) == EOWNERDEAD) pthread_mutex_consistent(&gpu->lock);
-  int64_t start_ns = MAX(clock_record_ns(), gpu->busy_until_ns), end_ns = start_ns + duration_ns;
+  int64_t start_ns = MAX(record_clock_ns(), gpu->busy_until_ns), end_ns = start_ns + duration_ns;
   gpu->busy_until_ns = end_ns;
   if (gpu->logged < LOG_ENTRIES)
     gpu->log[gpu->logged++] = (struct log_entry){start_ns, end_ns, dram, issue};
@@ -82,24 +82,24 @@ static void read_own_setting(const char *name, char *value, int size) {
   if (file) fclose(file);
 }
 
-// STANDIN_WSL makes it stamp its records by the clock that CUPTI uses there.
+// MOCK_WSL makes it stamp its records by the clock that CUPTI uses there.
 static __attribute__((constructor)) void read_own_settings(void) {
-  if (getenv("STANDIN_WSL")) clock_of_records = CLOCK_MONOTONIC_RAW;
-  read_own_setting("STANDIN_VERSION", own_version, sizeof own_version);
-  read_own_setting("STANDIN_FAIL", own_failure, sizeof own_failure);
+  if (getenv("MOCK_WSL")) record_clock = CLOCK_MONOTONIC_RAW;
+  read_own_setting("MOCK_VERSION", own_version, sizeof own_version);
+  read_own_setting("MOCK_FAIL", own_failure, sizeof own_failure);
 }
 
 const char *setting(const char *name) {
-  const char *own = strcmp(name, "STANDIN_FAIL") ? own_version : own_failure;
+  const char *own = strcmp(name, "MOCK_FAIL") ? own_version : own_failure;
   return *own ? own : getenv(name);
 }
 
-uint32_t pretend_version(void) {
-  return (uint32_t)strtol(setting("STANDIN_VERSION") ?: "130001", NULL, 10);
+uint32_t mock_version(void) {
+  return (uint32_t)strtol(setting("MOCK_VERSION") ?: "130001", NULL, 10);
 }
 
 CUptiResult injected_failure(const char *function) {
-  const char *wish = setting("STANDIN_FAIL");
+  const char *wish = setting("MOCK_FAIL");
   size_t length = strlen(function);
   if (!wish || strncmp(wish, function, length) != 0 || wish[length] != ':') return CUPTI_SUCCESS;
   static atomic_long calls;

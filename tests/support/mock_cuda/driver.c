@@ -1,5 +1,5 @@
-// The driver calls that the collector and the pretend program make.
-#include "tests/support/mock_cuda/standin.h"
+// The driver calls that the collector and the mock program make.
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <cudaProfiler.h>
 #include <dlfcn.h>
@@ -25,8 +25,7 @@ static CUpti_CallbackData enter(CUpti_CallbackId id, const char *name, const voi
                              .context = &only_context,
                              .correlationId = ++correlations};
   if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel)
-    call.symbolName =
-        ((struct pretend_kernel *)((const cuLaunchKernel_params *)parameters)->f)->name;
+    call.symbolName = ((struct mock_kernel *)((const cuLaunchKernel_params *)parameters)->f)->name;
   tracing_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
   return call;
 }
@@ -43,7 +42,7 @@ static CUresult leave(CUpti_CallbackId id, CUpti_CallbackData *call) {
   CUpti_CallbackData call = enter(id, #name, parameters)
 #define LEAVE() leave(id, &call)
 
-bool driver_is_idle(void) { return !waiting && !capturing && clock_record_ns() >= busy_until_ns; }
+bool driver_is_idle(void) { return !waiting && !capturing && record_clock_ns() >= busy_until_ns; }
 
 static int gpu_at(CUdevice ordinal) {
   const char *visible = getenv("CUDA_VISIBLE_DEVICES");
@@ -52,7 +51,7 @@ static int gpu_at(CUdevice ordinal) {
 
 CUresult cuInit(unsigned Flags) {
   board_choose(gpu_at(0));
-  correlations = (unsigned)strtoul(getenv("STANDIN_CORRELATION") ?: "0", NULL, 10);
+  correlations = (unsigned)strtoul(getenv("MOCK_CORRELATION") ?: "0", NULL, 10);
   const char *path = getenv("CUDA_INJECTION64_PATH");
   void *tool = path && !Flags ? dlopen(path, RTLD_NOW) : NULL;
   if (tool) ((int (*)(void))dlsym(tool, "InitializeInjection"))();
@@ -61,19 +60,19 @@ CUresult cuInit(unsigned Flags) {
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) {
-  return *driverVersion = (int)strtol(getenv("STANDIN_DRIVER") ?: "13000", NULL, 10), success;
+  return *driverVersion = (int)strtol(getenv("MOCK_DRIVER") ?: "13000", NULL, 10), success;
 }
 CUresult cuDeviceGetCount(int *count) { return *count = 2, success; }
 CUresult cuCtxGetDevice(CUdevice *device) { return *device = 0, success; }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) { return *bytes = 1 << 30, success; }
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
-  return snprintf(name, (size_t)len, "%s", getenv("STANDIN_NAME") ?: "Pretend GPU"), success;
+  return snprintf(name, (size_t)len, "%s", getenv("MOCK_NAME") ?: "Mock GPU"), success;
 }
 
 // Collectors lock a GPU by its UUID, so each board has its own.
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
   *uuid = (CUuuid){0};
-  const char *path = getenv("STANDIN_BOARD") ?: "";
+  const char *path = getenv("MOCK_BOARD") ?: "";
   for (size_t i = 0; path[i]; i++) uuid->bytes[i % 16] = (char)(uuid->bytes[i % 16] * 31 + path[i]);
   uuid->bytes[15] = (char)gpu_at(dev);
   return CUDA_SUCCESS;
@@ -83,7 +82,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
 #define HAS(name, value) [CU_DEVICE_ATTRIBUTE_##name] = (value)
   static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
       HAS(COMPUTE_CAPABILITY_MAJOR, 9),
-      HAS(MULTIPROCESSOR_COUNT, STANDIN_SMS),
+      HAS(MULTIPROCESSOR_COUNT, MOCK_SMS),
       HAS(WARP_SIZE, 32),
       HAS(MAX_THREADS_PER_MULTIPROCESSOR, 2048),
       HAS(MAX_BLOCKS_PER_MULTIPROCESSOR, 32),
@@ -92,8 +91,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
       HAS(MEMORY_CLOCK_RATE, 2000000),
       HAS(GLOBAL_MEMORY_BUS_WIDTH, 4000)};
   *pi = values[attrib];
-  if (attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) *pi = getenv("STANDIN_MPS") != NULL;
-  if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) *pi = getenv("STANDIN_HMM") != NULL;
+  if (attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) *pi = getenv("MOCK_MPS") != NULL;
+  if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) *pi = getenv("MOCK_HMM") != NULL;
   return success;
 }
 
@@ -104,7 +103,7 @@ CUresult cuEventDestroy(CUevent hEvent) { return success; }
 CUresult cuEventQuery(CUevent hEvent) { return driver_is_idle() ? success : CUDA_ERROR_NOT_READY; }
 
 CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
-  breach_if(capturing, "the context was waited for during a capture");
+  report_violation_if(capturing, "the context was waited for during a capture");
   return success;
 }
 
@@ -129,16 +128,17 @@ CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
   return LEAVE();
 }
 
-static void run(struct pretend_kernel *kernel, unsigned blocks, unsigned threads,
-                uint32_t correlation, bool in_graph) {
+static void run(struct mock_kernel *kernel, unsigned blocks, unsigned threads, uint32_t correlation,
+                bool in_graph) {
   struct span span = board_run(kernel->duration_ns, kernel->dram, kernel->issue);
   busy_until_ns = span.end_ns;
   waiting = kernel->waits_for_next;
-  stall_sampler_see(kernel, in_graph);
-  bool replayed = replayer_see(kernel, span, in_graph);
+  pc_sampling_see(kernel, in_graph);
+  bool replayed = range_profiler_see(kernel, span, in_graph);
   if (kernel->untimed || replayed) span = (struct span){0};
   bool serial = tracing_records(CUPTI_ACTIVITY_KIND_KERNEL);
-  breach_if(serial && (in_graph || has_streams), "kernels that could overlap were serialised");
+  report_violation_if(serial && (in_graph || has_streams),
+                      "kernels that could overlap were serialised");
   CUpti_ActivityKernel9 record = {serial ? CUPTI_ACTIVITY_KIND_KERNEL
                                          : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                   .registersPerThread = 32,
@@ -170,15 +170,14 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
   ENTER(cuLaunchKernel,
         &(cuLaunchKernel_params){f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
                                  sharedMemBytes, hStream, kernelParams, extra});
-  if (!captures_here)
-    run((struct pretend_kernel *)f, gridDimX, blockDimX, call.correlationId, false);
+  if (!captures_here) run((struct mock_kernel *)f, gridDimX, blockDimX, call.correlationId, false);
   return LEAVE();
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
   ENTER(cuGraphLaunch, &(cuGraphLaunch_params){hGraphExec, hStream});
-  for (struct pretend_kernel **node = (void *)hGraphExec; *node; node++)
-    if ((*node)->duration_ns) run(*node, 8 * STANDIN_SMS, 256, call.correlationId, true);
+  for (struct mock_kernel **node = (void *)hGraphExec; *node; node++)
+    if ((*node)->duration_ns) run(*node, 8 * MOCK_SMS, 256, call.correlationId, true);
   return LEAVE();
 }
 
@@ -198,7 +197,7 @@ CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes) {
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type) {
-  bool runs = ((struct pretend_kernel *)hNode)->duration_ns;
+  bool runs = ((struct mock_kernel *)hNode)->duration_ns;
   return *type = runs ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_MEM_FREE, success;
 }
 
@@ -294,6 +293,6 @@ CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned Flags) {
 
 CUresult cuCtxSynchronize(void) {
   ENTER(cuCtxSynchronize, NULL);
-  clock_sleep(MAX(0, board()->busy_until_ns - clock_record_ns()));
+  clock_sleep(MAX(0, board()->busy_until_ns - record_clock_ns()));
   return LEAVE();
 }

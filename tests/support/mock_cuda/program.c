@@ -1,5 +1,5 @@
-// A program for the pretend GPU. Usage: program STEP... where each step is NAME or NAME:NUMBER.
-#include "tests/support/mock_cuda/standin.h"
+// A program for the mock GPU. Usage: program STEP... where each step is NAME or NAME:NUMBER.
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <cudaProfiler.h>
 #include <nvtx3/nvToolsExt.h>
@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static struct pretend_kernel
+static struct mock_kernel
     streaming = {"streaming", "long_scoreboard", 300 * MICROSECOND, 0.9, 0.1},
     crunching = {"_Z9crunchingIfEvPT_", "wait", 200 * MICROSECOND, 0, 0.95},
     chasing = {"chasing", "long_scoreboard", 250 * MICROSECOND, 0.05, 0.02, .line = 12},
@@ -23,8 +23,8 @@ static struct pretend_kernel
     faulting = {"faulting", "long_scoreboard", MILLISECOND, 0.01, 0.01, .faults = true},
     timeless = {"timeless", "wait", MICROSECOND, .untimed = true};
 
-static void launch(struct pretend_kernel *kernel) {
-  cuLaunchKernel((CUfunction)kernel, 8 * STANDIN_SMS, 1, 1, 256, 1, 1, 0, NULL, NULL, NULL);
+static void launch(struct mock_kernel *kernel) {
+  cuLaunchKernel((CUfunction)kernel, 8 * MOCK_SMS, 1, 1, 256, 1, 1, 0, NULL, NULL, NULL);
 }
 
 static void start(int unused) {
@@ -38,13 +38,13 @@ static void loop(int count) {
   cuCtxSynchronize();
 }
 
-static void novel(int count) {
+static void new_kernel(int count) {
   while (count--) launch(&newcomer);
   cuCtxSynchronize();
 }
 
 // Each block size comes with each grid, as often as it has warps.
-static void shapes(int grids) {
+static void launch_configs(int grids) {
   for (unsigned round = 1; round <= 3; round++)
     for (unsigned grid = 1; grid <= (unsigned)grids; grid++)
       for (unsigned warps = round; warps <= 3; warps++)
@@ -56,7 +56,7 @@ static void pairs(int count) {
   while (count--) launch(&waiter), launch(&crunching), launch(&streaming), cuCtxSynchronize();
 }
 
-static void launch_graph(struct pretend_kernel **nodes, int count) {
+static void launch_graph(struct mock_kernel **nodes, int count) {
   CUgraphExec executable;
   cuGraphInstantiateWithFlags(&executable, (CUgraph)nodes, 0);
   while (count--) cuGraphLaunch(executable, NULL);
@@ -64,20 +64,20 @@ static void launch_graph(struct pretend_kernel **nodes, int count) {
 }
 
 static void graph(int count) {
-  static struct pretend_kernel *nodes[] = {&streaming, &crunching, NULL};
+  static struct mock_kernel *nodes[] = {&streaming, &crunching, NULL};
   launch_graph(nodes, count);
 }
 
 // As PyTorch does, it first launches the graph's kernel outside it.
 static void small_graph(int count) {
-  static struct pretend_kernel small = {"small", "wait", 5 * MICROSECOND, 0, 0.5},
-                               *nodes[] = {&small, NULL};
+  static struct mock_kernel small = {"small", "wait", 5 * MICROSECOND, 0, 0.5},
+                            *nodes[] = {&small, NULL};
   launch(&small), cuCtxSynchronize();
   launch_graph(nodes, count);
 }
 
 static void freeing_graph(int count) {
-  static struct pretend_kernel frees, *nodes[] = {&frees, NULL};
+  static struct mock_kernel frees, *nodes[] = {&frees, NULL};
   launch_graph(nodes, count);
 }
 
@@ -130,7 +130,7 @@ static void *loop_often(void *unused) {
   return NULL;
 }
 
-// Another thread makes hand-overs fall due, while this one is nearly always capturing.
+// Another thread makes sampler switches fall due, while this one is nearly always capturing.
 static void capture(int count) {
   pthread_t other;
   pthread_create(&other, NULL, loop_often, NULL);
@@ -179,7 +179,7 @@ static void racer(int unused) {
   pthread_detach(thread);
 }
 
-static void launch_at_exit(void) { novel(3); }
+static void launch_at_exit(void) { new_kernel(3); }
 static void destructor(int unused) { atexit(launch_at_exit); }
 
 // Another profiler, which throws away what it gets.
@@ -189,7 +189,7 @@ static void discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t 
 }
 static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call) {
 }
-static void rival(int unused) {
+static void other_profiler(int unused) {
   cuptiSubscribe(NULL, ignore, NULL);
   cuptiActivityRegisterCallbacks(lend, discard);
 }
@@ -234,7 +234,7 @@ int main(int argc, char **argv) {
     void (*take)(int);
   } steps[] = {STEP(start),
                STEP(loop),
-               STEP(novel),
+               STEP(new_kernel),
                STEP(pairs),
                STEP(graph),
                STEP(threads),
@@ -261,14 +261,14 @@ int main(int argc, char **argv) {
                STEP(steady),
                STEP(racer),
                STEP(destructor),
-               STEP(rival),
+               STEP(other_profiler),
                STEP(green),
                STEP(profile),
                STEP(traced),
                STEP(pid),
                STEP(await_line),
                STEP(leave_folder),
-               STEP(shapes),
+               STEP(launch_configs),
                STEP(small_graph),
                STEP(freeing_graph),
                STEP(recapture),
@@ -278,7 +278,7 @@ int main(int argc, char **argv) {
                STEP(operators),
                STEP(push_wide),
                STEP(become),
-               STEP(pretend_torch_profiler)};
+               STEP(mock_torch_profiler)};
   for (int i = 1; i < argc; i++) {
     char *number = argv[i];
     const char *name = strsep(&number, ":");

@@ -1,9 +1,9 @@
 // PyTorch's word on which profiler is running. The library is also installed as libtorch_cpu.so.
-#include "tests/support/mock_cuda/standin.h"
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 static int running_type;
 
 int profiler_type(void) __asm__("_ZN5torch8profiler4impl12profilerTypeEv");
 int profiler_type(void) { return running_type; }
 
-void pretend_torch_profiler(int type) { running_type = type; }
+void mock_torch_profiler(int type) { running_type = type; }

@@ -1,5 +1,5 @@
 // CUPTI's callbacks and activity records.
-#include "tests/support/mock_cuda/standin.h"
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -30,18 +30,18 @@ static ARRAY(struct buffer {
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
   MAY_FAIL();
-  *version = pretend_version();
+  *version = mock_version();
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
   MAY_FAIL();
-  *timestamp = (uint64_t)clock_record_ns();
+  *timestamp = (uint64_t)record_clock_ns();
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **str) {
-  *str = "A_PRETEND_ERROR";
+  *str = "A_MOCK_ERROR";
   return CUPTI_SUCCESS;
 }
 
@@ -170,7 +170,7 @@ static bool take(struct buffer *buffer, int64_t by_ns) {
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   MAY_FAIL();
-  int64_t by_ns = flag ? INT64_MAX : clock_record_ns();
+  int64_t by_ns = flag ? INT64_MAX : record_clock_ns();
   pthread_mutex_lock(&flush_lock);
   for (struct buffer buffer; take(&buffer, by_ns);)
     complete_buffer(NULL, 0, buffer.bytes, buffer.size, buffer.used);
@@ -191,6 +191,6 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId,
                                               size_t *dropped) {
   MAY_FAIL();
-  *dropped = getenv("STANDIN_DROPS") ? 7 : atomic_exchange(&dropped_records, 0);
+  *dropped = getenv("MOCK_DROPS") ? 7 : atomic_exchange(&dropped_records, 0);
   return CUPTI_SUCCESS;
 }

@@ -1,5 +1,5 @@
-// NVML's count of throttling. With STANDIN_HOT set, heat holds the GPU back all the time.
-#include "tests/support/mock_cuda/standin.h"
+// NVML's count of throttling. With MOCK_HOT set, heat holds the GPU back all the time.
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@ int nvmlInit_v2(void) { return 0; }
 int nvmlDeviceGetHandleByUUID(const char *uuid, void **device) { return *device = board(), 0; }
 
 int nvmlDeviceGetViolationStatus(void *device, int policy, int64_t times[2]) {
-  times[0] = clock_record_ns() / MICROSECOND;
-  times[1] = policy == 1 && getenv("STANDIN_HOT") ? clock_steady_ns() : 0;
+  times[0] = record_clock_ns() / MICROSECOND;
+  times[1] = policy == 1 && getenv("MOCK_HOT") ? clock_steady_ns() : 0;
   return 0;
 }

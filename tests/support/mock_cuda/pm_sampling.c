@@ -1,5 +1,5 @@
 // PM sampling. A sample's values follow from the kernels that the board logged during it.
-#include "tests/support/mock_cuda/standin.h"
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,9 +19,9 @@ CALL(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize
      pParams->configImageSize = 1)
 CALL(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage, 0)
 CALL(cuptiProfilerHostGetNumOfPasses, CUpti_Profiler_Host_GetNumOfPasses, pParams->numOfPasses = 1)
-CALL(cuptiPmSamplingDisable, CUpti_PmSampling_Disable, board()->counters_owner = 0)
-CALL(cuptiPmSamplingStart, CUpti_PmSampling_Start, started_ns = clock_record_ns())
-CALL(cuptiPmSamplingStop, CUpti_PmSampling_Stop, stopped_ns = clock_record_ns())
+CALL(cuptiPmSamplingDisable, CUpti_PmSampling_Disable, board()->pm_owner = 0)
+CALL(cuptiPmSamplingStart, CUpti_PmSampling_Start, started_ns = record_clock_ns())
+CALL(cuptiPmSamplingStop, CUpti_PmSampling_Stop, stopped_ns = record_clock_ns())
 CALL(cuptiPmSamplingGetCounterDataSize, CUpti_PmSampling_GetCounterDataSize,
      pParams->counterDataSize = (size_t)pParams->maxSamples * SAMPLE_BYTES)
 CALL(cuptiPmSamplingCounterDataImageInitialize, CUpti_PmSampling_CounterDataImage_Initialize,
@@ -30,13 +30,13 @@ CALL(cuptiPmSamplingGetCounterDataInfo, CUpti_PmSampling_GetCounterDataInfo,
      pParams->numCompletedSamples = ((const struct image *)pParams->pCounterDataImage)->count)
 // clang-format on
 
-// Before 12.9 there are no bytes of DRAM. STANDIN_LACKS is a part of other names to refuse.
+// Before 12.9 there are no bytes of DRAM. MOCK_LACKS is a part of other names to refuse.
 CUptiResult
 cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *pParams) {
   MAY_FAIL();
-  const char *lacks = getenv("STANDIN_LACKS");
+  const char *lacks = getenv("MOCK_LACKS");
   for (size_t i = 0; i < pParams->numMetrics; i++)
-    if ((pretend_version() < 27 && strstr(pParams->ppMetricNames[i], "dram__bytes")) ||
+    if ((mock_version() < 27 && strstr(pParams->ppMetricNames[i], "dram__bytes")) ||
         (lacks && strstr(pParams->ppMetricNames[i], lacks)))
       return CUPTI_ERROR_INVALID_PARAMETER;
   return CUPTI_SUCCESS;
@@ -53,7 +53,7 @@ CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams)
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {
   MAY_FAIL();
   board_choose((int)pParams->deviceIndex);
-  board_claim(&board()->counters_owner, &board()->stalls_owner);
+  board_claim(&board()->pm_owner, &board()->pc_owner);
   pParams->pPmSamplingObject = (void *)&handle;
   interval_ns = 0;
   return CUPTI_SUCCESS;
@@ -62,8 +62,8 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {
 // As on hardware, the first sample spans the gap before the burst, and what does not fit vanishes.
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParams) {
   MAY_FAIL();
-  pParams->overflow = getenv("STANDIN_OVERFLOW") != NULL;
-  if (pParams->overflow || getenv("STANDIN_NO_SAMPLES")) return CUPTI_SUCCESS;
+  pParams->overflow = getenv("MOCK_OVERFLOW") != NULL;
+  if (pParams->overflow || getenv("MOCK_NO_SAMPLES")) return CUPTI_SUCCESS;
   struct image *image = (struct image *)pParams->pCounterDataImage;
   size_t room = pParams->counterDataImageSize / SAMPLE_BYTES;
   for (int64_t ns = started_ns; ns + interval_ns <= stopped_ns && image->count < room;
@@ -114,7 +114,7 @@ cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Par
                  {"sm__warps_active", active_ns * percent / 2},
                  {"gpu__dram_throughput", dram_ns * percent},
                  {"dram__read_throughput", dram_ns * percent},
-                 {"dram__bytes_read", dram_ns * STANDIN_DRAM_BYTES_PER_NS},
+                 {"dram__bytes_read", dram_ns * MOCK_DRAM_BYTES_PER_NS},
                  {"sm__inst_executed_realtime", issue_ns * percent},
                  {"sm__inst_executed.", issue_ns * percent},
                  {"gpu__time_duration", (double)(span.end_ns - span.start_ns)},

@@ -1,6 +1,6 @@
 // PC sampling. At the usual period, a kernel yields a sample a microsecond, all with its one stall
 // reason.
-#include "tests/support/mock_cuda/standin.h"
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@ static bool enabled;
 static uint32_t period_log2;
 static CUpti_PCSamplingData *final;
 static struct seen {
-  const struct pretend_kernel *kernel;
+  const struct mock_kernel *kernel;
   uint32_t samples;
 } seen[64];
 static size_t seen_count;
@@ -46,7 +46,7 @@ static uint64_t load_module(void) {
 // Each instruction has a line of its own.
 CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *pParams) {
   MAY_FAIL();
-  while (getenv("STANDIN_LINES_HANG")) pause();
+  while (getenv("MOCK_LINES_HANG")) pause();
   if (!memmem(pParams->cubin, pParams->cubinSize, ".debug_line", 12))
     return CUPTI_ERROR_INVALID_PARAMETER;
   pParams->lineNumber = (uint32_t)(pParams->pcOffset / 16);
@@ -55,16 +55,16 @@ CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationPara
   return CUPTI_SUCCESS;
 }
 
-void stall_sampler_see(struct pretend_kernel *kernel, bool in_graph) {
+void pc_sampling_see(struct mock_kernel *kernel, bool in_graph) {
   pthread_mutex_lock(&lock);
-  if (in_graph && !kernel->graphed) kernel->hidden_from_stalls = !enabled;
+  if (in_graph && !kernel->graphed) kernel->hidden_from_pc_sampling = !enabled;
   kernel->graphed |= in_graph;
   size_t at = 0;
   while (at < seen_count && seen[at].kernel != kernel) at++;
   // Before 12.8, samples are in patched copies of the functions while concurrent kernels are
   // traced.
-  bool patched = pretend_version() < 26 && tracing_records(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  if (enabled && !patched && !kernel->hidden_from_stalls && at < COUNT_OF(seen)) {
+  bool patched = mock_version() < 26 && tracing_records(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  if (enabled && !patched && !kernel->hidden_from_pc_sampling && at < COUNT_OF(seen)) {
     if (at == seen_count) seen[seen_count++] = (struct seen){kernel};
     seen[at].samples += (uint32_t)((kernel->duration_ns << (16 - period_log2)) / MICROSECOND);
   }
@@ -92,20 +92,20 @@ static void hand_out(CUpti_PCSamplingData *data, size_t left) {
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams) {
   MAY_FAIL();
-  breach_if(!driver_is_idle(), "the stall sampler was started on a busy context");
-  breach_if(pretend_version() < 22, "the stall sampler was started in a CUPTI that deadlocks");
-  board_claim(&board()->stalls_owner, &board()->counters_owner);
+  report_violation_if(!driver_is_idle(), "PC sampling was started on a busy context");
+  report_violation_if(mock_version() < 22, "PC sampling was started in a CUPTI that deadlocks");
+  board_claim(&board()->pc_owner, &board()->pm_owner);
   enabled = true;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *pParams) {
   MAY_FAIL();
-  breach_if(!driver_is_idle(), "the stall sampler was stopped on a busy context");
+  report_violation_if(!driver_is_idle(), "PC sampling was stopped on a busy context");
   if (final) hand_out(final, 0);
   final = NULL;
   enabled = false;
-  board()->stalls_owner = 0;
+  board()->pc_owner = 0;
   return CUPTI_SUCCESS;
 }
 

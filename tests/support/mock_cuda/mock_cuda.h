@@ -1,13 +1,13 @@
-// A pretend GPU, driver and CUPTI in one library, for tests on machines that have none of them.
+// A mock GPU, driver and CUPTI in one library, for tests on machines that have none of them.
 // It keeps the rules that real hardware enforces, and reports each breach on standard error.
 //
-// STANDIN_BOARD names a file that the processes using one pretend GPU share.
-// STANDIN_FAIL=FUNCTION:CODE[:N] makes that CUPTI function return that error, or only its Nth call.
-// STANDIN_VERSION is what cuptiGetVersion gives, and brings the ways of that release with it.
+// MOCK_BOARD names a file that the processes using one mock GPU share.
+// MOCK_FAIL=FUNCTION:CODE[:N] makes that CUPTI function return that error, or only its Nth call.
+// MOCK_VERSION is what cuptiGetVersion gives, and brings the ways of that release with it.
 // A copy of the library takes those two from files of the same names beside it, if there are any.
 // There are two GPUs. A program uses the first that CUDA_VISIBLE_DEVICES leaves it.
-#ifndef STANDIN_H
-#define STANDIN_H
+#ifndef TESTS_SUPPORT_MOCK_CUDA_MOCK_CUDA_H
+#define TESTS_SUPPORT_MOCK_CUDA_MOCK_CUDA_H
 
 #include "collector/cuda/loader.h"
 #include "collector/protocol/record_clock.h"
@@ -15,30 +15,30 @@
 
 #include <pthread.h>
 
-#define STANDIN_REPLAY_NS (20 * MILLISECOND)
-enum { STANDIN_SMS = 100, STANDIN_DRAM_BYTES_PER_NS = 2000, LOG_ENTRIES = 1 << 18 };
+#define MOCK_REPLAY_NS (20 * MILLISECOND)
+enum { MOCK_SMS = 100, MOCK_DRAM_BYTES_PER_NS = 2000, LOG_ENTRIES = 1 << 18 };
 
 // Callback ids that the headers of the build may lack.
 enum { CALL_RECAPTURE = 1500, CALL_OF_A_LATER_DRIVER };
 CUresult begin_recapture(void);
-// Makes the pretend PyTorch say that a profiler of this type is running.
-void pretend_torch_profiler(int type);
+// Makes the mock PyTorch say that a profiler of this type is running.
+void mock_torch_profiler(int type);
 
 // A CUfunction points at one of these, and a CUgraphExec at a list that ends with NULL.
-struct pretend_kernel {
+struct mock_kernel {
   const char *name, *stall;
   int64_t duration_ns;
   double dram, issue;  // shares of peak
   bool waits_for_next; // it cannot end until another kernel has been launched
   bool untimed, prefers_shared, faults;
-  unsigned line;           // where it stalls, if it has line information
-  bool hidden_from_stalls; // set by a first graph launch made with the stall sampler off
+  unsigned line;                // where it stalls, if it has line information
+  bool hidden_from_pc_sampling; // set by a first graph launch made with the stall sampler off
   bool graphed;
 };
 
 struct board {
   pthread_mutex_t lock;
-  pid_t counters_owner, stalls_owner;
+  pid_t pm_owner, pc_owner;
   _Atomic int64_t busy_until_ns;
   size_t logged;
   struct log_entry {
@@ -54,10 +54,10 @@ struct board *board(void);
 void board_claim(pid_t *sampler, const pid_t *other);
 // Queues work after all that is there.
 struct span board_run(int64_t duration_ns, double dram, double issue);
-void breach_if(bool broken, const char *rule);
+void report_violation_if(bool broken, const char *rule);
 
 const char *setting(const char *name);
-uint32_t pretend_version(void);
+uint32_t mock_version(void);
 CUptiResult injected_failure(const char *function);
 #define MAY_FAIL()                                                                                 \
   do {                                                                                             \
@@ -85,9 +85,9 @@ bool tracing_records(CUpti_ActivityKind kind);
 void tracing_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data);
 // The record is delivered once `end_ns` has passed.
 void tracing_add(const void *record, size_t size, int64_t end_ns);
-void stall_sampler_see(struct pretend_kernel *kernel, bool in_graph);
+void pc_sampling_see(struct mock_kernel *kernel, bool in_graph);
 
 // True if the launch was replayed.
-bool replayer_see(const struct pretend_kernel *kernel, struct span span, bool in_graph);
+bool range_profiler_see(const struct mock_kernel *kernel, struct span span, bool in_graph);
 
 #endif

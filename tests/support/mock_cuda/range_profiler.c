@@ -1,5 +1,5 @@
 // The Range Profiler. As on hardware, a replayed launch gets a record that is never finished.
-#include "tests/support/mock_cuda/standin.h"
+#include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <string.h>
 
@@ -36,23 +36,23 @@ CALL(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData, image->spans[
 
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams) {
   MAY_FAIL();
-  breach_if(!driver_is_idle(), "a replay was started on a busy context");
-  board_claim(&board()->counters_owner, &board()->stalls_owner);
+  report_violation_if(!driver_is_idle(), "a replay was started on a busy context");
+  board_claim(&board()->pm_owner, &board()->pc_owner);
   pParams->pRangeProfilerObject = (void *)&armed;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *pParams) {
   armed = false;
-  board()->counters_owner = 0;
+  board()->pm_owner = 0;
   return injected_failure(__func__);
 }
 
-bool replayer_see(const struct pretend_kernel *kernel, struct span span, bool in_graph) {
+bool range_profiler_see(const struct mock_kernel *kernel, struct span span, bool in_graph) {
   if (!armed) return false;
-  breach_if(in_graph || kernel->waits_for_next || !strncmp(kernel->name, "nccl", 4),
-            "a kernel was replayed that would hang");
+  report_violation_if(in_graph || kernel->waits_for_next || !strncmp(kernel->name, "nccl", 4),
+                      "a kernel was replayed that would hang");
   measured = span;
-  clock_sleep(STANDIN_REPLAY_NS);
+  clock_sleep(MOCK_REPLAY_NS);
   return true;
 }

@@ -1,0 +1,31 @@
+// When the collector holds that a kernel has been sampled enough.
+#include "collector/scheduler/coverage.h"
+
+#include "tests/unit/unit.h"
+
+// Three kernels of 200 µs, launched `rounds` times each under one burst, `apart_ns` after another.
+static struct deficit deficit_after(int rounds, int64_t apart_ns) {
+  const int64_t length_ns = 200 * MICROSECOND;
+  struct coverage coverage = {0};
+  coverage_add_burst(&coverage, (struct burst){0, SECOND, USUAL_INTERVAL});
+  for (int64_t launch = 0; launch < INT64_C(3) * rounds; launch++)
+    coverage_add_kernel(&coverage, launch % 3, launch % 3, false,
+                        (struct span){launch * apart_ns, launch * apart_ns + length_ns});
+  struct deficit deficit = coverage_deficit(&coverage, USUAL_INTERVAL);
+  coverage_free(&coverage);
+  return deficit;
+}
+
+static void a_few_launches_alone_are_enough(void **state) {
+  assert_true(deficit_after(1, 210 * MICROSECOND).undersampled_ns > 0);
+  assert_true(deficit_after(3, 210 * MICROSECOND).undersampled_ns == 0);
+}
+
+static void concurrent_kernels_need_many_more(void **state) {
+  struct deficit early = deficit_after(20, 70 * MICROSECOND);
+  assert_true(early.undersampled_ns == early.recent_ns);
+  assert_true(deficit_after(100, 70 * MICROSECOND).undersampled_ns == 0);
+}
+
+RUN_TESTS(cmocka_unit_test(a_few_launches_alone_are_enough),
+          cmocka_unit_test(concurrent_kernels_need_many_more))
