@@ -3,17 +3,18 @@
 # make install      into PREFIX, which is /usr/local, below DESTDIR; make uninstall undoes it
 # make dist         a tarball and a .deb, in build/dist
 # make test         needs no GPU, and runs under ASan and UBSan
+# make sweeps       fails each CUPTI call, allocation and write in turn; too slow for make test
 # make test-cupti   asks other releases of CUPTI, from PyPI, about every chip's counters
 # make test-aarch64 cross-compiles, and runs the analyzer under emulation
 # make races        the threaded code under TSan
-# make faults       fails the allocations and writes of every call stack in turn
+# make faults       the same sweeps, for the allocations and writes of every call stack
 # make fuzz         a short seeded run of each fuzzer; FUZZ_SECONDS=600 for a long one
 # make lint         clang-format, clang-tidy and ruff
 # make examples     rewrites the example reports of the manual, and the golden ones
 # make bench        times gpuanalyze on large inputs, and beside its peers
 # These need a GPU:
 # make test-gpu     the hardware tests
-# make soak         200 short runs with hand-overs and kills at random
+# make soak         200 short runs with sampler switches and kills at random
 # make accuracy     compares default and light recordings with deep ones
 # make predictions  compares predicted gains with measured ones
 # make bench-gpu    times gpucollect beside its peers
@@ -37,14 +38,14 @@ NVCC := $(wildcard $(CUDA_HOME)/bin/nvcc)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 SCHEMA := $(call objects,schema/*.c schema/*/*.c)
 ANALYZER := $(call objects,analyzer/*.c analyzer/*/*.c analyzer/*/*/*.c reports/*.c reports/*/*.c)
-LAUNCHER := $(call objects,$(filter-out collector/inject/%,$(wildcard collector/*/*.c)))
-INJECTED := $(call objects,collector/inject/*.c collector/inject/*/*.c collector/cuda/loader.c collector/protocol/framing.c \
-  collector/protocol/record_clock.c collector/cuda/cubin.c collector/cuda/find_cupti.c collector/cuda/metric_set.c collector/protocol/rank_env.c \
-  schema/base/array.c schema/base/error.c schema/base/hashmap.c $(INJECTED_EXTRA))
+COLLECTOR := $(call objects,$(filter-out collector/inject/%,$(wildcard collector/*/*.c)))
+INJECTED := $(call objects,collector/inject/*.c collector/inject/*/*.c collector/protocol/*.c \
+  $(patsubst %,collector/cuda/%.c,loader cubin find_cupti metric_set) \
+  $(patsubst %,schema/base/%.c,array error hashmap) $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
 SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm -pthread
 ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
-LAUNCHER_LIBS := $(SCHEMA_LIBS) -ldl
+COLLECTOR_LIBS := $(SCHEMA_LIBS) -ldl
 # It is never unloaded, since its exit handler and its thread outlive whoever loaded it.
 INJECTED_FLAGS := -shared -pthread -lm -ldl \
   -Wl,--version-script=collector/inject/exports.map,-z,defs,-z,nodelete
@@ -67,8 +68,8 @@ endif
 $(BUILD)/bin/gpuanalyze: $(ANALYZER) $(SCHEMA)
 	$(link) $^ $(ANALYZER_LIBS)
 
-$(BUILD)/bin/gpucollect: $(LAUNCHER) $(SCHEMA)
-	$(link) $^ $(LAUNCHER_LIBS)
+$(BUILD)/bin/gpucollect: $(COLLECTOR) $(SCHEMA)
+	$(link) $^ $(COLLECTOR_LIBS)
 
 $(BUILD)/lib/libgpucollect.so: $(INJECTED) collector/inject/exports.map
 	$(link) $(INJECTED) $(INJECTED_FLAGS)

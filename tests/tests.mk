@@ -21,12 +21,17 @@ RUFF := $(BUILD)/venv/bin/ruff
 
 collector_in = $(BUILD)/$(1)/bin/gpucollect $(BUILD)/$(1)/lib/libgpucollect.so
 
-.PHONY: bench bench-gpu fuzz examples faults races soak gpu-programs test test-programs test-gpu accuracy predictions lint
+.PHONY: bench bench-gpu fuzz examples faults races soak sweeps gpu-programs test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
 	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
 	@python3 -B tests/run.py $(CHECKED) cpu $(if $(STRICT),--no-skips)
+
+sweeps:
+	@$(MAKE) packages PACKAGE_SETS="build test"
+	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
+	@python3 -B tests/run.py $(CHECKED) sweeps $(if $(STRICT),--no-skips)
 
 fuzz:
 	@$(MAKE) packages PACKAGE_SETS="build test fuzz"
@@ -46,7 +51,7 @@ soak: gpu-programs
 
 faults:
 	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
-	@FAULT_DEPTH=60 python3 -B tests/run.py $(CHECKED) cpu test_faults
+	@FAULT_DEPTH=60 python3 -B tests/run.py $(CHECKED) sweeps test_faults
 
 # TSan needs its address ranges free, which a fully random layout does not leave.
 races:
@@ -97,15 +102,15 @@ FAULTS := $(BUILD)/obj/tests/support/fault_injection/faults.o
 $(BUILD)/faulty/%: private LDFLAGS += $(addprefix -Xlinker --wrap=,$(FAILING))
 $(BUILD)/faulty/bin/gpuanalyze: $(ANALYZER) $(SCHEMA) $(FAULTS)
 	$(link) $^ $(ANALYZER_LIBS)
-$(BUILD)/faulty/bin/gpucollect: $(LAUNCHER) $(SCHEMA) $(FAULTS)
-	$(link) $^ $(LAUNCHER_LIBS)
+$(BUILD)/faulty/bin/gpucollect: $(COLLECTOR) $(SCHEMA) $(FAULTS)
+	$(link) $^ $(COLLECTOR_LIBS)
 $(BUILD)/faulty/lib/libgpucollect.so: $(INJECTED) $(FAULTS)
 	$(link) $^ $(INJECTED_FLAGS)
 
-# The collector again, handing over at random.
-$(BUILD)/random_scheduler/bin/gpucollect: $(filter-out %/policy.o,$(LAUNCHER)) $(SCHEMA) \
+# The collector again, with a scheduler that switches samplers at random.
+$(BUILD)/random_scheduler/bin/gpucollect: $(filter-out %/rules.o,$(COLLECTOR)) $(SCHEMA) \
   $(BUILD)/obj/tests/support/fault_injection/random_scheduler.o
-	$(link) $^ $(LAUNCHER_LIBS)
+	$(link) $^ $(COLLECTOR_LIBS)
 $(BUILD)/random_scheduler/lib/libgpucollect.so: $(BUILD)/lib/libgpucollect.so
 	@install -D $< $@
 
@@ -114,8 +119,8 @@ TEST_FLAGS = -Wno-unused-parameter $(if $(CUPTI_HEADER),$(CUDA_FLAGS))
 $(BUILD)/obj/tests/%.o: OWN_FLAGS += $(TEST_FLAGS)
 
 $(BUILD)/unit/framing: $(call objects,collector/protocol/framing.c)
-$(BUILD)/unit/coverage: $(call objects,collector/scheduler/coverage.c)
-$(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c)
+$(BUILD)/unit/coverage: $(call objects,collector/scheduler/coverage.c collector/scheduler/policy.c)
+$(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c collector/cuda/sass.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
 $(BUILD)/unit/metrics: tests/unit/metrics.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c collector/cuda/metric_set.c \
   collector/pm_sampler/metrics.c collector/inject/profile/replay_metrics.c schema/base/error.c
@@ -123,13 +128,12 @@ $(BUILD)/unit/metrics: tests/unit/metrics.c collector/protocol/record_clock.c co
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
 
-$(BUILD)/bench/floor.so: $(call objects,tests/bench/floor.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c \
-  collector/inject/trace/subscription.c collector/inject/trace/driver_api_table.c schema/base/error.c)
-	$(link) $^ -shared -ldl -Wl,--version-script=collector/inject/exports.map
+$(BUILD)/bench/floor.so: $(BUILD)/obj/tests/bench/floor.o $(filter-out %/entry.o,$(INJECTED))
+	$(link) $^ $(INJECTED_FLAGS)
 $(BUILD)/bench/repeat: $(BUILD)/obj/tests/bench/repeat.o $(SCHEMA)
 	$(link) $^ $(SCHEMA_LIBS)
 
-$(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(LAUNCHER)) $(SCHEMA)
+$(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(COLLECTOR)) $(SCHEMA)
 	$(link) $^ -fsanitize=fuzzer $(SCHEMA_LIBS) -ldl
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -fsanitize=fuzzer $(ANALYZER_LIBS)

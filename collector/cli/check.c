@@ -6,8 +6,8 @@
 #include "collector/pm_sampler/client.h"
 #include "collector/process/child.h"
 #include "collector/process/subprocess.h"
-#include "collector/scheduler/coverage.h"
 #include "collector/scheduler/gpu_lock.h"
+#include "collector/scheduler/policy.h"
 #include "schema/base/escape.h"
 
 #include <stdio.h>
@@ -60,10 +60,10 @@ static bool take_burst(const struct cupti_copies *copies, const char *uuid, stru
   struct pm_sampler sampler;
   bool sampled = false;
   pm_sampler_start(&sampler, copies);
-  for (int64_t deadline_ns = clock_steady_ns() + CHECK_TIMEOUT;
-       sampler.socket >= 0 && clock_steady_ns() < deadline_ns;) {
+  for (struct deadline deadline = deadline_after(CHECK_TIMEOUT);
+       sampler.socket >= 0 && !deadline_passed(deadline);) {
     if (!sampler.commands_sent)
-      pm_sampler_command(&sampler, PM_SAMPLER_BURST, USUAL_INTERVAL, uuid);
+      pm_sampler_command(&sampler, PM_SAMPLER_BURST, policy.usual_interval_ns, uuid);
     if (pm_sampler_is(&sampler, PM_SAMPLER_SAMPLING)) pm_sampler_request_exit(&sampler);
     if (pm_sampler_next(&sampler, SECOND)) sampled = true;
   }
@@ -77,10 +77,10 @@ static bool try_pm_sampling(const struct cupti_copies *copies, const struct gpu 
   enum partition partition = partition_of(gpu->name, gpu->shared);
   if (partition) return FAIL(error, "%s", partition_problem(partition));
   struct gpu_lock lock = GPU_LOCK_NONE;
-  int64_t deadline_ns = clock_steady_ns() + LOCK_TIMEOUT;
+  struct deadline deadline = deadline_after(LOCK_TIMEOUT);
   bool locked;
   while (!(locked = gpu_lock_take(&lock, gpu->uuid, clock_steady_ns())) &&
-         clock_steady_ns() < deadline_ns)
+         !deadline_passed(deadline))
     clock_sleep(10 * MILLISECOND);
   bool sampled = locked ? take_burst(copies, gpu->uuid, error)
                         : FAIL(error, "another gpucollect is using them; try again");

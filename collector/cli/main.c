@@ -3,7 +3,9 @@
 #include "collector/cli/options.h"
 #include "collector/cli/output_name.h"
 #include "collector/cli/progress.h"
+#include "collector/scheduler/policy.h"
 #include "collector/session/event_loop.h"
+#include "collector/session/settings_server.h"
 #include "schema/base/escape.h"
 #include "schema/version.h"
 
@@ -64,6 +66,21 @@ static void plan(const struct options *options, struct session *session) {
     session->plan.until_ns = session->epoch_ns + options->delay_ns + options->duration_ns;
 }
 
+static bool serve_settings(const struct options *options, const struct session *session,
+                           struct settings_server *server, const char *socket_name,
+                           struct error *error) {
+  struct settings settings = {{.sampling = session->sampling,
+                               .deep = options->deep,
+                               .light = options->light,
+                               .has_capture_windows = session->has_capture_windows,
+                               .plan = session->plan,
+                               .last_work_timeout_ns = policy.last_work_timeout_ns,
+                               .clock = record_clock}};
+  const struct cupti_copy *copy = cupti_copies_for_program(session->cupti);
+  snprintf(settings.cupti_path, sizeof settings.cupti_path, "%s", copy ? copy->path : "");
+  return settings_server_start(server, socket_name, &settings, error);
+}
+
 static bool await_sampler(struct pm_sampler *sampler, struct error *error) {
   pm_sampler_next(sampler, PM_SAMPLER_START_TIMEOUT);
   return sampler->started ||
@@ -78,8 +95,9 @@ static bool pm_sampling_failed(const struct session *session) {
 }
 
 // Returns the status of our own failure, or 0.
-static int record(const struct options *options, struct event_loop *loop, struct child *child,
-                  struct session *session, struct error *error) {
+static int record(const struct options *options, struct settings_server *settings_server,
+                  struct event_loop *loop, struct child *child, struct session *session,
+                  struct error *error) {
   struct output_file_file output;
   char path[PATH_MAX];
   struct rank_env place = rank_env_read();
@@ -87,8 +105,8 @@ static int record(const struct options *options, struct event_loop *loop, struct
       (options->require_counters && !await_sampler(&session->spare, error)))
     return EXIT_OURS;
   plan(options, session);
-  if (!child_set_environment(loop->name, options->mode,
-                             session->has_capture_windows ? &session->plan : NULL, error) ||
+  if (!child_set_environment(loop->name, error) ||
+      !serve_settings(options, session, settings_server, loop->name, error) ||
       !output_file_claim(&output, path, error))
     return EXIT_OURS;
   int status = open_trace(options, path, place, session, error)
@@ -125,9 +143,8 @@ static bool find_cupti(const char *command, struct session *session, struct erro
   session->cupti = cupti_copies_find(command);
   if (!session->cupti) return FAIL_MEMORY(error);
   const struct cupti_copy *copy = cupti_copies_for_program(session->cupti);
-  return (clock_choose(copy ? copy->clock : CLOCK_REALTIME) &&
-          (!copy || !setenv(ENV_CUPTI, copy->path, 1))) ||
-         FAIL_MEMORY(error);
+  if (copy) record_clock = copy->clock;
+  return true;
 }
 
 int main(int argc, char **argv) {
@@ -149,11 +166,13 @@ int main(int argc, char **argv) {
     return fail(EXIT_OURS, error.text);
   }
   if (session.sampling) pm_sampler_start(&session.spare, session.cupti);
-  int status = record(&options, &loop, &child, &session, &error);
+  struct settings_server settings_server = {0};
+  int status = record(&options, &settings_server, &loop, &child, &session, &error);
   session_free(&session);
   event_loop_close(&loop);
   if (status) fail(status, error.text);
   child_await(&child);
+  settings_server_stop(&settings_server);
   // A failure of the program matters more than one of ours.
   child_mirror_signal(&child);
   return child_status(&child) ?: status;

@@ -15,8 +15,7 @@ bool cubin_has_lines(struct bytes cubin);
 // A function's machine code, which is empty if it has no section of its own.
 struct bytes cubin_code(struct bytes cubin, const char *function);
 
-// A warp is sampled at the instruction that it cannot issue yet. This gives the offset of the one
-// that it is waiting for: the load, or the barrier. It is `offset` itself if there is no other.
-uint64_t sass_blame(struct bytes code, uint64_t offset, const char *reason);
+// Copies `size` bytes from `offset`. If they are not all within bounds, it gives zeroes.
+void cubin_read(struct bytes whole, uint64_t offset, void *value, size_t size);
 
 #endif

@@ -127,9 +127,10 @@ static bool open_found(const char *path, void *library) {
   return (*(void **)library = dlopen(path, RTLD_NOW));
 }
 
-static bool load_tracing(struct error *error) {
+static bool load_tracing(const char *fallback_path, struct error *error) {
   void *library = find_loaded();
   const char *chosen = getenv(ENV_CUPTI);
+  if (!chosen || !*chosen) chosen = fallback_path;
   if (!library && chosen && *chosen) library = dlopen(chosen, RTLD_NOW);
   if (!library)
     find_cupti_each(program_invocation_name, loader_driver_version(), open_found, &library);
@@ -137,10 +138,10 @@ static bool load_tracing(struct error *error) {
 }
 
 // Other threads may be calling the tracing functions, so those are bound only once.
-bool loader_load_cupti(enum cupti_use use, struct error *error) {
+bool loader_load_cupti(enum cupti_use use, const char *fallback_path, struct error *error) {
   const struct symbol counters[] = {PM_SAMPLING_FUNCTIONS(CUPTI_SYMBOL)};
   const struct symbol replays[] = {REPLAY_FUNCTIONS(CUPTI_SYMBOL)};
-  if (!cupti_library && !load_tracing(error)) return false;
+  if (!cupti_library && !load_tracing(fallback_path, error)) return false;
   if (use >= FOR_PC_SAMPLING) open_companion();
   if ((use < FOR_PM_SAMPLING || !bind_symbols(cupti_library, counters, COUNT_OF(counters))) &&
       (use < FOR_REPLAYS || !bind_symbols(cupti_library, replays, COUNT_OF(replays))))

@@ -83,7 +83,7 @@ enum cupti_use { FOR_TRACING, FOR_PC_SAMPLING, FOR_PM_SAMPLING, FOR_REPLAYS };
 bool loader_open_cupti(const char *path, struct error *error);
 // Unless a copy is open, takes the one that the program has loaded, or else the launcher's choice,
 // or else the first that it finds.
-bool loader_load_cupti(enum cupti_use use, struct error *error);
+bool loader_load_cupti(enum cupti_use use, const char *fallback_path, struct error *error);
 // What to add to a time from CUPTI to have it on record_clock_ns. It is 0 unless copies that stamp
 // by different clocks meet in one run.
 static inline int64_t loader_time_offset_ns(void) {

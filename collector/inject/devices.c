@@ -2,10 +2,7 @@
 #include "collector/inject/devices.h"
 
 #include "collector/cuda/loader.h"
-#include "collector/inject/connection.h"
 #include "collector/protocol/record_clock.h"
-
-#include <pthread.h>
 
 #define LIMIT(member, attribute)                                                                   \
   { offsetof(struct device, member), CU_DEVICE_ATTRIBUTE_##attribute }
@@ -28,7 +25,7 @@ static const struct {
     LIMIT(memory_bus_bits, GLOBAL_MEMORY_BUS_WIDTH),
 };
 
-static void describe(int ordinal) {
+static void describe(struct devices *devices, int ordinal) {
   struct device_message message = {.ordinal = ordinal};
   char name[256] = "";
   size_t bytes;
@@ -42,22 +39,26 @@ static void describe(int ordinal) {
         driver.cuDeviceGetAttribute(&value, limits[i].attribute, ordinal) == CUDA_SUCCESS ? value
                                                                                           : UNKNOWN;
   }
-  connection_put(MESSAGE_DEVICE, &message, name);
+  connection_put(devices->connection, MESSAGE_DEVICE, &message, name);
   int shared = 0;
   driver.cuDeviceGetAttribute(&shared, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, ordinal);
-  connection_put(MESSAGE_PARTITION,
+  connection_put(devices->connection, MESSAGE_PARTITION,
                  &(struct partition_message){ordinal, partition_of(name, shared)}, NULL);
 }
 
-static void describe_all(void) {
+static void describe_all(struct devices *devices) {
   int64_t start_ns = record_clock_ns();
   int count = 0;
   driver.cuDeviceGetCount(&count);
-  for (int ordinal = 0; ordinal < MIN(count, MAX_DEVICES); ordinal++) describe(ordinal);
-  connection_pause(PAUSE_SETUP, start_ns, record_clock_ns());
+  for (int ordinal = 0; ordinal < MIN(count, MAX_DEVICES); ordinal++) describe(devices, ordinal);
+  connection_pause(devices->connection, PAUSE_SETUP, start_ns, record_clock_ns());
 }
 
-void devices_describe(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, describe_all);
+// A second thread waits for the first, so that no record names a device before its description.
+void devices_describe(struct devices *devices) {
+  if (devices->described) return;
+  pthread_mutex_lock(&devices->lock);
+  if (!devices->described) describe_all(devices);
+  devices->described = true;
+  pthread_mutex_unlock(&devices->lock);
 }

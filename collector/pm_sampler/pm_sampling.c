@@ -16,7 +16,7 @@ bool pm_sampling_initialize(const char *cupti_path, struct error *error) {
   setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
   unsetenv("CUDA_INJECTION64_PATH");
   return loader_load_driver(error) && loader_open_cupti(cupti_path, error) &&
-         loader_load_cupti(FOR_PM_SAMPLING, error) && loader_start_driver(error) &&
+         loader_load_cupti(FOR_PM_SAMPLING, NULL, error) && loader_start_driver(error) &&
          CUPTI(error, cuptiProfilerInitialize, PARAMS(CUpti_Profiler_Initialize_Params));
 }
 

@@ -2,6 +2,7 @@
 #ifndef COLLECTOR_PM_SAMPLER_PM_SAMPLING_H
 #define COLLECTOR_PM_SAMPLER_PM_SAMPLING_H
 
+#include "collector/pm_sampler/burst.h"
 #include "collector/pm_sampler/metrics.h"
 
 // Room for a burst that overruns, after the short ones that the image may already hold.

@@ -92,29 +92,20 @@ static bool execute(struct pm_sampler_process *process, const struct message *me
   return true;
 }
 
-static enum framing_status await_command(struct pm_sampler_process *process,
-                                         struct message *message, int64_t timeout_ns) {
-  enum framing_status status;
-  while ((status = framing_next(&process->in, message)) == FRAMING_LATER &&
-         (status = framing_receive(&process->in, process->socket, timeout_ns)) == FRAMING_DONE)
-    continue;
-  return status;
-}
-
 static bool serve(struct pm_sampler_process *process, struct error *error) {
   report(process, PM_SAMPLER_OFF);
   for (enum framing_status status = FRAMING_DONE; status != FRAMING_BROKEN;) {
     struct message message;
     bool sampling = process->status.state == PM_SAMPLER_SAMPLING;
     status =
-        await_command(process, &message,
+        framing_await(&process->in, process->socket, &message,
                       sampling ? MAX(0, process->status.end_ns - clock_steady_ns()) : IMAGE_KEPT);
     if (!sampling && status == FRAMING_LATER) {
       if (!process->sampling.object) pm_sampling_drop_image(&process->sampling);
       continue;
     }
     if (sampling && !end_burst(process, error)) return false;
-    if (status == FRAMING_LATER) status = await_command(process, &message, 0);
+    if (status == FRAMING_LATER) status = framing_await(&process->in, process->socket, &message, 0);
     if (status == FRAMING_BROKEN && !pm_sampling_disable(&process->sampling, error)) return false;
     process->throttle.too_late = status == FRAMING_BROKEN;
     if (!execute(process, status == FRAMING_DONE ? &message : NULL, error)) return false;

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
@@ -57,17 +56,12 @@ bool child_find_library(char path[PATH_MAX], struct error *error) {
          FAIL(error, "%s: %s; keep bin/ and lib/ side by side", path, strerror(errno));
 }
 
-bool child_set_environment(const char *socket_name, const char *mode,
-                           const struct capture_plan *plan, struct error *error) {
-  char library[PATH_MAX], numbers[80];
+bool child_set_environment(const char *socket_name, struct error *error) {
+  char library[PATH_MAX];
   if (!child_find_library(library, error)) return false;
-  if (plan)
-    snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %" PRId64, plan->from_ns,
-             plan->until_ns, plan->by_calls);
   return (claim_variable("CUDA_INJECTION64_PATH", library) &&
-          claim_variable("NVTX_INJECTION64_PATH", library) && !setenv(ENV_SOCKET, socket_name, 1) &&
-          !setenv(ENV_MODE, mode, 1) &&
-          !(plan ? setenv(ENV_WINDOW, numbers, 1) : unsetenv(ENV_WINDOW))) ||
+          claim_variable("NVTX_INJECTION64_PATH", library) &&
+          !setenv(ENV_SOCKET, socket_name, 1)) ||
          FAIL_MEMORY(error);
 }
 

@@ -25,9 +25,8 @@ struct child {
 bool child_prepare(struct child *child, struct error *error);
 // The injected library lies in ../lib beside this executable.
 bool child_find_library(char path[PATH_MAX], struct error *error);
-// Sets the variables that load it. `plan` is NULL if the whole run is to be traced.
-bool child_set_environment(const char *socket_name, const char *mode,
-                           const struct capture_plan *plan, struct error *error);
+// Sets the variables that make CUDA and NVTX load the library, and tell it where to connect.
+bool child_set_environment(const char *socket_name, struct error *error);
 // Returns 0, or the status for gpucollect to exit with.
 int child_start(struct child *child, char *const arguments[], struct error *error);
 // Forwards signals, stops when the program is suspended, and notices its end.

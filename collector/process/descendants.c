@@ -112,16 +112,16 @@ static enum process_state state_of(int64_t pid) {
   char path[64], name[32];
   snprintf(path, sizeof path, "/proc/%" PRId64 "/task", pid);
   DIR *threads = opendir(path);
-  enum process_state progress = DESCENDANT;
-  for (int64_t thread; progress != HAS_CONTEXT && (thread = next_id(threads));) {
+  enum process_state found = DESCENDANT;
+  for (int64_t thread; found != HAS_CONTEXT && (thread = next_id(threads));) {
     snprintf(path, sizeof path, "task/%" PRId64 "/comm", thread);
     if (thread == pid) continue;
     read_about(pid, path, name, sizeof name);
     name[strcspn(name, "\n")] = 0;
-    if (is_driver_thread(name)) progress = is_context_thread(name) ? HAS_CONTEXT : STARTED_CUDA;
+    if (is_driver_thread(name)) found = is_context_thread(name) ? HAS_CONTEXT : STARTED_CUDA;
   }
   if (threads) closedir(threads);
-  return progress;
+  return found;
 }
 
 static const char *cause_of(const struct descendants *descendants, int64_t pid) {
@@ -152,8 +152,8 @@ void descendants_watch(struct descendants *descendants, int64_t now_ns) {
     int64_t state = hashmap_find(&descendants->states, &pid, sizeof pid);
     if (state == UNKNOWN) state = is_descendant(descendants, pid) ? DESCENDANT : UNRELATED;
     if (state == DESCENDANT || state == STARTED_CUDA) {
-      enum process_state progress = state_of(pid);
-      if (progress > state) state = progress, descendants->started_ns = now_ns;
+      enum process_state found = state_of(pid);
+      if (found > state) state = found, descendants->started_ns = now_ns;
     }
     is_starting |= state == STARTED_CUDA;
     if (state == HAS_CONTEXT) {

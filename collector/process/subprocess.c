@@ -17,10 +17,10 @@
 
 // False if the child is still there at the timeout.
 static bool reap(pid_t child, int64_t timeout_ns, int *status) {
-  int64_t began_ns = clock_steady_ns();
+  struct deadline deadline = deadline_after(timeout_ns);
   while (waitpid(child, status, WNOHANG) == 0) {
-    int64_t waited_ns = clock_steady_ns() - began_ns;
-    if (waited_ns >= timeout_ns) return false;
+    if (deadline_passed(deadline)) return false;
+    int64_t waited_ns = timeout_ns - deadline_left_ns(deadline);
     clock_sleep(MIN(SHORTEST_POLL + waited_ns / 16, LONGEST_POLL));
   }
   return true;

@@ -41,23 +41,24 @@ bool framing_append(struct framing_buffer *out, const struct framing_buffer *mor
 }
 
 // After a call that did nothing: waits until it is worth trying again.
-static enum framing_status await(int socket, short event, int64_t timeout_ns, int64_t began_ns) {
+static enum framing_status await_socket(int socket, short event, bool has_deadline,
+                                        struct deadline deadline) {
   if (errno != EAGAIN && errno != EINTR) return FRAMING_BROKEN;
-  int64_t left_ns = began_ns + timeout_ns - clock_steady_ns();
-  if (timeout_ns >= 0 && left_ns <= 0) return FRAMING_LATER;
+  int64_t left_ns = deadline_left_ns(deadline);
+  if (has_deadline && left_ns <= 0) return FRAMING_LATER;
   struct timespec left = clock_timespec(left_ns);
-  ppoll(&(struct pollfd){socket, event, 0}, 1, timeout_ns < 0 ? NULL : &left, NULL);
+  ppoll(&(struct pollfd){socket, event, 0}, 1, has_deadline ? &left : NULL, NULL);
   return FRAMING_DONE;
 }
 
 enum framing_status framing_send(struct framing_buffer *out, int socket, int64_t timeout_ns) {
   enum framing_status status = FRAMING_DONE;
-  for (int64_t began_ns = clock_steady_ns(); out->consumed < out->bytes.count;) {
+  for (struct deadline deadline = deadline_after(timeout_ns); out->consumed < out->bytes.count;) {
     ssize_t sent = send(socket, out->bytes.items + out->consumed, out->bytes.count - out->consumed,
                         MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0)
       out->consumed += (size_t)sent;
-    else if ((status = await(socket, POLLOUT, timeout_ns, began_ns)) != FRAMING_DONE)
+    else if ((status = await_socket(socket, POLLOUT, timeout_ns >= 0, deadline)) != FRAMING_DONE)
       return status;
   }
   out->consumed = out->bytes.count = 0;
@@ -72,14 +73,14 @@ enum framing_status framing_receive(struct framing_buffer *in, int socket, int64
   }
   if (!ARRAY_RESERVE(&in->bytes, in->bytes.count + RECEIVE_BYTES)) return FRAMING_BROKEN;
   enum framing_status status = FRAMING_DONE;
-  for (int64_t began_ns = clock_steady_ns(); status == FRAMING_DONE;) {
+  for (struct deadline deadline = deadline_after(timeout_ns); status == FRAMING_DONE;) {
     ssize_t got = recv(socket, in->bytes.items + in->bytes.count, RECEIVE_BYTES, MSG_DONTWAIT);
     if (got == 0) return FRAMING_BROKEN;
     if (got > 0) {
       in->bytes.count += (size_t)got;
       break;
     }
-    status = await(socket, POLLIN, timeout_ns, began_ns);
+    status = await_socket(socket, POLLIN, timeout_ns >= 0, deadline);
   }
   return status;
 }
@@ -100,6 +101,15 @@ enum framing_status framing_next(struct framing_buffer *in, struct message *mess
       (struct message){header.type, frame + sizeof header, header.text_size ? frame + text_at : ""};
   in->consumed += size;
   return FRAMING_DONE;
+}
+
+enum framing_status framing_await(struct framing_buffer *in, int socket, struct message *message,
+                                  int64_t timeout_ns) {
+  enum framing_status status;
+  while ((status = framing_next(in, message)) == FRAMING_LATER &&
+         (status = framing_receive(in, socket, timeout_ns)) == FRAMING_DONE)
+    continue;
+  return status;
 }
 
 void framing_free(struct framing_buffer *wire) {

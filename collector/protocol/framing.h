@@ -34,6 +34,10 @@ enum framing_status framing_send(struct framing_buffer *out, int socket, int64_t
 enum framing_status framing_receive(struct framing_buffer *in, int socket, int64_t timeout_ns);
 // Takes the next whole message. FRAMING_BROKEN if the bytes are not a message.
 enum framing_status framing_next(struct framing_buffer *in, struct message *message);
+// Receives until there is a whole message, and takes it. The timeout applies to each wait for
+// bytes.
+enum framing_status framing_await(struct framing_buffer *in, int socket, struct message *message,
+                                  int64_t timeout_ns);
 
 void framing_free(struct framing_buffer *wire);
 

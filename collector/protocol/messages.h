@@ -8,10 +8,8 @@
 #include "collector/protocol/record_clock.h"
 #include "schema/records.h"
 
-// The launcher tells the injected library where to connect, and what to record.
+// The name of the run's socket, which is all that the library needs to reach gpucollect.
 #define ENV_SOCKET "GPUCOLLECT_SOCKET"
-#define ENV_MODE "GPUCOLLECT_MODE"
-#define ENV_WINDOW "GPUCOLLECT_WINDOW" // the numbers of a window_plan
 // The CUPTI for a program that brings none. The user may set it, and then it is the sampler's too.
 #define ENV_CUPTI "GPUCOLLECT_CUPTI"
 
@@ -20,8 +18,6 @@ struct capture_plan {
   int64_t from_ns, until_ns, by_calls;
 };
 
-// After `until_ns`, work that is still queued has this long to end.
-#define LAST_WORK_TIMEOUT (10 * SECOND)
 #define WHOLE_RUN ((struct capture_plan){0, INT64_MAX, false})
 
 enum { MAX_DEVICES = 64, UUID_TEXT_SIZE = 48, MAX_METRICS = 128 };
@@ -166,6 +162,15 @@ struct bye_message {
 
 // To a process.
 
+// What to record. The text is the path of the CUPTI to load if the program has none.
+struct settings_message {
+  int64_t sampling, deep, light;
+  int64_t has_capture_windows; // only parts of the run are traced
+  struct capture_plan plan;
+  int64_t last_work_timeout_ns; // how long queued work may take to end after the plan's `until_ns`
+  int64_t clock;                // the clockid_t of the records
+};
+
 enum command_kind {
   COMMAND_GO,
   COMMAND_DRAIN,
@@ -194,9 +199,6 @@ enum pm_sampler_verb {
   PM_SAMPLER_STOP,    // end the burst early
   PM_SAMPLER_RELEASE, // give the counters up
 };
-
-// A burst ends by itself after this many samples. Each takes some 100 KB until it is evaluated.
-enum { BURST_SAMPLES = 1500 };
 
 struct pm_command_message { // the device's UUID
   int64_t verb, interval_ns;
@@ -238,7 +240,7 @@ struct pm_status_message {
   X(SAMPLE, sample_record) X(CUBIN, cubin_message) X(REPLAY, replay_message) \
   X(VALUE, value_message) X(PARTITION, partition_message) X(CAPTURE_WINDOW, capture_window_message) \
   X(FAULT, fault_record) X(LAUNCH_CONFIG, launch_config_message) X(CUPTI, cupti_message) \
-  X(PM_FAILURE, pm_failure_message)
+  X(PM_FAILURE, pm_failure_message) X(SETTINGS, settings_message)
 
 #define MESSAGE_CONSTANT(constant, body) MESSAGE_##constant,
 enum message_type { MESSAGES(MESSAGE_CONSTANT) MESSAGE_TYPE_COUNT };

@@ -1,20 +1,10 @@
 // Credits each kernel with the bursts and stall turns that it ran in.
 #include "collector/scheduler/coverage.h"
 
-#include "collector/protocol/messages.h"
+#include "collector/scheduler/policy.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-enum { THIN_SAMPLES = 6, FIRM_SAMPLES = 60, STALL_LAUNCHES = 20 };
-#define STALL_TIME (MILLISECOND / 2)
-#define SHORT_KERNEL (20 * MICROSECOND) // less than the usual time between two stall samples
-#define HALF_LIFE SECOND
-// Kernels that run side by side are told apart only by the ways in which their overlap varies.
-#define WORTH_IN_A_CROWD 0.025
-
-static const int64_t intervals_ns[] = {5 * MICROSECOND, 20 * MICROSECOND, USUAL_INTERVAL,
-                                       COARSE_INTERVAL};
 
 struct kind {
   int64_t function, duration_ns;
@@ -71,13 +61,13 @@ static struct kind *find_kind(struct coverage *coverage, int64_t config, int64_t
 // Samples much longer than a kernel mix it with its neighbours. A little longer is no first choice,
 // but counts.
 static bool resolves(int64_t interval_ns, int64_t duration_ns) {
-  return interval_ns <= MAX(duration_ns, intervals_ns[0]);
+  return interval_ns <= MAX(duration_ns, policy.intervals_ns[0]);
 }
 
 // A burst shorter than a kernel sees only one phase of it.
-static bool serves(int64_t interval_ns, int64_t duration_ns) {
-  return resolves(interval_ns, duration_ns) &&
-         (interval_ns == COARSE_INTERVAL || interval_ns * BURST_SAMPLES >= 2 * duration_ns);
+static bool suits(int64_t interval_ns, int64_t duration_ns) {
+  return resolves(interval_ns, duration_ns) && (interval_ns == policy.coarse_interval_ns ||
+                                                interval_ns * BURST_SAMPLES >= 2 * duration_ns);
 }
 
 static bool ran_concurrently(struct coverage *coverage, struct span span) {
@@ -106,8 +96,9 @@ static void credit_samples(struct coverage *coverage, struct kind *kind, struct 
 
 void coverage_add_kernel(struct coverage *coverage, int64_t config, int64_t function, bool in_graph,
                          struct span span) {
-  if (span.end_ns - coverage->decayed_ns > HALF_LIFE) {
-    double left = exp2((double)(coverage->decayed_ns - span.end_ns) / HALF_LIFE);
+  if (span.end_ns - coverage->decayed_ns > policy.recent_half_life_ns) {
+    double left =
+        exp2((double)(coverage->decayed_ns - span.end_ns) / (double)policy.recent_half_life_ns);
     coverage->decayed_ns = span.end_ns;
     for (size_t i = 0; i < coverage->kinds.count; i++) coverage->kinds.items[i].recent_ns *= left;
   }
@@ -125,36 +116,39 @@ void coverage_add_kernel(struct coverage *coverage, int64_t config, int64_t func
   }
   sampled->graphed |= in_graph;
   coverage->launches++;
-  coverage->short_launches += duration_ns < SHORT_KERNEL;
+  coverage->short_launches += duration_ns < policy.short_kernel_ns;
   coverage->total_ns += (double)duration_ns;
   if (sampled->graphed && !sampled->pc_sampled_ns) coverage->unnamed_ns += (double)duration_ns;
 }
 
 struct deficit coverage_deficit(const struct coverage *coverage, int64_t current_interval_ns) {
-  struct deficit deficit = {.interval_ns = USUAL_INTERVAL};
-  double served_ns[COUNT_OF(intervals_ns)] = {0}, most_ns = 0;
+  struct deficit deficit = {.interval_ns = policy.usual_interval_ns};
+  double suited_ns[POLICY_INTERVALS] = {0}, most_ns = 0;
   for (size_t k = 0; k < coverage->kinds.count; k++) {
     const struct kind *kind = &coverage->kinds.items[k];
     const struct function *function = &coverage->functions.items[kind->function];
     double launches_seen = kind->seen_ns / (double)MAX(kind->duration_ns, 1);
     deficit.recent_ns += kind->recent_ns;
-    if (!function->graphed && function->pc_sampled_ns < STALL_TIME &&
-        function->pc_sampled_launches < STALL_LAUNCHES)
+    if (!function->graphed && function->pc_sampled_ns < policy.pc_sampled_ns &&
+        function->pc_sampled_launches < policy.pc_sampled_launches)
       deficit.no_pc_samples_ns += kind->recent_ns;
     double samples =
-        kind->samples * (3 * kind->concurrent_samples > kind->samples ? WORTH_IN_A_CROWD : 1);
-    if (samples < THIN_SAMPLES || launches_seen < 0.9) deficit.undersampled_ns += kind->recent_ns;
-    if (samples >= FIRM_SAMPLES && launches_seen >= 2) continue;
+        kind->samples *
+        (3 * kind->concurrent_samples > kind->samples ? policy.concurrent_sample_weight : 1);
+    if (samples < policy.verdict_samples || launches_seen < policy.verdict_launches)
+      deficit.undersampled_ns += kind->recent_ns;
+    if (samples >= policy.confident_samples && launches_seen >= policy.confident_launches) continue;
     deficit.low_confidence_ns += kind->recent_ns;
-    for (size_t i = 0; i < COUNT_OF(intervals_ns); i++)
-      if (serves(intervals_ns[i], kind->duration_ns)) served_ns[i] += kind->recent_ns;
+    for (size_t i = 0; i < POLICY_INTERVALS; i++)
+      if (suits(policy.intervals_ns[i], kind->duration_ns)) suited_ns[i] += kind->recent_ns;
   }
   // The coarsest interval that serves most of the need, since its bursts see the most launches.
-  for (size_t i = 0; i < COUNT_OF(intervals_ns); i++) most_ns = MAX(most_ns, served_ns[i]);
-  for (size_t i = 0; most_ns > 0 && i < COUNT_OF(intervals_ns); i++) {
-    if (intervals_ns[i] == current_interval_ns)
-      deficit.current_interval_suffices = served_ns[i] >= 0.5 * most_ns;
-    if (served_ns[i] >= 0.8 * most_ns) deficit.interval_ns = intervals_ns[i];
+  for (size_t i = 0; i < POLICY_INTERVALS; i++) most_ns = MAX(most_ns, suited_ns[i]);
+  for (size_t i = 0; most_ns > 0 && i < POLICY_INTERVALS; i++) {
+    if (policy.intervals_ns[i] == current_interval_ns)
+      deficit.current_interval_suffices = suited_ns[i] >= policy.current_interval_share * most_ns;
+    if (suited_ns[i] >= policy.best_interval_share * most_ns)
+      deficit.interval_ns = policy.intervals_ns[i];
   }
   return deficit;
 }

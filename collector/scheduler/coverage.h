@@ -3,14 +3,11 @@
 #ifndef COLLECTOR_SCHEDULER_COVERAGE_H
 #define COLLECTOR_SCHEDULER_COVERAGE_H
 
+#include "collector/pm_sampler/burst.h"
 #include "collector/protocol/record_clock.h"
 #include "schema/base/array.h"
 #include "schema/base/hashmap.h"
 #include "schema/records.h"
-
-// For kernels of which nothing is known: fine enough for most, and a burst lasts 75 ms.
-#define USUAL_INTERVAL (50 * MICROSECOND)
-#define COARSE_INTERVAL (500 * MICROSECOND)
 
 enum { REMEMBERED_BURSTS = 16, REMEMBERED_KERNELS = 64 };
 

@@ -3,24 +3,18 @@
 #include "collector/scheduler/gpu_lock.h"
 
 #include "collector/protocol/framing.h"
+#include "collector/scheduler/policy.h"
 
 #include <unistd.h>
 
-#define TEARDOWN (300 * MILLISECOND)
-#define KNOCK_EVERY (100 * MILLISECOND)
-#define KNOCK_LASTS (500 * MILLISECOND) // and so long does the knocker get to take its turn
-#define LONGEST_SLOT (1500 * MILLISECOND)
-// Taking the counters again is slow, so unless another is waiting they are kept for a while.
-#define KEPT_ALONE (3 * SECOND)
-#define KEPT_WHILE_WANTED (300 * MILLISECOND)
 enum { WAITERS = 64 };
 
 static bool is_contended(const struct gpu_lock *lock, int64_t now_ns) {
-  return now_ns - lock->contended_ns < KNOCK_LASTS;
+  return now_ns - lock->contended_ns < policy.contention_lifetime_ns;
 }
 
 static bool slot_is_over(const struct gpu_lock *lock, int64_t now_ns) {
-  return is_contended(lock, now_ns) && now_ns - lock->taken_ns > LONGEST_SLOT;
+  return is_contended(lock, now_ns) && now_ns - lock->taken_ns > policy.longest_contended_slot_ns;
 }
 
 static void try_to_take(struct gpu_lock *lock, const char *uuid, int64_t now_ns) {
@@ -31,10 +25,11 @@ static void try_to_take(struct gpu_lock *lock, const char *uuid, int64_t now_ns)
     lock->socket = own;
     lock->taken_ns = now_ns;
     // Its last holder may have been killed.
-    if (now_ns - lock->refused_ns < KNOCK_LASTS) gpu_lock_await_teardown(lock, now_ns);
+    if (now_ns - lock->refused_ns < policy.contention_lifetime_ns)
+      gpu_lock_await_teardown(lock, now_ns);
     return;
   }
-  if (now_ns - lock->refused_ns >= KNOCK_EVERY) {
+  if (now_ns - lock->refused_ns >= policy.contention_interval_ns) {
     lock->refused_ns = now_ns;
     (void)!connect(own, (struct sockaddr *)&address, size);
   }
@@ -48,7 +43,7 @@ bool gpu_lock_take(struct gpu_lock *lock, const char *uuid, int64_t now_ns) {
 }
 
 void gpu_lock_await_teardown(struct gpu_lock *lock, int64_t now_ns) {
-  lock->usable_ns = now_ns + TEARDOWN;
+  lock->usable_ns = now_ns + policy.teardown_ns;
 }
 
 bool gpu_lock_is_due(struct gpu_lock *lock, int64_t now_ns) {
@@ -60,12 +55,13 @@ bool gpu_lock_is_due(struct gpu_lock *lock, int64_t now_ns) {
   }
   return now_ns >= lock->usable_ns &&
          (slot_is_over(lock, now_ns) ||
-          now_ns - lock->needed_ns > (is_contended(lock, now_ns) ? KEPT_WHILE_WANTED : KEPT_ALONE));
+          now_ns - lock->needed_ns >
+              (is_contended(lock, now_ns) ? policy.idle_contended_lock_ns : policy.idle_lock_ns));
 }
 
 void gpu_lock_release(struct gpu_lock *lock, int64_t now_ns) {
   if (lock->socket < 0) return;
   close(lock->socket);
   lock->socket = -1;
-  if (is_contended(lock, now_ns)) lock->yielding_until_ns = now_ns + KNOCK_LASTS;
+  if (is_contended(lock, now_ns)) lock->yielding_until_ns = now_ns + policy.contention_lifetime_ns;
 }

@@ -2,16 +2,11 @@
 #include "collector/scheduler/launch_hold.h"
 
 #include "collector/scheduler/policy.h"
-
-#define QUICK_START (10 * MILLISECOND)
-#define LONGEST_HOLD (2 * SECOND) // below the injected library's own patience
-#define FIRST_DRAIN_TIMEOUT (400 * MILLISECOND)
-#define LONGEST_DRAIN_TIMEOUT (2 * SECOND)
-#define SYNC_DRAIN_TIMEOUT (5 * MILLISECOND)
-#define REST_AFTER_FAILED_DRAIN 50 // times its length
+#include "collector/scheduler/rules.h"
 
 static int64_t drain_timeout_ns(const struct scheduler *scheduler) {
-  return MIN(FIRST_DRAIN_TIMEOUT << MIN(scheduler->drains_timed_out, 8), LONGEST_DRAIN_TIMEOUT);
+  return MIN(policy.first_drain_timeout_ns << MIN(scheduler->drains_timed_out, 8),
+             policy.longest_drain_timeout_ns);
 }
 
 void launch_hold_begin(struct scheduler *scheduler, struct launch_hold *hold, int64_t now_ns) {
@@ -39,16 +34,18 @@ static struct command_message drain(struct scheduler *scheduler, struct launch_h
     return command(hold, COMMAND_GO);
   hold->drain_commanded = true;
   return (struct command_message){hold->request.hold, COMMAND_DRAIN,
-                                  unconditional ? drain_timeout_ns(scheduler) : SYNC_DRAIN_TIMEOUT};
+                                  unconditional ? drain_timeout_ns(scheduler)
+                                                : policy.sync_drain_timeout_ns};
 }
 
 static void note_failed_drain(struct scheduler *scheduler, int64_t cost_ns, int64_t now_ns) {
   if (now_ns < scheduler->next_drain_ns) {
     scheduler->next_sync_drain_ns =
-        now_ns + REST_AFTER_FAILED_DRAIN * MAX(cost_ns, SYNC_DRAIN_TIMEOUT);
+        now_ns + policy.failed_drain_backoff * MAX(cost_ns, policy.sync_drain_timeout_ns);
     return;
   }
-  scheduler->next_drain_ns = now_ns + REST_AFTER_FAILED_DRAIN * MAX(cost_ns, SYNC_DRAIN_TIMEOUT);
+  scheduler->next_drain_ns =
+      now_ns + policy.failed_drain_backoff * MAX(cost_ns, policy.sync_drain_timeout_ns);
   scheduler->retry_after_sync = true;
   scheduler->drains_timed_out += cost_ns >= drain_timeout_ns(scheduler);
 }
@@ -58,7 +55,7 @@ static struct command_message answer_in_pc_slot(struct scheduler *scheduler,
   bool first_launch = is_first_launch(hold->request.reason) &&
                       hold->request.reason != HOLD_FIRST_GRAPH_LAUNCH &&
                       (scheduler->pc_slot_is_dense ||
-                       rules_may_wait_for_pm(scheduler, COUNTERS_OVERDRAFT / 2, now_ns));
+                       rules_may_wait_for_pm(scheduler, policy.pm_wait_overdraft_ns / 2, now_ns));
   if (hold->switched_sampler || scheduler->pc_sampling_broken ||
       !(first_launch || hold->request.drained || rules_pc_slot_over(scheduler, now_ns)))
     return command(hold, COMMAND_GO);
@@ -93,7 +90,7 @@ static struct command_message trigger_burst(struct scheduler *scheduler, struct 
   bool unknown =
       first_launch && !(hold->request.reason == HOLD_SECOND_GRAPH_LAUNCH && hold->request.drained);
   if (first_launch && !unknown) scheduler_review(scheduler, now_ns);
-  int64_t interval_ns = unknown ? USUAL_INTERVAL
+  int64_t interval_ns = unknown ? policy.usual_interval_ns
                         : scheduler->deficit.current_interval_suffices
                             ? status->interval_ns
                             : scheduler->deficit.interval_ns;
@@ -107,7 +104,7 @@ static struct command_message trigger_burst(struct scheduler *scheduler, struct 
   // Starting a sampler that is ready takes a millisecond, which no allowance need cover.
   if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY) && status->interval_ns == interval_ns &&
       rules_may_burst(scheduler, now_ns))
-    hold->quick_until_ns = now_ns + QUICK_START;
+    hold->quick_until_ns = now_ns + policy.quick_start_ns;
   if (now_ns < hold->quick_until_ns) {
     if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY))
       scheduler_start_burst(scheduler, interval_ns, first_launch, now_ns);
@@ -116,8 +113,8 @@ static struct command_message trigger_burst(struct scheduler *scheduler, struct 
   if (!hold->burst_wait_ns && rules_may_wait_for_pm(scheduler, 0, now_ns))
     hold->burst_wait_ns = now_ns;
   if (!hold->burst_wait_ns ||
-      !rules_may_wait_for_pm(scheduler, COUNTERS_OVERDRAFT - (now_ns - hold->burst_wait_ns),
-                             now_ns))
+      !rules_may_wait_for_pm(scheduler,
+                             policy.pm_wait_overdraft_ns - (now_ns - hold->burst_wait_ns), now_ns))
     return command(hold, COMMAND_GO);
   // A burst is cut short only when the GPU is known to be idle.
   if (!sampling || hold->request.drained)
@@ -134,8 +131,8 @@ static struct command_message answer_first_graph_launch(struct scheduler *schedu
                    !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE);
   if (preparing) return command(hold, COMMAND_NONE);
   // A program that makes graph after graph most likely puts the same functions in each.
-  bool off_period_over = now_ns - scheduler->graph_slot_ns > LATER_STALL_TURNS;
-  if (off_period_over && !hold->burst_wait_ns && !hold->switched_sampler &&
+  bool slot_allowed = now_ns - scheduler->graph_slot_ns > policy.later_pc_slot_ns;
+  if (slot_allowed && !hold->burst_wait_ns && !hold->switched_sampler &&
       rules_may_pc_sample(scheduler, now_ns)) {
     struct command_message next = hold->request.drained
                                       ? switch_to_pc_sampling(scheduler, hold, now_ns)
@@ -152,7 +149,7 @@ struct command_message launch_hold_next(struct scheduler *scheduler, struct laun
     scheduler_end_pc_slot(scheduler, now_ns);
   if (scheduler->pc_owner == hold->process) return answer_in_pc_slot(scheduler, hold, now_ns);
   if (scheduler->pc_owner != UNKNOWN || scheduler->replay_owner != UNKNOWN ||
-      now_ns - hold->since_ns > LONGEST_HOLD)
+      now_ns - hold->since_ns > policy.longest_hold_ns)
     return command(hold, COMMAND_GO);
   if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH)
     return answer_first_graph_launch(scheduler, hold, now_ns);
@@ -170,9 +167,9 @@ struct command_message launch_hold_next(struct scheduler *scheduler, struct laun
   scheduler->unreviewed = false;
   if (!hold->burst_wait_ns && rules_pc_slot_due(scheduler, now_ns))
     return switch_to_pc_sampling(scheduler, hold, now_ns);
-  bool worth =
-      rules_pm_undersampled(scheduler) && (scheduler->deficit.current_interval_suffices ||
-                                           scheduler->deficit.undersampled_ns >= LEAST_STAKE);
+  bool worth = rules_pm_undersampled(scheduler) &&
+               (scheduler->deficit.current_interval_suffices ||
+                scheduler->deficit.undersampled_ns >= (double)policy.least_affected_ns);
   return may_trigger && worth ? trigger_burst(scheduler, hold, now_ns) : command(hold, COMMAND_GO);
 }
 

@@ -1,88 +1,120 @@
-// Counters come first, because they give the verdict. Once the program repeats itself and its
-// kernels have counters, the stall sampler gets a turn. After that, bursts go on in the background
-// only while something lacks evidence. Where replays give the verdicts, stalls need not wait.
+// The values of the scheduler's tunables, in the groups of policy.h.
 #include "collector/scheduler/policy.h"
 
-#include <math.h>
+#include "schema/base/clock.h"
 
-// Waits for counters may take a fixed sum, plus a share of the time run.
-#define COUNTERS_ALLOWANCE (300 * MILLISECOND)
-#define COUNTERS_ALLOWANCE_SHARE 0.0025
-// Decoding costs the launcher a quarter of a millisecond a sample.
-#define SAMPLES_ALLOWANCE 9000
-#define SAMPLES_PER_ROOT_SECOND 3000
+#define USUAL_INTERVAL (50 * MICROSECOND)
+#define COARSE_INTERVAL (500 * MICROSECOND)
 
-#define THIN_SHARE 0.10 // of recent kernel time: above it, counters are worth a pause
-#define WARMING_UP (500 * MILLISECOND)    // since the latest new kernel
-#define SETTLED (3 * SECOND)              // likewise
-#define WORTH_A_CHANGE (50 * MILLISECOND) // of kernel time
-enum { EARLY_STALL_TURNS = 2, MOST_BURSTS_BEFORE_STALLS = 6 };
-#define SHORTEST_STALL_TURN (100 * MILLISECOND)
-#define LONGEST_STALL_TURN (2 * SECOND)
+const struct policy policy = {
+    // Those that a burst may use, from the finest to the coarsest.
+    .intervals_ns = {5 * MICROSECOND, 20 * MICROSECOND, USUAL_INTERVAL, COARSE_INTERVAL},
+    // For kernels of unknown length. It is fine enough for most, and a burst lasts 75 ms.
+    .usual_interval_ns = USUAL_INTERVAL,
+    // For kernels that outlast a burst at the usual interval.
+    .coarse_interval_ns = COARSE_INTERVAL,
+    // An interval is a candidate if it suits this share of the time that the best one suits.
+    .best_interval_share = 0.8,
+    // The current interval is kept, to save a slow change, if it suits this share.
+    .current_interval_share = 0.5,
 
-bool rules_may_wait_for_pm(const struct scheduler *scheduler, int64_t overdraft_ns,
-                           int64_t now_ns) {
-  return !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE) &&
-         (double)(scheduler->pm_wait_ns - COUNTERS_ALLOWANCE - overdraft_ns) <
-             COUNTERS_ALLOWANCE_SHARE * (double)(now_ns - scheduler->began_ns);
-}
+    // With fewer PM samples, or less of one launch seen, a kernel is undersampled.
+    .verdict_samples = 6,
+    .verdict_launches = 0.9,
+    // With fewer PM samples, or fewer launches seen, its verdict has low confidence.
+    .confident_samples = 60,
+    .confident_launches = 2,
+    // A sample of concurrent kernels counts for this much, because they can be told apart only by
+    // the
+    // variation in their overlap.
+    .concurrent_sample_weight = 0.025,
+    // A function has enough PC samples after this much time, or this many launches, in slots.
+    .pc_sampled_ns = MILLISECOND / 2,
+    .pc_sampled_launches = 20,
+    // A shorter kernel may fall between two PC samples at the usual period.
+    .short_kernel_ns = 20 * MICROSECOND,
+    // The half-life of a kernel's recent time.
+    .recent_half_life_ns = SECOND,
 
-bool rules_may_burst(const struct scheduler *scheduler, int64_t now_ns) {
-  double seconds = fmax(0, (double)(now_ns - scheduler->began_ns) / SECOND);
-  return (double)scheduler->samples_taken <
-         SAMPLES_ALLOWANCE + SAMPLES_PER_ROOT_SECOND * sqrt(seconds);
-}
+    // A larger deficit is worth running a sampler.
+    .sampling_share = 0.02,
+    // A larger undersampled share is worth pausing the program for a burst.
+    .pause_share = 0.10,
+    // For less kernel time than this, no sampler is worth setting up again.
+    .least_affected_ns = MILLISECOND,
+    // For this long after a first launch, the interval changes only for this much kernel time.
+    .warm_up_ns = 500 * MILLISECOND,
+    .interval_change_affected_ns = 50 * MILLISECOND,
+    // This long after the latest first launch, PM sampling may be disabled between bursts.
+    .steady_state_ns = 3 * SECOND,
 
-// Unless we have held the counters ourselves, another tool may be holding them now.
-bool rules_may_pc_sample(const struct scheduler *scheduler, int64_t now_ns) {
-  return scheduler->sampler.has_sampled && !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE) &&
-         !scheduler->pc_sampling_broken &&
-         (scheduler->pc_slots < EARLY_STALL_TURNS ||
-          (double)(now_ns - scheduler->began_ns) >=
-              LATER_STALL_TURNS * pow(3, scheduler->pc_slots - EARLY_STALL_TURNS));
-}
+    // In all, launches may wait for bursts for this time plus this share of the run so far.
+    .pm_wait_allowance_ns = 300 * MILLISECOND,
+    .pm_wait_allowance_share = 0.0025,
+    // A wait that has begun may exceed the allowance by this much.
+    .pm_wait_overdraft_ns = 250 * MILLISECOND,
+    // Decoding a sample costs 0.25 ms of CPU, so their number is limited to this allowance plus a
+    // term that grows with the square root of the run's age.
+    .sample_allowance = 9000,
+    .samples_per_root_second = 3000,
+    // A triggered burst stops once the GPU has been idle for this long.
+    .burst_linger_ns = 3 * MILLISECOND,
 
-bool rules_pm_undersampled(const struct scheduler *scheduler) {
-  return scheduler->deficit.undersampled_ns > THIN_SHARE * scheduler->deficit.recent_ns;
-}
+    // This many may come at any time.
+    .early_pc_slots = 2,
+    // The next may come at this age of the run, and each further one at this multiple of the age.
+    // The
+    // time is also the least between two slots for the first launches of graphs.
+    .later_pc_slot_ns = 5 * SECOND,
+    .pc_slot_backoff = 3,
+    // After this many bursts, a slot no longer waits for PM sampling to catch up.
+    .most_bursts_before_pc_slot = 6,
+    // A slot ends between these two lengths, as soon as it has enough samples.
+    .shortest_pc_slot_ns = 100 * MILLISECOND,
+    .longest_pc_slot_ns = 2 * SECOND,
 
-// A change of interval takes 0.2 s. During warm-up the next new kernel would change it back, and
-// the program would wait for both.
-int64_t rules_background_interval_ns(const struct scheduler *scheduler, int64_t now_ns) {
-  const struct deficit *deficit = &scheduler->deficit;
-  int64_t current_ns = scheduler->sampler.status.interval_ns;
-  if (deficit->low_confidence_ns <= WANTED_SHARE * deficit->recent_ns) return 0;
-  if (now_ns - scheduler->first_launch_ns > WARMING_UP ||
-      deficit->low_confidence_ns >= WORTH_A_CHANGE || deficit->interval_ns == current_ns ||
-      pm_sampler_is(&scheduler->sampler, PM_SAMPLER_OFF))
-    return deficit->interval_ns;
-  return rules_pm_undersampled(scheduler) && deficit->current_interval_suffices ? current_ns : 0;
-}
+    // How often the deficit is recomputed between holds.
+    .review_interval_ns = 25 * MILLISECOND,
+    // The program counts as launching for this long after a launch is reported.
+    .active_ns = 600 * MILLISECOND,
+    // After this, a hold request counts as ignored.
+    .hold_request_timeout_ns = SECOND,
+    // A launch may wait this long for a sampler that is ready, outside the allowance.
+    .quick_start_ns = 10 * MILLISECOND,
+    // This must stay below the injected library's COMMAND_TIMEOUT.
+    .longest_hold_ns = 2 * SECOND,
+    // The timeout of a drain doubles each time that it expires, between these two.
+    .first_drain_timeout_ns = 400 * MILLISECOND,
+    .longest_drain_timeout_ns = 2 * SECOND,
+    // For a drain that directly follows a sync of the program's.
+    .sync_drain_timeout_ns = 5 * MILLISECOND,
+    // After a failed drain, the next waits for this multiple of its cost.
+    .failed_drain_backoff = 50,
+    // When --duration is over, work that is still queued has this long to end.
+    .last_work_timeout_ns = 10 * SECOND,
 
-// Counters that are on slow a busy GPU by 1%, even between bursts. But a launch that finds them off
-// may have to wait 0.2 s.
-bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns) {
-  return !scheduler->first_launch_ns || now_ns - scheduler->first_launch_ns < SETTLED ||
-         rules_pm_undersampled(scheduler);
-}
+    // The time that the driver needs to clean up after a process that died while sampling.
+    .teardown_ns = 300 * MILLISECOND,
+    // How often a waiting collector sends a contention signal.
+    .contention_interval_ns = 100 * MILLISECOND,
+    // How long a signal counts, and how long its sender then gets to take the released lock.
+    .contention_lifetime_ns = 500 * MILLISECOND,
+    // Under contention, the lock is given up after this long even if it is in use.
+    .longest_contended_slot_ns = 1500 * MILLISECOND,
+    // Enabling PM sampling again is slow, so an unused lock is kept for a while; for less time if
+    // another collector is waiting.
+    .idle_lock_ns = 3 * SECOND,
+    .idle_contended_lock_ns = 300 * MILLISECOND,
 
-bool rules_pc_undersampled(const struct scheduler *scheduler) {
-  return scheduler->deficit.no_pc_samples_ns > WANTED_SHARE * scheduler->deficit.recent_ns;
-}
-
-// Each turn asks for more at stake than the last, so set-up kernels cannot use the turns up.
-bool rules_pc_slot_due(const struct scheduler *scheduler, int64_t now_ns) {
-  const struct deficit *deficit = &scheduler->deficit;
-  return rules_may_pc_sample(scheduler, now_ns) && rules_pc_undersampled(scheduler) &&
-         deficit->no_pc_samples_ns >= (double)(LEAST_STAKE << 3 * MIN(scheduler->pc_slots, 2)) &&
-         (!rules_pm_undersampled(scheduler) || scheduler->has_replayed ||
-          scheduler->bursts_since_pc_slot >= MOST_BURSTS_BEFORE_STALLS ||
-          !rules_may_burst(scheduler, now_ns));
-}
-
-bool rules_pc_slot_over(const struct scheduler *scheduler, int64_t now_ns) {
-  int64_t length_ns = now_ns - scheduler->coverage.pc_slot.start_ns;
-  return length_ns > LONGEST_STALL_TURN || (length_ns > SHORTEST_STALL_TURN &&
-                                            scheduler->last_ended >= scheduler->last_first_launch &&
-                                            !rules_pc_undersampled(scheduler));
-}
+    // The default of --deep-limit.
+    .replay_limit_ns = 120 * SECOND,
+    // For the drain before a trial or a replay.
+    .replay_drain_timeout_ns = 2 * SECOND,
+    // A replay runs the kernel a dozen times or more, so a longer kernel would hold the program for
+    // too long.
+    .trial_timeout_ns = SECOND,
+    // The wait for the samplers to stop. It must stay below the library's COMMAND_TIMEOUT.
+    .release_timeout_ns = 2 * SECOND,
+    // After this many failures in a row, nothing more is replayed.
+    .most_replay_failures = 3,
+};

@@ -1,28 +1,82 @@
-// What sampling is worth its cost, and when. docs/collecting.md says what this means for users.
+// Every tunable of the scheduler. policy.c has the values, each with its meaning and its reason.
 #ifndef COLLECTOR_SCHEDULER_POLICY_H
 #define COLLECTOR_SCHEDULER_POLICY_H
 
-#include "collector/scheduler/scheduler.h"
+#include <stdint.h>
 
-#define WANTED_SHARE 0.02       // of recent kernel time: above it, a sampler is worth running
-#define LEAST_STAKE MILLISECOND // of kernel time: below it, no sampler is worth setting up afresh
-// A wait for counters that has begun may go this far past the allowance.
-#define COUNTERS_OVERDRAFT (250 * MILLISECOND)
-// After the early stall turns, the next may come at this age of the run, and each further one at
-// three times the age.
-#define LATER_STALL_TURNS (5 * SECOND)
+enum { POLICY_INTERVALS = 4 };
 
-bool rules_may_wait_for_pm(const struct scheduler *scheduler, int64_t overdraft_ns, int64_t now_ns);
-bool rules_may_burst(const struct scheduler *scheduler, int64_t now_ns);
-bool rules_may_pc_sample(const struct scheduler *scheduler, int64_t now_ns);
+struct policy {
+  // PM sampling intervals.
+  int64_t intervals_ns[POLICY_INTERVALS];
+  int64_t usual_interval_ns;
+  int64_t coarse_interval_ns;
+  double best_interval_share;
+  double current_interval_share;
 
-// These go by the latest review of the evidence.
-bool rules_pm_undersampled(const struct scheduler *scheduler);
-// The interval for a burst that no launch waits for, or 0 if none is worth taking.
-int64_t rules_background_interval_ns(const struct scheduler *scheduler, int64_t now_ns);
-bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns);
-bool rules_pc_undersampled(const struct scheduler *scheduler);
-bool rules_pc_slot_due(const struct scheduler *scheduler, int64_t now_ns);
-bool rules_pc_slot_over(const struct scheduler *scheduler, int64_t now_ns);
+  // When a kernel has been sampled enough.
+  int verdict_samples;
+  double verdict_launches;
+  int confident_samples;
+  double confident_launches;
+  double concurrent_sample_weight;
+  int64_t pc_sampled_ns;
+  int pc_sampled_launches;
+  int64_t short_kernel_ns;
+  int64_t recent_half_life_ns;
+
+  // When sampling is worth its cost. Shares are of recent kernel time.
+  double sampling_share;
+  double pause_share;
+  int64_t least_affected_ns;
+  int64_t warm_up_ns;
+  int64_t interval_change_affected_ns;
+  int64_t steady_state_ns;
+
+  // Allowances for PM sampling.
+  int64_t pm_wait_allowance_ns;
+  double pm_wait_allowance_share;
+  int64_t pm_wait_overdraft_ns;
+  int sample_allowance;
+  int samples_per_root_second;
+  int64_t burst_linger_ns;
+
+  // PC sampling slots.
+  int early_pc_slots;
+  int64_t later_pc_slot_ns;
+  double pc_slot_backoff;
+  int most_bursts_before_pc_slot;
+  int64_t shortest_pc_slot_ns;
+  int64_t longest_pc_slot_ns;
+
+  // Holds and drains.
+  int64_t review_interval_ns;
+  int64_t active_ns;
+  int64_t hold_request_timeout_ns;
+  int64_t quick_start_ns;
+  int64_t longest_hold_ns;
+  int64_t first_drain_timeout_ns;
+  int64_t longest_drain_timeout_ns;
+  int64_t sync_drain_timeout_ns;
+  int failed_drain_backoff;
+  int64_t last_work_timeout_ns;
+
+  // The lock that collectors on one GPU share.
+  int64_t teardown_ns;
+  int64_t contention_interval_ns;
+  int64_t contention_lifetime_ns;
+  int64_t longest_contended_slot_ns;
+  int64_t idle_lock_ns;
+  int64_t idle_contended_lock_ns;
+
+  // Kernel replay.
+  int64_t replay_limit_ns;
+  int64_t replay_drain_timeout_ns;
+  int64_t trial_timeout_ns;
+  int64_t release_timeout_ns;
+  int most_replay_failures;
+};
+
+extern const struct policy policy;
 
 #endif

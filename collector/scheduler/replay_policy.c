@@ -1,19 +1,13 @@
 // A hold gets a goal when it begins, and drops it, with a reason, if the way is barred.
 #include "collector/scheduler/replay_policy.h"
 
+#include "collector/scheduler/policy.h"
 #include "schema/base/demangle.h"
 #include "schema/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define DEFAULT_LIMIT (120 * SECOND)
-#define DRAIN_TIMEOUT (2 * SECOND)
-// A replay runs the kernel a dozen times or more, so a longer one would hold the program too long.
-#define TRIAL_TIMEOUT SECOND
-#define RELEASE_TIMEOUT (2 * SECOND) // below the injected library's own patience
-enum { MOST_FAILURES_IN_A_ROW = 3 };
 
 static const char *const reasons[REFUSAL_COUNT] = {
     [REFUSED_GRAPH] = "a graph's nodes cannot be replayed one by one. A kernel that is launched "
@@ -42,11 +36,11 @@ bool replay_policy_configure(struct replay_policy *replay,
                                    .despite_pinned = options->despite_pinned,
                                    .despite_unwatched = options->despite_unwatched,
                                    .skips_trial = options->skips_trial,
-                                   .limit_ns = options->limit_ns ?: DEFAULT_LIMIT};
-  int fault = kernel ? regcomp(&replay->only, kernel, REG_EXTENDED | REG_NOSUB) : 0;
-  replay->narrowed = kernel && !fault;
-  if (fault) regerror(fault, &replay->only, message, sizeof message);
-  return !fault || FAIL(error, "--kernel: %s", message);
+                                   .limit_ns = options->limit_ns ?: policy.replay_limit_ns};
+  int failure = kernel ? regcomp(&replay->only, kernel, REG_EXTENDED | REG_NOSUB) : 0;
+  replay->narrowed = kernel && !failure;
+  if (failure) regerror(failure, &replay->only, message, sizeof message);
+  return !failure || FAIL(error, "--kernel: %s", message);
 }
 
 void replay_policy_free(struct replay_policy *replay) {
@@ -82,7 +76,7 @@ static enum command_kind choose_goal(struct replay_policy *replay, const struct 
   bool communicates = wanted && communication_library(bare);
   free(name);
   free(bare);
-  if (!wanted || replay->failures_in_a_row >= MOST_FAILURES_IN_A_ROW) return COMMAND_GO;
+  if (!wanted || replay->failures_in_a_row >= policy.most_replay_failures) return COMMAND_GO;
   if (communicates) return refuse(replay, REFUSED_COMMUNICATION);
   if (replay->spent_ns >= replay->limit_ns) return refuse(replay, REFUSED_TIME);
   return unless_hazardous(replay, hold,
@@ -106,7 +100,7 @@ static enum command_kind release_samplers(struct scheduler *scheduler, struct la
     hold->switched_sampler = true;
     return COMMAND_STOP_PC_SAMPLING;
   }
-  if (now_ns - hold->since_ns > RELEASE_TIMEOUT || scheduler->pc_owner == hold->process)
+  if (now_ns - hold->since_ns > policy.release_timeout_ns || scheduler->pc_owner == hold->process)
     return COMMAND_GO;
   if (scheduler->pc_owner != UNKNOWN || scheduler->replay_owner != UNKNOWN ||
       !scheduler_lock(scheduler, now_ns) || !scheduler_release_pm(scheduler))
@@ -122,7 +116,8 @@ struct command_message replay_policy_next(struct replay_policy *replay, struct s
   if (hold->goal != COMMAND_GO && !hold->drain_commanded) {
     hold->drain_commanded = true;
     hold->since_ns = 0;
-    return (struct command_message){hold->request.hold, COMMAND_DRAIN, DRAIN_TIMEOUT};
+    return (struct command_message){hold->request.hold, COMMAND_DRAIN,
+                                    policy.replay_drain_timeout_ns};
   }
   hold->since_ns = hold->since_ns ?: now_ns;
   if (hold->goal != COMMAND_GO && !hold->request.drained) hold->goal = refuse(replay, REFUSED_BUSY);
@@ -135,7 +130,7 @@ struct command_message replay_policy_next(struct replay_policy *replay, struct s
   } else if (hold->request.reason != HOLD_SECOND_LAUNCH) {
     next = launch_hold_next(scheduler, hold, now_ns);
     if (next.kind == COMMAND_GO)
-      next = (struct command_message){hold->request.hold, hold->goal, TRIAL_TIMEOUT};
+      next = (struct command_message){hold->request.hold, hold->goal, policy.trial_timeout_ns};
   }
   hold->goal_commanded = next.kind == COMMAND_TRIAL || next.kind == COMMAND_REPLAY;
   return next;

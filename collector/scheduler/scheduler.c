@@ -2,13 +2,9 @@
 #include "collector/scheduler/scheduler.h"
 
 #include "collector/scheduler/policy.h"
+#include "collector/scheduler/rules.h"
 
 #include <stdio.h>
-
-#define REVIEW_EVERY (25 * MILLISECOND)
-#define LINGER (3 * MILLISECOND)
-#define STILL_ACTIVE (600 * MILLISECOND)
-#define SUMMONS_TIMEOUT SECOND
 
 void scheduler_init(struct scheduler *scheduler, const char *uuid, const struct pm_sampler *sampler,
                     int64_t began_ns) {
@@ -68,7 +64,7 @@ void scheduler_end_pc_slot(struct scheduler *scheduler, int64_t now_ns) {
 
 void scheduler_new_context(struct scheduler *scheduler, int64_t now_ns) {
   if (!scheduler->sampler.commands_sent && scheduler_lock(scheduler, now_ns))
-    command_sampler(scheduler, PM_SAMPLER_PREPARE, USUAL_INTERVAL);
+    command_sampler(scheduler, PM_SAMPLER_PREPARE, policy.usual_interval_ns);
 }
 
 // Correlation ids rise within a process, and mean nothing between two.
@@ -131,7 +127,7 @@ void scheduler_process_gone(struct scheduler *scheduler, int64_t process, int64_
 static int64_t request_hold(struct scheduler *scheduler, int64_t process, bool *after_sync,
                             int64_t now_ns) {
   *after_sync = now_ns < scheduler->next_drain_ns;
-  if (now_ns - scheduler->hold_requested_ns < SUMMONS_TIMEOUT ||
+  if (now_ns - scheduler->hold_requested_ns < policy.hold_request_timeout_ns ||
       (*after_sync && now_ns < scheduler->next_sync_drain_ns))
     return UNKNOWN;
   scheduler->hold_requested_ns = now_ns;
@@ -150,9 +146,10 @@ static void tick_pm_sampler(struct scheduler *scheduler, bool active, int64_t no
     bool slow = scheduler->last_kernel_end_ns < status->start_ns &&
                 status->end_ns - status->start_ns >= BURST_SAMPLES * status->interval_ns;
     // Otherwise, that the kernels so far were long says nothing of a new one.
-    scheduler_start_burst(
-        scheduler, slow ? COARSE_INTERVAL : MIN(scheduler->deficit.interval_ns, USUAL_INTERVAL),
-        true, now_ns);
+    scheduler_start_burst(scheduler,
+                          slow ? policy.coarse_interval_ns
+                               : MIN(scheduler->deficit.interval_ns, policy.usual_interval_ns),
+                          true, now_ns);
   } else if (background_ns && rules_may_burst(scheduler, now_ns)) {
     scheduler_start_burst(scheduler, background_ns, false, now_ns);
   } else if (!idle && !rules_keep_pm_enabled(scheduler, now_ns)) {
@@ -162,7 +159,8 @@ static void tick_pm_sampler(struct scheduler *scheduler, bool active, int64_t no
 
 int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t now_ns) {
   if (scheduler->holds) return UNKNOWN;
-  if (now_ns - scheduler->reviewed_ns > REVIEW_EVERY) scheduler_review(scheduler, now_ns);
+  if (now_ns - scheduler->reviewed_ns > policy.review_interval_ns)
+    scheduler_review(scheduler, now_ns);
   if (scheduler->retry_after_sync) {
     scheduler->retry_after_sync = false;
     return request_hold(scheduler, scheduler->launching_process, after_sync, now_ns);
@@ -176,7 +174,7 @@ int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t no
   // Idle samples cost as much to decode as any, and the next novel kernel would wait for that.
   if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING) && scheduler->burst_is_triggered &&
       scheduler->last_ended >= MAX(scheduler->last_launched, scheduler->last_first_launch) &&
-      now_ns - scheduler->last_kernel_end_ns > LINGER)
+      now_ns - scheduler->last_kernel_end_ns > policy.burst_linger_ns)
     command_sampler(scheduler, PM_SAMPLER_STOP, 0);
   if (!pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY) &&
       !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_OFF))
@@ -186,9 +184,9 @@ int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t no
     return UNKNOWN;
   }
   // A summons needs a launch to answer it. When one goes unanswered, bursts get their chance.
-  bool launching = now_ns - scheduler->last_launch_ns < STILL_ACTIVE;
-  bool ignored =
-      scheduler->hold_requested_ns && now_ns - scheduler->hold_requested_ns > SUMMONS_TIMEOUT;
+  bool launching = now_ns - scheduler->last_launch_ns < policy.active_ns;
+  bool ignored = scheduler->hold_requested_ns &&
+                 now_ns - scheduler->hold_requested_ns > policy.hold_request_timeout_ns;
   if (launching && !ignored && rules_pc_slot_due(scheduler, now_ns) &&
       now_ns >= MIN(scheduler->next_drain_ns, scheduler->next_sync_drain_ns) &&
       scheduler_lock(scheduler, now_ns)) {

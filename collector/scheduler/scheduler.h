@@ -3,45 +3,7 @@
 #ifndef COLLECTOR_SCHEDULER_SCHEDULER_H
 #define COLLECTOR_SCHEDULER_SCHEDULER_H
 
-#include "collector/pm_sampler/client.h"
-#include "collector/scheduler/coverage.h"
-#include "collector/scheduler/gpu_lock.h"
-
-struct scheduler {
-  char uuid[UUID_TEXT_SIZE];
-  struct pm_sampler sampler;
-  struct coverage coverage;
-  struct deficit deficit;
-  int64_t began_ns, reviewed_ns;
-
-  struct gpu_lock lock;
-
-  // The newest launch, the newest of something novel, and the newest known to have ended.
-  int64_t launching_process, last_launched, last_first_launch, last_ended;
-  int64_t first_launch_ns;    // when that of something novel came
-  int64_t last_launch_ns;     // when a launch was last heard of
-  int64_t last_kernel_end_ns; // when the last kernel ended
-  bool unreviewed;            // something novel was launched since the last drain
-  int holds;
-
-  bool burst_is_triggered;
-  int bursts_since_pc_slot;
-  int64_t bursts_lost, samples_taken;
-  int64_t switched_ns; // the end of the latest switch that is in the trace
-
-  int64_t replay_owner; // a process, or UNKNOWN
-  bool has_replayed;
-  int64_t pc_owner; // a process, or UNKNOWN
-  int pc_slots;
-  bool pc_sampling_broken, pc_slot_is_dense;
-  int64_t hold_requested_ns, graph_slot_ns;
-
-  int drains_timed_out;
-  int64_t next_drain_ns, next_sync_drain_ns;
-  bool has_drained;
-  bool retry_after_sync; // a drain has just failed
-  int64_t pm_wait_ns;
-};
+#include "collector/scheduler/state.h"
 
 // Takes the sampler over.
 void scheduler_init(struct scheduler *scheduler, const char *uuid, const struct pm_sampler *sampler,

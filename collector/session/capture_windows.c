@@ -20,7 +20,7 @@ static struct window_entry *last_of(const struct capture_windows *windows) {
   return windows->entries.count ? &windows->entries.items[windows->entries.count - 1] : NULL;
 }
 
-static struct window_entry *holder_of(const struct capture_windows *windows, int64_t correlation) {
+static struct window_entry *window_of(const struct capture_windows *windows, int64_t correlation) {
   // The work inside a graph's conditional node has no correlation.
   if (!correlation) return last_of(windows);
   size_t low = 0;
@@ -72,13 +72,13 @@ void capture_windows_first_launch(const struct capture_windows *windows, struct 
 
 void capture_windows_launch(const struct capture_windows *windows, struct session *session,
                             int64_t correlation) {
-  const struct window_entry *entry = holder_of(windows, correlation);
+  const struct window_entry *entry = window_of(windows, correlation);
   if (entry) row_of(entry, session)->calls++;
 }
 
 void capture_windows_operation(const struct capture_windows *windows, struct session *session,
                                int64_t correlation, struct span span, bool is_kernel) {
-  struct window_entry *entry = holder_of(windows, correlation);
+  struct window_entry *entry = window_of(windows, correlation);
   if (!entry) return;
   struct traced_window *row = row_of(entry, session);
   row->launches += is_kernel;

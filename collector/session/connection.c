@@ -120,8 +120,8 @@ void connection_request_hold(struct connection *connection, int64_t device, bool
 static void note_loss(const struct connection *connection, struct session *session,
                       struct loss loss, int64_t now_ns) {
   // Calls are sent on the same timer as records, so whatever came after the last is unknown too.
-  int64_t whole_ns = loss.launches ? loss.first_ns : connection->ingest.called_ns;
-  double whole = (double)MAX(whole_ns - session->epoch_ns, 0) / SECOND;
+  int64_t complete_ns = loss.launches ? loss.first_ns : connection->ingest.called_ns;
+  double complete_seconds = (double)MAX(complete_ns - session->epoch_ns, 0) / SECOND;
   if (connection->ingest.process == UNKNOWN)
     session_note(session, NOTE_LOST, "Process %" PRId64 " started CUDA, but nothing came of it.",
                  connection->pid);
@@ -130,13 +130,13 @@ static void note_loss(const struct connection *connection, struct session *sessi
                  "%s (pid %" PRId64 ") ended at %.1f s without flushing, as after a signal or "
                  "_exit. All that it launched until %.1f s is in the trace.",
                  name_of(connection, session), connection->pid,
-                 (double)(now_ns - session->epoch_ns) / SECOND, floor(10 * whole) / 10);
+                 (double)(now_ns - session->epoch_ns) / SECOND, floor(10 * complete_seconds) / 10);
   else if (loss.launches)
     session_note(
         session, NOTE_LOST,
         "%" PRId64 " launches of %s left no record, from %.1f s on. If the program runs "
         "another profiler, such as torch.profiler, turn that off: CUPTI serves one at a time.",
-        loss.launches, name_of(connection, session), floor(10 * whole) / 10);
+        loss.launches, name_of(connection, session), floor(10 * complete_seconds) / 10);
 }
 
 void connection_free(struct connection *connection, struct session *session) {

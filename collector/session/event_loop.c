@@ -2,6 +2,7 @@
 #include "collector/session/event_loop.h"
 
 #include "collector/cli/progress.h"
+#include "collector/scheduler/policy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -185,39 +186,45 @@ static bool finish(struct event_loop *loop, const struct child *child, struct se
               session->launches - loop->stored_launches, session->launches);
 }
 
-// A process that is connected is waited for. One that is not gets a while to start CUDA.
-static bool outlived(struct event_loop *loop, struct session *session, int64_t now_ns) {
-  if (loop->connections.count) {
-    loop->connected_ns = now_ns;
-  } else if (!descendants_remain(&loop->descendants)) {
-    // It may have connected, and ended, since we last looked.
-    accept_connections(loop, session);
-    return loop->connections.count;
-  } else if (now_ns - loop->connected_ns > ORPHAN_TIMEOUT) {
-    session_note(session, NOTE_OTHER, ORPHANS_LEFT);
-    fputs("gpucollect: " ORPHANS_LEFT "\n", stderr);
-    return false;
-  }
-  if (now_ns - loop->alive_ns > WAITING_NOTICE_DELAY && !loop->said_waiting) {
-    loop->said_waiting = true;
-    fputs("gpucollect: waiting for processes that outlived the program; interrupt to stop\n",
-          stderr);
-  }
-  return true;
-}
-
 // How long ago the time to record ended. It is negative until then.
 static int64_t overdue_ns(const struct session *session, int64_t now_ns) {
   return now_ns - session->began_ns - (session->plan.until_ns - session->epoch_ns);
 }
 
-static bool goes_on(struct event_loop *loop, const struct child *child, struct session *session,
-                    int64_t now_ns) {
-  if (overdue_ns(session, now_ns) > (loop->connections.count ? 2 * LAST_WORK_TIMEOUT : 0))
-    return false;
-  if (!child->pid) return !child->interrupted && outlived(loop, session, now_ns);
-  loop->alive_ns = loop->connected_ns = now_ns;
-  return true;
+enum end_reason {
+  NOT_ENDED,
+  END_TIME_IS_UP,     // --duration has passed, and connected processes have had time to flush
+  END_INTERRUPTED,    // the program has ended, and then a signal came
+  END_ALL_EXITED,     // the program and all its descendants have ended
+  END_ORPHANS_REMAIN, // descendants outlived the program, but did not start CUDA in time
+};
+
+// Every condition that ends the loop. It changes nothing. A connected process is always waited for,
+// and one that has not connected gets until `orphan_deadline` to start CUDA.
+static enum end_reason end_reason(const struct event_loop *loop, const struct child *child,
+                                  const struct session *session, int64_t now_ns) {
+  if (overdue_ns(session, now_ns) > (loop->connections.count ? 2 * policy.last_work_timeout_ns : 0))
+    return END_TIME_IS_UP;
+  if (child->pid) return NOT_ENDED;
+  if (child->interrupted) return END_INTERRUPTED;
+  if (loop->connections.count) return NOT_ENDED;
+  if (!descendants_remain(&loop->descendants))
+    // A process may have connected and ended since the last accept.
+    return has_waiting_connection(loop) && has_room(loop) ? NOT_ENDED : END_ALL_EXITED;
+  return deadline_passed(loop->orphan_deadline) ? END_ORPHANS_REMAIN : NOT_ENDED;
+}
+
+// Both deadlines count from when there was last something to wait for.
+static void renew_deadlines(struct event_loop *loop, bool program_runs) {
+  if (program_runs) loop->notice_deadline = deadline_after(WAITING_NOTICE_DELAY);
+  if (program_runs || loop->connections.count)
+    loop->orphan_deadline = deadline_after(ORPHAN_TIMEOUT);
+}
+
+static void say_if_waiting(struct event_loop *loop) {
+  if (loop->said_waiting || !deadline_passed(loop->notice_deadline)) return;
+  loop->said_waiting = true;
+  fputs("gpucollect: waiting for processes that outlived the program; interrupt to stop\n", stderr);
 }
 
 // Call once the program has started, which must keep the limit that it was given.
@@ -233,12 +240,12 @@ static void raise_descriptor_limit(struct event_loop *loop) {
 
 bool event_loop_run(struct event_loop *loop, struct child *child, struct session *session,
                     struct output_file_file *output, struct error *error) {
-  int64_t began_ns = clock_steady_ns(), committed_ns = began_ns, progress_ns = FIRST_PROGRESS,
-          now_ns;
-  loop->alive_ns = loop->connected_ns = began_ns;
+  int64_t began_ns = clock_steady_ns(), committed_ns = began_ns, progress_ns = FIRST_PROGRESS;
+  enum end_reason end = NOT_ENDED;
+  renew_deadlines(loop, true);
   loop->descendants = (struct descendants){loop->name, child->pid};
   raise_descriptor_limit(loop);
-  do {
+  while (end == NOT_ENDED) {
     wait_for_events(loop, child, session);
     session->steady_offset_ns = clock_offset_ns(record_clock, CLOCK_MONOTONIC);
     child_read_signals(child);
@@ -248,7 +255,7 @@ bool event_loop_run(struct event_loop *loop, struct child *child, struct session
       session_read_sampler(session, device);
     read_connections(loop, session);
     run_schedulers(loop, session);
-    now_ns = clock_steady_ns();
+    int64_t now_ns = clock_steady_ns();
     if (overdue_ns(session, now_ns) < 0) descendants_watch(&loop->descendants, now_ns);
     if (now_ns - committed_ns >= COMMIT_EVERY && output_file_ready_to_commit(output, now_ns)) {
       committed_ns = now_ns;
@@ -258,6 +265,13 @@ bool event_loop_run(struct event_loop *loop, struct child *child, struct session
       progress_update(session, now_ns - began_ns);
       progress_ns = 2 * MAX(progress_ns, now_ns - began_ns);
     }
-  } while (goes_on(loop, child, session, now_ns));
+    renew_deadlines(loop, child->pid);
+    end = end_reason(loop, child, session, now_ns);
+    if (end == NOT_ENDED && !child->pid) say_if_waiting(loop);
+  }
+  if (end == END_ORPHANS_REMAIN) {
+    session_note(session, NOTE_OTHER, ORPHANS_LEFT);
+    fputs("gpucollect: " ORPHANS_LEFT "\n", stderr);
+  }
   return finish(loop, child, session, output, error);
 }

@@ -14,8 +14,9 @@ struct event_loop {
   char name[48]; // of the socket
   ARRAY(struct connection *) connections;
   ARRAY(struct pollfd) polled;
-  // When the program was last seen running, and when it or any process was; on the steady clock.
-  int64_t alive_ns, connected_ns;
+  // Once the program has ended: when to say that we are waiting, and when to stop waiting for
+  // descendants that have not connected.
+  struct deadline notice_deadline, orphan_deadline;
   int64_t stored_launches;
   struct descendants descendants;
   int descriptor_limit,

@@ -27,9 +27,9 @@ static void store(struct replayed_launch *launch, struct session *session, bool 
   struct writer *writer = session->writer;
   struct kernel_message *kernel = &launch->kernel;
   if (!launch->recorded || launch->stored) return;
-  bool whole =
+  bool complete =
       launch->mark.end_ns && find_carveout(&launch->launch_config.config, writer_tables(writer));
-  if (!whole && !last_chance) return;
+  if (!complete && !last_chance) return;
   launch->stored = true;
   if (launch->mark.start_ns) {
     kernel->start_ns = launch->mark.start_ns;

@@ -148,10 +148,10 @@ void session_finish_samplers(struct session *session) {
     read_sampler(session, device, 0);
     pm_sampler_request_exit(&session->gpus[device]->sampler);
   }
-  int64_t deadline_ns = clock_steady_ns() + SAMPLER_EXIT_TIMEOUT;
+  struct deadline deadline = deadline_after(SAMPLER_EXIT_TIMEOUT);
   for (size_t device = 0; device < session->gpu_count; device++) {
     const struct scheduler *scheduler = session->gpus[device];
-    while (scheduler->sampler.socket >= 0 && clock_steady_ns() < deadline_ns)
+    while (scheduler->sampler.socket >= 0 && !deadline_passed(deadline))
       read_sampler(session, device, SAMPLER_EXIT_TIMEOUT / 50);
     if (scheduler->sampler.socket >= 0)
       session_note(session, NOTE_COUNTERS,

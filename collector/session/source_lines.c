@@ -2,8 +2,8 @@
 // give one the lines of another; and a cubin that crashes it then costs only its own lines.
 #include "collector/session/source_lines.h"
 
-#include "collector/cuda/cubin.h"
 #include "collector/cuda/loader.h"
+#include "collector/cuda/sass.h"
 #include "collector/process/subprocess.h"
 
 #include <limits.h>

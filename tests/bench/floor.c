@@ -1,11 +1,11 @@
-// Asks of CUPTI what gpucollect does, and throws it all away. What a program loses to this, as its
-// CUDA_INJECTION64_PATH, is CUPTI's own cost. FLOOR is one of:
+// Asks CUPTI for what gpucollect does, and discards it all. With this as CUDA_INJECTION64_PATH, a
+// program's slowdown is CUPTI's own cost. FLOOR is one of:
 //   records     the activity records
 //   callbacks   those, and the callbacks
-//   off_period     the callbacks, with the records off, as between light windows. They have been on
-//               twice, since to turn them on while a context exists leaves a cost behind
+//   off_period  the callbacks with the records off, as between light mode's capture windows. The
+//               records are first on twice, as enabling them in a live context has a lasting cost
 #include "collector/inject/trace/activity.h"
-#include "collector/inject/trace/subscription.h"
+#include "collector/inject/trace/driver_callbacks.h"
 #include "schema/base/array.h"
 
 #include <stdlib.h>
@@ -40,12 +40,13 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
 }
 
 int InitializeInjection(void) {
-  static const struct driver_api_rule *rules[MAX_CALLBACK_ID];
+  static struct driver_callbacks callbacks;
   const char *mode = getenv("FLOOR") ?: "records";
   struct error error;
   calls_until_off = strcmp(mode, "off_period") ? 0 : 3 * WINDOW_CALLS - 1;
-  if (!loader_load_driver(&error) || !loader_load_cupti(FOR_PC_SAMPLING, &error) ||
-      (strcmp(mode, "records") != 0 && !subscription_start(on_callback, rules, &error)) ||
+  if (!loader_load_driver(&error) || !loader_load_cupti(FOR_PC_SAMPLING, NULL, &error) ||
+      (strcmp(mode, "records") != 0 &&
+       !driver_callbacks_subscribe(&callbacks, on_callback, &error)) ||
       cupti.cuptiActivityRegisterCallbacks(lend, discard))
     abort();
   switch_records(cupti.cuptiActivityEnable);

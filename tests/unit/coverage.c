@@ -1,17 +1,18 @@
 // When the collector holds that a kernel has been sampled enough.
 #include "collector/scheduler/coverage.h"
 
+#include "collector/scheduler/policy.h"
 #include "tests/unit/unit.h"
 
 // Three kernels of 200 µs, launched `rounds` times each under one burst, `apart_ns` after another.
 static struct deficit deficit_after(int rounds, int64_t apart_ns) {
   const int64_t length_ns = 200 * MICROSECOND;
   struct coverage coverage = {0};
-  coverage_add_burst(&coverage, (struct burst){0, SECOND, USUAL_INTERVAL});
+  coverage_add_burst(&coverage, (struct burst){0, SECOND, policy.usual_interval_ns});
   for (int64_t launch = 0; launch < INT64_C(3) * rounds; launch++)
     coverage_add_kernel(&coverage, launch % 3, launch % 3, false,
                         (struct span){launch * apart_ns, launch * apart_ns + length_ns});
-  struct deficit deficit = coverage_deficit(&coverage, USUAL_INTERVAL);
+  struct deficit deficit = coverage_deficit(&coverage, policy.usual_interval_ns);
   coverage_free(&coverage);
   return deficit;
 }

@@ -1,5 +1,5 @@
 // Stalls are blamed on the instruction that is waited for, and no bytes crash the reader.
-#include "collector/cuda/cubin.h"
+#include "collector/cuda/sass.h"
 #include "schema/base/array.h"
 #include "tests/unit/unit.h"
 

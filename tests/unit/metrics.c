@@ -51,7 +51,7 @@ static size_t chip_count;
 static void list_chips(void) {
   struct error error;
   if (!loader_load_driver(&error) && CUDA_VERSION >= 13020 && !getenv(ENV_CUPTI)) skip();
-  if (!loader_load_cupti(FOR_REPLAYS, &error)) fail_msg("%s", error.text);
+  if (!loader_load_cupti(FOR_REPLAYS, NULL, &error)) fail_msg("%s", error.text);
   __typeof__(cuptiProfilerHostGetSupportedChips) *list =
       dlsym(dlopen(cupti_in_use.path, RTLD_NOW), "cuptiProfilerHostGetSupportedChips");
   CUpti_Profiler_Host_GetSupportedChips_Params known = {

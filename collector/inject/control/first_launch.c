@@ -3,33 +3,29 @@
 
 #include "schema/base/array.h"
 
-#include <stdatomic.h>
+// A program with more distinct launches than MAX_KEYS is sampled on gpucollect's timer alone.
+enum { MAX_KEYS = 1 << (FIRST_LAUNCH_SLOT_BITS - 1), FEWEST_REPEATS = 4 };
 
-// A program with more distinct launches than MAX_KEYS is sampled on the launcher's timer alone.
-enum { SLOT_BITS = 14, MAX_KEYS = 1 << (SLOT_BITS - 1), FEWEST_REPEATS = 4 };
-
-static _Atomic uint64_t slots[1 << SLOT_BITS];
-static atomic_int key_count;
-static struct { _Atomic int64_t distinct, repeats, next_hold; } devices[MAX_DEVICES];
-
-static bool is_new(uint64_t key) {
-  for (size_t slot = key >> (64 - SLOT_BITS);; slot = (slot + 1) % COUNT_OF(slots)) {
-    uint64_t found = slots[slot];
-    if (!found && key_count >= MAX_KEYS) return false;
-    if (!found && atomic_compare_exchange_strong(&slots[slot], &found, key)) return ++key_count;
+static bool is_new(struct first_launch *seen, uint64_t key) {
+  for (size_t slot = key >> (64 - FIRST_LAUNCH_SLOT_BITS);;
+       slot = (slot + 1) % COUNT_OF(seen->slots)) {
+    uint64_t found = seen->slots[slot];
+    if (!found && seen->key_count >= MAX_KEYS) return false;
+    if (!found && atomic_compare_exchange_strong(&seen->slots[slot], &found, key))
+      return ++seen->key_count;
     if (found == key) return false;
   }
 }
 
-bool first_launch_count(int ordinal, uint64_t key, bool is_graph, bool deep,
-                        enum hold_reason *reason) {
-  __typeof__(*devices) *device = &devices[ordinal];
+bool first_launch_count(struct first_launch *seen, int ordinal, uint64_t key, bool is_graph,
+                        bool deep, enum hold_reason *reason) {
+  struct first_launch_device *device = &seen->devices[ordinal];
   key = (key + (uint64_t)ordinal) * UINT64_C(0x9e3779b97f4a7c15) | 1;
-  if (is_graph && is_new(key + 1 ?: 2)) {
+  if (is_graph && is_new(seen, key + 1 ?: 2)) {
     *reason = HOLD_FIRST_GRAPH_LAUNCH;
     return true;
   }
-  if (is_new(key)) {
+  if (is_new(seen, key)) {
     // Two more rounds of everything known give the counters three launches of each.
     int64_t distinct = ++device->distinct;
     device->repeats = 0;
@@ -37,7 +33,7 @@ bool first_launch_count(int ordinal, uint64_t key, bool is_graph, bool deep,
     *reason = is_graph ? HOLD_SECOND_GRAPH_LAUNCH : HOLD_FIRST_LAUNCH;
     return true;
   }
-  if (deep && !is_graph && is_new(key + 1 ?: 2)) {
+  if (deep && !is_graph && is_new(seen, key + 1 ?: 2)) {
     *reason = HOLD_SECOND_LAUNCH;
     return true;
   }

@@ -1,269 +1,260 @@
 // One thread at a time converses with the launcher, and alone reads the socket.
 #include "collector/inject/control/launch_hold.h"
 
-#include "collector/inject/connection.h"
-#include "collector/inject/control/first_launch.h"
-#include "collector/inject/control/quiesce.h"
-#include "collector/inject/flush_thread.h"
-#include "collector/inject/profile/kernel_replay.h"
-#include "collector/inject/profile/pc_sampling.h"
-#include "collector/inject/profile/replay_safety.h"
-#include "collector/inject/trace/activity.h"
-#include "collector/inject/trace/capture_window.h"
 #include "collector/protocol/record_clock.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
 
 #define COMMAND_TIMEOUT (3 * SECOND)
 #define LISTEN_EVERY (10 * MILLISECOND)
 #define OWN_DRAIN_TIMEOUT (500 * MILLISECOND)
 #define LONG_DRAIN_TIMEOUT (8 * SECOND) // below the time for which other threads wait at the gate
-#define ORPHAN_RETRY (20 * SECOND)
+#define STOP_RETRY_INTERVAL (20 * SECOND)
 #define IDLE_AFTER (200 * MILLISECOND)
 #define IDLE_DRAIN_TIMEOUT (2 * MILLISECOND)
-#define NOTABLE_HOLD (10 * MILLISECOND)
+#define LONG_HOLD (10 * MILLISECOND)
 
-enum hold_request { NOT_REQUESTED, REQUESTED, REQUESTED_AFTER_SYNC };
-
-static _Atomic enum hold_request hold_requests[MAX_DEVICES];
-static _Atomic int64_t listened_ns;
-static atomic_bool finished;
-
-static pthread_mutex_t hold_lock = PTHREAD_MUTEX_INITIALIZER;
-// These belong to the holder of hold_lock.
-static struct request_message request;
-static struct command_message last_command;
-static struct launch held;
-static int64_t marked_ns, cost_ns, orphan_retry_ns;
-static bool unanswered; // The launcher let a deadline pass, and has not been heard from since.
-
-static bool take_hold_lock(int64_t timeout_ns) {
-  struct timespec deadline = clock_timespec(clock_steady_ns() + timeout_ns);
-  return !pthread_mutex_clocklock(&hold_lock, CLOCK_MONOTONIC, &deadline);
+static bool take_hold_lock(struct launch_hold *hold, int64_t timeout_ns) {
+  struct timespec deadline = clock_timespec(deadline_after(timeout_ns).monotonic_ns);
+  return !pthread_mutex_clocklock(&hold->hold_lock, CLOCK_MONOTONIC, &deadline);
 }
 
 // Records the time since the last mark as a pause.
-static void mark(enum pause_reason reason, bool costly) {
+static void record_pause(struct launch_hold *hold, enum pause_reason reason, bool costly) {
   int64_t now_ns = record_clock_ns();
-  connection_pause(reason, marked_ns, now_ns);
-  if (costly) cost_ns += now_ns - marked_ns;
-  marked_ns = now_ns;
+  connection_pause(hold->connection, reason, hold->pause_start_ns, now_ns);
+  if (costly) hold->cost_ns += now_ns - hold->pause_start_ns;
+  hold->pause_start_ns = now_ns;
 }
 
 // Reads until the order for the current hold comes, noting any summons on the way.
-static struct command_message receive_command(int64_t timeout_ns) {
+static struct command_message receive_command(struct launch_hold *hold, int64_t timeout_ns) {
   struct message message;
-  while (connection_receive(&message, timeout_ns)) {
-    unanswered = false;
+  while (connection_receive(hold->connection, &message, timeout_ns)) {
+    hold->unanswered = false;
     const struct command_message *command = message.body;
     const struct hold_request_message *hold_request = message.body;
-    if (message.type == MESSAGE_COMMAND && timeout_ns && command->hold == request.hold)
+    if (message.type == MESSAGE_COMMAND && timeout_ns && command->hold == hold->request.hold)
       return *command;
     if (message.type == MESSAGE_HOLD_REQUEST && (uint64_t)hold_request->ordinal < MAX_DEVICES)
-      hold_requests[hold_request->ordinal] =
-          hold_request->after_sync ? REQUESTED_AFTER_SYNC : REQUESTED;
+      hold->hold_requests[hold_request->ordinal] =
+          hold_request->after_sync ? HOLD_REQUEST_AFTER_SYNC : HOLD_REQUEST_NEXT_LAUNCH;
   }
-  unanswered = unanswered || timeout_ns;
+  hold->unanswered = hold->unanswered || timeout_ns;
   return (struct command_message){.kind = COMMAND_GO};
 }
 
-static struct command_message send_request(void) {
-  if (held.deep) request.hazards = replay_safety_hazards(held.ordinal);
-  request.pc_sampling_running = pc_sampling_context((int)request.ordinal) != NULL;
+static struct command_message send_request(struct launch_hold *hold) {
+  if (hold->held.deep)
+    hold->request.hazards = replay_safety_hazards(hold->safety, hold->held.ordinal);
+  hold->request.pc_sampling_running =
+      pc_sampling_context(hold->pc_sampling, (int)hold->request.ordinal) != NULL;
   struct command_message command = {.kind = COMMAND_GO};
-  if (connection_put(MESSAGE_REQUEST, &request, held.deep ? held.symbol : NULL) &&
-      connection_flush(COMMAND_TIMEOUT))
-    command = receive_command(COMMAND_TIMEOUT);
+  if (connection_put(hold->connection, MESSAGE_REQUEST, &hold->request,
+                     hold->held.deep ? hold->held.symbol : NULL) &&
+      connection_flush(hold->connection, COMMAND_TIMEOUT))
+    command = receive_command(hold, COMMAND_TIMEOUT);
   else
-    unanswered = true;
+    hold->unanswered = true;
   return command;
 }
 
-static void resume(bool succeeded) {
-  if (request.drained) quiesce_release();
-  int ordinal = (int)request.ordinal;
-  connection_put(
-      MESSAGE_RESUME,
-      &(struct resume_message){ordinal, pc_sampling_context(ordinal) != NULL, cost_ns, succeeded},
-      NULL);
-  connection_flush(0);
-  if (cost_ns > NOTABLE_HOLD) capture_window_request(marked_ns, UNKNOWN);
-  pthread_mutex_unlock(&hold_lock);
+static void resume(struct launch_hold *hold, bool succeeded) {
+  if (hold->request.drained) quiesce_release(hold->quiesce);
+  int ordinal = (int)hold->request.ordinal;
+  connection_put(hold->connection, MESSAGE_RESUME,
+                 &(struct resume_message){ordinal,
+                                          pc_sampling_context(hold->pc_sampling, ordinal) != NULL,
+                                          hold->cost_ns, succeeded},
+                 NULL);
+  connection_flush(hold->connection, 0);
+  if (hold->cost_ns > LONG_HOLD)
+    capture_window_request(hold->window, hold->pause_start_ns, UNKNOWN);
+  pthread_mutex_unlock(&hold->hold_lock);
 }
 
 // Returns whether the hold must last through the launch.
-static bool run_hold(const struct launch *launch) {
+static bool run_hold(struct launch_hold *hold, const struct launch *launch) {
   int ordinal = launch->ordinal;
   for (;;) {
-    struct command_message command = last_command = send_request();
-    CUcontext sampled = pc_sampling_context(ordinal);
-    mark(command.kind == COMMAND_GO || command.kind == COMMAND_TRIAL ? PAUSE_COUNTERS
-                                                                     : PAUSE_HANDOVER,
-         true);
-    if (command.kind == COMMAND_DRAIN && !request.drained) {
-      request.drained = quiesce_drain(sampled ?: launch->context, command.timeout_ns);
-      mark(PAUSE_DRAIN, !request.drained);
+    struct command_message command = hold->last_command = send_request(hold);
+    CUcontext sampled = pc_sampling_context(hold->pc_sampling, ordinal);
+    record_pause(hold,
+                 command.kind == COMMAND_GO || command.kind == COMMAND_TRIAL ? PAUSE_COUNTERS
+                                                                             : PAUSE_HANDOVER,
+                 true);
+    if (command.kind == COMMAND_DRAIN && !hold->request.drained) {
+      hold->request.drained =
+          quiesce_drain(hold->quiesce, sampled ?: launch->context, command.timeout_ns);
+      record_pause(hold, PAUSE_DRAIN, !hold->request.drained);
       // Now that all work has ended, its records tell the launcher what still lacks evidence.
-      if (request.drained)
-        activity_flush(false);
+      if (hold->request.drained)
+        activity_flush(hold->activity, false);
       else
-        pc_sampling_collect(ordinal);
-    } else if (command.kind == COMMAND_STOP_PC_SAMPLING && request.drained) {
-      pc_sampling_stop(ordinal);
-      mark(PAUSE_HANDOVER, true);
-    } else if (command.kind == COMMAND_START_PC_SAMPLING && request.drained && !sampled) {
-      pc_sampling_start(ordinal, launch->context, command.dense);
+        pc_sampling_collect(hold->pc_sampling, ordinal);
+    } else if (command.kind == COMMAND_STOP_PC_SAMPLING && hold->request.drained) {
+      pc_sampling_stop(hold->pc_sampling, ordinal);
+      record_pause(hold, PAUSE_HANDOVER, true);
+    } else if (command.kind == COMMAND_START_PC_SAMPLING && hold->request.drained && !sampled) {
+      pc_sampling_start(hold->pc_sampling, ordinal, launch->context, command.dense);
       return true;
-    } else if (command.kind == COMMAND_REPLAY && request.drained && !sampled) {
-      quiesce_block_without_timeout();
-      kernel_replay_start(ordinal, launch->context, launch->correlation);
+    } else if (command.kind == COMMAND_REPLAY && hold->request.drained && !sampled) {
+      quiesce_block_without_timeout(hold->quiesce);
+      kernel_replay_start(hold->replay, ordinal, launch->context, launch->correlation);
       return true;
     } else {
-      return command.kind == COMMAND_TRIAL && request.drained;
+      return command.kind == COMMAND_TRIAL && hold->request.drained;
     }
   }
 }
 
-static bool is_requested(const struct launch *launch) {
-  if ((uint64_t)(launch->time_ns - listened_ns) > LISTEN_EVERY && take_hold_lock(0)) {
-    listened_ns = launch->time_ns;
-    receive_command(0);
-    pthread_mutex_unlock(&hold_lock);
+static bool is_requested(struct launch_hold *hold, const struct launch *launch) {
+  if ((uint64_t)(launch->time_ns - hold->listened_ns) > LISTEN_EVERY && take_hold_lock(hold, 0)) {
+    hold->listened_ns = launch->time_ns;
+    receive_command(hold, 0);
+    pthread_mutex_unlock(&hold->hold_lock);
   }
-  enum hold_request hold_request = hold_requests[launch->ordinal];
-  return hold_request == REQUESTED || (hold_request == REQUESTED_AFTER_SYNC && launch->after_sync);
+  enum hold_request hold_request = hold->hold_requests[launch->ordinal];
+  return hold_request == HOLD_REQUEST_NEXT_LAUNCH ||
+         (hold_request == HOLD_REQUEST_AFTER_SYNC && launch->after_sync);
 }
 
 // A launch is not counted as seen before anything could be recorded of it.
-static bool must_hold(const struct launch *launch, enum hold_reason *reason) {
-  if (!capture_window_is_open() && !capture_window_takes_requests(launch->time_ns)) return false;
-  bool counted =
-      first_launch_count(launch->ordinal, launch->key, launch->is_graph, launch->deep, reason);
-  if (is_first_launch(*reason)) capture_window_request(launch->time_ns, launch->correlation);
-  return capture_window_is_open() && (counted || is_requested(launch));
+static bool must_hold(struct launch_hold *hold, const struct launch *launch,
+                      enum hold_reason *reason) {
+  if (!capture_window_is_open(hold->window) &&
+      !capture_window_takes_requests(hold->window, launch->time_ns))
+    return false;
+  bool counted = first_launch_count(hold->first_launch, launch->ordinal, launch->key,
+                                    launch->is_graph, launch->deep, reason);
+  if (is_first_launch(*reason))
+    capture_window_request(hold->window, launch->time_ns, launch->correlation);
+  return capture_window_is_open(hold->window) && (counted || is_requested(hold, launch));
 }
 
-bool launch_hold_begin(const struct launch *launch) {
+bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch) {
   // A captured launch does not run, and nothing may be drained during a capture.
-  if (finished || quiesce_capturing() || !connection_is_open()) return false;
-  enum hold_reason reason = HOLD_REQUESTED;
-  if (!must_hold(launch, &reason)) return false;
-  if (!take_hold_lock(is_first_launch(reason) || reason == HOLD_SECOND_LAUNCH ? COMMAND_TIMEOUT
-                                                                              : 0))
+  if (hold->finished || quiesce_capturing(hold->quiesce) || !connection_is_open(hold->connection))
     return false;
-  if (unanswered) receive_command(0);
-  if (unanswered || finished) {
-    pthread_mutex_unlock(&hold_lock);
+  enum hold_reason reason = HOLD_REQUESTED;
+  if (!must_hold(hold, launch, &reason)) return false;
+  if (!take_hold_lock(
+          hold, is_first_launch(reason) || reason == HOLD_SECOND_LAUNCH ? COMMAND_TIMEOUT : 0))
+    return false;
+  if (hold->unanswered) receive_command(hold, 0);
+  if (hold->unanswered || hold->finished) {
+    pthread_mutex_unlock(&hold->hold_lock);
     return false;
   }
-  hold_requests[launch->ordinal] = NOT_REQUESTED;
-  request = (struct request_message){request.hold + 1,
-                                     launch->ordinal,
-                                     reason,
-                                     launch->correlation,
-                                     .after_sync = launch->after_sync,
-                                     .key = (int64_t)launch->key};
-  held = *launch;
-  marked_ns = launch->time_ns;
-  cost_ns = 0;
-  if (run_hold(launch)) return true;
-  resume(false);
-  if (is_first_launch(reason)) flush_thread_hurry();
+  hold->hold_requests[launch->ordinal] = HOLD_REQUEST_NONE;
+  hold->request = (struct request_message){hold->request.hold + 1,
+                                           launch->ordinal,
+                                           reason,
+                                           launch->correlation,
+                                           .after_sync = launch->after_sync,
+                                           .key = (int64_t)launch->key};
+  hold->held = *launch;
+  hold->pause_start_ns = launch->time_ns;
+  hold->cost_ns = 0;
+  if (run_hold(hold, launch)) return true;
+  resume(hold, false);
+  if (is_first_launch(reason)) flush_thread_hurry(hold->flusher);
   return false;
 }
 
-void launch_hold_release(bool launched) {
+void launch_hold_release(struct launch_hold *hold, bool launched) {
   bool succeeded = false;
-  if (last_command.kind == COMMAND_TRIAL) {
-    marked_ns = record_clock_ns();
-    succeeded =
-        launched && quiesce_await_idle(held.context, clock_steady_ns() + last_command.timeout_ns);
-    mark(PAUSE_DRAIN, false);
-  } else if (last_command.kind == COMMAND_REPLAY) {
-    succeeded = kernel_replay_finish(launched);
+  if (hold->last_command.kind == COMMAND_TRIAL) {
+    hold->pause_start_ns = record_clock_ns();
+    succeeded = launched && quiesce_await_idle(hold->held.context,
+                                               deadline_after(hold->last_command.timeout_ns));
+    record_pause(hold, PAUSE_DRAIN, false);
+  } else if (hold->last_command.kind == COMMAND_REPLAY) {
+    succeeded = kernel_replay_finish(hold->replay, launched);
     // CUPTI never finishes this launch's record, so only force frees its buffer. That would take
     // their times from any records of other contexts.
-    activity_flush(held.sole_context);
-    mark(PAUSE_REPLAY, true);
+    activity_flush(hold->activity, hold->held.sole_context);
+    record_pause(hold, PAUSE_REPLAY, true);
   } else {
-    mark(PAUSE_HANDOVER, true);
+    record_pause(hold, PAUSE_HANDOVER, true);
   }
-  if (is_first_launch(request.reason)) flush_thread_hurry();
-  resume(succeeded);
+  if (is_first_launch(hold->request.reason)) flush_thread_hurry(hold->flusher);
+  resume(hold, succeeded);
 }
 
-static void report_stopped(int ordinal) {
-  connection_put(MESSAGE_RESUME,
-                 &(struct resume_message){ordinal, pc_sampling_context(ordinal) != NULL}, NULL);
-  connection_flush(0);
+static void report_stopped(struct launch_hold *hold, int ordinal) {
+  connection_put(
+      hold->connection, MESSAGE_RESUME,
+      &(struct resume_message){ordinal, pc_sampling_context(hold->pc_sampling, ordinal) != NULL},
+      NULL);
+  connection_flush(hold->connection, 0);
 }
 
 // For the holder of hold_lock. The program is paused only if it runs into the gate.
-static bool stop_without_command(int ordinal, int64_t timeout_ns) {
-  CUcontext sampled = pc_sampling_context(ordinal);
+static bool stop_without_command(struct launch_hold *hold, int ordinal, int64_t timeout_ns) {
+  CUcontext sampled = pc_sampling_context(hold->pc_sampling, ordinal);
   if (!sampled) return true;
-  if (quiesce_capturing()) return false;
-  if (quiesce_drain(sampled, timeout_ns)) {
+  if (quiesce_capturing(hold->quiesce)) return false;
+  if (quiesce_drain(hold->quiesce, sampled, timeout_ns)) {
     bool pushed = driver.cuCtxPushCurrent(sampled) == CUDA_SUCCESS;
-    pc_sampling_stop(ordinal);
+    pc_sampling_stop(hold->pc_sampling, ordinal);
     if (pushed) driver.cuCtxPopCurrent(&sampled);
-    quiesce_release();
-    report_stopped(ordinal);
+    quiesce_release(hold->quiesce);
+    report_stopped(hold, ordinal);
   } else {
-    pc_sampling_collect(ordinal);
+    pc_sampling_collect(hold->pc_sampling, ordinal);
   }
-  if (quiesce_waited_since_ns())
-    connection_pause(PAUSE_HANDOVER, quiesce_waited_since_ns(), record_clock_ns());
-  return !pc_sampling_context(ordinal);
+  if (quiesce_waited_since_ns(hold->quiesce))
+    connection_pause(hold->connection, PAUSE_HANDOVER, quiesce_waited_since_ns(hold->quiesce),
+                     record_clock_ns());
+  return !pc_sampling_context(hold->pc_sampling, ordinal);
 }
 
 // For the holder of hold_lock, when no launch will be asked about.
-static bool stop_all(int64_t timeout_ns) {
+static bool stop_all(struct launch_hold *hold, int64_t timeout_ns) {
   bool stopped = true;
   for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
-    stopped &= stop_without_command(ordinal, timeout_ns);
-  if (!stopped) orphan_retry_ns = clock_steady_ns() + ORPHAN_RETRY;
+    stopped &= stop_without_command(hold, ordinal, timeout_ns);
+  if (!stopped) hold->next_stop_attempt = deadline_after(STOP_RETRY_INTERVAL);
   return stopped;
 }
 
-void launch_hold_poll(void) {
-  if (!take_hold_lock(0)) return;
-  receive_command(0);
-  if (!connection_is_open() || !capture_window_is_open()) {
-    if (clock_steady_ns() >= orphan_retry_ns) stop_all(OWN_DRAIN_TIMEOUT);
-  } else if ((uint64_t)(record_clock_ns() - listened_ns) > IDLE_AFTER) {
+void launch_hold_poll(struct launch_hold *hold) {
+  if (!take_hold_lock(hold, 0)) return;
+  receive_command(hold, 0);
+  if (!connection_is_open(hold->connection) || !capture_window_is_open(hold->window)) {
+    if (deadline_passed(hold->next_stop_attempt)) stop_all(hold, OWN_DRAIN_TIMEOUT);
+  } else if ((uint64_t)(record_clock_ns() - hold->listened_ns) > IDLE_AFTER) {
     for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
-      if (hold_requests[ordinal] && pc_sampling_context(ordinal) &&
-          stop_without_command(ordinal, IDLE_DRAIN_TIMEOUT))
-        hold_requests[ordinal] = NOT_REQUESTED;
+      if (hold->hold_requests[ordinal] && pc_sampling_context(hold->pc_sampling, ordinal) &&
+          stop_without_command(hold, ordinal, IDLE_DRAIN_TIMEOUT))
+        hold->hold_requests[ordinal] = HOLD_REQUEST_NONE;
   }
-  pthread_mutex_unlock(&hold_lock);
+  pthread_mutex_unlock(&hold->hold_lock);
 }
 
-void launch_hold_end_pc_slots(void) {
-  if (!take_hold_lock(COMMAND_TIMEOUT)) return;
+void launch_hold_end_pc_slots(struct launch_hold *hold) {
+  if (!take_hold_lock(hold, COMMAND_TIMEOUT)) return;
   int64_t start_ns = record_clock_ns();
-  if (clock_steady_ns() >= orphan_retry_ns) stop_all(LONG_DRAIN_TIMEOUT);
-  connection_pause(PAUSE_HANDOVER, start_ns, record_clock_ns());
-  pthread_mutex_unlock(&hold_lock);
+  if (deadline_passed(hold->next_stop_attempt)) stop_all(hold, LONG_DRAIN_TIMEOUT);
+  connection_pause(hold->connection, PAUSE_HANDOVER, start_ns, record_clock_ns());
+  pthread_mutex_unlock(&hold->hold_lock);
 }
 
-bool launch_hold_finish(bool last_chance) {
-  finished = true;
-  if (!take_hold_lock(last_chance ? COMMAND_TIMEOUT : 0)) return false;
-  bool stopped = last_chance ? stop_all(OWN_DRAIN_TIMEOUT) : !pc_sampling_running();
-  pthread_mutex_unlock(&hold_lock);
+bool launch_hold_finish(struct launch_hold *hold, bool last_chance) {
+  hold->finished = true;
+  if (!take_hold_lock(hold, last_chance ? COMMAND_TIMEOUT : 0)) return false;
+  bool stopped =
+      last_chance ? stop_all(hold, OWN_DRAIN_TIMEOUT) : !pc_sampling_running(hold->pc_sampling);
+  pthread_mutex_unlock(&hold->hold_lock);
   return stopped;
 }
 
 // The call that destroys a context is inside the gate, so no hand-over is under way.
-void launch_hold_forget_context(CUcontext context) {
+void launch_hold_forget_context(struct launch_hold *hold, CUcontext context) {
   for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++) {
-    if (!context || pc_sampling_context(ordinal) != context) continue;
+    if (!context || pc_sampling_context(hold->pc_sampling, ordinal) != context) continue;
     int64_t start_ns = record_clock_ns();
-    pc_sampling_stop(ordinal);
-    connection_pause(PAUSE_HANDOVER, start_ns, record_clock_ns());
-    report_stopped(ordinal);
+    pc_sampling_stop(hold->pc_sampling, ordinal);
+    connection_pause(hold->connection, PAUSE_HANDOVER, start_ns, record_clock_ns());
+    report_stopped(hold, ordinal);
   }
 }

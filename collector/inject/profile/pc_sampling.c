@@ -1,11 +1,6 @@
 // Configures PC sampling and passes on its counts by function and reason.
 #include "collector/inject/profile/pc_sampling.h"
 
-#include "collector/inject/connection.h"
-#include "collector/inject/profile/module_cache.h"
-#include "collector/inject/trace/activity.h"
-
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,26 +14,14 @@ enum {
   // What is undecoded at a stop must fit at once, or CUPTI discards it. GPT-2 has 12,000 addresses.
   FINAL_ADDRESSES = 40000,
   POLLED_ADDRESSES = 2000,
-  MAX_REASONS = 128,
   ROW_BYTES = 64, // of a CUpti_PCSamplingPCData from 12.4 on, whatever the headers of the build say
 };
 
-struct pc_sampler {
-  _Atomic(CUcontext) context;
-  atomic_flag in_use; // a module may unload in one thread while another collects
-  size_t reason_count;
-  uint32_t reason_indices[MAX_REASONS];
-  int64_t reason_names[MAX_REASONS]; // by CUPTI's index
-  CUpti_PCSamplingData final, polled;
-};
+CUcontext pc_sampling_context(struct pc_sampling *sampling, int ordinal) {
+  return sampling->samplers[ordinal].context;
+}
 
-static struct pc_sampler samplers[MAX_DEVICES];
-static atomic_int running;
-static atomic_bool may_overlap; // the program's kernels may run beside other work
-
-CUcontext pc_sampling_context(int ordinal) { return samplers[ordinal].context; }
-
-bool pc_sampling_running(void) { return running; }
+bool pc_sampling_running(struct pc_sampling *sampling) { return sampling->running; }
 
 // Before 12.8, CUPTI traces concurrent kernels by running patched copies of them, and then cannot
 // tell which function a sample is in. So during a turn they are traced serially. That would hang a
@@ -47,17 +30,17 @@ bool pc_sampling_needs_serial_tracing(void) {
   return cupti_in_use.version < FIRST_CUPTI_WITH_CONCURRENT_PC_SAMPLING;
 }
 
-bool pc_sampling_expect_overlap(void) {
-  may_overlap = true;
-  return pc_sampling_needs_serial_tracing() && running;
+bool pc_sampling_expect_overlap(struct pc_sampling *sampling) {
+  sampling->may_overlap = true;
+  return pc_sampling_needs_serial_tracing() && sampling->running;
 }
 
 // CUPTI 12.1 deadlocks in the launch that starts PC sampling.
-static bool is_possible(void) {
+static bool is_possible(struct pc_sampling *sampling) {
   bool too_old = cupti_in_use.version < FIRST_CUPTI_WITH_PC_SAMPLING;
-  if (!too_old && !(pc_sampling_needs_serial_tracing() && may_overlap)) return true;
+  if (!too_old && !(pc_sampling_needs_serial_tracing() && sampling->may_overlap)) return true;
   connection_note(
-      NOTE_STALLS,
+      sampling->connection, NOTE_STALLS,
       "Stalls are missing: the program uses CUPTI 12.%d, which cannot sample them safely%s. "
       "To get them, install its framework or toolkit for CUDA 12.8 or later.",
       loader_cupti_minor(cupti_in_use.version),
@@ -66,17 +49,19 @@ static bool is_possible(void) {
 }
 
 // Leaves out the totals, and the "_not_issued" counts, which are subsets of the others.
-static bool choose_reasons(struct pc_sampler *sampler, CUcontext context, struct error *error) {
+static bool choose_reasons(struct pc_sampling *sampling, struct pc_sampler *sampler,
+                           CUcontext context, struct error *error) {
   static const char marker[] = "_stalled_";
-  char text[MAX_REASONS][CUPTI_STALL_REASON_STRING_SIZE] = {0}, *names[MAX_REASONS];
-  uint32_t indices[MAX_REASONS];
+  char text[MAX_STALL_REASONS][CUPTI_STALL_REASON_STRING_SIZE] = {0}, *names[MAX_STALL_REASONS];
+  uint32_t indices[MAX_STALL_REASONS];
   size_t count = 0;
-  for (size_t i = 0; i < MAX_REASONS; i++) names[i] = text[i], sampler->reason_names[i] = UNKNOWN;
+  for (size_t i = 0; i < MAX_STALL_REASONS; i++)
+    names[i] = text[i], sampler->reason_names[i] = UNKNOWN;
   if (!CUPTI(error, cuptiPCSamplingGetNumStallReasons,
              PARAMS(CUpti_PCSamplingGetNumStallReasonsParams, .ctx = context,
                     .numStallReasons = &count)))
     return false;
-  count = MIN(count, MAX_REASONS);
+  count = MIN(count, MAX_STALL_REASONS);
   if (!CUPTI(error, cuptiPCSamplingGetStallReasons,
              PARAMS(CUpti_PCSamplingGetStallReasonsParams, .ctx = context, .numStallReasons = count,
                     .stallReasonIndex = indices, .stallReasons = names)))
@@ -84,9 +69,10 @@ static bool choose_reasons(struct pc_sampler *sampler, CUcontext context, struct
   sampler->reason_count = 0;
   for (size_t i = 0; i < count; i++) {
     const char *reason = strstr(names[i], marker);
-    if (!reason || strstr(reason, "_not_issued") || indices[i] >= MAX_REASONS) continue;
+    if (!reason || strstr(reason, "_not_issued") || indices[i] >= MAX_STALL_REASONS) continue;
     sampler->reason_indices[sampler->reason_count++] = indices[i];
-    sampler->reason_names[indices[i]] = connection_name(reason + strlen(marker));
+    sampler->reason_names[indices[i]] =
+        connection_name(sampling->connection, reason + strlen(marker));
   }
   return sampler->reason_count || FAIL(error, "CUPTI lists no stall reasons");
 }
@@ -130,97 +116,99 @@ static bool configure(struct pc_sampler *sampler, CUcontext context, bool dense,
                       .pPCSamplingConfigurationInfo = attributes));
 }
 
-static void pass_on(int ordinal, CUpti_PCSamplingData *data) {
-  const struct pc_sampler *sampler = &samplers[ordinal];
+static void send_samples(struct pc_sampling *sampling, int ordinal, CUpti_PCSamplingData *data) {
+  const struct pc_sampler *sampler = &sampling->samplers[ordinal];
   const char *function = NULL;
   struct stall_message message = {.ordinal = ordinal, .function = UNKNOWN};
   for (size_t i = 0; i < data->totalNumPcs; i++) {
     const CUpti_PCSamplingPCData *address = row_at(data, i);
     if (!address->functionName) continue;
     if (address->functionName != function)
-      message.function = connection_name(function = address->functionName);
-    message.cubin = module_cache_send(address->cubinCrc);
+      message.function = connection_name(sampling->connection, function = address->functionName);
+    message.cubin = module_cache_send(sampling->modules, address->cubinCrc);
     message.offset = (int64_t)address->pcOffset;
     for (size_t r = 0; r < address->stallReasonCount; r++) {
       uint32_t index = address->stallReason[r].pcSamplingStallReasonIndex;
-      message.reason = index < MAX_REASONS ? sampler->reason_names[index] : UNKNOWN;
+      message.reason = index < MAX_STALL_REASONS ? sampler->reason_names[index] : UNKNOWN;
       message.samples = address->stallReason[r].samples;
       if (message.function != UNKNOWN && message.reason != UNKNOWN)
-        connection_put(MESSAGE_STALL, &message, NULL);
+        connection_put(sampling->connection, MESSAGE_STALL, &message, NULL);
     }
   }
   if (data->hardwareBufferFull || data->droppedSamples)
-    connection_note(NOTE_STALLS,
+    connection_note(sampling->connection, NOTE_STALLS,
                     "The stall sampler overflowed, so some of its samples are missing.");
   data->totalNumPcs = 0;
 }
 
-static void report(const struct error *error) {
-  connection_note(NOTE_STALLS, "Stall sampling failed: %s.", error->text);
+static void report(struct pc_sampling *sampling, const struct error *error) {
+  connection_note(sampling->connection, NOTE_STALLS, "Stall sampling failed: %s.", error->text);
 }
 
 // If CUPTI cannot stop, the context stays listed, so the launcher keeps the counters off.
-static void disable(int ordinal) {
-  struct pc_sampler *sampler = &samplers[ordinal];
+static void disable(struct pc_sampling *sampling, int ordinal) {
+  struct pc_sampler *sampler = &sampling->samplers[ordinal];
   struct error error;
   if (!CUPTI(&error, cuptiPCSamplingDisable,
              PARAMS(CUpti_PCSamplingDisableParams, .ctx = sampler->context))) {
-    report(&error);
+    report(sampling, &error);
     return;
   }
-  if (pc_sampling_needs_serial_tracing()) activity_trace_serially(false);
-  pass_on(ordinal, &sampler->final);
+  if (pc_sampling_needs_serial_tracing()) activity_trace_serially(sampling->activity, false);
+  send_samples(sampling, ordinal, &sampler->final);
   if (sampler->final.remainingNumPcs)
-    connection_note(NOTE_STALLS, "Some stall samples did not fit their buffer and are missing.");
+    connection_note(sampling->connection, NOTE_STALLS,
+                    "Some stall samples did not fit their buffer and are missing.");
   free(sampler->final.pPcData);
   free(sampler->polled.pPcData);
   sampler->final = sampler->polled = (CUpti_PCSamplingData){0};
   sampler->context = NULL;
-  running--;
+  sampling->running--;
 }
 
 // It counts as running before it looks for overlap, so a thread that brings some cannot miss it.
-void pc_sampling_start(int ordinal, CUcontext context, bool dense) {
-  struct pc_sampler *sampler = &samplers[ordinal];
+void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context, bool dense) {
+  struct pc_sampler *sampler = &sampling->samplers[ordinal];
   struct error error;
-  running++;
-  if (!is_possible()) {
-    running--;
+  sampling->running++;
+  if (!is_possible(sampling)) {
+    sampling->running--;
     return;
   }
-  if (pc_sampling_needs_serial_tracing()) activity_trace_serially(true);
+  if (pc_sampling_needs_serial_tracing()) activity_trace_serially(sampling->activity, true);
   if (!CUPTI(&error, cuptiPCSamplingEnable, PARAMS(CUpti_PCSamplingEnableParams, .ctx = context))) {
-    report(&error);
-    if (pc_sampling_needs_serial_tracing()) activity_trace_serially(false);
-    running--;
+    report(sampling, &error);
+    if (pc_sampling_needs_serial_tracing()) activity_trace_serially(sampling->activity, false);
+    sampling->running--;
     return;
   }
   sampler->context = context;
-  if (choose_reasons(sampler, context, &error) && configure(sampler, context, dense, &error))
+  if (choose_reasons(sampling, sampler, context, &error) &&
+      configure(sampler, context, dense, &error))
     return;
-  report(&error);
-  disable(ordinal);
+  report(sampling, &error);
+  disable(sampling, ordinal);
 }
 
-void pc_sampling_collect(int ordinal) {
-  struct pc_sampler *sampler = &samplers[ordinal];
+void pc_sampling_collect(struct pc_sampling *sampling, int ordinal) {
+  struct pc_sampler *sampler = &sampling->samplers[ordinal];
   if (atomic_flag_test_and_set(&sampler->in_use)) return;
   for (bool more = sampler->context && sampler->polled.pPcData; more;) {
     struct error error;
     more = CUPTI(&error, cuptiPCSamplingGetData,
                  PARAMS(CUpti_PCSamplingGetDataParams, .ctx = sampler->context,
                         .pcSamplingData = &sampler->polled));
-    if (!more) report(&error);
+    if (!more) report(sampling, &error);
     more = more && sampler->polled.totalNumPcs && sampler->polled.remainingNumPcs;
-    pass_on(ordinal, &sampler->polled);
+    send_samples(sampling, ordinal, &sampler->polled);
   }
   atomic_flag_clear(&sampler->in_use);
 }
 
-void pc_sampling_stop(int ordinal) {
-  struct pc_sampler *sampler = &samplers[ordinal];
-  pc_sampling_collect(ordinal);
+void pc_sampling_stop(struct pc_sampling *sampling, int ordinal) {
+  struct pc_sampler *sampler = &sampling->samplers[ordinal];
+  pc_sampling_collect(sampling, ordinal);
   if (atomic_flag_test_and_set(&sampler->in_use)) return;
-  if (sampler->context) disable(ordinal);
+  if (sampler->context) disable(sampling, ordinal);
   atomic_flag_clear(&sampler->in_use);
 }

@@ -3,23 +3,47 @@
 #define COLLECTOR_INJECT_PROFILE_PC_SAMPLING_H
 
 #include "collector/cuda/loader.h"
+#include "collector/inject/connection.h"
+#include "collector/inject/profile/module_cache.h"
+#include "collector/inject/trace/activity.h"
+
+#include <stdatomic.h>
+
+enum { MAX_STALL_REASONS = 128 };
+
+// The owner sets the three pointers. The rest starts as zeroes.
+struct pc_sampling {
+  struct connection *connection;
+  struct activity *activity;
+  struct module_cache *modules;
+  struct pc_sampler {
+    _Atomic(CUcontext) context;
+    atomic_flag in_use; // a module may unload in one thread while another thread collects
+    size_t reason_count;
+    uint32_t reason_indices[MAX_STALL_REASONS];
+    int64_t reason_names[MAX_STALL_REASONS]; // indexed by CUPTI's stall reason index
+    CUpti_PCSamplingData final, polled;
+  } samplers[MAX_DEVICES];
+  atomic_int running;
+  atomic_bool may_overlap; // the program's kernels may run concurrently with other work
+};
 
 // The context being sampled on a device, or NULL.
-CUcontext pc_sampling_context(int ordinal);
+CUcontext pc_sampling_context(struct pc_sampling *sampling, int ordinal);
 
-bool pc_sampling_running(void); // on any device
+bool pc_sampling_running(struct pc_sampling *sampling); // on any device
 
 // Whether this CUPTI runs kernels one at a time while it samples stalls.
 bool pc_sampling_needs_serial_tracing(void);
 // The program is about to make a stream, or to launch outside its first context's default stream.
 // True if the turn that is under way must end first.
-bool pc_sampling_expect_overlap(void);
+bool pc_sampling_expect_overlap(struct pc_sampling *sampling);
 
 // Both need the context drained. CUPTI completes a start inside the next launch call.
-void pc_sampling_start(int ordinal, CUcontext context, bool dense);
-void pc_sampling_stop(int ordinal);
+void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context, bool dense);
+void pc_sampling_stop(struct pc_sampling *sampling, int ordinal);
 
 // Passes on the samples decoded so far. It does not wait for the GPU.
-void pc_sampling_collect(int ordinal);
+void pc_sampling_collect(struct pc_sampling *sampling, int ordinal);
 
 #endif

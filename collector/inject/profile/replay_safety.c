@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -18,8 +17,6 @@
 #define HELPER_NAME "gpucollect-help"
 enum { NAME_BYTES = 16, SCALAR_BYTES = 16, DEEPEST_CALLER = 32 };
 
-static atomic_bool shared, registered, has_host_pool;
-static _Atomic int64_t host_allocations;
 static _Thread_local bool just_allocated_scalar;
 
 // cuDNN pins a little memory for each handle, and runs no thread that could write to it.
@@ -55,17 +52,18 @@ static bool makes_host_pool(enum call_effect effect, const void *parameters) {
          is_off_device(*found->location, found->type);
 }
 
-void replay_safety_observe(enum call_effect effect, const void *parameters) {
-  if (makes_host_pool(effect, parameters)) has_host_pool = true;
+void replay_safety_observe(struct replay_safety *safety, enum call_effect effect,
+                           const void *parameters) {
+  if (makes_host_pool(effect, parameters)) safety->has_host_pool = true;
   // A slot that is made to receive one number, as by PyTorch's item(), is written only by copies.
-  if (just_allocated_scalar && effect == EFFECT_COPY_TO_HOST) host_allocations--;
+  if (just_allocated_scalar && effect == EFFECT_COPY_TO_HOST) safety->host_allocations--;
   just_allocated_scalar = false;
-  if (effect == EFFECT_SHARE_MEMORY) shared = true;
-  if (effect == EFFECT_FIND_MANAGED) host_allocations++;
-  if (effect == EFFECT_REGISTER_HOST) registered = true;
+  if (effect == EFFECT_SHARE_MEMORY) safety->shared = true;
+  if (effect == EFFECT_FIND_MANAGED) safety->host_allocations++;
+  if (effect == EFFECT_REGISTER_HOST) safety->registered = true;
   if (effect != EFFECT_ALLOCATE_HOST || called_by_cudnn()) return;
   const cuMemAllocHost_v2_params *allocation = parameters;
-  host_allocations++;
+  safety->host_allocations++;
   just_allocated_scalar = allocation->bytesize <= SCALAR_BYTES;
 }
 
@@ -99,10 +97,12 @@ static bool reaches_system_memory(CUdevice device) {
 }
 
 // Registered memory may be mapped by other processes too.
-int64_t replay_safety_hazards(CUdevice device) {
-  return (shared ? HAZARD_PEER_WRITERS : 0) |
-         (registered || (host_allocations && has_other_threads()) ? HAZARD_HOST_WRITERS : 0) |
-         (has_host_pool || reaches_system_memory(device) ? HAZARD_UNWATCHED_MEMORY : 0);
+int64_t replay_safety_hazards(struct replay_safety *safety, CUdevice device) {
+  return (safety->shared ? HAZARD_PEER_WRITERS : 0) |
+         (safety->registered || (safety->host_allocations && has_other_threads())
+              ? HAZARD_HOST_WRITERS
+              : 0) |
+         (safety->has_host_pool || reaches_system_memory(device) ? HAZARD_UNWATCHED_MEMORY : 0);
 }
 
 void replay_safety_starting_helpers(bool starting) {

@@ -6,10 +6,21 @@
 #include "collector/cuda/loader.h"
 #include "collector/inject/trace/driver_api_table.h"
 
+#include <stdatomic.h>
+
+// What the program has done so far. All zeroes is a valid start.
+struct replay_safety {
+  atomic_bool shared;               // it shared memory with another process, GPU or API
+  atomic_bool registered;           // it registered host memory
+  atomic_bool has_host_pool;        // it has a pool or a physical allocation outside the device
+  _Atomic int64_t host_allocations; // of pinned or managed memory
+};
+
 // Call before each watched driver call.
-void replay_safety_observe(enum call_effect effect, const void *parameters);
+void replay_safety_observe(struct replay_safety *safety, enum call_effect effect,
+                           const void *parameters);
 // Gives the EXPOSED_ bits for a replay on this device.
-int64_t replay_safety_hazards(CUdevice device);
+int64_t replay_safety_hazards(struct replay_safety *safety, CUdevice device);
 
 // Threads that this one starts between a true and a false are CUDA's, and not the program's.
 // Control must not return to the program in between.

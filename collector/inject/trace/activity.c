@@ -1,89 +1,92 @@
 // Switches CUPTI's kinds of record, and takes its full buffers.
 #include "collector/inject/trace/activity.h"
 
-#include "collector/cuda/loader.h"
-#include "collector/inject/connection.h"
-#include "collector/inject/trace/activity_buffers.h"
 #include "collector/inject/trace/activity_encode.h"
 #include "collector/protocol/record_clock.h"
 
-#include <stdatomic.h>
-
 #define SEND_TIMEOUT (500 * MILLISECOND)
 
-static atomic_bool watching_faults, tracing, serial;
-
-static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
-                                 size_t used) {
-  struct activity_encode_batch batch = {loader_time_offset_ns()};
+void activity_take_buffer(struct activity *activity, CUcontext context, uint32_t stream,
+                          uint8_t *buffer, size_t size, size_t used) {
+  struct activity_encode_batch batch = {activity->connection, &activity->latest_fault,
+                                        loader_time_offset_ns()};
   CUpti_Activity *record = NULL;
   CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
-  while (used && connection_is_open() &&
+  while (used && connection_is_open(activity->connection) &&
          (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
     activity_encode_add(&batch, record);
   activity_encode_finish(&batch);
-  activity_buffers_take_back(buffer, size, used);
+  activity_buffers_take_back(&activity->buffers, buffer, size, used);
   struct error error;
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED &&
       !loader_check_result(result, "cuptiActivityGetNextRecord", &error))
-    connection_note(NOTE_LOST, "Some records could not be read: %s.", error.text);
+    connection_note(activity->connection, NOTE_LOST, "Some records could not be read: %s.",
+                    error.text);
   size_t dropped = 0;
   if (cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS &&
       dropped)
-    connection_note(NOTE_LOST, "CUPTI dropped %zu records.", dropped);
-  connection_flush(SEND_TIMEOUT);
+    connection_note(activity->connection, NOTE_LOST, "CUPTI dropped %zu records.", dropped);
+  connection_flush(activity->connection, SEND_TIMEOUT);
 }
 
-bool activity_start(struct error *error) {
-  return CUPTI(error, cuptiActivityRegisterCallbacks, activity_buffers_lend, take_buffer);
+bool activity_start(CUpti_BuffersCallbackRequestFunc on_request,
+                    CUpti_BuffersCallbackCompleteFunc on_complete, struct error *error) {
+  return CUPTI(error, cuptiActivityRegisterCallbacks, on_request, on_complete);
 }
 
-static bool switch_kind(CUpti_ActivityKind kind, bool on, struct error *error) {
-  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && serial) kind = CUPTI_ACTIVITY_KIND_KERNEL;
+static bool switch_kind(struct activity *activity, CUpti_ActivityKind kind, bool on,
+                        struct error *error) {
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && activity->serial)
+    kind = CUPTI_ACTIVITY_KIND_KERNEL;
   return on ? CUPTI(error, cuptiActivityEnable, kind) : CUPTI(error, cuptiActivityDisable, kind);
 }
 
-bool activity_switch(bool on, struct error *error) {
+bool activity_switch(struct activity *activity, bool on, struct error *error) {
   static const CUpti_ActivityKind kinds[] = {ACTIVITY_KINDS};
   bool switched = true;
-  tracing = on;
+  activity->tracing = on;
   for (size_t i = 0; switched && i < COUNT_OF(kinds); i++)
-    switched = switch_kind(kinds[i], on, error);
+    switched = switch_kind(activity, kinds[i], on, error);
   return switched;
 }
 
-void activity_trace_serially(bool wanted) {
+void activity_trace_serially(struct activity *activity, bool wanted) {
   struct error error;
-  bool switched = !tracing || switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, false, &error);
-  serial = wanted;
-  if (!switched || (tracing && !switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true, &error)))
-    connection_note(NOTE_LOST, "The tracing of kernels could not be switched: %s.", error.text);
+  bool switched = !activity->tracing ||
+                  switch_kind(activity, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, false, &error);
+  activity->serial = wanted;
+  if (!switched || (activity->tracing &&
+                    !switch_kind(activity, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true, &error)))
+    connection_note(activity->connection, NOTE_LOST,
+                    "The tracing of kernels could not be switched: %s.", error.text);
 }
 
-void activity_watch_faults(void) {
+void activity_watch_faults(struct activity *activity) {
   CUpti_ActivityUnifiedMemoryCounterConfig faults = {
       CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
       CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, .enable = true};
   struct error error;
-  if (!atomic_exchange(&watching_faults, true) &&
+  if (!atomic_exchange(&activity->watching_faults, true) &&
       !(CUPTI(&error, cuptiActivityConfigureUnifiedMemoryCounter, &faults, 1) &&
         CUPTI(&error, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)))
     connection_note(
-        NOTE_OTHER,
+        activity->connection, NOTE_OTHER,
         "The program uses managed memory, so a kernel that seems to wait for memory may be "
         "waiting for page faults. Those could not be traced: %s.",
         error.text);
 }
 
-void activity_stop(void) {
+void activity_stop(struct activity *activity) {
   struct error ignored;
-  activity_switch(false, &ignored);
-  if (watching_faults) cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  activity_switch(activity, false, &ignored);
+  if (activity->watching_faults)
+    cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
-void activity_flush(bool forced) {
+void activity_flush(struct activity *activity, bool forced) {
   struct error error;
   if (!CUPTI(&error, cuptiActivityFlushAll, forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0) &&
       forced)
-    connection_note(NOTE_LOST, "The last records are missing: %s.", error.text);
+    connection_note(activity->connection, NOTE_LOST, "The last records are missing: %s.",
+                    error.text);
 }

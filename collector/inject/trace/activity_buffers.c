@@ -6,7 +6,6 @@
 #include "collector/protocol/record_clock.h"
 #include "schema/base/array.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -19,33 +18,35 @@ enum { PARTS_OF_A_QUEUE = 32 };
 enum { MOST_OF_MEMORY = 16 };
 #define HALF_LIFE (50 * MILLISECOND)
 
-static _Atomic int64_t lent_bytes, recent_bytes, decayed_ns;
-
 // Threads that race here only blur the estimate.
-static void decay_recent(void) {
-  int64_t now_ns = clock_steady_ns(), halvings = (now_ns - decayed_ns) / HALF_LIFE;
+static void decay_recent(struct activity_buffers *buffers) {
+  int64_t now_ns = clock_steady_ns(), halvings = (now_ns - buffers->decayed_ns) / HALF_LIFE;
   if (halvings <= 0) return;
-  decayed_ns = now_ns;
-  recent_bytes = recent_bytes >> MIN(halvings, 32);
+  buffers->decayed_ns = now_ns;
+  buffers->recent_bytes = buffers->recent_bytes >> MIN(halvings, 32);
 }
 
-void activity_buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records) {
-  decay_recent();
-  int64_t recent = recent_bytes, lent = lent_bytes,
+void activity_buffers_lend(struct activity_buffers *buffers, uint8_t **buffer, size_t *size,
+                           size_t *max_records) {
+  decay_recent(buffers);
+  int64_t recent = buffers->recent_bytes, lent = buffers->lent_bytes,
           wanted = MAX(recent / 2, lent / PARTS_OF_A_QUEUE);
   *size = (size_t)MAX(SMALLEST, MIN(wanted, LARGEST)) / SMALLEST * SMALLEST;
   bool has_room = wanted < LARGEST || lent < get_phys_pages() * getpagesize() / MOST_OF_MEMORY;
   *buffer = has_room ? malloc(*size) : NULL;
   if (!*buffer) *size = 0;
-  lent_bytes += (int64_t)*size;
+  buffers->lent_bytes += (int64_t)*size;
   *max_records = 0;
 }
 
-void activity_buffers_take_back(uint8_t *buffer, size_t size, size_t used) {
+void activity_buffers_take_back(struct activity_buffers *buffers, uint8_t *buffer, size_t size,
+                                size_t used) {
   free(buffer);
-  decay_recent();
-  recent_bytes += (int64_t)used;
-  lent_bytes -= (int64_t)size;
+  decay_recent(buffers);
+  buffers->recent_bytes += (int64_t)used;
+  buffers->lent_bytes -= (int64_t)size;
 }
 
-bool activity_buffers_all_returned(void) { return !lent_bytes; }
+bool activity_buffers_all_returned(struct activity_buffers *buffers) {
+  return !buffers->lent_bytes;
+}

@@ -1,7 +1,6 @@
 // What launches have in common is sent once a batch, and the outbox is locked once.
 #include "collector/inject/trace/activity_encode.h"
 
-#include "collector/inject/connection.h"
 #include "schema/base/hash.h"
 
 #include <stdatomic.h>
@@ -67,7 +66,8 @@ static void pass_kernel(struct activity_encode_batch *batch, const CUpti_Activit
   struct known_config *known = &batch->known[hash % COUNT_OF(batch->known)];
   if (!known->kernel || !are_alike(known->kernel, kernel)) {
     struct launch_config_message launch_config = launch_config_of(kernel);
-    if ((launch_config.config.name = connection_name(kernel->name ?: "(unnamed)")) == UNKNOWN)
+    if ((launch_config.config.name =
+             connection_name(batch->connection, kernel->name ?: "(unnamed)")) == UNKNOWN)
       return;
     *known = (struct known_config){kernel, launch_config.id = batch->launch_configs++};
     put(batch, MESSAGE_LAUNCH_CONFIG, &launch_config);
@@ -116,9 +116,9 @@ static enum copy_direction copy_direction(unsigned kind) {
 // Faults that are served together come as a record for each address, all with the same times.
 static void pass_fault(struct activity_encode_batch *batch,
                        const CUpti_ActivityUnifiedMemoryCounter2 *fault) {
-  static _Atomic uint64_t latest;
+
   if (fault->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT &&
-      atomic_exchange(&latest, fault->start) != fault->start)
+      atomic_exchange(batch->latest_fault, fault->start) != fault->start)
     put(batch, MESSAGE_FAULT,
         &(struct fault_record){time_of(batch, fault->start), time_of(batch, fault->end),
                                fault->srcId});
@@ -147,6 +147,6 @@ void activity_encode_add(struct activity_encode_batch *batch, const void *record
 }
 
 void activity_encode_finish(struct activity_encode_batch *batch) {
-  connection_put_all(batch->broken ? NULL : &batch->messages, batch->records);
+  connection_put_all(batch->connection, batch->broken ? NULL : &batch->messages, batch->records);
   framing_free(&batch->messages);
 }

@@ -3,11 +3,13 @@
 #define COLLECTOR_INJECT_TRACE_ACTIVITY_ENCODE_H
 
 #include "collector/cuda/loader.h"
-#include "collector/protocol/framing.h"
+#include "collector/inject/connection.h"
 
-// All zeroes, but for the offset, is a valid start.
+// The caller sets the first three members. The rest starts as zeroes.
 struct activity_encode_batch {
-  int64_t offset_ns; // from loader_time_offset_ns
+  struct connection *connection;
+  _Atomic uint64_t *latest_fault; // the start of the latest page fault, kept between batches
+  int64_t offset_ns;              // from loader_time_offset_ns
   struct framing_buffer messages;
   int64_t records, launch_configs;
   bool broken; // memory ran out

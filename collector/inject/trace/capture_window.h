@@ -3,32 +3,54 @@
 #ifndef COLLECTOR_INJECT_TRACE_CAPTURE_WINDOW_H
 #define COLLECTOR_INJECT_TRACE_CAPTURE_WINDOW_H
 
+#include "collector/inject/connection.h"
+#include "collector/inject/profile/pc_sampling.h"
+#include "collector/inject/trace/activity.h"
 #include "collector/protocol/messages.h"
 #include "schema/base/error.h"
 
-// Reads the plan from the environment. False if its time has passed already.
-bool capture_window_plan(bool light);
+#include <stdatomic.h>
+
+// The owner sets the three pointers. The rest starts as zeroes.
+struct capture_window {
+  struct connection *connection;
+  struct activity *activity;
+  struct pc_sampling *pc_sampling;
+  struct capture_plan plan;
+  bool is_light, has_capture_windows;
+  int64_t began_ns;
+
+  atomic_flag switching;
+  atomic_bool finished;
+  _Atomic int64_t epoch, skipped_calls;
+  _Atomic int64_t profiler_start_ns; // when cudaProfilerStart was called, or UNKNOWN if stopped
+  _Atomic int64_t idle_since_ns;     // UNKNOWN while untraced work may be queued
+  _Atomic int64_t light_from_ns, light_until_ns, opened_ns, traced_ns;
+};
+
+// Call this first. Returns false if the time to record has already passed.
+bool capture_window_plan(struct capture_window *window, const struct settings_message *settings);
 // Starts tracing, unless the plan has windows.
-bool capture_window_begin(struct error *error);
+bool capture_window_begin(struct capture_window *window, struct error *error);
 
 // It is odd while tracing is on, and changes whenever that does.
-int64_t capture_window_epoch(void);
-static inline bool capture_window_is_open(void) { return capture_window_epoch() & 1; }
+int64_t capture_window_epoch(struct capture_window *window);
+bool capture_window_is_open(struct capture_window *window);
 // No window will open again.
-bool capture_window_is_past(int64_t now_ns);
+bool capture_window_is_past(struct capture_window *window, int64_t now_ns);
 // Whether capture_window_request could open one.
-bool capture_window_takes_requests(int64_t now_ns);
+bool capture_window_takes_requests(struct capture_window *window, int64_t now_ns);
 
 // Opens or closes it as is due. Outside a call, `correlation` is UNKNOWN.
-void capture_window_update(int64_t now_ns, int64_t correlation);
+void capture_window_update(struct capture_window *window, int64_t now_ns, int64_t correlation);
 // cudaProfilerStart or Stop was called.
-void capture_window_profiler_call(bool start, int64_t now_ns);
+void capture_window_profiler_call(struct capture_window *window, bool start, int64_t now_ns);
 // In light mode, asks for a window from now on, since the samplers have something to see.
-void capture_window_request(int64_t now_ns, int64_t correlation);
+void capture_window_request(struct capture_window *window, int64_t now_ns, int64_t correlation);
 // A launch, or a sync, has returned that was not traced.
-void capture_window_count_launch(void);
-void capture_window_count_sync(int64_t end_ns);
+void capture_window_count_launch(struct capture_window *window);
+void capture_window_count_sync(struct capture_window *window, int64_t end_ns);
 // Closes it for good, where the plan has windows.
-void capture_window_finish(void);
+void capture_window_finish(struct capture_window *window);
 
 #endif

@@ -1,31 +1,13 @@
 // CUPTI's callbacks. They run in the program's threads, on every launch, so they do little.
 #include "collector/inject/trace/driver_callbacks.h"
 
-#include "collector/inject/connection.h"
-#include "collector/inject/control/launch_hold.h"
-#include "collector/inject/control/quiesce.h"
-#include "collector/inject/devices.h"
-#include "collector/inject/profile/pc_sampling.h"
-#include "collector/inject/profile/replay_safety.h"
-#include "collector/inject/trace/activity.h"
-#include "collector/inject/trace/capture_window.h"
-#include "collector/inject/trace/graphs.h"
-#include "collector/inject/trace/subscription.h"
-#include "collector/inject/trace/torch_profiler.h"
 #include "collector/protocol/record_clock.h"
 #include "schema/base/hash.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #define SLOW_CALL (20 * MICROSECOND)
-
-static const struct driver_api_rule *rules[MAX_CALLBACK_ID];
-static _Atomic int64_t names[MAX_CALLBACK_ID]; // one more than each call's name's id, once sent
-
-static bool sampling, deep, watches_overlap;
-static atomic_bool finished, several_contexts;
 
 static _Thread_local struct {
   int depth; // only the outermost call counts, which leaves out the library's own
@@ -56,22 +38,23 @@ static bool is_launch(enum call_effect effect) {
   return effect == EFFECT_LAUNCH || effect == EFFECT_LAUNCH_EX || effect == EFFECT_LAUNCH_GRAPH;
 }
 
-static void before_launch(enum call_effect effect, const CUpti_CallbackData *call, int64_t now_ns) {
+static void before_launch(struct driver_callbacks *callbacks, enum call_effect effect,
+                          const CUpti_CallbackData *call, int64_t now_ns) {
   CUdevice ordinal;
   if (driver.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS || (unsigned)ordinal >= MAX_DEVICES) return;
   thread.launched_on = ordinal;
-  if (!sampling || !call->context) return;
+  if (!callbacks->sampling || !call->context) return;
   struct launch launch = {ordinal,
                           call->context,
                           launch_key(effect, call->functionParams),
                           call->correlationId,
                           now_ns,
-                          deep,
+                          callbacks->deep,
                           effect == EFFECT_LAUNCH_GRAPH,
                           thread.after_sync,
-                          !several_contexts,
+                          !callbacks->several_contexts,
                           effect == EFFECT_LAUNCH_GRAPH ? NULL : call->symbolName};
-  thread.holds_launch = launch_hold_begin(&launch);
+  thread.holds_launch = launch_hold_begin(callbacks->hold, &launch);
 }
 
 static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackData *call) {
@@ -82,166 +65,225 @@ static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackDa
   return stream == CU_STREAM_LEGACY || (!stream && !strstr(call->functionName, "_ptsz"));
 }
 
-static void watch_for_overlap(const struct driver_api_rule *rule, const CUpti_CallbackData *call) {
-  bool may_overlap = rule->effect == EFFECT_CREATE_STREAM || several_contexts ||
+static void watch_for_overlap(struct driver_callbacks *callbacks,
+                              const struct driver_api_rule *rule, const CUpti_CallbackData *call) {
+  bool may_overlap = rule->effect == EFFECT_CREATE_STREAM || callbacks->several_contexts ||
                      (rule->role == CALL_LAUNCH && !is_in_default_stream(rule->effect, call));
-  if (may_overlap && pc_sampling_expect_overlap()) launch_hold_end_pc_slots();
+  if (may_overlap && pc_sampling_expect_overlap(callbacks->pc_sampling))
+    launch_hold_end_pc_slots(callbacks->hold);
 }
 
-static void count_contexts(const CUpti_CallbackData *call) {
-  static _Atomic(CUcontext) latest;
-  CUcontext before = call->context ? atomic_exchange(&latest, call->context) : NULL;
-  if (before && before != call->context) several_contexts = true;
+static void count_contexts(struct driver_callbacks *callbacks, const CUpti_CallbackData *call) {
+  CUcontext before =
+      call->context ? atomic_exchange(&callbacks->latest_context, call->context) : NULL;
+  if (before && before != call->context) callbacks->several_contexts = true;
 }
 
-static void before_other_call(const struct driver_api_rule *rule, const CUpti_CallbackData *call,
+static void before_other_call(struct driver_callbacks *callbacks,
+                              const struct driver_api_rule *rule, const CUpti_CallbackData *call,
                               int64_t now_ns) {
   const cuDevicePrimaryCtxRetain_params *retain = call->functionParams;
   const cuGreenCtxCreate_params *green = call->functionParams;
-  if (rule->effect == EFFECT_RETAIN_CONTEXT && sampling && capture_window_is_open()) {
-    connection_put(MESSAGE_NEW_CONTEXT, &(struct new_context_message){retain->dev}, NULL);
-    connection_flush(0);
+  if (rule->effect == EFFECT_RETAIN_CONTEXT && callbacks->sampling &&
+      capture_window_is_open(callbacks->window)) {
+    connection_put(callbacks->connection, MESSAGE_NEW_CONTEXT,
+                   &(struct new_context_message){retain->dev}, NULL);
+    connection_flush(callbacks->connection, 0);
   } else if (rule->effect == EFFECT_SPLIT_DEVICE) {
-    connection_put(MESSAGE_PARTITION, &(struct partition_message){green->dev, PARTITION_GREEN},
-                   NULL);
+    connection_put(callbacks->connection, MESSAGE_PARTITION,
+                   &(struct partition_message){green->dev, PARTITION_GREEN}, NULL);
   } else if (rule->effect == EFFECT_START_PROFILE || rule->effect == EFFECT_STOP_PROFILE) {
-    bool was_open = capture_window_is_open();
-    capture_window_profiler_call(rule->effect == EFFECT_START_PROFILE, now_ns);
-    capture_window_update(now_ns, call->correlationId);
+    bool was_open = capture_window_is_open(callbacks->window);
+    capture_window_profiler_call(callbacks->window, rule->effect == EFFECT_START_PROFILE, now_ns);
+    capture_window_update(callbacks->window, now_ns, call->correlationId);
     // A graph's times must be read before an untraced launch overwrites them.
-    if (was_open && !capture_window_is_open() && !quiesce_capturing()) activity_flush(false);
-    launch_hold_poll();
-  } else if (rule->role == CALL_SYNC && !finished) {
-    torch_profiler_check();
-  } else if (rule->managed && !finished) {
-    if (deep) replay_safety_starting_helpers(true);
-    activity_watch_faults();
-    connection_pause(PAUSE_SETUP, now_ns, record_clock_ns());
+    if (was_open && !capture_window_is_open(callbacks->window) &&
+        !quiesce_capturing(callbacks->quiesce))
+      activity_flush(callbacks->activity, false);
+    launch_hold_poll(callbacks->hold);
+  } else if (rule->role == CALL_SYNC && !callbacks->finished) {
+    torch_profiler_check(callbacks->torch_profiler);
+  } else if (rule->managed && !callbacks->finished) {
+    if (callbacks->deep) replay_safety_starting_helpers(true);
+    activity_watch_faults(callbacks->activity);
+    connection_pause(callbacks->connection, PAUSE_SETUP, now_ns, record_clock_ns());
   }
 }
 
-static void on_enter(const struct driver_api_rule *rule, const CUpti_CallbackData *call) {
-  if (rule->role == CALL_LAUNCH || rule->role == CALL_COPY) quiesce_wait_for_exit();
-  devices_describe();
+static void on_enter(struct driver_callbacks *callbacks, const struct driver_api_rule *rule,
+                     const CUpti_CallbackData *call) {
+  if (rule->role == CALL_LAUNCH || rule->role == CALL_COPY)
+    quiesce_wait_for_exit(callbacks->quiesce);
+  devices_describe(callbacks->devices);
   int64_t now_ns = record_clock_ns();
   thread.launched_on = UNKNOWN;
-  capture_window_update(now_ns, call->correlationId);
-  if (deep || watches_overlap) count_contexts(call);
-  if (watches_overlap) watch_for_overlap(rule, call);
-  if (deep) replay_safety_observe(rule->effect, call->functionParams);
+  capture_window_update(callbacks->window, now_ns, call->correlationId);
+  if (callbacks->deep || callbacks->watches_overlap) count_contexts(callbacks, call);
+  if (callbacks->watches_overlap) watch_for_overlap(callbacks, rule, call);
+  if (callbacks->deep) replay_safety_observe(callbacks->safety, rule->effect, call->functionParams);
   if (is_launch(rule->effect))
-    before_launch(rule->effect, call, now_ns);
+    before_launch(callbacks, rule->effect, call, now_ns);
   else
-    before_other_call(rule, call, now_ns);
-  if (deep && (rule->role == CALL_CONTEXT || thread.holds_launch))
+    before_other_call(callbacks, rule, call, now_ns);
+  if (callbacks->deep && (rule->role == CALL_CONTEXT || thread.holds_launch))
     replay_safety_starting_helpers(true);
   // A sync adds no work, and may last as long as the kernels that it waits for.
-  if (rule->role != CALL_SYNC && !thread.holds_launch) quiesce_enter_call();
-  thread.epoch = capture_window_epoch();
+  if (rule->role != CALL_SYNC && !thread.holds_launch) quiesce_enter_call(callbacks->quiesce);
+  thread.epoch = capture_window_epoch(callbacks->window);
   thread.start_ns = thread.epoch & 1 ? record_clock_ns() : now_ns;
 }
 
-static void record(CUpti_CallbackId id, const CUpti_CallbackData *call, int64_t end_ns) {
-  if (!names[id]) names[id] = connection_name(call->functionName) + 1;
+static void record(struct driver_callbacks *callbacks, CUpti_CallbackId id,
+                   const CUpti_CallbackData *call, int64_t end_ns) {
+  if (!callbacks->names[id])
+    callbacks->names[id] = connection_name(callbacks->connection, call->functionName) + 1;
   const cuGraphLaunch_params *graph = call->functionParams;
   struct call_message message = {
       thread.launched_on,
-      rules[id]->effect == EFFECT_LAUNCH_GRAPH && graphs_may_leave_no_record(graph->hGraph),
+      callbacks->rules[id]->effect == EFFECT_LAUNCH_GRAPH &&
+          graphs_may_leave_no_record(callbacks->graphs, graph->hGraph),
       {thread.start_ns, end_ns, .thread = connection_thread(), .correlation = call->correlationId,
-       .name = names[id] - 1, .role = rules[id]->role}};
-  if (message.call.name != UNKNOWN) connection_put(MESSAGE_CALL, &message, NULL);
+       .name = callbacks->names[id] - 1, .role = callbacks->rules[id]->role}};
+  if (message.call.name != UNKNOWN)
+    connection_put(callbacks->connection, MESSAGE_CALL, &message, NULL);
 }
 
-static void note_late_launch(void) {
-  static atomic_flag said = ATOMIC_FLAG_INIT;
-  if (atomic_flag_test_and_set(&said)) return;
-  connection_note(NOTE_LOST, "Kernels launched while the program was exiting were not recorded.");
-  connection_flush(0);
+static void note_late_launch(struct driver_callbacks *callbacks) {
+  if (atomic_flag_test_and_set(&callbacks->noted_late_launch)) return;
+  connection_note(callbacks->connection, NOTE_LOST,
+                  "Kernels launched while the program was exiting were not recorded.");
+  connection_flush(callbacks->connection, 0);
 }
 
 // A launch is answered for only if it lies wholly in a window.
-static void account_for(CUpti_CallbackId id, const CUpti_CallbackData *call, int64_t end_ns) {
+static void account_for(struct driver_callbacks *callbacks, CUpti_CallbackId id,
+                        const CUpti_CallbackData *call, int64_t end_ns) {
   bool traced = thread.epoch & 1, launched = thread.launched_on != UNKNOWN;
-  if (!traced && launched) capture_window_count_launch();
-  if (!traced && rules[id]->role == CALL_SYNC) capture_window_count_sync(record_clock_ns());
+  if (!traced && launched) capture_window_count_launch(callbacks->window);
+  if (!traced && callbacks->rules[id]->role == CALL_SYNC)
+    capture_window_count_sync(callbacks->window, record_clock_ns());
   if (!traced) return;
-  if (finished && launched) note_late_launch();
-  if (finished || thread.epoch != capture_window_epoch()) thread.launched_on = UNKNOWN;
-  if (!rules[id]->frequent || end_ns - thread.start_ns >= SLOW_CALL) record(id, call, end_ns);
+  if (callbacks->finished && launched) note_late_launch(callbacks);
+  if (callbacks->finished || thread.epoch != capture_window_epoch(callbacks->window))
+    thread.launched_on = UNKNOWN;
+  if (!callbacks->rules[id]->frequent || end_ns - thread.start_ns >= SLOW_CALL)
+    record(callbacks, id, call, end_ns);
 }
 
-static void follow_graphs(enum call_effect effect, const void *parameters) {
+static void follow_graphs(struct driver_callbacks *callbacks, enum call_effect effect,
+                          const void *parameters) {
   const cuGraphInstantiateWithFlags_params *made = parameters;
   const cuGraphNodeSetEnabled_params *switched = parameters;
-  if (effect == EFFECT_INSTANTIATE_GRAPH) graphs_instantiated(*made->phGraphExec, made->hGraph);
-  if (effect == EFFECT_SWITCH_NODE) graphs_node_switched(switched->hGraphExec);
-  if (effect == EFFECT_BEGIN_CAPTURE) quiesce_count_capture(1);
+  if (effect == EFFECT_INSTANTIATE_GRAPH)
+    graphs_instantiated(callbacks->graphs, *made->phGraphExec, made->hGraph);
+  if (effect == EFFECT_SWITCH_NODE) graphs_node_switched(callbacks->graphs, switched->hGraphExec);
+  if (effect == EFFECT_BEGIN_CAPTURE) quiesce_count_capture(callbacks->quiesce, 1);
 }
 
-static void on_exit_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
-  const struct driver_api_rule *rule = rules[id];
+static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id,
+                         const CUpti_CallbackData *call) {
+  const struct driver_api_rule *rule = callbacks->rules[id];
   int64_t end_ns = thread.epoch & 1 ? record_clock_ns() : UNKNOWN;
   CUresult result = *(const CUresult *)call->functionReturnValue;
   // While any stream is being captured, a launch may have gone into a graph and not to the GPU.
-  if (result != CUDA_SUCCESS || quiesce_capturing()) thread.launched_on = UNKNOWN;
+  if (result != CUDA_SUCCESS || quiesce_capturing(callbacks->quiesce)) thread.launched_on = UNKNOWN;
 
-  if (result == CUDA_SUCCESS) follow_graphs(rule->effect, call->functionParams);
+  if (result == CUDA_SUCCESS) follow_graphs(callbacks, rule->effect, call->functionParams);
   if (rule->effect == EFFECT_END_CAPTURE &&
       (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
        result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))
-    quiesce_count_capture(-1);
+    quiesce_count_capture(callbacks->quiesce, -1);
   if (thread.holds_launch)
-    launch_hold_release(result == CUDA_SUCCESS);
+    launch_hold_release(callbacks->hold, result == CUDA_SUCCESS);
   else if (rule->role != CALL_SYNC)
-    quiesce_leave_call();
+    quiesce_leave_call(callbacks->quiesce);
   thread.holds_launch = false;
-  if (deep) replay_safety_starting_helpers(false);
+  if (callbacks->deep) replay_safety_starting_helpers(false);
   if (rule->role == CALL_SYNC || rule->role == CALL_LAUNCH)
     thread.after_sync = rule->role == CALL_SYNC;
-  account_for(id, call, end_ns);
+  account_for(callbacks, id, call, end_ns);
 }
 
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+static void on_resource(struct driver_callbacks *callbacks, CUpti_CallbackId id,
+                        const CUpti_ResourceData *resource) {
   if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) replay_safety_starting_helpers(false);
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
-    launch_hold_forget_context(resource->context);
+    launch_hold_forget_context(callbacks->hold, resource->context);
   // Samples can be tied to their function only while its module is loaded.
   if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
     for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
-      if (pc_sampling_context(ordinal) && pc_sampling_context(ordinal) == resource->context)
-        pc_sampling_collect(ordinal);
+      if (pc_sampling_context(callbacks->pc_sampling, ordinal) &&
+          pc_sampling_context(callbacks->pc_sampling, ordinal) == resource->context)
+        pc_sampling_collect(callbacks->pc_sampling, ordinal);
 }
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+static void CUPTIAPI on_callback(void *userdata, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
-  (void)unused;
-  if (connection_is_inherited()) return;
+  struct driver_callbacks *callbacks = userdata;
+  if (connection_is_inherited(callbacks->connection)) return;
   int saved_errno = errno;
   const CUpti_CallbackData *call = data;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    on_resource(id, data);
+    on_resource(callbacks, id, data);
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
-    connection_note(NOTE_LOST, "CUPTI gave up, and traced nothing more: %s",
+    connection_note(callbacks->connection, NOTE_LOST, "CUPTI gave up, and traced nothing more: %s",
                     ((const CUpti_StateData *)data)->notification.message
                         ?: "it does not say why.");
-  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID && rules[id]) {
+  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID && callbacks->rules[id]) {
     if (call->callbackSite == CUPTI_API_ENTER) {
-      if (++thread.depth == 1) on_enter(rules[id], call);
+      if (++thread.depth == 1) on_enter(callbacks, callbacks->rules[id], call);
     } else if (thread.depth) {
-      if (thread.depth == 1) on_exit_call(id, call);
+      if (thread.depth == 1) on_exit_call(callbacks, id, call);
       thread.depth--;
     }
   }
   errno = saved_errno;
 }
 
-bool driver_callbacks_start(const char *mode, struct error *error) {
-  sampling = strcmp(mode, MODE_TIMELINE_ONLY) != 0;
-  deep = !strcmp(mode, MODE_DEEP);
-  watches_overlap = sampling && pc_sampling_needs_serial_tracing();
-  return subscription_start(on_callback, rules, error);
+// Calls are matched by name, so the calls that a newer CUPTI adds are watched too.
+bool driver_callbacks_subscribe(struct driver_callbacks *callbacks, CUpti_CallbackFunc callback,
+                                struct error *error) {
+  static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
+                                               CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                                               CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
+  if (!CUPTI(error, cuptiSubscribe, &callbacks->subscriber, callback, callbacks)) return false;
+  // The first releases of CUPTI 12 lack this one.
+  cupti.cuptiEnableCallback(1, callbacks->subscriber, CUPTI_CB_DOMAIN_STATE,
+                            CUPTI_CBID_STATE_FATAL_ERROR);
+  bool started = true;
+  for (size_t i = 0; started && i < COUNT_OF(resources); i++)
+    started = CUPTI(error, cuptiEnableCallback, 1, callbacks->subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                    resources[i]);
+  for (uint32_t id = 1; started && id < MAX_CALLBACK_ID; id++) {
+    const char *name = NULL;
+    CUptiResult named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+    if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;
+    started = loader_check_result(named, "cuptiGetCallbackName", error);
+    callbacks->rules[id] = started && name ? driver_api_table_find(name) : NULL;
+    if (!callbacks->rules[id]) continue;
+    CUptiResult enabled =
+        cupti.cuptiEnableCallback(1, callbacks->subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    // A CUPTI that is newer than the driver names calls which the driver lacks, and refuses those.
+    started = (enabled == CUPTI_ERROR_INVALID_PARAMETER && !loader_driver_has(name)) ||
+              loader_check_result(enabled, "cuptiEnableCallback", error);
+  }
+  // A gate with a hole in it would make hand-overs unsafe.
+  if (!started) driver_callbacks_unsubscribe(callbacks);
+  return started;
 }
 
-void driver_callbacks_finish(void) { finished = true; }
+void driver_callbacks_unsubscribe(struct driver_callbacks *callbacks) {
+  cupti.cuptiUnsubscribe(callbacks->subscriber);
+}
+
+bool driver_callbacks_start(struct driver_callbacks *callbacks,
+                            const struct settings_message *settings, struct error *error) {
+  callbacks->sampling = settings->sampling;
+  callbacks->deep = settings->deep;
+  callbacks->watches_overlap = callbacks->sampling && pc_sampling_needs_serial_tracing();
+  return driver_callbacks_subscribe(callbacks, on_callback, error);
+}
+
+void driver_callbacks_finish(struct driver_callbacks *callbacks) { callbacks->finished = true; }
 void driver_callbacks_ignore_thread(void) { thread.depth++; }
 bool driver_callbacks_in_call(void) { return thread.depth; }

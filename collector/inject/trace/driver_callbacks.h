@@ -3,12 +3,57 @@
 #ifndef COLLECTOR_INJECT_TRACE_DRIVER_CALLBACKS_H
 #define COLLECTOR_INJECT_TRACE_DRIVER_CALLBACKS_H
 
+#include "collector/inject/connection.h"
+#include "collector/inject/control/launch_hold.h"
+#include "collector/inject/control/quiesce.h"
+#include "collector/inject/devices.h"
+#include "collector/inject/profile/pc_sampling.h"
+#include "collector/inject/profile/replay_safety.h"
+#include "collector/inject/trace/activity.h"
+#include "collector/inject/trace/capture_window.h"
+#include "collector/inject/trace/driver_api_table.h"
+#include "collector/inject/trace/graphs.h"
+#include "collector/inject/trace/torch_profiler.h"
 #include "schema/base/error.h"
 
-// `mode` is a value of ENV_MODE. On failure, CUPTI is left as it was.
-bool driver_callbacks_start(const char *mode, struct error *error);
+#include <stdatomic.h>
+
+// This leaves room for the callback ids of CUPTI releases that are newer than the build's headers.
+enum { MAX_CALLBACK_ID = 2048 };
+
+// The owner sets the pointers of the first group. The rest starts as zeroes.
+struct driver_callbacks {
+  struct connection *connection;
+  struct activity *activity;
+  struct capture_window *window;
+  struct devices *devices;
+  struct graphs *graphs;
+  struct launch_hold *hold;
+  struct pc_sampling *pc_sampling;
+  struct quiesce *quiesce;
+  struct replay_safety *safety;
+  struct torch_profiler *torch_profiler;
+
+  CUpti_SubscriberHandle subscriber;
+  const struct driver_api_rule *rules[MAX_CALLBACK_ID]; // NULL for a call that is not watched
+  _Atomic int64_t names[MAX_CALLBACK_ID]; // the id of each call's name plus 1, or 0 until sent
+  bool sampling, deep, watches_overlap;
+  atomic_bool finished, several_contexts;
+  _Atomic(CUcontext) latest_context;
+  atomic_flag noted_late_launch;
+};
+
+// Subscribes to CUPTI. On failure, CUPTI is left as it was.
+bool driver_callbacks_start(struct driver_callbacks *callbacks,
+                            const struct settings_message *settings, struct error *error);
+// The subscription alone: `callback` gets every driver call that has a rule, with `callbacks` as
+// its user pointer. A benchmark uses this to measure CUPTI's own cost.
+bool driver_callbacks_subscribe(struct driver_callbacks *callbacks, CUpti_CallbackFunc callback,
+                                struct error *error);
+// No hold may be under way.
+void driver_callbacks_unsubscribe(struct driver_callbacks *callbacks);
 // No later launch will have its record sent.
-void driver_callbacks_finish(void);
+void driver_callbacks_finish(struct driver_callbacks *callbacks);
 
 // Both are about the calling thread.
 void driver_callbacks_ignore_thread(void);

@@ -1,17 +1,9 @@
 // Only the exceptions are kept, and most programs have none, so their launches take no lock.
 #include "collector/inject/trace/graphs.h"
 
-#include "schema/base/hashmap.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { DEEPEST_NESTING = 16 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct hashmap exceptions;
-static atomic_bool has_exceptions;
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is bounded.
 static bool has_kernel(CUgraph graph, int depth) {
@@ -35,25 +27,28 @@ static bool has_kernel(CUgraph graph, int depth) {
 }
 
 // A new graph may have the address of one that was destroyed.
-static void classify(CUgraphExec executable, bool is_exception) {
+static void classify(struct graphs *graphs, CUgraphExec executable, bool is_exception) {
   uintptr_t key = (uintptr_t)executable;
-  pthread_mutex_lock(&lock);
-  hashmap_remove(&exceptions, &key, sizeof key);
-  if (is_exception && hashmap_add(&exceptions, &key, sizeof key, 0)) has_exceptions = true;
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_lock(&graphs->lock);
+  hashmap_remove(&graphs->exceptions, &key, sizeof key);
+  if (is_exception && hashmap_add(&graphs->exceptions, &key, sizeof key, 0))
+    graphs->has_exceptions = true;
+  pthread_mutex_unlock(&graphs->lock);
 }
 
-void graphs_instantiated(CUgraphExec executable, CUgraph graph) {
-  classify(executable, !has_kernel(graph, 0));
+void graphs_instantiated(struct graphs *graphs, CUgraphExec executable, CUgraph graph) {
+  classify(graphs, executable, !has_kernel(graph, 0));
 }
 
-void graphs_node_switched(CUgraphExec executable) { classify(executable, true); }
+void graphs_node_switched(struct graphs *graphs, CUgraphExec executable) {
+  classify(graphs, executable, true);
+}
 
-bool graphs_may_leave_no_record(CUgraphExec executable) {
-  if (!has_exceptions) return false;
+bool graphs_may_leave_no_record(struct graphs *graphs, CUgraphExec executable) {
+  if (!graphs->has_exceptions) return false;
   uintptr_t key = (uintptr_t)executable;
-  pthread_mutex_lock(&lock);
-  bool found = hashmap_find(&exceptions, &key, sizeof key) != UNKNOWN;
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_lock(&graphs->lock);
+  bool found = hashmap_find(&graphs->exceptions, &key, sizeof key) != UNKNOWN;
+  pthread_mutex_unlock(&graphs->lock);
   return found;
 }

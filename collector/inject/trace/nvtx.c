@@ -1,6 +1,7 @@
 // Serves NVTX's range calls. Doing so here, not through CUPTI, lets a range open before CUDA
 // starts.
-#include "collector/inject/connection.h"
+#include "collector/inject/trace/nvtx.h"
+
 #include "collector/protocol/record_clock.h"
 
 #include <iconv.h>
@@ -9,20 +10,14 @@
 #include <string.h>
 #include <wchar.h>
 
-#define NVTX_NO_IMPL
-#include <nvtx3/nvToolsExt.h>
+enum { MAX_WIDE_BYTES = 4096, MAX_DEPTH = 1 << 16 };
 
-int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
-
-enum { MAX_DOMAINS = 64, MAX_WIDE_BYTES = 4096, MAX_DEPTH = 1 << 16 };
-
-// A domain's handle points at its name here. Slot 0 is the default domain, which has none.
-static _Atomic(const char *) domains[MAX_DOMAINS];
-static _Atomic int64_t started_ranges;
-static _Thread_local int depths[MAX_DOMAINS];
+// NVTX passes no user pointer to its handlers, so they find their state here.
+static struct nvtx *_Atomic installed;
+static _Thread_local int depths[MAX_NVTX_DOMAINS];
 
 static int domain_slot(nvtxDomainHandle_t domain) {
-  return domain ? (int)((_Atomic(const char *) *)domain - domains) : 0;
+  return domain ? (int)((_Atomic(const char *) *)domain - installed->domains) : 0;
 }
 
 // iconv, unlike printf, does not go by the program's locale. A name that is too long is cut.
@@ -47,19 +42,20 @@ static void open_range(int64_t id, int slot, const nvtxEventAttributes_t *event)
   if (type == NVTX_MESSAGE_TYPE_ASCII) name = event->message.ascii;
   if (type == NVTX_MESSAGE_TYPE_UNICODE) name = narrowed(event->message.unicode, buffer);
   if (type == NVTX_MESSAGE_TYPE_REGISTERED) name = (const char *)event->message.registered;
-  struct range_start_message start = {id, record_clock_ns(), connection_thread(),
-                                      slot ? connection_name(domains[slot]) : UNKNOWN};
-  connection_put(MESSAGE_RANGE_START, &start, name);
+  struct range_start_message start = {
+      id, record_clock_ns(), connection_thread(),
+      slot ? connection_name(installed->connection, installed->domains[slot]) : UNKNOWN};
+  connection_put(installed->connection, MESSAGE_RANGE_START, &start, name);
 }
 
 static void end_range(nvtxRangeId_t id) {
-  connection_put(MESSAGE_RANGE_END, &(struct range_end_message){(int64_t)id, record_clock_ns()},
-                 NULL);
+  connection_put(installed->connection, MESSAGE_RANGE_END,
+                 &(struct range_end_message){(int64_t)id, record_clock_ns()}, NULL);
 }
 
 // A pushed range is known by its place in a thread's stack. Started ranges have positive ids.
 static int64_t stack_id(int slot, int depth) {
-  return -((connection_thread() * MAX_DOMAINS + slot) * MAX_DEPTH + depth % MAX_DEPTH);
+  return -((connection_thread() * MAX_NVTX_DOMAINS + slot) * MAX_DEPTH + depth % MAX_DEPTH);
 }
 
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
@@ -76,7 +72,7 @@ static int domain_pop(nvtxDomainHandle_t domain) {
 }
 
 static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
-  int64_t id = ++started_ranges;
+  int64_t id = ++installed->started_ranges;
   open_range(id, domain_slot(domain), event);
   return (nvtxRangeId_t)id;
 }
@@ -86,15 +82,15 @@ static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
   end_range(id);
 }
 
-// Past MAX_DOMAINS, ranges fall into the default domain.
+// Past MAX_NVTX_DOMAINS, ranges fall into the default domain.
 static nvtxDomainHandle_t domain_create(const char *name) {
   char *copy = name ? strdup(name) : NULL;
-  for (size_t slot = 1; copy && slot < MAX_DOMAINS; slot++) {
+  for (size_t slot = 1; copy && slot < MAX_NVTX_DOMAINS; slot++) {
     const char *found = NULL;
-    bool claimed = atomic_compare_exchange_strong(&domains[slot], &found, copy);
+    bool claimed = atomic_compare_exchange_strong(&installed->domains[slot], &found, copy);
     if (!claimed && strcmp(found, name) != 0) continue;
     if (!claimed) free(copy);
-    return (nvtxDomainHandle_t)&domains[slot];
+    return (nvtxDomainHandle_t)&installed->domains[slot];
   }
   free(copy);
   return NULL;
@@ -156,11 +152,8 @@ static const struct {
     HANDLER(CORE2, DomainRegisterStringW, register_wide),
 };
 
-// Each library in the program that uses NVTX has its own tables, and calls this once.
-int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
-  const NvtxExportTableCallbacks *exports = get_table(NVTX_ETID_CALLBACKS);
-  if (!exports || !getenv(ENV_SOCKET)) return 0;
-  connection_prepare();
+void nvtx_install(struct nvtx *nvtx, const NvtxExportTableCallbacks *exports) {
+  installed = nvtx;
   for (size_t i = 0; i < COUNT_OF(handlers); i++) {
     NvtxFunctionTable table;
     unsigned size;
@@ -168,5 +161,4 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
         handlers[i].id < size && table[handlers[i].id])
       *table[handlers[i].id] = handlers[i].function;
   }
-  return 1;
 }

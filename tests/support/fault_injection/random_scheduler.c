@@ -1,5 +1,5 @@
-// Takes the place of collector/scheduler/policy.c, and hands over at random moments.
-#include "collector/scheduler/policy.h"
+// Takes the place of collector/scheduler/rules.c, and hands over at random moments.
+#include "collector/scheduler/rules.h"
 
 #include "schema/base/hash.h"
 

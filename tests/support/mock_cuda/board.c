@@ -41,7 +41,7 @@ struct board *board(void) {
   return shared;
 }
 
-void report_violation_if(bool broken, const char *rule) {
+void breach_if(bool broken, const char *rule) {
   if (broken) fprintf(stderr, "BREACH: %s\n", rule);
 }
 
@@ -53,9 +53,9 @@ static bool is_alive(pid_t pid) {
 }
 
 void board_claim(pid_t *sampler, const pid_t *other) {
-  report_violation_if(is_alive(*sampler), "a sampler was enabled twice");
+  breach_if(is_alive(*sampler), "a sampler was enabled twice");
   *sampler = getpid();
-  report_violation_if(is_alive(*other), "both samplers were enabled at once");
+  breach_if(is_alive(*other), "both samplers were enabled at once");
 }
 
 struct span board_run(int64_t duration_ns, double dram, double issue) {

@@ -103,7 +103,7 @@ CUresult cuEventDestroy(CUevent hEvent) { return success; }
 CUresult cuEventQuery(CUevent hEvent) { return driver_is_idle() ? success : CUDA_ERROR_NOT_READY; }
 
 CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
-  report_violation_if(capturing, "the context was waited for during a capture");
+  breach_if(capturing, "the context was waited for during a capture");
   return success;
 }
 
@@ -137,8 +137,7 @@ static void run(struct mock_kernel *kernel, unsigned blocks, unsigned threads, u
   bool replayed = range_profiler_see(kernel, span, in_graph);
   if (kernel->untimed || replayed) span = (struct span){0};
   bool serial = tracing_records(CUPTI_ACTIVITY_KIND_KERNEL);
-  report_violation_if(serial && (in_graph || has_streams),
-                      "kernels that could overlap were serialised");
+  breach_if(serial && (in_graph || has_streams), "kernels that could overlap were serialised");
   CUpti_ActivityKernel9 record = {serial ? CUPTI_ACTIVITY_KIND_KERNEL
                                          : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                   .registersPerThread = 32,

@@ -1,9 +1,10 @@
 // A mock GPU, driver and CUPTI in one library, for tests on machines that have none of them.
-// It keeps the rules that real hardware enforces, and reports each breach on standard error.
+// It checks the rules of real hardware, and prints BREACH and the rule on standard error for each
+// violation.
 //
 // MOCK_BOARD names a file that the processes using one mock GPU share.
 // MOCK_FAIL=FUNCTION:CODE[:N] makes that CUPTI function return that error, or only its Nth call.
-// MOCK_VERSION is what cuptiGetVersion gives, and brings the ways of that release with it.
+// MOCK_VERSION is what cuptiGetVersion returns, and selects that release's behaviour.
 // A copy of the library takes those two from files of the same names beside it, if there are any.
 // There are two GPUs. A program uses the first that CUDA_VISIBLE_DEVICES leaves it.
 #ifndef TESTS_SUPPORT_MOCK_CUDA_MOCK_CUDA_H
@@ -54,7 +55,7 @@ struct board *board(void);
 void board_claim(pid_t *sampler, const pid_t *other);
 // Queues work after all that is there.
 struct span board_run(int64_t duration_ns, double dram, double issue);
-void report_violation_if(bool broken, const char *rule);
+void breach_if(bool broken, const char *rule);
 
 const char *setting(const char *name);
 uint32_t mock_version(void);

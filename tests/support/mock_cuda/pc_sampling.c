@@ -92,8 +92,8 @@ static void hand_out(CUpti_PCSamplingData *data, size_t left) {
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams) {
   MAY_FAIL();
-  report_violation_if(!driver_is_idle(), "PC sampling was started on a busy context");
-  report_violation_if(mock_version() < 22, "PC sampling was started in a CUPTI that deadlocks");
+  breach_if(!driver_is_idle(), "PC sampling was started on a busy context");
+  breach_if(mock_version() < 22, "PC sampling was started in a CUPTI that deadlocks");
   board_claim(&board()->pc_owner, &board()->pm_owner);
   enabled = true;
   return CUPTI_SUCCESS;
@@ -101,7 +101,7 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams) {
 
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *pParams) {
   MAY_FAIL();
-  report_violation_if(!driver_is_idle(), "PC sampling was stopped on a busy context");
+  breach_if(!driver_is_idle(), "PC sampling was stopped on a busy context");
   if (final) hand_out(final, 0);
   final = NULL;
   enabled = false;

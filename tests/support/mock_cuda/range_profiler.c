@@ -36,7 +36,7 @@ CALL(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData, image->spans[
 
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams) {
   MAY_FAIL();
-  report_violation_if(!driver_is_idle(), "a replay was started on a busy context");
+  breach_if(!driver_is_idle(), "a replay was started on a busy context");
   board_claim(&board()->pm_owner, &board()->pc_owner);
   pParams->pRangeProfilerObject = (void *)&armed;
   return CUPTI_SUCCESS;
@@ -50,8 +50,8 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *pParam
 
 bool range_profiler_see(const struct mock_kernel *kernel, struct span span, bool in_graph) {
   if (!armed) return false;
-  report_violation_if(in_graph || kernel->waits_for_next || !strncmp(kernel->name, "nccl", 4),
-                      "a kernel was replayed that would hang");
+  breach_if(in_graph || kernel->waits_for_next || !strncmp(kernel->name, "nccl", 4),
+            "a kernel was replayed that would hang");
   measured = span;
   clock_sleep(MOCK_REPLAY_NS);
   return true;

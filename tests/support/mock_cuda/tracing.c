@@ -12,6 +12,7 @@ union slot {
 };
 
 static _Atomic(CUpti_CallbackFunc) subscriber_function;
+static void *_Atomic subscriber_data;
 static bool enabled[CUPTI_CB_DOMAIN_SIZE][CALL_OF_A_LATER_DRIVER];
 static atomic_bool recording[CUPTI_ACTIVITY_KIND_COUNT];
 static _Atomic(CUpti_BuffersCallbackRequestFunc) request_buffer;
@@ -49,6 +50,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
                            void *userdata) {
   MAY_FAIL();
   if (subscriber_function) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  subscriber_data = userdata;
   subscriber_function = callback;
   return CUPTI_SUCCESS;
 }
@@ -97,7 +99,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 
 void tracing_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data) {
   CUpti_CallbackFunc function = subscriber_function;
-  if (function && enabled[domain][id]) function(NULL, domain, id, data);
+  if (function && enabled[domain][id]) function(subscriber_data, domain, id, data);
 }
 
 bool tracing_is_on(void) {
