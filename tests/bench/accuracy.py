@@ -42,7 +42,7 @@ def identity(kernel: dict) -> str:
 
 
 def counterpart(band: dict, deep: dict | None) -> dict | None:
-    """The exact band of the deep run that holds the same launches."""
+    """The exact duration cluster of the deep run that holds the same launches."""
     if not deep or not deep["bands"]:
         return None
     nearest = min(deep["bands"], key=lambda other: abs(other["median_ns"] - band["median_ns"]))

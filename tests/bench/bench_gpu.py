@@ -34,7 +34,7 @@ PLANS = (
 )
 TOOLS = "alone,default,light,timeline,records,callbacks,off_period,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
-# By then the samplers have had their first turns, and light rests have their full length.
+# By then the samplers have had their first slots, and light mode's off periods have their full length.
 SETTLING_S = 8
 # A program's threads stay on these. The collector's are not pinned.
 PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])
@@ -52,6 +52,7 @@ def usage_of(collector: int) -> dict[str, list[float]]:
         part = {
             "gpucollect": "collector" if pid == collector else "sampler",
             "signal-monitor": "",
+            "settings-server": "",
         }.get(name, "program")
         usage[part][0] += sum(map(int, fields.split()[11:13])) / os.sysconf("SC_CLK_TCK")
         for at, size in enumerate(sizes, 1):

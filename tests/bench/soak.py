@@ -21,7 +21,7 @@ from pathlib import Path
 
 import trace_reader
 
-SAMPLER_SWITCH = 3  # a pause's reason
+SAMPLER_SWITCH = 3  # the `reason` of such a pause in a trace
 TIMEOUT = 15
 
 

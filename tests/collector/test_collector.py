@@ -1,4 +1,4 @@
-"""The real launcher and injected library, on the mock GPU of tests/support/mock_cuda."""
+"""The real gpucollect and injected library, on the mock GPU of tests/support/mock_cuda."""
 
 import mmap
 import os

@@ -1,6 +1,7 @@
 """Fails each CUPTI call, allocation and write in turn. The sanitizers watch for crashes and leaks.
 
-Allocations and writes are told apart by their FAULT_DEPTH callers; `make faults` goes deep.
+Allocations and writes are told apart by their FAULT_DEPTH callers. `make sweeps` runs these tests
+with one caller, and `make faults` with whole call stacks.
 """
 
 import gzip
@@ -14,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import foreign
-from support import BUILD, COLLECT, PROGRAM, ROOT, Case, Collecting
+from support import BUILD, COLLECT, PROGRAM, ROOT, Case, Collecting, sweep
 
 UNKNOWN_ERROR = 999
 STEPS = "push:0 start copy:1000 paging:2 loop:10 graph:3 pop say:5 exit:3"
@@ -69,6 +70,7 @@ class Collector(Faults, Collecting):
         self.assertTrue(report["totals"]["launches"] == LAUNCHES or not report["complete"])
         return report
 
+    @sweep
     def test_each_cupti_call(self):
         def check(fault: str, folder: Path) -> None:
             name, *only = fault.split(":")
@@ -87,6 +89,7 @@ class Collector(Faults, Collecting):
         names = re.findall(r"X\((cupti\w+)\)", (ROOT / "collector/cuda/loader.h").read_text())
         self.each([*names, *(f"{name}:2" for name in names)], check)
 
+    @sweep
     def test_each_allocation_and_write(self):
         words = [
             BUILD / "faulty/bin/gpucollect",
@@ -110,6 +113,7 @@ class Collector(Faults, Collecting):
 
 
 class Analyzer(Faults):
+    @sweep
     def test_each_allocation_and_write(self):
         recordings = ROOT / "tests/data/recordings"
         zoo, solver = recordings / "zoo-deep.db", recordings / "solver"

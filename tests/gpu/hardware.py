@@ -14,7 +14,7 @@ needs_torch = unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is
 
 
 def working_ranks(*traces: Path) -> list[int]:
-    """A job's launcher may start CUDA too, but gives it no work."""
+    """torchrun itself may start CUDA too, but gives it no work."""
     sql = "SELECT rank FROM processes WHERE id IN (SELECT process FROM streams)"
     return sorted(row["rank"] for trace in traces for row in trace_reader.query(trace, sql))
 

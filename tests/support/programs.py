@@ -1,4 +1,4 @@
-"""Plays a made-up program, so that its trace has the calls and waits of a real one."""
+"""Simulates a made-up program, so that its trace has the calls and waits of a real one."""
 
 from trace_builder import US, Trace
 

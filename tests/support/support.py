@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import unittest
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -14,6 +15,12 @@ PROGRAM = BUILD / "mock_cuda/program"
 # How the reason starts for a skip that even CI allows.
 OPTIONAL = "optional"
 needs_cuda = unittest.skipUnless(COLLECT.exists(), "built without a CUDA toolkit; set CUDA_HOME")
+
+
+def sweep(test: Callable) -> Callable:
+    """Marks a slow test that repeats one check over many cases. `make sweeps` runs these."""
+    test.is_sweep = True
+    return test
 
 
 def by_name(report: dict) -> dict[str, dict]:
