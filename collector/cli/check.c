@@ -1,5 +1,4 @@
-// Counters are tried for real, by a sampler like a recording's, on each GPU that a program would
-// see.
+// Takes a real PM sampling burst, as a recording would, on each GPU that a program would see.
 #include "collector/cli/check.h"
 
 #include "collector/cuda/loader.h"
@@ -18,7 +17,7 @@
 #define LOCK_TIMEOUT (5 * SECOND)
 #define CHECK_TIMEOUT (60 * SECOND)
 
-// What a child finds out, since a process that has started CUDA cannot fork a sampler.
+// A child process fills this in, since a process that has started CUDA cannot fork a sampler.
 struct survey {
   struct error driver; // what was found, or else why not
   bool has_driver, can_drain;

@@ -1,4 +1,4 @@
-// gpucollect --check.
+// Implements gpucollect --check, which reports what can be recorded on this machine.
 #ifndef COLLECTOR_CLI_CHECK_H
 #define COLLECTOR_CLI_CHECK_H
 

@@ -1,4 +1,4 @@
-// gpucollect: runs one recording.
+// gpucollect's main function, which sets up and runs one recording.
 #include "collector/cli/check.h"
 #include "collector/cli/options.h"
 #include "collector/cli/output_name.h"
@@ -94,7 +94,7 @@ static bool pm_sampling_failed(const struct session *session) {
   return !session->samples;
 }
 
-// Returns the status of our own failure, or 0.
+// Returns the exit status for a failure of gpucollect itself, or 0.
 static int record(const struct options *options, struct settings_server *settings_server,
                   struct event_loop *loop, struct child *child, struct session *session,
                   struct error *error) {
@@ -131,14 +131,15 @@ static int record(const struct options *options, struct settings_server *setting
 }
 
 static int check(void) {
-  signal(SIGCHLD, SIG_DFL); // Were it ignored, the children's statuses would be lost.
+  // If it were ignored, the children's statuses would be lost.
+  signal(SIGCHLD, SIG_DFL);
   struct cupti_copies *copies = cupti_copies_find(program_invocation_name);
   int status = copies ? !check_machine(copies) : fail(EXIT_OURS, "out of memory");
   cupti_copies_free(copies);
   return status;
 }
 
-// A program that brings no CUPTI gets one of ours. Records are stamped by that copy's clock.
+// A program without a CUPTI of its own gets one that we found, and records use that copy's clock.
 static bool find_cupti(const char *command, struct session *session, struct error *error) {
   session->cupti = cupti_copies_find(command);
   if (!session->cupti) return FAIL_MEMORY(error);

@@ -9,7 +9,7 @@ struct options {
   struct replay_policy_options replay;
   int64_t delay_ns, duration_ns; // 0 if not given
   int deep, light, timeline_only, profiler_calls, require_counters, record_args, check;
-  const char *answer; // if not NULL, all that is asked is to print this
+  const char *answer; // if not NULL, print this and exit, as for --help
   char **program;
 };
 

@@ -1,5 +1,6 @@
-// Whoever holds the lock on the file of that name may use it if it is new, or else set it aside.
-// It becomes trace.db.1, trace.db.2 and so on, which trace.*.db does not take for a rank.
+// A collector locks the file that has the trace's name. It uses the file if it has just created it,
+// and otherwise renames it to trace.db.1, trace.db.2 and so on. The pattern trace.*.db, which
+// selects a job's ranks, does not match those names.
 #include "collector/cli/output_file.h"
 
 #include "collector/protocol/record_clock.h"
@@ -17,7 +18,7 @@
 // Longer than the time between two commits of a running collector.
 #define COMMIT_WATCH (1500 * MILLISECOND)
 enum { MOST_TRIES = 8 };
-// The bytes that SQLite locks, as its file format lays down. Byte 0 is free for our claim.
+// These are the bytes that SQLite's file format uses for locks. Byte 0 is free for our own lock.
 enum { PENDING_BYTE = 1 << 30, RESERVED_BYTE, FIRST_SHARED_BYTE, SHARED_BYTES = 510 };
 
 // A killed writer's journal is part of its trace, and would corrupt another of the same name.
@@ -54,7 +55,8 @@ static bool is_finished(const char *path) {
   return finished;
 }
 
-// Without locks, a running collector shows only by its commits, which change the file's header.
+// On a file system without locks, a running collector can be detected only by its commits, which
+// change the file's header.
 static bool is_being_written(int file, const char *path) {
   char before[100] = "", after[sizeof before] = "";
   (void)!pread(file, before, sizeof before, 0);
@@ -81,8 +83,8 @@ static bool rename_earlier(struct output_file_file *output, struct error *error)
   return false;
 }
 
-// Without locks, a marker that is named for the file keeps two collectors from both renaming it.
-// The second would rename the first one's new trace.
+// On a file system without locks, a marker file named after the inode keeps two collectors from
+// both renaming the trace. The second would otherwise rename the first one's new trace.
 static bool rename_without_locks(struct output_file_file *output, int file, struct error *error) {
   struct stat found;
   char marker[PATH_MAX + 48];
@@ -137,7 +139,8 @@ bool output_file_claim(struct output_file_file *output, const char *path, struct
   return FAIL(error, "other programs keep making %s; choose another name with -o", path);
 }
 
-// The writer itself takes no locks, so that no reader can hold it up. These are only a courtesy.
+// The writer takes no SQLite locks, so that no reader can block it. These locks only give readers a
+// chance to finish.
 bool output_file_ready_to_commit(struct output_file_file *output, int64_t now_ns) {
   output->readers_since_ns = output->readers_since_ns ?: now_ns;
   lock(output->claim, F_WRLCK, PENDING_BYTE, 1);

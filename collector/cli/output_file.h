@@ -16,8 +16,8 @@ struct output_file_file {
 
 // Leaves an empty file at `path`.
 bool output_file_claim(struct output_file_file *output, const char *path, struct error *error);
-// Keeps new readers out, and is true once those inside have left, or have had 50 ms to. It never
-// blocks: ask again until it is true, commit, and then call output_file_admit_readers.
+// Locks new readers out. Returns true once the current readers have left, or have had 50 ms to. It
+// never blocks: call it until it returns true, commit, and then call output_file_admit_readers.
 bool output_file_ready_to_commit(struct output_file_file *output, int64_t now_ns);
 void output_file_admit_readers(struct output_file_file *output);
 // Removes the new file, and gives an earlier one its name back.

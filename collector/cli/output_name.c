@@ -1,4 +1,4 @@
-// A percent sign before anything else stands for itself.
+// Expands the pattern of the trace's name. A percent sign before any other character is literal.
 #include "collector/cli/output_name.h"
 
 #include "schema/base/array.h"
@@ -10,8 +10,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-// As when a script has written trace.$RANK.db or rank$RANK.db. Were it by chance, as in run.1.db,
-// it could hold for only one rank.
+// True if the name already ends in the rank, as when a script has written trace.$RANK.db or
+// rank$RANK.db. A match by chance, as in run.1.db, is harmless because it holds for only one rank.
 static bool ends_in_rank(const char *name, const char *end, const char *rank) {
   const char *digits = end;
   while (digits > name && isdigit((unsigned char)digits[-1])) digits--;

@@ -7,7 +7,8 @@
 
 #include <limits.h>
 
-// Fills in %r, %h, %p and %%. A name that all ranks would share gets the rank before its ending.
+// Expands %r, %h, %p and %%. If all ranks would get the same name, the rank is inserted before the
+// extension.
 bool output_name_expand(const char *pattern, struct rank_env place, char path[PATH_MAX],
                         struct error *error);
 

@@ -29,7 +29,7 @@ void progress_update(const struct session *session, int64_t elapsed_ns) {
   fputc('\n', stderr);
 }
 
-// So that it can be pasted into a shell.
+// Quotes the path so that it can be pasted into a shell.
 static void print_path(const char *path) {
   static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
   const char *quote = path[strspn(path, plain)] ? "'" : "";

@@ -1,13 +1,13 @@
-// What the launcher tells the user, always on standard error.
+// gpucollect's progress lines and closing summary, which always go to standard error.
 #ifndef COLLECTOR_CLI_PROGRESS_H
 #define COLLECTOR_CLI_PROGRESS_H
 
 #include "collector/cli/output_file.h"
 #include "collector/session/session.h"
 
-// Says nothing unless standard error is a terminal and we are in its foreground.
+// Prints nothing unless standard error is a terminal and we are in its foreground.
 void progress_update(const struct session *session, int64_t elapsed_ns);
-// The notes that call for action, then the closing line.
+// Prints the notes that call for action, and then the closing line.
 void progress_summary(const struct session *session, const struct output_file_file *output);
 
 #endif

@@ -1,5 +1,4 @@
-// A cubin is an ELF file. From Volta on, each instruction is two 64-bit words, and the second says
-// which of six scoreboards the instruction's result will release, and which it must wait for.
+// A cubin is an ELF file. This looks its sections up by name, and checks every offset.
 #include "collector/cuda/cubin.h"
 
 #include <elf.h>

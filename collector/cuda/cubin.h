@@ -1,4 +1,4 @@
-// Reads a compiled GPU module. Its bytes need not be sound.
+// Finds sections in a cubin, which is a compiled GPU module. The bytes may be corrupt.
 #ifndef COLLECTOR_CUDA_CUBIN_H
 #define COLLECTOR_CUDA_CUBIN_H
 
@@ -12,7 +12,7 @@ struct bytes {
 };
 
 bool cubin_has_lines(struct bytes cubin);
-// A function's machine code, which is empty if it has no section of its own.
+// Returns a function's machine code, which is empty if the function has no section of its own.
 struct bytes cubin_code(struct bytes cubin, const char *function);
 
 // Copies `size` bytes from `offset`. If they are not all within bounds, it gives zeroes.

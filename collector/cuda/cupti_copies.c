@@ -1,5 +1,5 @@
-// The launcher itself never loads CUDA, since a process that has cannot fork a sampler. The list is
-// in memory that it shares with the children that fill it in.
+// Child processes fill in the list through shared memory. gpucollect itself never loads CUDA,
+// because a process that has done so cannot fork a working sampler.
 #include "collector/cuda/cupti_copies.h"
 
 #include "collector/cuda/find_cupti.h"
@@ -30,7 +30,8 @@ static bool is_listed(const struct cupti_copies *copies, const char *path) {
   return false;
 }
 
-// Of two that have one version, the first to be found stays ahead. The oldest falls off the end.
+// Of two copies with the same version, the one found first stays ahead. If the list is full, the
+// oldest is dropped.
 static void insert(struct cupti_copies *copies, const char *path, int64_t version,
                    clockid_t clock) {
   size_t at = 0;

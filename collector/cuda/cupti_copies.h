@@ -1,5 +1,5 @@
-// The copies of CUPTI that this machine's driver can load, newest first. The sampler and the
-// resolver of source lines are processes of their own, so they need not use the program's copy.
+// Lists the copies of CUPTI that this machine's driver can load, newest first. PM sampling and the
+// source line lookup run in processes of their own, so they need not use the program's copy.
 #ifndef COLLECTOR_CUDA_CUPTI_COPIES_H
 #define COLLECTOR_CUDA_CUPTI_COPIES_H
 
@@ -16,24 +16,26 @@ struct cupti_copies {
   struct cupti_copy {
     char path[PATH_MAX];
     int64_t version;
-    clockid_t clock; // that it stamps records with
+    clockid_t clock; // the clock of its timestamps
   } items[MAX_CUPTI_COPIES];
   size_t count;
   int driver_version;   // 0 if there is no driver
-  bool pinned;          // the user has named the one to take
-  struct error failure; // why there is none
+  bool pinned;          // the user has chosen one with GPUCOLLECT_CUPTI
+  struct error failure; // why the list is empty
 };
 
-// Loads each copy in a child process, to ask for its version. `command` is the program to be
-// recorded. It is NULL when memory runs out.
+// Loads each copy in a child process to read its version. `command` is the program to be recorded.
+// Returns NULL when memory runs out.
 struct cupti_copies *cupti_copies_find(const char *command);
 void cupti_copies_free(struct cupti_copies *copies);
 
-// Adds the copy that a process of the program has loaded. True if it is newer than all others.
+// Adds a copy that a process of the program has loaded, if it is newer than all the others. Returns
+// true if so.
 bool cupti_copies_add(struct cupti_copies *copies, const char *path, int64_t version);
 
-// The one for a program that brings none, or NULL. A sampler can go on to the next copy if one
-// fails, but a program cannot, so this is the newest that is not ahead of the driver.
+// Returns the copy for a program that has none of its own, or NULL. The PM sampler can move on to
+// the next copy if one fails, but a program cannot, so this is the newest that is no newer than the
+// driver.
 const struct cupti_copy *cupti_copies_for_program(const struct cupti_copies *copies);
 
 #endif

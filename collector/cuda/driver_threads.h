@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-// It starts with a process's first context.
+// The driver starts this thread when a process creates its first context.
 static inline bool is_context_thread(const char *name) { return !strcmp(name, "cuda-EvtHandlr"); }
 
-// The other starts in cuInit, and is named "cuda" and 11 hexadecimal digits.
+// The driver's other thread starts in cuInit. Its name is "cuda" and 11 hexadecimal digits.
 static inline bool is_driver_thread(const char *name) {
   return is_context_thread(name) ||
          (!strncmp(name, "cuda", 4) && strspn(name + 4, "0123456789abcdef") == 11);

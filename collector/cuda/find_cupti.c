@@ -1,4 +1,5 @@
-// A root is a toolkit, a conda or Python environment, or the prefix of a program on the path.
+// Searches below several roots: toolkits, conda and Python environments, and the prefixes of
+// programs on the path.
 #include "collector/cuda/find_cupti.h"
 
 #include "schema/base/array.h"
@@ -11,12 +12,12 @@
 #include <string.h>
 #include <unistd.h>
 
-// Below HOME. A folder of our own lets pip add a newer CUPTI without touching the one that PyTorch
-// has pinned, and works where the system's Python refuses all other installs.
+// This is below HOME. A folder of our own lets pip add a newer CUPTI without touching the one that
+// PyTorch has pinned, and works where the system's Python refuses other installs.
 #define OWN_FOLDER "/.local/lib/gpucollect"
 
 static const int majors[] = {13, 12};
-// The first three are a toolkit's. NVIDIA's wheels have nvidia/cu13/ or nvidia/cuda_cupti/.
+// The first three are a toolkit's. NVIDIA's wheels use nvidia/cu13/ or nvidia/cuda_cupti/.
 static const char *const folders[] = {"extras/CUPTI/lib64", "lib64", "lib",
                                       "lib/python3*/*-packages/nvidia/cu*/lib", "nvidia/cu*/lib"};
 
@@ -26,7 +27,7 @@ struct search {
   void *context;
 };
 
-// A CUPTI of a later major release than the driver loads, and then fails.
+// A CUPTI of a later major release than the driver would load and then fail, so it is skipped.
 static bool search_in(const struct search *search, const char *folder) {
   for (size_t i = 0; i < COUNT_OF(majors); i++) {
     char path[PATH_MAX + 32];
@@ -56,8 +57,8 @@ static bool search_below(const struct search *search, const char *root, const ch
   return ended;
 }
 
-// A program in a folder named bin has its libraries beside that. Links are not followed, since an
-// environment's python is one.
+// A program in a folder named bin has its libraries beside that folder. A link to the program is
+// not followed, since the python of a virtual environment is such a link.
 static bool search_beside(const struct search *search, const char *program) {
   char folder[PATH_MAX], real[PATH_MAX];
   snprintf(folder, sizeof folder, "%s", program);

@@ -1,4 +1,4 @@
-// Loads NVIDIA's libraries, and words their errors. They are never unloaded.
+// Loads NVIDIA's libraries, and turns their error codes into messages. They are never unloaded.
 #include "collector/cuda/loader.h"
 
 #include "collector/cuda/find_cupti.h"
@@ -68,7 +68,8 @@ int loader_cupti_release(int64_t version) {
          10 * minors_of_12[MIN(MAX(version - OLDEST_CUPTI, 0), (int)COUNT_OF(minors_of_12) - 1)];
 }
 
-// CUPTI loads it by bare name when a sampler starts, and must get the one that belongs to it.
+// CUPTI loads libnvperf_host by bare name when sampling starts. Loading the one beside it first
+// makes sure that the two match.
 static void open_companion(void) {
   const char *own = cupti_in_use.path, *slash = strrchr(own, '/');
   if (!slash) return;
@@ -77,7 +78,7 @@ static void open_companion(void) {
   dlopen(path, RTLD_LAZY);
 }
 
-// The two clocks are decades apart, so one stamp tells which it is.
+// The two possible clocks are decades apart, so one timestamp tells which CUPTI uses.
 static clockid_t find_clock(void) {
   uint64_t stamp = 0;
   bool raw = cupti.cuptiGetTimestamp(&stamp) == CUPTI_SUCCESS &&

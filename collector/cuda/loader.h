@@ -52,23 +52,23 @@ enum {
   FIRST_CUPTI_WITH_PC_SAMPLING = 22,            // 12.4
   FIRST_CUPTI_WITH_PM_SAMPLING = 24,            // 12.6
   FIRST_CUPTI_WITH_CONCURRENT_PC_SAMPLING = 26, // 12.8
-  FIRST_UNKNOWN_CUPTI = 140000, // whose records may have other layouts than those we decode
+  FIRST_UNKNOWN_CUPTI = 140000, // its records may have layouts that we cannot decode
 };
 
 // The copy of CUPTI that this process calls. Its version is UNKNOWN until one is loaded.
 extern struct cupti_in_use {
   const char *path;
   int64_t version;
-  clockid_t clock;     // that it stamps records with
-  _Atomic bool denied; // a call has failed because the counters are forbidden, or another tool's
+  clockid_t clock;     // the clock of its timestamps
+  _Atomic bool denied; // a call failed because the counters are forbidden or in use
 } cupti_in_use;
 
 bool loader_load_driver(struct error *error);
 bool loader_start_driver(struct error *error);
 bool loader_driver_has(const char *function);
-// The version of CUDA that the loaded driver is for, as in 12080.
+// Returns the CUDA version that the loaded driver supports, in the form 12080.
 int loader_driver_version(void);
-// The release of CUDA that a version of CUPTI came with, in the same form.
+// Returns the CUDA release that a CUPTI version came with, in the same form.
 int loader_cupti_release(int64_t version);
 
 // The minor number of a release of CUDA 12, for messages.
@@ -76,25 +76,26 @@ static inline int loader_cupti_minor(int64_t version) {
   return loader_cupti_release(version) % 1000 / 10;
 }
 
-// Each includes those before it. Stalls need a library that takes 100 MB and 0.1 s to load.
-// Counters need functions that CUPTI has from 12.6 on, and replays from 12.6 Update 2.
+// Each use includes those before it. PC sampling needs libnvperf_host, which takes 100 MB and 0.1 s
+// to load. PM sampling needs CUPTI 12.6, and replay needs 12.6 Update 2.
 enum cupti_use { FOR_TRACING, FOR_PC_SAMPLING, FOR_PM_SAMPLING, FOR_REPLAYS };
 // Loads this copy, for tracing. A process can use only one. From 13.2 on, CUPTI needs a driver.
 bool loader_open_cupti(const char *path, struct error *error);
-// Unless a copy is open, takes the one that the program has loaded, or else the launcher's choice,
-// or else the first that it finds.
+// Binds the functions for `use`. If no copy is open yet, it takes the first of: the one that the
+// program has loaded, GPUCOLLECT_CUPTI or else `fallback_path` (which may be NULL), and the first
+// that a search finds.
 bool loader_load_cupti(enum cupti_use use, const char *fallback_path, struct error *error);
-// What to add to a time from CUPTI to have it on record_clock_ns. It is 0 unless copies that stamp
-// by different clocks meet in one run.
+// Returns what to add to a CUPTI timestamp to put it on the records' clock. It is 0 unless a run
+// mixes copies of CUPTI that use different clocks.
 static inline int64_t loader_time_offset_ns(void) {
   return clock_offset_ns(cupti_in_use.clock, record_clock);
 }
 
-// False, with the call's name and any remedy in the message, unless `result` is success.
+// Returns false unless `result` is success. The message then names the call and any remedy.
 bool loader_check_result(CUptiResult result, const char *call, struct error *error);
 #define CUPTI(error, call, ...) loader_check_result(cupti.call(__VA_ARGS__), #call, error)
 
-// As nvidia-smi writes it.
+// Writes a device's UUID in the form that nvidia-smi uses.
 bool loader_uuid(CUdevice device, char text[UUID_TEXT_SIZE]);
 
 #endif

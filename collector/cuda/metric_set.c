@@ -1,4 +1,4 @@
-// CUPTI's host calls, in order.
+// Makes the cuptiProfilerHost calls in the order that CUPTI requires.
 #include "collector/cuda/metric_set.h"
 
 #include <stdlib.h>

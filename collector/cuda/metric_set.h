@@ -15,13 +15,14 @@ struct metric_set {
   size_t config_size, passes;
 };
 
-// Starts afresh, keeping the names: a host object that has refused one name refuses all others.
+// Creates a new host object, and keeps the names. A new one is needed after any failure, because a
+// host object that has refused one name refuses all others.
 bool metric_set_open(struct metric_set *set, CUpti_ProfilerType type, const char *chip,
                      struct error *error);
 bool metric_set_configure(struct metric_set *set, struct error *error);
 void metric_set_free(struct metric_set *set);
 
-// Gives a value for each name.
+// Gives a value for each name, from one entry of a counter data image.
 bool metric_set_evaluate(struct metric_set *set, const uint8_t *image, size_t image_size,
                          size_t entry, double *values, struct error *error);
 

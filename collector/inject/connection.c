@@ -1,4 +1,4 @@
-// The outbox and the socket.
+// Queues messages in the outbox, and moves them through the socket without blocking for long.
 #include "collector/inject/connection.h"
 
 #include "collector/protocol/record_clock.h"
@@ -31,7 +31,8 @@ void connection_after_fork(struct connection *connection) {
   pthread_mutex_unlock(&connection->outbox_lock);
 }
 
-// A child of a process that has started CUDA cannot use CUDA. One forked earlier starts afresh.
+// A child forked after CUDA has started cannot use CUDA, so it sends nothing. A child forked before
+// that starts with an empty outbox, and may open a connection of its own.
 void connection_after_fork_in_child(struct connection *connection) {
   if (connection->state == CONNECTION_OPEN && socket_is_ours(connection))
     close(connection->socket_fd);
@@ -59,14 +60,15 @@ bool connection_open(struct connection *connection, const struct hello_message *
     failure = "it runs as another user";
   else
     connection->socket_inode = made.st_ino;
-  // The launcher looks this process up before it hangs up, so that its note can name the cause.
+  // Before it hangs up, gpucollect looks this process up in /proc so that its note can name the
+  // cause. Waiting for the hang-up keeps the process alive until then.
   if (is_refused) framing_receive(&connection->inbox, connection->socket_fd, REFUSAL_TIMEOUT);
   if (failure && connection->socket_fd >= 0) close(connection->socket_fd);
   connection->state = failure ? CONNECTION_CLOSED : CONNECTION_OPEN;
   return !failure || FAIL(error, "cannot reach gpucollect: %s", failure);
 }
 
-// The descriptor stays, since another thread may be about to use it.
+// The descriptor is left open, since another thread may be about to use it.
 void connection_close(struct connection *connection) {
   if (atomic_exchange(&connection->state, CONNECTION_CLOSED) == CONNECTION_OPEN &&
       socket_is_ours(connection))
@@ -83,7 +85,8 @@ bool connection_is_inherited(struct connection *connection) {
 
 static bool put_locked(struct connection *connection, enum message_type type, const void *body,
                        const char *text) {
-  // Turns and the farewell must get through when records no longer do.
+  // The scheduler and the trace's completeness depend on these, so they have extra room in the
+  // outbox.
   bool vital = type == MESSAGE_RESUME || type == MESSAGE_CAPTURE_WINDOW || type == MESSAGE_BYE;
   bool put = connection->outbox.bytes.count < (vital ? OUTBOX_BYTES + VITAL_BYTES : OUTBOX_BYTES) &&
              framing_put(&connection->outbox, type, body, text);
@@ -139,7 +142,8 @@ int64_t connection_name(struct connection *connection, const char *name) {
       put_locked(connection, MESSAGE_NAME, &(struct name_message){connection->name_count}, name)) {
     id = connection->name_count++;
     hashmap_add(&connection->names, name, length,
-                id); // If this fails, the name is merely sent again.
+                // If this fails, the name is only sent again.
+                id);
   }
   pthread_mutex_unlock(&connection->outbox_lock);
   return id;
@@ -164,7 +168,7 @@ static void take_outbox(struct connection *connection) {
 }
 
 static bool flush_locked(struct connection *connection, int64_t timeout_ns) {
-  // After one wait in vain, nobody waits again until the launcher has caught up.
+  // After a send has timed out, no thread waits again until gpucollect has caught up.
   int64_t allowed_ns = connection->peer_stalled ? 0 : timeout_ns;
   enum framing_status status =
       socket_is_ours(connection)

@@ -1,6 +1,7 @@
-// This process's connection to the launcher. Any thread may put and flush.
-// Messages wait in a bounded outbox, from before the connection is made; what does not fit is
-// dropped and counted. A launcher that stalls or dies never blocks the program for long.
+// This process's connection to gpucollect. Any thread may queue and flush messages.
+//
+// Messages wait in a bounded outbox, even before the connection is open. Those that do not fit are
+// dropped and counted, so a gpucollect that stalls or dies never blocks the program for long.
 #ifndef COLLECTOR_INJECT_CONNECTION_H
 #define COLLECTOR_INJECT_CONNECTION_H
 
@@ -37,27 +38,32 @@ void connection_after_fork_in_child(struct connection *connection);
 bool connection_open(struct connection *connection, const struct hello_message *hello,
                      struct error *error);
 void connection_close(struct connection *connection);
-// False before connection_open, once the launcher is gone, and in a forked child.
+// False before connection_open, after gpucollect has gone, and in a forked child.
 bool connection_is_open(struct connection *connection);
-// This process was forked from one that is attached, and has its state but not its threads.
+// True in a child forked after the library started. It has the library's state but not its thread.
 bool connection_is_inherited(struct connection *connection);
 
+// Queues one message. `text` may be NULL. Returns false if the message was dropped.
 bool connection_put(struct connection *connection, enum message_type type, const void *body,
                     const char *text);
-// Puts all or none, with nothing in between. If none, or if `messages` is NULL, `records` are lost.
+// Queues all of `messages` with nothing in between, or none of them. If none are queued, or if
+// `messages` is NULL, `records` is added to the count of dropped records.
 void connection_put_all(struct connection *connection, const struct framing_buffer *messages,
                         int64_t records);
+// Queues a note for the trace.
 void connection_note(struct connection *connection, enum note_topic topic, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+// Records an interval in which the profiler kept the program waiting.
 void connection_pause(struct connection *connection, enum pause_reason reason, int64_t start_ns,
                       int64_t end_ns);
-// The id by which the launcher knows `name`, or UNKNOWN if it could not be sent.
+// Returns the id of `name`, and sends the name on first use. Returns UNKNOWN if it cannot be sent.
 int64_t connection_name(struct connection *connection, const char *name);
+// Returns the id of the calling thread.
 int64_t connection_thread(void);
 
-// True once everything put so far is sent.
+// Returns true if everything queued so far has been sent. It preserves errno.
 bool connection_flush(struct connection *connection, int64_t timeout_ns);
-// One thread at a time may receive.
+// Returns false if no message comes within the timeout. Only one thread at a time may call it.
 bool connection_receive(struct connection *connection, struct message *message, int64_t timeout_ns);
 
 #endif

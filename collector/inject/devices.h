@@ -1,4 +1,4 @@
-// Tells the launcher about the GPUs that this process sees.
+// Describes to gpucollect the GPUs that this process can see.
 #ifndef COLLECTOR_INJECT_DEVICES_H
 #define COLLECTOR_INJECT_DEVICES_H
 
@@ -14,7 +14,7 @@ struct devices {
   atomic_bool described;
 };
 
-// Acts once. It calls the driver, so cuInit must have returned.
+// Only the first call does anything. It calls the driver, so cuInit must have returned.
 void devices_describe(struct devices *devices);
 
 #endif

@@ -1,4 +1,4 @@
-// Flushes four times a second, or from 2 ms on at doubling intervals when hurried.
+// Flushes four times a second. When hurried, it starts at 2 ms and doubles the interval from there.
 #include "collector/inject/flush_thread.h"
 
 #include "collector/protocol/record_clock.h"

@@ -1,4 +1,5 @@
-// The library's one thread. It flushes on a timer, since nothing does when a program is killed.
+// The library's only thread. It flushes records on a timer, because CUPTI flushes nothing when a
+// program is killed.
 #ifndef COLLECTOR_INJECT_FLUSH_THREAD_H
 #define COLLECTOR_INJECT_FLUSH_THREAD_H
 
@@ -32,10 +33,10 @@ struct flush_thread {
 
 // If no thread can be started, flush_thread_stop calls `begin` and `end` itself.
 void flush_thread_start(struct flush_thread *flusher, struct flush_thread_hooks hooks);
-// Flushes soon and often for a while, so that the launcher learns when a new kernel has ended.
+// Flushes soon and then often for a while, so that gpucollect learns when a new kernel has ended.
 void flush_thread_hurry(struct flush_thread *flusher);
-// Waits for `last` to be done. It takes no lock, since a signal handler that calls exit may have
-// interrupted the holder of any.
+// Stops the thread, and waits for the `end` hook to return. It takes no lock, because a signal
+// handler that calls exit may have interrupted a thread that holds one.
 void flush_thread_stop(struct flush_thread *flusher, int64_t timeout_ns);
 
 #endif

@@ -16,10 +16,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// The launcher has one thread and never loads CUDA, so the child can go on without an exec.
+// gpucollect has one thread and never loads CUDA, so the child can go on without an exec.
 static _Noreturn void become_sampler(int socket, pid_t parent, const char *cupti_path) {
   enum { SOCKET_FD = 3 };
-  // It must not outlive the launcher, whose lock is what entitles it to the counters.
+  // It must not outlive gpucollect, which holds the GPU's lock on its behalf.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   int null = open("/dev/null", O_RDWR);
   socket = fcntl(socket, F_DUPFD, SOCKET_FD + 1);
@@ -79,7 +79,7 @@ void pm_sampler_start(struct pm_sampler *sampler, const struct cupti_copies *cop
   }
 }
 
-// For a sampler that has ended by itself. The failure that is kept is that of the newest copy.
+// Call when a sampler has ended by itself. If every copy fails, the newest one's failure is kept.
 static void try_next_copy(struct pm_sampler *sampler) {
   if (sampler->is_final || !sampler->failure.text[0]) return;
   struct error first_failure = sampler->copy ? sampler->first_failure : sampler->failure;

@@ -1,4 +1,4 @@
-// The launcher's handle on one sampler process.
+// gpucollect's handle on one PM sampler process.
 #ifndef COLLECTOR_PM_SAMPLER_CLIENT_H
 #define COLLECTOR_PM_SAMPLER_CLIENT_H
 
@@ -13,9 +13,9 @@ struct pm_sampler {
   struct framing_buffer in;
   struct pm_status_message status;
   int64_t commands_sent;
-  bool started;         // its driver and profiler have come up
-  bool has_sampled;     // it has held the counters, which shows that nobody else does
-  struct error failure; // why it is gone; empty if it is not, or was dismissed
+  bool started;         // its driver and profiler have initialized
+  bool has_sampled;     // it has enabled PM sampling, so no other tool holds the counters
+  struct error failure; // why it is gone; empty if it is alive or was asked to exit
   // If one copy of CUPTI fails before it has given a sample, a new process tries the next.
   const struct cupti_copies *copies;
   size_t copy;
@@ -30,15 +30,17 @@ void pm_sampler_start(struct pm_sampler *sampler, const struct cupti_copies *cop
 // Kills the process, if it is still there, and waits for it.
 void pm_sampler_end(struct pm_sampler *sampler);
 
+// Never blocks. A command that cannot be sent is dropped.
 void pm_sampler_command(struct pm_sampler *sampler, enum pm_sampler_verb verb, int64_t interval_ns,
                         const char *uuid);
-// Asks it to deliver what it has, give up the counters and exit.
+// Asks it to deliver its remaining samples, disable PM sampling and exit.
 void pm_sampler_request_exit(struct pm_sampler *sampler);
 
-// Takes in status until a sample turns up. NULL if none has within the patience.
+// Returns the next sample, or NULL if none comes within the timeout. It applies any status messages
+// on the way, and stops waiting after one.
 const struct sample_record *pm_sampler_next(struct pm_sampler *sampler, int64_t timeout_ns);
 
-// Whether it is in this state, with no command under way that would change that.
+// True if it is in this state, with no command under way that could change that.
 static inline bool pm_sampler_is(const struct pm_sampler *sampler, enum pm_sampler_state state) {
   return sampler->status.state == state &&
          (state == PM_SAMPLER_GONE || sampler->status.commands_done == sampler->commands_sent);

@@ -1,4 +1,4 @@
-// The metric table, and the search for a set that is one pass.
+// The table of PM sampling metrics, and the search for a set that fits in one pass.
 #include "collector/pm_sampler/metrics.h"
 
 #include "schema/base/array.h"
@@ -8,8 +8,9 @@
 
 enum { MAX_NAMES = 5 };
 
-// By falling importance. Of each counter's names the first that fits is taken; Hopper's come first.
-// Before 12.9, CUPTI cannot sample the bytes of DRAM, so they are worked out from a share of peak.
+// The most important counters come first. For each, the first name that fits is used, and Hopper's
+// names lead. Before 12.9, CUPTI cannot sample DRAM bytes, so they are derived from a share of
+// peak.
 static const struct {
   enum counter counter;
   const char *names[MAX_NAMES];

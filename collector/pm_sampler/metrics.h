@@ -1,4 +1,4 @@
-// Which hardware metric stands for each counter of a sample, on this chip.
+// Chooses the hardware metric for each counter of a PM sample, on a given chip.
 #ifndef COLLECTOR_PM_SAMPLER_METRICS_H
 #define COLLECTOR_PM_SAMPLER_METRICS_H
 
@@ -9,11 +9,11 @@ struct metrics {
   enum counter counters[COUNTER_COUNT]; // for each of the set's names
 };
 
-// Takes as many counters as fit in one pass. Needs no GPU. The set must be freed either way.
+// Chooses as many counters as fit in one pass. It needs no GPU. Free the set even if it fails.
 bool metrics_choose(struct metrics *metrics, const char *chip, struct error *error);
 
-// The sample must have its span. Fills in the sample's counters from one entry of a decoded image.
-// Those not chosen are UNKNOWN.
+// Fills in the sample's counters from one entry of a decoded image. Its start and end must already
+// be set. Counters that were not chosen are UNKNOWN.
 bool metrics_evaluate(struct metrics *metrics, const uint8_t *image, size_t image_size,
                       size_t entry, double peak_dram_gb_per_s, struct sample_record *sample,
                       struct error *error);

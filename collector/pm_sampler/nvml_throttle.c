@@ -1,5 +1,5 @@
-// Asks NVML, which comes with the driver. Toolkits may lack its header, so three calls are declared
-// here.
+// Uses NVML, which comes with the driver. A toolkit may lack its header, so the three functions are
+// declared here.
 #include "collector/pm_sampler/nvml_throttle.h"
 
 #include "collector/protocol/record_clock.h"

@@ -61,7 +61,7 @@ static bool clear_image(struct pm_sampling *sampling, struct error *error) {
                       .counterDataSize = sampling->image_size, .pCounterData = sampling->image));
 }
 
-// CUPTI wants the size asked for after each enable, though it does not change.
+// CUPTI requires the size to be queried after each enable, though it does not change.
 static bool make_image(struct pm_sampling *sampling, struct error *error) {
   CUpti_PmSampling_GetCounterDataSize_Params *size =
       PARAMS(CUpti_PmSampling_GetCounterDataSize_Params, .pPmSamplingObject = sampling->object,
@@ -72,7 +72,8 @@ static bool make_image(struct pm_sampling *sampling, struct error *error) {
     void *image = mmap(NULL, size->counterDataSize, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (image == MAP_FAILED) return FAIL_MEMORY(error);
-    // The program may be waiting, and faulting in small pages takes as long as all the rest.
+    // A launch may be waiting, and faulting in small pages would double the time that enabling
+    // takes.
     madvise(image, size->counterDataSize, MADV_HUGEPAGE);
     sampling->image = image;
     sampling->image_size = size->counterDataSize;
@@ -146,8 +147,9 @@ bool pm_sampling_decode(struct pm_sampling *sampling, bool *lost, struct error *
 bool pm_sampling_evaluate(struct pm_sampling *sampling,
                           bool (*take)(void *context, const struct sample_record *), void *context,
                           struct error *error) {
-  // A burst's first sample spans the gap before it, over which the counters wrap. A stop can also
-  // leave an unfinished entry, which the next burst completes.
+  // The first sample of a burst is skipped: it spans the gap before the burst, in which the
+  // counters wrap. A stop can also leave an unfinished entry that the next burst completes, so
+  // entries of the wrong length are skipped too.
   for (size_t entry = sampling->evaluated + 1; entry < sampling->decoded; entry++) {
     struct span span = sampling->spans[entry];
     int64_t length_ns = span.end_ns - span.start_ns;

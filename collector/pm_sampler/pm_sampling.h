@@ -1,11 +1,11 @@
-// One device's PM sampling: the calls to CUPTI, in the order that the hardware demands.
+// PM sampling of one device: the calls to CUPTI, in the order that it requires.
 #ifndef COLLECTOR_PM_SAMPLER_PM_SAMPLING_H
 #define COLLECTOR_PM_SAMPLER_PM_SAMPLING_H
 
 #include "collector/pm_sampler/burst.h"
 #include "collector/pm_sampler/metrics.h"
 
-// Room for a burst that overruns, after the short ones that the image may already hold.
+// The counter data image has room for a burst that overruns, after any short ones that it holds.
 enum { IMAGE_SAMPLES = BURST_SAMPLES + 250 };
 
 // All zeroes is a valid start.
@@ -23,7 +23,7 @@ struct pm_sampling {
   struct span spans[IMAGE_SAMPLES];
 };
 
-// Starts the driver and the profiler, which is slow and needs no device yet.
+// Initializes the driver and the profiler. This is slow, and needs no device yet.
 bool pm_sampling_initialize(const char *cupti_path, struct error *error);
 bool pm_sampling_attach(struct pm_sampling *sampling, const char *uuid, struct error *error);
 void pm_sampling_free(struct pm_sampling *sampling);
@@ -41,7 +41,8 @@ bool pm_sampling_stop(struct pm_sampling *sampling, struct error *error);
 // If the hardware buffer overflowed, the burst is `lost`, and the sampler is left disabled.
 bool pm_sampling_decode(struct pm_sampling *sampling, bool *lost, struct error *error);
 
-// Hands over each decoded sample. It works while disabled, so it need not delay a hand-over.
+// Passes each decoded sample to `take`. It also works while sampling is disabled, so it need not
+// delay a sampler switch.
 bool pm_sampling_evaluate(struct pm_sampling *sampling,
                           bool (*take)(void *context, const struct sample_record *), void *context,
                           struct error *error);

@@ -1,4 +1,4 @@
-// Obeys commands, ends each burst on time, and reports every change of state.
+// Executes commands, ends each burst on time, and reports every change of state.
 #include "collector/pm_sampler/process.h"
 
 #include "collector/pm_sampler/nvml_throttle.h"
@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-// Longer than a stall turn, after which a launch may be waiting for the counters.
+// An idle sampler frees its image after this long. That outlasts a PC sampling slot, at the end of
+// which a launch may be waiting for a burst.
 #define IMAGE_KEPT (3 * SECOND)
 
 struct pm_sampler_process {
@@ -35,7 +36,7 @@ static bool start_burst(struct pm_sampler_process *process, struct error *error)
   int64_t length_ns = BURST_SAMPLES * process->sampling.interval_ns;
   process->status.start_ns = clock_steady_ns();
   process->status.end_ns = process->status.start_ns + length_ns;
-  // The first sample is thrown away, so the kernel that the burst is for must not fall in it.
+  // The first sample is discarded, so the launch that waits for this burst must come after it.
   clock_sleep(2 * process->sampling.interval_ns);
   return true;
 }
@@ -50,7 +51,7 @@ static bool end_burst(struct pm_sampler_process *process, struct error *error) {
   return true;
 }
 
-// Turns the counters on at an interval, or off at 0.
+// Enables PM sampling at an interval, or disables it if the interval is 0.
 static bool switch_sampling(struct pm_sampler_process *process, int64_t interval_ns,
                             struct error *error) {
   struct pm_sampling *sampling = &process->sampling;
@@ -62,7 +63,7 @@ static bool switch_sampling(struct pm_sampler_process *process, int64_t interval
   return switched;
 }
 
-// `command` is NULL if none came. Evaluating is slow, so a release goes before it.
+// `message` is NULL if no command came. Evaluating samples is slow, so a release is done first.
 static bool execute(struct pm_sampler_process *process, const struct message *message,
                     struct error *error) {
   struct pm_sampling *sampling = &process->sampling;
@@ -74,7 +75,7 @@ static bool execute(struct pm_sampler_process *process, const struct message *me
     command = NULL;
   }
   if (!pm_sampling_evaluate(sampling, put_sample, &process->out, error)) return false;
-  // Only when nobody is waiting.
+  // NVML is slow, so it is read only when no command is waiting.
   if (!command && sampling->metrics.set.host)
     nvml_throttle_read(&process->throttle, sampling->uuid, &process->status.throttling);
   bool burst = command && command->verb == PM_SAMPLER_BURST;

@@ -31,7 +31,7 @@ bool child_prepare(struct child *child, struct error *error) {
   for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&taken, stopping[i]);
   sigprocmask(SIG_BLOCK, &taken, &child->original_mask);
   child->monitor = group_signals_start();
-  // Were SIGCHLD ignored, the program's status would be lost.
+  // If SIGCHLD were ignored, the program's status would be lost.
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->original_child_action);
   return child->signals >= 0 || FAIL(error, "cannot watch for signals: %s", strerror(errno));
 }
@@ -92,15 +92,16 @@ int child_start(struct child *child, char *const arguments[], struct error *erro
   return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-// A terminal signals its foreground group, which the program is in unless it has chosen to leave.
+// True if the program got the signal too. A terminal signals its whole foreground group, which
+// includes the program unless it has left the group.
 static bool has_reached(const struct child *child, const struct signalfd_siginfo *info) {
   bool to_group = group_signals_received(child->monitor, (int)info->ssi_signo);
   return (info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP && info->ssi_signo != SIGALRM) ||
          (to_group && getpgid(child->pid) == getpgrp());
 }
 
-// Signals to stop stay pending until the program has obeyed them, which it need not. The kernel
-// drops them if the job is continued first.
+// Stop signals stay blocked and pending until the program has stopped, which it may decline to do.
+// Unblocking them here stops gpucollect too. The kernel drops them if the job is continued first.
 static void stop_if_asked(void) {
   sigset_t stops, before;
   sigemptyset(&stops);

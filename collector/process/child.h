@@ -1,4 +1,4 @@
-// Starts the user's program, and stands in for it towards signals and its parent.
+// Starts the user's program, forwards signals to it, and passes its exit status on as our own.
 #ifndef COLLECTOR_PROCESS_CHILD_H
 #define COLLECTOR_PROCESS_CHILD_H
 
@@ -16,14 +16,15 @@ struct child {
   int signals; // a descriptor to poll
   sigset_t original_mask;
   struct sigaction original_child_action;
+  // `monitor` is the descriptor from group_signals_start.
   int monitor, wait_status;
   bool stopped;
-  bool interrupted; // a signal asked us to end after the program had
+  bool interrupted; // a signal came after the program had ended
 };
 
 // Takes over the signals that are meant for the program. Call before any process is forked.
 bool child_prepare(struct child *child, struct error *error);
-// The injected library lies in ../lib beside this executable.
+// Finds the injected library, which is in ../lib relative to this executable.
 bool child_find_library(char path[PATH_MAX], struct error *error);
 // Sets the variables that make CUDA and NVTX load the library, and tell it where to connect.
 bool child_set_environment(const char *socket_name, struct error *error);
@@ -32,10 +33,10 @@ int child_start(struct child *child, char *const arguments[], struct error *erro
 // Forwards signals, stops when the program is suspended, and notices its end.
 void child_read_signals(struct child *child);
 
-// Does so until it has ended.
+// Calls child_read_signals until the program has ended.
 void child_await(struct child *child);
 
-// As a shell would give it.
+// Returns the exit status as a shell would report it.
 int child_status(const struct child *child);
 // If a signal ended the program, ends this process by the same one.
 void child_mirror_signal(const struct child *child);

@@ -1,6 +1,6 @@
-// A process is the program's if its parent is, or if it has our socket's name in its environment.
-// Adopting orphans as a subreaper would tell too, but would hang one that waits for its parent to
-// become init.
+// A process belongs to the program if its parent does, or if its environment has our socket's name.
+// Becoming a subreaper would identify orphans too, but would hang a daemon that waits for its
+// parent to become init.
 #include "collector/process/descendants.h"
 
 #include "collector/cuda/driver_threads.h"
@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Starting CUDA and making a context takes several times this long, so no scan can miss a process
-// that does so. The context itself may last only a moment, so it is then watched for closely.
+// Starting CUDA and creating a context takes several times this long, so the scans cannot miss a
+// process that does so. The context may then last only a moment, so scans speed up for a while.
 #define SHORTEST_SCAN_INTERVAL (50 * MILLISECOND)
 #define FAST_SCAN_INTERVAL MILLISECOND
 #define FAST_SCAN_PERIOD (3 * SECOND)
@@ -64,7 +64,8 @@ static struct process_status status_of(int64_t pid) {
   return status;
 }
 
-// An older process is none of ours, and if it has hung, reading its environment would hang too.
+// A process that is older than gpucollect cannot be a descendant. It is ruled out first, because
+// reading the environment of a hung process would hang too.
 static bool is_older_than_us(const struct process_status *status) {
   static int64_t own_start;
   own_start = own_start ?: status_of(getpid()).start;
@@ -107,7 +108,7 @@ static int64_t next_id(DIR *folder) {
   return id;
 }
 
-// Any user may read the names of a process's threads.
+// Tells how far a process has got with CUDA by the names of its threads, which any user may read.
 static enum process_state state_of(int64_t pid) {
   char path[64], name[32];
   snprintf(path, sizeof path, "/proc/%" PRId64 "/task", pid);

@@ -1,5 +1,5 @@
-// Watches the program's processes through /proc, for those that the socket does not tell of: one
-// that uses the GPU without connecting, and one that outlives the program and may yet do so.
+// Scans /proc for descendants of the program that have not connected: those that use the GPU
+// unrecorded, and those that outlive the program and may still start CUDA.
 #ifndef COLLECTOR_PROCESS_DESCENDANTS_H
 #define COLLECTOR_PROCESS_DESCENDANTS_H
 
@@ -9,10 +9,10 @@
 struct descendants {
   const char *socket_name;
   int64_t program_pid;
-  struct hashmap states; // of each process on the machine, at the latest scan
+  struct hashmap states; // of each process on the machine, as of the latest scan
   ARRAY(struct unrecorded) unrecorded;
   int64_t next_scan_ns,
-      started_ns;  // the second is when one was last seen to start CUDA unconnected
+      started_ns;  // when an unconnected process was last seen to start CUDA
   bool scans_fast; // scans are due every millisecond
 };
 
@@ -20,7 +20,7 @@ struct descendants {
 void descendants_watch(struct descendants *descendants, int64_t now_ns);
 // A process has connected, and is recorded if it was `accepted`.
 void descendants_connected(struct descendants *descendants, int64_t pid, bool accepted);
-// Whether any process is left that could still connect.
+// True if any process is left that could still connect.
 bool descendants_remain(const struct descendants *descendants);
 // Notes each process that went unrecorded, and frees everything.
 void descendants_finish(struct descendants *descendants, struct session *session);

@@ -1,4 +1,5 @@
-// A signal does not say whom else it went to, so the witness is an idle process in the same group.
+// A signal does not say who else received it. So an idle monitor process sits in the same process
+// group, and is asked whether it received the signal too.
 #include "collector/process/group_signals.h"
 
 #include "collector/protocol/record_clock.h"
@@ -11,12 +12,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-// A scheduler signals a job's processes one by one.
+// A batch scheduler signals a job's processes one by one, so the monitor waits this long.
 #define SENDER_TIMEOUT (20 * MILLISECOND)
 enum { ANSWER_TIMEOUT_MS = 1000 };
 
 static _Noreturn void run_monitor(int socket) {
-  // Under our name, pkill gpucollect would seem to have signalled the group.
+  // If it kept our name, `pkill gpucollect` would look like a signal to the whole group.
   prctl(PR_SET_NAME, "signal-monitor");
   memset(program_invocation_name, '-', strlen(program_invocation_name));
   dup2(socket, STDIN_FILENO);

@@ -1,4 +1,5 @@
-// The parent keeps the time. An alarm in the child would not do: it inherits our blocked signals.
+// The parent enforces the timeout. An alarm in the child would not work, since the child inherits
+// our blocked signals.
 #include "collector/process/subprocess.h"
 
 #include "collector/protocol/record_clock.h"

@@ -40,7 +40,7 @@ bool framing_append(struct framing_buffer *out, const struct framing_buffer *mor
   return true;
 }
 
-// After a call that did nothing: waits until it is worth trying again.
+// Call after a failed send or recv. It waits until another attempt may succeed.
 static enum framing_status await_socket(int socket, short event, bool has_deadline,
                                         struct deadline deadline) {
   if (errno != EAGAIN && errno != EINTR) return FRAMING_BROKEN;

@@ -1,4 +1,4 @@
-// Frames messages on a Unix stream socket. No call here blocks for longer than it is told to.
+// Frames messages on a Unix stream socket. No call blocks for longer than its timeout.
 #ifndef COLLECTOR_PROTOCOL_FRAMING_H
 #define COLLECTOR_PROTOCOL_FRAMING_H
 
@@ -14,7 +14,7 @@ struct framing_buffer {
   size_t consumed;
 };
 
-// Valid until the next framing_receive.
+// Its pointers are valid until the next framing_receive.
 struct message {
   enum message_type type;
   const void *body; // aligned, and as large as its type's struct
@@ -23,16 +23,16 @@ struct message {
 
 enum framing_status { FRAMING_DONE, FRAMING_LATER, FRAMING_BROKEN };
 
-// `text` may be NULL; past TRACE_MAX_TEXT_BYTES it is cut. False when memory runs out.
+// `text` may be NULL, and is truncated at TRACE_MAX_TEXT_BYTES. Returns false when memory runs out.
 bool framing_put(struct framing_buffer *out, enum message_type type, const void *body,
                  const char *text);
 bool framing_append(struct framing_buffer *out, const struct framing_buffer *more);
-// FRAMING_DONE once the buffer is empty. A negative patience has no limit.
+// Returns FRAMING_DONE once the buffer is empty. A negative timeout means no limit.
 enum framing_status framing_send(struct framing_buffer *out, int socket, int64_t timeout_ns);
 
-// FRAMING_DONE if bytes came.
+// Returns FRAMING_DONE if any bytes arrived.
 enum framing_status framing_receive(struct framing_buffer *in, int socket, int64_t timeout_ns);
-// Takes the next whole message. FRAMING_BROKEN if the bytes are not a message.
+// Takes the next whole message from the buffer. Returns FRAMING_BROKEN if the bytes are corrupt.
 enum framing_status framing_next(struct framing_buffer *in, struct message *message);
 // Receives until there is a whole message, and takes it. The timeout applies to each wait for
 // bytes.
@@ -43,7 +43,7 @@ void framing_free(struct framing_buffer *wire);
 
 // Fills in an abstract address, which leaves no file behind, and returns its length.
 socklen_t framing_address(struct sockaddr_un *address, const char *name);
-// Whether the other end belongs to this user. `pid` may be NULL.
+// True if the other end runs as this user. `pid`, which may be NULL, gets its process id.
 bool framing_peer_is_trusted(int socket, int64_t *pid);
 
 #endif

@@ -1,6 +1,8 @@
-// What the launcher exchanges with the injected library and with its counter samplers.
-// Times are on record_clock_ns. An `ordinal` is a device's number inside the sending process, and
-// stands in a record for its device. Correlations have 32 bits, and wrap.
+// The messages that gpucollect exchanges with the injected library and with its PM samplers.
+//
+// Times are on the records' clock. An `ordinal` is a device's number inside the sending process.
+// Correlation ids have 32 bits, and wrap. Where text follows a struct, the comment on the struct's
+// first line says what it is.
 #ifndef COLLECTOR_PROTOCOL_MESSAGES_H
 #define COLLECTOR_PROTOCOL_MESSAGES_H
 
@@ -10,10 +12,11 @@
 
 // The name of the run's socket, which is all that the library needs to reach gpucollect.
 #define ENV_SOCKET "GPUCOLLECT_SOCKET"
-// The CUPTI for a program that brings none. The user may set it, and then it is the sampler's too.
+// The user may set this to choose the CUPTI for PM sampling, and for a program that has none.
 #define ENV_CUPTI "GPUCOLLECT_CUPTI"
 
-// When to record: within this time, and if `by_calls`, between cudaProfilerStart and Stop.
+// When to record: within this interval, and with `by_calls` only between cudaProfilerStart and
+// cudaProfilerStop.
 struct capture_plan {
   int64_t from_ns, until_ns, by_calls;
 };
@@ -22,13 +25,13 @@ struct capture_plan {
 
 enum { MAX_DEVICES = 64, UUID_TEXT_SIZE = 48, MAX_METRICS = 128 };
 
-// From a process. Each comment names the text that follows the struct, if any does.
+// From the injected library.
 
 struct hello_message { // the program's name
   int64_t cupti_version, driver_version, rank;
 };
 
-// The copy of CUPTI that the process uses, which may be one that the launcher did not find.
+// The copy of CUPTI that the process uses, which may be one that gpucollect did not find.
 struct cupti_message { // its path
   int64_t version;
 };
@@ -36,10 +39,10 @@ struct cupti_message { // its path
 struct device_message { // the device's name
   int64_t ordinal;
   char uuid[UUID_TEXT_SIZE];
-  struct device device; // only its numbers
+  struct device device; // only its numeric members are valid
 };
 
-// How much of this device the process has.
+// Whether the process has the whole device or a part of it.
 struct partition_message {
   int64_t ordinal, partition;
 };
@@ -48,12 +51,12 @@ struct name_message { // the name; ids count from 0
   int64_t id;
 };
 
-// What many launches have in common. Ids count from 0, and start again with each batch of records.
+// A launch config, which kernel messages refer to. Ids count from 0 in each batch of records.
 struct launch_config_message {
   int64_t id, stream, in_graph;
   struct config config; // its device is an ordinal, and its name a name's id
 };
-// Far more than the records that one of our buffers holds.
+// This is far more than the number of records in one activity buffer.
 enum { MAX_LAUNCH_CONFIGS = 1 << 16 };
 
 struct kernel_message {
@@ -92,8 +95,8 @@ struct cubin_message {
   char bytes[CUBIN_PIECE_BYTES];
 };
 
-// Comes without times before the launch that is replayed, and again after its values. The span is
-// as long as one pass, and has no start if the replay failed.
+// Sent without times before a replayed launch, and again after its values. The second has the
+// length of one pass, or no start if the replay failed.
 struct replay_message {
   int64_t correlation, start_ns, end_ns;
 };
@@ -106,53 +109,56 @@ struct note_message { // the note
   int64_t topic;
 };
 
-// A context is being made, so kernels will follow.
+// The process is creating a context, so kernels will follow.
 struct new_context_message {
   int64_t ordinal;
 };
 
-// A thread that is about to launch asks what to do, obeys, and asks again until it is told to go.
+// Why a launch is held. The held thread sends a request, executes the command that it gets, and
+// repeats that until the command is to go.
 enum hold_reason {
   HOLD_FIRST_LAUNCH,        // a kernel's first launch
   HOLD_FIRST_GRAPH_LAUNCH,  // a graph's first launch
-  HOLD_SECOND_GRAPH_LAUNCH, // its second
+  HOLD_SECOND_GRAPH_LAUNCH, // a graph's second launch
   HOLD_STEADY_STATE,        // the program has been repeating itself for a while
-  HOLD_REQUESTED,           // the launcher asked for it
+  HOLD_REQUESTED,           // gpucollect sent a hold request
   HOLD_SECOND_LAUNCH,       // a kernel's second launch, in deep mode
 };
 
-// Whether the launch may have no counter samples yet.
+// True if the launch may have no PM samples yet. A graph's second launch counts, because its first
+// goes to PC sampling.
 static inline bool is_first_launch(int64_t reason) { return reason < HOLD_STEADY_STATE; }
 
-// The bits of an exposure, which say how a replay could corrupt memory.
+// Replay hazards: the ways in which a replay could corrupt memory.
 enum {
   HAZARD_HOST_WRITERS = 1,     // another thread could write to pinned or managed memory
-  HAZARD_PEER_WRITERS = 2,     // or another process or GPU to device memory
-  HAZARD_UNWATCHED_MEMORY = 4, // kernels can reach host memory of which we know nothing
+  HAZARD_PEER_WRITERS = 2,     // another process or GPU could write to device memory
+  HAZARD_UNWATCHED_MEMORY = 4, // kernels can reach host memory that we do not track
 };
 
 struct request_message { // in deep mode, the kernel's symbol
-  int64_t hold;          // the same in each question of one hold
+  int64_t hold;          // the same in every request of one hold
   int64_t ordinal, reason, correlation;
   int64_t after_sync; // the thread's last traced call was a sync
   int64_t drained;    // the context is idle, and no thread can add work
   int64_t pc_sampling_running;
-  int64_t key; // stands for the function and its shape
+  int64_t key; // a hash of the function and its launch config
   int64_t hazards;
 };
 
+// Ends a hold, or reports that PC sampling has stopped outside one.
 struct resume_message {
   int64_t ordinal, pc_sampling_running;
   int64_t cost_ns;   // the hold's length, less the time in which the GPU finished queued work
   int64_t succeeded; // a trial finished alone, or a replay gave values
 };
 
-// Only where some of the run goes untraced. Tracing has gone on or off, or stays off at the end.
+// Sent only if the run has capture windows: when tracing goes on or off, and once at the end.
 struct capture_window_message {
   int64_t opens;
   int64_t time_ns;       // UNKNOWN if untraced work may still be running
-  int64_t correlation;   // the work of this call and of later ones is in the window that opens
-  int64_t skipped_calls; // launches since the last window
+  int64_t correlation;   // the first call whose work belongs to the window that opens
+  int64_t skipped_calls; // untraced launches since the last window
 };
 
 // Every record has been sent.
@@ -160,7 +166,7 @@ struct bye_message {
   int64_t unused; // C has no empty struct
 };
 
-// To a process.
+// To the injected library.
 
 // What to record. The text is the path of the CUPTI to load if the program has none.
 struct settings_message {
@@ -176,14 +182,14 @@ enum command_kind {
   COMMAND_DRAIN,
   COMMAND_START_PC_SAMPLING,
   COMMAND_STOP_PC_SAMPLING,
-  COMMAND_TRIAL, // launch, and see whether the GPU falls idle with nothing else let in
+  COMMAND_TRIAL, // launch, and see whether the GPU goes idle with all other work blocked
   COMMAND_REPLAY,
-  COMMAND_NONE // the launcher has no answer yet; never sent
+  COMMAND_NONE // the scheduler has not decided yet; this is never sent
 };
 
 struct command_message {
   int64_t hold, kind, timeout_ns;
-  int64_t dense; // stalls are to be sampled at a higher rate, in a turn that will be very short
+  int64_t dense; // PC sampling is to use a higher rate, because the slot will be very short
 };
 
 // Asks for a hold at the next launch on a device, or at the next that follows a sync.
@@ -191,20 +197,20 @@ struct hold_request_message {
   int64_t ordinal, after_sync;
 };
 
-// To a sampler.
+// To a PM sampler process.
 
 enum pm_sampler_verb {
-  PM_SAMPLER_PREPARE, // take the counters, ready for bursts at this interval
+  PM_SAMPLER_PREPARE, // enable PM sampling, ready for bursts at this interval
   PM_SAMPLER_BURST,
   PM_SAMPLER_STOP,    // end the burst early
-  PM_SAMPLER_RELEASE, // give the counters up
+  PM_SAMPLER_RELEASE, // disable PM sampling
 };
 
 struct pm_command_message { // the device's UUID
   int64_t verb, interval_ns;
 };
 
-// From a sampler, beside samples.
+// From a PM sampler process, besides its samples.
 
 enum pm_sampler_state {
   PM_SAMPLER_OFF,
@@ -216,14 +222,15 @@ enum pm_sampler_state {
 
 // The sampler is about to exit.
 struct pm_failure_message { // the cause
-  int64_t denied;           // the driver withholds the counters, so no other CUPTI would do better
+  int64_t denied;           // the driver denies the counters, so no other CUPTI would do better
 };
 
 struct pm_status_message {
   int64_t state, commands_done, interval_ns;
-  int64_t start_ns, end_ns; // of the latest burst, on the steady clock; a forecast while it runs
+  // These span the latest burst, on the monotonic clock. While it runs, the end is a forecast.
+  int64_t start_ns, end_ns;
   int64_t bursts_lost;
-  struct span switched; // when the counters were last being turned on or off
+  struct span switched; // the latest enabling or disabling of PM sampling
   struct throttling {
     int64_t watched_ns, power_ns, heat_ns;
   } throttling; // all 0 until known

@@ -1,4 +1,4 @@
-// Launchers nest, as torchrun does in srun, so the innermost that is likely comes first.
+// These tools nest, as torchrun does inside srun, so the one likeliest to be innermost comes first.
 #include "collector/protocol/rank_env.h"
 
 #include "schema/base/array.h"
@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-// A batch script has SLURM_PROCID and SLURM_NTASKS too, though it runs once.
+// SLURM_NTASKS is not used, because a batch script has it and SLURM_PROCID though it runs only
+// once.
 static const struct {
   const char *rank, *ranks;
 } variables[] = {{"RANK", "WORLD_SIZE"},

@@ -1,4 +1,4 @@
-// A process's place in a job, as the job's own launcher has put it in the environment.
+// Reads a process's rank from the variables that torchrun, mpirun or srun set.
 #ifndef COLLECTOR_PROTOCOL_RANK_ENV_H
 #define COLLECTOR_PROTOCOL_RANK_ENV_H
 

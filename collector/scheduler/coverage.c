@@ -1,4 +1,4 @@
-// Credits each kernel with the bursts and stall turns that it ran in.
+// Credits each kernel with the PM sampling bursts and the PC sampling slots that it ran in.
 #include "collector/scheduler/coverage.h"
 
 #include "collector/scheduler/policy.h"
@@ -13,7 +13,7 @@ struct kind {
 
 struct function {
   int64_t pc_sampled_ns, pc_sampled_launches;
-  bool graphed; // once launched from a graph, it is not named in later turns' samples
+  bool graphed; // after a launch from a graph, the PC samples of later slots do not name it
 };
 
 void coverage_free(struct coverage *coverage) {
@@ -37,7 +37,7 @@ void coverage_forget_pm_samples(struct coverage *coverage) {
     kind->seen_ns = kind->samples = kind->concurrent_samples = 0;
 }
 
-// NULL when memory runs out, which only makes the aim worse.
+// Returns NULL when memory runs out, which only makes the schedule less well informed.
 static struct kind *find_kind(struct coverage *coverage, int64_t config, int64_t function,
                               int64_t duration_ns) {
   int64_t key = config * 64 + __builtin_clzll((uint64_t)duration_ns | 1);
@@ -58,18 +58,21 @@ static struct kind *find_kind(struct coverage *coverage, int64_t config, int64_t
              : NULL;
 }
 
-// Samples much longer than a kernel mix it with its neighbours. A little longer is no first choice,
-// but counts.
+// A sample that is much longer than a kernel mixes it with its neighbours. One that is only a
+// little longer is not chosen, but credit_samples still counts it.
 static bool resolves(int64_t interval_ns, int64_t duration_ns) {
   return interval_ns <= MAX(duration_ns, policy.intervals_ns[0]);
 }
 
-// A burst shorter than a kernel sees only one phase of it.
+// An interval suits a kernel if it resolves the kernel and a burst also outlasts it. A shorter
+// burst would see only a slice of the kernel.
 static bool suits(int64_t interval_ns, int64_t duration_ns) {
   return resolves(interval_ns, duration_ns) && (interval_ns == policy.coarse_interval_ns ||
                                                 interval_ns * BURST_SAMPLES >= 2 * duration_ns);
 }
 
+// True if other sampled kernels overlap more than a quarter of the span. It also remembers the
+// span.
 static bool ran_concurrently(struct coverage *coverage, struct span span) {
   int64_t shared_ns = 0;
   for (const struct span *other = coverage->sampled; other < coverage->sampled + REMEMBERED_KERNELS;
@@ -142,7 +145,8 @@ struct deficit coverage_deficit(const struct coverage *coverage, int64_t current
     for (size_t i = 0; i < POLICY_INTERVALS; i++)
       if (suits(policy.intervals_ns[i], kind->duration_ns)) suited_ns[i] += kind->recent_ns;
   }
-  // The coarsest interval that serves most of the need, since its bursts see the most launches.
+  // Choose the coarsest interval that suits most of the deficit, since its bursts see the most
+  // launches.
   for (size_t i = 0; i < POLICY_INTERVALS; i++) most_ns = MAX(most_ns, suited_ns[i]);
   for (size_t i = 0; most_ns > 0 && i < POLICY_INTERVALS; i++) {
     if (policy.intervals_ns[i] == current_interval_ns)

@@ -1,5 +1,5 @@
-// Keeps count of how well each kernel on one GPU has been sampled, and so of what is still needed.
-// It weighs kernels by their recent time: one that has stopped running can no longer be sampled.
+// Tracks how well each kernel on one GPU has been sampled, and computes the deficit that remains.
+// Kernels are weighted by their recent time, since one that no longer runs cannot be sampled.
 #ifndef COLLECTOR_SCHEDULER_COVERAGE_H
 #define COLLECTOR_SCHEDULER_COVERAGE_H
 
@@ -13,11 +13,12 @@ enum { REMEMBERED_BURSTS = 16, REMEMBERED_KERNELS = 64 };
 
 // All zeroes is a valid start.
 struct coverage {
-  // A kind is a configuration at one scale of duration, since the analyzer tells those apart.
+  // A kind is a launch config within a power of two of duration, because the analyzer gives each
+  // duration cluster its own verdict.
   ARRAY(struct kind) kinds;
   ARRAY(struct function) functions;
   struct hashmap kind_index, function_index;
-  // Records arrive late, so the windows that they may fall in are kept for a while.
+  // Kernel records arrive late, so the bursts that they may overlap are remembered for a while.
   struct burst {
     int64_t start_ns, end_ns, interval_ns;
   } bursts[REMEMBERED_BURSTS];
@@ -26,25 +27,28 @@ struct coverage {
   size_t sampled_count;
   struct span pc_slot;
   int64_t decayed_ns;
-  double total_ns, unnamed_ns; // all kernel time, and that of graphs' functions which got no stalls
+  // All kernel time, and the part in graphs' functions that PC sampling could not name.
+  double total_ns, unnamed_ns;
   int64_t launches, short_launches;
 };
 
+// Amounts of recent kernel time.
 struct deficit {
   double recent_ns;
-  double undersampled_ns;         // the part of it in kernels with too few samples for any verdict
-  double low_confidence_ns;       // with too few for a firm one
-  double no_pc_samples_ns;        // in functions that have not run enough in a stall turn
-  int64_t interval_ns;            // the best for the next burst
-  bool current_interval_suffices; // a change of interval is slow, which matters if the program must
-                                  // wait
+  double undersampled_ns;   // in kernels with too few PM samples for any verdict
+  double low_confidence_ns; // in kernels with too few for a confident verdict
+  double no_pc_samples_ns;  // in functions that have not run enough in a PC sampling slot
+  int64_t interval_ns;      // the best PM sampling interval for the next burst
+  // A change of interval is slow, which matters if a launch must wait for it.
+  bool current_interval_suffices;
+  // wait
 };
 
 void coverage_free(struct coverage *coverage);
 
 // Call again with the same start when a burst ends early.
 void coverage_add_burst(struct coverage *coverage, struct burst burst);
-// Forgets all counter samples, since some that were counted on turned out to be lost.
+// Forgets all PM samples. Call when a burst that was already credited turns out to be lost.
 void coverage_forget_pm_samples(struct coverage *coverage);
 void coverage_add_kernel(struct coverage *coverage, int64_t config, int64_t function, bool in_graph,
                          struct span span);

@@ -1,5 +1,6 @@
-// The lock is an abstract socket named for the GPU: no file can be redirected, and the kernel frees
-// it however its holder dies. A collector that finds it taken connects, to say that it is waiting.
+// The lock is an abstract socket named after the GPU. There is no file to tamper with, and the
+// kernel frees the name however its holder dies. A collector that finds it taken connects to it, as
+// a contention signal.
 #include "collector/scheduler/gpu_lock.h"
 
 #include "collector/protocol/framing.h"
@@ -24,7 +25,7 @@ static void try_to_take(struct gpu_lock *lock, const char *uuid, int64_t now_ns)
   if (own >= 0 && !bind(own, (struct sockaddr *)&address, size) && !listen(own, WAITERS)) {
     lock->socket = own;
     lock->taken_ns = now_ns;
-    // Its last holder may have been killed.
+    // The lock was taken a moment ago, so its last holder may have been killed while sampling.
     if (now_ns - lock->refused_ns < policy.contention_lifetime_ns)
       gpu_lock_await_teardown(lock, now_ns);
     return;

@@ -1,4 +1,4 @@
-// Each answer looks afresh at the state of the GPU, so a hold keeps almost none of its own.
+// Each command is derived from the GPU's current state, so a hold keeps little state of its own.
 #include "collector/scheduler/launch_hold.h"
 
 #include "collector/scheduler/policy.h"
@@ -24,8 +24,9 @@ static struct command_message command(const struct launch_hold *hold, enum comma
   return (struct command_message){hold->request.hold, what, 0};
 }
 
-// A drain that fails has cost its whole patience, so the next is put off, and is more patient.
-// Just after the program's own sync the GPU is likely idle, so a brief try costs nearly nothing.
+// A failed drain has cost its whole timeout, so the next one is postponed and gets a longer
+// timeout. Just after a sync of the program's the GPU is probably idle, so a brief attempt then
+// costs little.
 static struct command_message drain(struct scheduler *scheduler, struct launch_hold *hold,
                                     int64_t now_ns) {
   bool unconditional = now_ns >= scheduler->next_drain_ns;
@@ -73,7 +74,7 @@ static struct command_message switch_to_pc_sampling(struct scheduler *scheduler,
   scheduler->pc_owner = hold->process;
   scheduler->pc_slots++;
   scheduler->coverage.pc_slot = (struct span){now_ns, INT64_MAX};
-  // A graph's turn lasts for one launch, in which short kernels would get too few samples.
+  // A graph's slot lasts for one launch, in which short kernels would get too few samples.
   scheduler->pc_slot_is_dense =
       hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH &&
       2 * scheduler->coverage.short_launches > scheduler->coverage.launches;
@@ -81,6 +82,8 @@ static struct command_message switch_to_pc_sampling(struct scheduler *scheduler,
                                   .dense = scheduler->pc_slot_is_dense};
 }
 
+// Holds the launch until a PM sampling burst is running, as far as the allowance for waiting
+// permits.
 static struct command_message trigger_burst(struct scheduler *scheduler, struct launch_hold *hold,
                                             int64_t now_ns) {
   const struct pm_status_message *status = &scheduler->sampler.status;
@@ -101,7 +104,7 @@ static struct command_message trigger_burst(struct scheduler *scheduler, struct 
     scheduler->burst_is_triggered &= first_launch;
     return command(hold, COMMAND_GO);
   }
-  // Starting a sampler that is ready takes a millisecond, which no allowance need cover.
+  // Starting a sampler that is ready takes a millisecond, so that is not charged to the allowance.
   if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY) && status->interval_ns == interval_ns &&
       rules_may_burst(scheduler, now_ns))
     hold->quick_until_ns = now_ns + policy.quick_start_ns;
@@ -122,8 +125,8 @@ static struct command_message trigger_burst(struct scheduler *scheduler, struct 
   return command(hold, COMMAND_NONE);
 }
 
-// CUPTI names a function in stall samples only if the sampler was on for its first launch from a
-// graph. So here stalls go first, and counters wait for the second launch.
+// CUPTI names a function in PC samples only if PC sampling was on during its first launch from a
+// graph. So here PC sampling goes first, and PM sampling waits for the second launch.
 static struct command_message answer_first_graph_launch(struct scheduler *scheduler,
                                                         struct launch_hold *hold, int64_t now_ns) {
   bool preparing = !scheduler->sampler.has_sampled && scheduler->sampler.commands_sent &&
@@ -178,7 +181,7 @@ void launch_hold_end(struct scheduler *scheduler, int64_t process, const struct 
   if (hold) {
     if (hold->burst_wait_ns) scheduler->pm_wait_ns += MAX(0, now_ns - hold->burst_wait_ns);
     scheduler->holds--;
-    // An order to start or stop that left things as they were has failed.
+    // If a command to start or stop PC sampling changed nothing, it has failed.
     scheduler->pc_sampling_broken |=
         hold->switched_sampler && scheduler->pc_owner == process &&
         hold->request.pc_sampling_running == resume->pc_sampling_running;

@@ -1,4 +1,5 @@
-// A hold gets a goal when it begins, and drops it, with a reason, if the way is barred.
+// A hold gets a goal, a trial or a replay, when it begins. If something prevents it, the goal is
+// dropped and the reason is counted.
 #include "collector/scheduler/replay_policy.h"
 
 #include "collector/scheduler/policy.h"
@@ -69,7 +70,7 @@ static enum command_kind unless_hazardous(struct replay_policy *replay,
 static enum command_kind choose_goal(struct replay_policy *replay, const struct launch_hold *hold,
                                      const char *symbol) {
   bool first = hold->request.reason == HOLD_FIRST_LAUNCH;
-  // Whatever stopped the first launch has been counted already.
+  // If the first launch had no successful trial, the reason has been counted already.
   if (!first && hashmap_find(&replay->proven, KEY_OF(hold)) == UNKNOWN) return COMMAND_GO;
   char *name = symbol_demangle(symbol, true), *bare = symbol_demangle(symbol, false);
   bool wanted = name && bare && (!replay->narrowed || !regexec(&replay->only, name, 0, NULL, 0));
@@ -91,7 +92,8 @@ void replay_policy_begin(struct replay_policy *replay, struct launch_hold *hold,
     hold->goal = choose_goal(replay, hold, symbol);
 }
 
-// Replay needs the counters to itself, so both samplers go off first. COMMAND_GO if it cannot be.
+// A replay needs the counters to itself, so PC and PM sampling are stopped first. Returns
+// COMMAND_GO if they cannot be.
 static enum command_kind release_samplers(struct scheduler *scheduler, struct launch_hold *hold,
                                           int64_t now_ns) {
   if (scheduler->pc_owner == hold->process && !hold->request.pc_sampling_running)
@@ -111,7 +113,7 @@ static enum command_kind release_samplers(struct scheduler *scheduler, struct la
 
 struct command_message replay_policy_next(struct replay_policy *replay, struct scheduler *scheduler,
                                           struct launch_hold *hold, int64_t now_ns) {
-  // If the sampler cannot have the counters, neither can a replay, and its note says why.
+  // If PM sampling cannot get the counters then neither can a replay, and its note says why.
   if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE)) hold->goal = COMMAND_GO;
   if (hold->goal != COMMAND_GO && !hold->drain_commanded) {
     hold->drain_commanded = true;
@@ -121,7 +123,7 @@ struct command_message replay_policy_next(struct replay_policy *replay, struct s
   }
   hold->since_ns = hold->since_ns ?: now_ns;
   if (hold->goal != COMMAND_GO && !hold->request.drained) hold->goal = refuse(replay, REFUSED_BUSY);
-  // Other threads went on until the gate closed.
+  // Other threads ran until the drain blocked them, so the hazards are checked again.
   if (hold->goal == COMMAND_REPLAY) hold->goal = unless_hazardous(replay, hold, COMMAND_REPLAY);
   struct command_message next = {hold->request.hold, COMMAND_GO};
   if (hold->goal == COMMAND_REPLAY) {

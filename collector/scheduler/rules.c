@@ -1,6 +1,7 @@
-// Counters come first, because they give the verdict. Once the program repeats itself and its
-// kernels have counters, the stall sampler gets a turn. After that, bursts go on in the background
-// only while something lacks evidence. Where replays give the verdicts, stalls need not wait.
+// PM sampling comes first, because it gives each kernel's verdict. Once the program repeats itself
+// and its kernels have PM samples, PC sampling gets a slot. After that, bursts continue in the
+// background only while there is a deficit. If replays give the verdicts, PC sampling need not
+// wait.
 #include "collector/scheduler/rules.h"
 
 #include "collector/scheduler/policy.h"
@@ -20,7 +21,8 @@ bool rules_may_burst(const struct scheduler *scheduler, int64_t now_ns) {
          policy.sample_allowance + policy.samples_per_root_second * sqrt(seconds);
 }
 
-// Unless we have held the counters ourselves, another tool may be holding them now.
+// PC sampling is destructive while another tool holds the counters. Only a successful enable of our
+// own PM sampling shows that none does.
 bool rules_may_pc_sample(const struct scheduler *scheduler, int64_t now_ns) {
   return scheduler->sampler.has_sampled && !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE) &&
          !scheduler->pc_sampling_broken &&
@@ -34,8 +36,8 @@ bool rules_pm_undersampled(const struct scheduler *scheduler) {
   return scheduler->deficit.undersampled_ns > policy.pause_share * scheduler->deficit.recent_ns;
 }
 
-// A change of interval takes 0.2 s. During warm-up the next new kernel would change it back, and
-// the program would wait for both.
+// A change of interval takes 0.2 s. During warm-up, the next first launch would change it back, and
+// the program would wait for both changes.
 int64_t rules_background_interval_ns(const struct scheduler *scheduler, int64_t now_ns) {
   const struct deficit *deficit = &scheduler->deficit;
   int64_t current_ns = scheduler->sampler.status.interval_ns;
@@ -47,8 +49,8 @@ int64_t rules_background_interval_ns(const struct scheduler *scheduler, int64_t 
   return rules_pm_undersampled(scheduler) && deficit->current_interval_suffices ? current_ns : 0;
 }
 
-// Counters that are on slow a busy GPU by 1%, even between bursts. But a launch that finds them off
-// may have to wait 0.2 s.
+// Enabled PM sampling slows a busy GPU by 1%, even between bursts. But a launch that finds it
+// disabled may have to wait 0.2 s.
 bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns) {
   return !scheduler->first_launch_ns ||
          now_ns - scheduler->first_launch_ns < policy.steady_state_ns ||
@@ -59,7 +61,8 @@ bool rules_pc_undersampled(const struct scheduler *scheduler) {
   return scheduler->deficit.no_pc_samples_ns > policy.sampling_share * scheduler->deficit.recent_ns;
 }
 
-// Each turn asks for more at stake than the last, so set-up kernels cannot use the turns up.
+// The kernel time that a slot must affect grows eightfold after each of the first two slots, so
+// that set-up kernels cannot use the slots up.
 bool rules_pc_slot_due(const struct scheduler *scheduler, int64_t now_ns) {
   const struct deficit *deficit = &scheduler->deficit;
   return rules_may_pc_sample(scheduler, now_ns) && rules_pc_undersampled(scheduler) &&

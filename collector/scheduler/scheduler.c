@@ -1,4 +1,4 @@
-// Follows what happens on one GPU, and does what needs no help from the program.
+// Tracks the events on one GPU, and takes the actions that need no held launch.
 #include "collector/scheduler/scheduler.h"
 
 #include "collector/scheduler/policy.h"
@@ -67,7 +67,7 @@ void scheduler_new_context(struct scheduler *scheduler, int64_t now_ns) {
     command_sampler(scheduler, PM_SAMPLER_PREPARE, policy.usual_interval_ns);
 }
 
-// Correlation ids rise within a process, and mean nothing between two.
+// Correlation ids rise within a process, but cannot be compared between processes.
 void scheduler_follow(struct scheduler *scheduler, int64_t process) {
   if (scheduler->launching_process != process)
     scheduler->last_launched = scheduler->last_first_launch = scheduler->last_ended = 0;
@@ -138,14 +138,15 @@ static void tick_pm_sampler(struct scheduler *scheduler, bool active, int64_t no
   const struct pm_status_message *status = &scheduler->sampler.status;
   bool first_launch_running = scheduler->last_ended < scheduler->last_first_launch &&
                               scheduler->last_first_launch <= scheduler->last_launched;
-  // Outside a window, nothing is heard of a program that may be busy.
+  // Outside a capture window no launches are reported, so silence does not mean that the GPU is
+  // idle.
   bool idle = !active && scheduler->last_launch_ns;
   int64_t background_ns = active ? rules_background_interval_ns(scheduler, now_ns) : 0;
   if (first_launch_running && rules_may_burst(scheduler, now_ns)) {
     // If a whole burst has passed and no kernel has been seen to end, the kernels are long.
     bool slow = scheduler->last_kernel_end_ns < status->start_ns &&
                 status->end_ns - status->start_ns >= BURST_SAMPLES * status->interval_ns;
-    // Otherwise, that the kernels so far were long says nothing of a new one.
+    // Otherwise a new kernel gets at most the usual interval, however long the earlier ones were.
     scheduler_start_burst(scheduler,
                           slow ? policy.coarse_interval_ns
                                : MIN(scheduler->deficit.interval_ns, policy.usual_interval_ns),
@@ -171,7 +172,8 @@ int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t no
                : UNKNOWN;
   if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE))
     gpu_lock_release(&scheduler->lock, now_ns);
-  // Idle samples cost as much to decode as any, and the next novel kernel would wait for that.
+  // Samples of an idle GPU cost as much to decode as any, and the next first launch would wait for
+  // that.
   if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING) && scheduler->burst_is_triggered &&
       scheduler->last_ended >= MAX(scheduler->last_launched, scheduler->last_first_launch) &&
       now_ns - scheduler->last_kernel_end_ns > policy.burst_linger_ns)
@@ -183,7 +185,7 @@ int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t no
     if (scheduler_release_pm(scheduler)) gpu_lock_release(&scheduler->lock, now_ns);
     return UNKNOWN;
   }
-  // A summons needs a launch to answer it. When one goes unanswered, bursts get their chance.
+  // Only a launch can answer a hold request. If one goes unanswered, bursts resume.
   bool launching = now_ns - scheduler->last_launch_ns < policy.active_ns;
   bool ignored = scheduler->hold_requested_ns &&
                  now_ns - scheduler->hold_requested_ns > policy.hold_request_timeout_ns;

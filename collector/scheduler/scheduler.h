@@ -1,16 +1,16 @@
-// Decides whose turn it is on one GPU: the counter sampler's, a process's stall sampler's, or
-// nobody's. The two must never be enabled at once, or every kernel record is lost.
+// Assigns one GPU's profiling hardware to the PM sampler, to PC sampling in one process, or to
+// nobody. PM and PC sampling must never be enabled at once, or CUPTI loses every kernel record.
 #ifndef COLLECTOR_SCHEDULER_SCHEDULER_H
 #define COLLECTOR_SCHEDULER_SCHEDULER_H
 
 #include "collector/scheduler/state.h"
 
-// Takes the sampler over.
+// Takes ownership of the sampler.
 void scheduler_init(struct scheduler *scheduler, const char *uuid, const struct pm_sampler *sampler,
                     int64_t began_ns);
 void scheduler_free(struct scheduler *scheduler);
 
-// What the launcher hears. All times are on clock_steady_ns.
+// Events that gpucollect reports. All times are on the monotonic clock.
 void scheduler_new_context(struct scheduler *scheduler, int64_t now_ns);
 void scheduler_see_launch(struct scheduler *scheduler, int64_t process, int64_t correlation,
                           int64_t now_ns);
@@ -22,19 +22,23 @@ void scheduler_sampler_read(struct scheduler *scheduler, int64_t samples);
 void scheduler_capture_window_closed(struct scheduler *scheduler, int64_t process);
 void scheduler_process_gone(struct scheduler *scheduler, int64_t process, int64_t now_ns);
 
-// The moves.
+// Actions, which holds use too.
+//
+// scheduler_follow makes `process` the launching process.
 void scheduler_follow(struct scheduler *scheduler, int64_t process);
+// Recomputes the deficit.
 void scheduler_review(struct scheduler *scheduler, int64_t now_ns);
-// True if the device is ours, and a sampler may start.
+// Returns true if we hold the GPU's lock, and a sampler may start.
 bool scheduler_lock(struct scheduler *scheduler, int64_t now_ns);
-// Does nothing unless it is safe. An `aimed` burst ends early once the GPU falls idle.
+// Does nothing unless a burst is safe now. A `triggered` burst ends early once the GPU is idle.
 void scheduler_start_burst(struct scheduler *scheduler, int64_t interval_ns, bool triggered,
                            int64_t now_ns);
-// True once the counter sampler is off.
+// Asks the PM sampler to disable sampling. Returns true once it has.
 bool scheduler_release_pm(struct scheduler *scheduler);
 void scheduler_end_pc_slot(struct scheduler *scheduler, int64_t now_ns);
 
-// Does what needs no hold. Returns a process to summon, or UNKNOWN.
+// Does the periodic work that needs no hold. Returns the process that should get a hold request, or
+// UNKNOWN. `after_sync` then says whether the hold must follow a sync.
 int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t now_ns);
 
 #endif

@@ -1,11 +1,11 @@
-// Until it closes, a window reaches to the end of time, so a trace that is cut short keeps it.
+// An open window is stored with the latest possible end, so a trace that is cut short still has it.
 #include "collector/session/capture_windows.h"
 
 #include <stdlib.h>
 
 struct window_entry {
   int64_t row, correlation, work_end_ns;
-  bool awaits_work; // to tell its start
+  bool awaits_work; // it starts with its first kernel or copy, which has not arrived yet
 };
 
 static int64_t trace_time(const struct session *session, int64_t time_ns) {

@@ -1,4 +1,4 @@
-// Reads a process's socket, passes its questions to the turns, and says how it ended.
+// Reads a process's socket, passes its requests to the scheduler, and notes how it ended.
 #include "collector/session/connection.h"
 
 #include <inttypes.h>
@@ -65,7 +65,7 @@ static bool take_resume(struct connection *connection, struct session *session,
   return true;
 }
 
-// False if the message is out of place, which ends the connection.
+// Returns false if the message breaks the protocol, which ends the connection.
 static bool take(struct connection *connection, struct session *session,
                  const struct message *message, int64_t now_ns) {
   if (connection->ingest.process == UNKNOWN) return take_hello(connection, session, message);
@@ -119,7 +119,8 @@ void connection_request_hold(struct connection *connection, int64_t device, bool
 
 static void note_loss(const struct connection *connection, struct session *session,
                       struct loss loss, int64_t now_ns) {
-  // Calls are sent on the same timer as records, so whatever came after the last is unknown too.
+  // The trace is complete up to the first lost launch. If none is known, it is complete up to the
+  // latest call received, because calls are flushed on the same timer as records.
   int64_t complete_ns = loss.launches ? loss.first_ns : connection->ingest.called_ns;
   double complete_seconds = (double)MAX(complete_ns - session->epoch_ns, 0) / SECOND;
   if (connection->ingest.process == UNKNOWN)

@@ -1,4 +1,4 @@
-// Polls every socket from one thread, so the launcher needs no locks.
+// Polls every socket from one thread, so gpucollect needs no locks.
 #include "collector/session/event_loop.h"
 
 #include "collector/cli/progress.h"
@@ -186,7 +186,7 @@ static bool finish(struct event_loop *loop, const struct child *child, struct se
               session->launches - loop->stored_launches, session->launches);
 }
 
-// How long ago the time to record ended. It is negative until then.
+// Returns how long ago the time to record ended. It is negative until then.
 static int64_t overdue_ns(const struct session *session, int64_t now_ns) {
   return now_ns - session->began_ns - (session->plan.until_ns - session->epoch_ns);
 }
@@ -227,7 +227,7 @@ static void say_if_waiting(struct event_loop *loop) {
   fputs("gpucollect: waiting for processes that outlived the program; interrupt to stop\n", stderr);
 }
 
-// Call once the program has started, which must keep the limit that it was given.
+// Call after the program has started, so that it inherits the original limit.
 static void raise_descriptor_limit(struct event_loop *loop) {
   struct rlimit files = {0};
   getrlimit(RLIMIT_NOFILE, &files);

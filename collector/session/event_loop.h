@@ -1,4 +1,5 @@
-// The launcher's one loop: it serves the program's processes and the samplers, and commits.
+// gpucollect's event loop. It serves the program's processes and the PM samplers, and commits the
+// trace.
 #ifndef COLLECTOR_SESSION_EVENT_LOOP_H
 #define COLLECTOR_SESSION_EVENT_LOOP_H
 
@@ -20,8 +21,9 @@ struct event_loop {
   int64_t stored_launches;
   struct descendants descendants;
   int descriptor_limit,
-      connection_limit;   // the descriptors from the second on are kept for our own use
-  bool is_full, was_full; // a connection is waiting for a descriptor; one has waited
+      // Descriptors from `connection_limit` up are reserved for gpucollect's own use.
+      connection_limit;
+  bool is_full, was_full; // a connection is waiting for a descriptor now, or ever has
   bool unwritable, said_waiting;
 };
 

@@ -1,4 +1,4 @@
-// A process speaks of ordinals, names' ids and CUDA's streams, and the trace of its own rows.
+// Translates a process's device ordinals, name ids and CUDA stream ids into the trace's row ids.
 #include "collector/session/ingest.h"
 
 #include "schema/names.h"
@@ -107,7 +107,7 @@ static bool take_copy(struct ingest *ingest, struct session *session,
 
 static bool take_fault(struct ingest *ingest, struct session *session, struct fault_record fault) {
   fault.device = device_id(ingest, session, fault.device);
-  // A fault that was never answered has no end.
+  // A page fault that was never served has no end, and is skipped.
   return fault.end_ns < fault.start_ns || session_add(session, RECORD_FAULT, &fault);
 }
 

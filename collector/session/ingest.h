@@ -22,14 +22,14 @@ struct ingest {
   struct capture_windows windows;
   struct lost_launches lost;
   int64_t called_ns;     // when the latest call that we know of began
-  ARRAY(int64_t) cubins; // their places among the recording's sources
+  ARRAY(int64_t) cubins; // their positions in the session's source_lines
   struct replay_results replays;
 };
 
-// False if the message is out of place. The time is on the steady clock.
+// Returns false if the message breaks the protocol. The time is on the monotonic clock.
 bool ingest_message(struct ingest *ingest, struct session *session, const struct message *message,
                     int64_t now_ns);
-// NULL unless the process has described such a device.
+// Returns NULL unless the process has described a device with this ordinal.
 struct scheduler *ingest_scheduler(struct ingest *ingest, struct session *session, int64_t ordinal);
 // Closes what the process left open, and frees everything. Returns the launches that left no
 // record. The time is on the records' clock.

@@ -1,11 +1,13 @@
-// Entries pile up, and are now and then sorted, so that those of one launch meet and cancel.
+// Collects launches and records in one array. From time to time it is sorted by correlation id, and
+// the entries that match are removed.
 #include "collector/session/lost_launches.h"
 
 #include <stdlib.h>
 
-// Far more launches than a GPU can have queued.
+// MOST_AWAITED is far more launches than a GPU can have queued.
 enum { BATCH = 1 << 14, MOST_AWAITED = 1 << 20 };
-// In place of a launch's time. A record waits through one settling for a call that is late.
+// These take the place of a launch's time in a record's entry. An unmatched record is kept for one
+// more round, in case its launch call arrives late.
 enum { NEW_RECORD = -1, OLD_RECORD = -2 };
 
 struct entry {
@@ -49,7 +51,7 @@ static void match_entries(struct lost_launches *lost, size_t most_kept) {
 
 static void enter(struct lost_launches *lost, struct entry entry) {
   if (lost->entries.count >= 2 * lost->carried + BATCH) match_entries(lost, MOST_AWAITED);
-  // Were a record left out, its launch would seem lost.
+  // If only this record were dropped its launch would seem lost, so all entries are dropped.
   if (!ARRAY_PUSH(&lost->entries, entry)) lost->entries.count = lost->carried = 0;
 }
 

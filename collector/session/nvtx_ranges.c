@@ -1,4 +1,4 @@
-// Open ranges lie in an array without holes, and are found by id.
+// Keeps the open ranges in a dense array, with a hash map from their ids.
 #include "collector/session/nvtx_ranges.h"
 
 #include <stdlib.h>
@@ -40,7 +40,7 @@ void nvtx_ranges_close(struct nvtx_ranges *ranges, struct session *session,
   if (last.id == end->id) return;
   ranges->open.items[at] = last;
   hashmap_remove(&ranges->index, &last.id, sizeof last.id);
-  // If this fails, it ends with the process.
+  // If this fails, the moved range stays open until the process ends.
   hashmap_add(&ranges->index, &last.id, sizeof last.id, at);
 }
 

@@ -11,7 +11,7 @@ struct nvtx_ranges {
 };
 
 bool nvtx_ranges_open(struct nvtx_ranges *ranges, int64_t id, const struct range_record *range);
-// An end without a start is ignored, as NVTX asks. So is a range in which nothing was traced.
+// An end without a start is ignored, as NVTX specifies. So is a range in which nothing was traced.
 void nvtx_ranges_close(struct nvtx_ranges *ranges, struct session *session,
                        const struct capture_windows *windows, const struct range_end_message *end);
 // Ends the ranges that are still open, and frees everything.

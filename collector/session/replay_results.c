@@ -1,4 +1,5 @@
-// A later replay of a configuration, which is a warmer one, overwrites an earlier.
+// Stores replayed launches and their values. A later replay of a launch config overwrites an
+// earlier one, since its caches are warmer.
 #include "collector/session/replay_results.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@ struct replayed_launch {
   ARRAY(struct replay) values;
 };
 
-// The record also lacks the carve-out, which another launch of the configuration tells.
+// A replayed launch's record lacks the carve-out, so it is taken from another launch of the config.
 static bool find_carveout(struct config *config, const struct tables *tables) {
   for (size_t id = tables->of[TABLE_CONFIGS].count; id--;) {
     const struct config *other = tables_row(tables, TABLE_CONFIGS, (int64_t)id);
@@ -75,7 +76,7 @@ bool replay_results_claim(struct replay_results *replays, struct session *sessio
                           const struct launch_config *launch_config,
                           const struct kernel_message *kernel) {
   struct replayed_launch *launch = find(replays, (uint32_t)kernel->correlation);
-  // Any further record would be of a pass, which is no launch of the program's.
+  // Any further record is of a replay pass, and not of a launch that the program made.
   if (launch && !launch->recorded) {
     launch->recorded = true;
     launch->launch_config = *launch_config;

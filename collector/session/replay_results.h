@@ -11,13 +11,13 @@ struct replay_results {
   struct hashmap by_correlation;
 };
 
-// These two are false if the message is out of place.
+// These two return false if the message matches no replay, or is invalid.
 bool replay_results_mark(struct replay_results *replays, struct session *session,
                          const struct replay_message *message);
 bool replay_results_value(struct replay_results *replays, int64_t metric,
                           const struct value_message *message);
 
-// True if the kernel is a replayed one, which is then stored from here.
+// Returns true if the kernel was replayed. This module then stores it, and the caller must not.
 bool replay_results_claim(struct replay_results *replays, struct session *session,
                           const struct launch_config *launch_config,
                           const struct kernel_message *kernel);

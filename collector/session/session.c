@@ -1,4 +1,4 @@
-// Adds devices, records and notes to the trace, and takes in what the samplers deliver.
+// Adds devices, records and notes to the trace, and stores what the PM samplers deliver.
 #include "collector/session/session.h"
 
 #include <inttypes.h>

@@ -8,12 +8,12 @@
 
 struct session {
   struct writer *writer;
-  int64_t epoch_ns, began_ns; // the start, on the records' clock and on the steady one
+  int64_t epoch_ns, began_ns; // the start, on the records' clock and on the monotonic clock
   bool sampling, has_capture_windows;
   struct capture_plan plan;
   struct cupti_copies *cupti; // NULL where nothing is sampled or resolved, as in the fuzzer
-  int64_t steady_offset_ns;   // takes a record's time to the schedule's clock, clock_steady_ns
-  struct pm_sampler spare;    // started early, since that is slow, for the first GPU to be used
+  int64_t steady_offset_ns;   // converts a record's time to the monotonic clock
+  struct pm_sampler spare;    // for the first GPU used; started early, since that is slow
   struct scheduler *gpus[MAX_DEVICES]; // by the trace's device id
   size_t gpu_count;
   struct replay_policy replay;
@@ -22,7 +22,7 @@ struct session {
   int64_t unusable; // records whose values are impossible
 };
 
-// What launches have in common, in the trace's ids.
+// A launch config, with its stream and process, in the trace's ids.
 struct launch_config {
   struct config config;
   int64_t process, stream;
@@ -30,16 +30,17 @@ struct launch_config {
   int64_t config_id; // UNKNOWN until a launch has been stored
 };
 
-// Ends the samplers. The writer stays the caller's.
+// Ends the PM samplers. The caller still owns the writer.
 void session_free(struct session *session);
 
-// The id of a device, which is added if it is new. UNKNOWN if it cannot be.
+// Returns the id of a device, and adds it if it is new. Returns UNKNOWN if that fails.
 int64_t session_device(struct session *session, const struct device *device);
 
-// A process has loaded this copy of CUPTI, which the samplers may do better with.
+// Call when a process has loaded this copy of CUPTI. If it is the newest, PM sampling switches to
+// it, unless a GPU is already in use.
 void session_offer_cupti(struct session *session, const char *path, int64_t version);
 
-// Some process has only a part of it.
+// Call when a process has only a part of the device. That ends the device's sampling.
 void session_partition(struct session *session, int64_t device, enum partition partition);
 
 // Stores a record after moving its times from record_clock_ns to the trace's clock.

@@ -1,5 +1,6 @@
-// Each cubin is resolved in a process of its own. CUPTI caches cubins by a weak checksum, and would
-// give one the lines of another; and a cubin that crashes it then costs only its own lines.
+// Resolves each cubin in a process of its own. CUPTI caches cubins by a weak checksum, so in one
+// process it could give one cubin the lines of another. Also, a cubin that crashes CUPTI then loses
+// only its own lines.
 #include "collector/session/source_lines.h"
 
 #include "collector/cuda/loader.h"
@@ -27,7 +28,7 @@ struct module {
   struct hashmap index;
 };
 
-// In memory that the resolving processes share with the launcher.
+// These are in memory that the resolving processes share with gpucollect.
 struct answer {
   uint32_t line;
   char file[NAME_MAX + 1];
@@ -84,7 +85,8 @@ void source_lines_count(struct source_lines *sources, int64_t place, int64_t off
     hashmap_add(&module->index, &site, key_size, (int64_t)module->sites.count - 1);
 }
 
-// Only a file's own name is kept: reports travel, and a path tells of the machine and its user.
+// Only a file's base name is kept, because reports get shared and a path reveals the machine and
+// its user.
 static bool resolve_module(void *context) {
   const struct resolving *resolving = context;
   const struct module *module = resolving->module;

@@ -1,4 +1,5 @@
-// Counts stall samples by instruction, and at the end turns instructions into source lines.
+// Counts PC samples by instruction, and maps the instructions to source lines at the end of the
+// run.
 #ifndef COLLECTOR_SESSION_SOURCE_LINES_H
 #define COLLECTOR_SESSION_SOURCE_LINES_H
 
@@ -15,7 +16,8 @@ struct source_lines {
 
 void source_lines_free(struct source_lines *sources);
 
-// Makes room for a cubin. Returns its place, or UNKNOWN past the limits, which the others ignore.
+// Makes room for a cubin, and returns its position. Past the size limits it returns UNKNOWN, which
+// the next two functions ignore.
 int64_t source_lines_begin(struct source_lines *sources, int64_t size);
 void source_lines_fill(struct source_lines *sources, int64_t place,
                        const struct cubin_message *piece);

@@ -34,7 +34,7 @@ PLANS = (
 )
 TOOLS = "alone,default,light,timeline,records,callbacks,off_period,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
-# By then the samplers have had their first slots, and light mode's off periods have their full length.
+# By then the samplers have had their first slots, and off periods have their full length.
 SETTLING_S = 8
 # A program's threads stay on these. The collector's are not pinned.
 PROGRAM_CPUS = set(sorted(os.sched_getaffinity(0))[-3:])

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import socket
 import unittest
 from pathlib import Path
@@ -81,6 +82,38 @@ class OneCollector(Collecting):
                     self.assertEqual(own.recv(1), b"")
         running.communicate("\n")
         self.assertNotIn("another user", "".join(self.report()["notes"]))
+
+
+class Settings(Collecting):
+    def test_the_environment_has_only_what_is_needed_to_connect(self):
+        del self.environment["GPUCOLLECT_CUPTI"]
+        self.environment["MOCK_WSL"] = "1"
+        lines = self.execute(COLLECT, "--light", "--duration", "100", "env", "-0").stdout
+        self.assertEqual(
+            {line.split("=")[0] for line in lines.split("\0") if line} - set(self.environment),
+            {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", "GPUCOLLECT_SOCKET"},
+        )
+
+    def test_a_process_gets_them_while_the_collector_is_stalled(self):
+        steps = "say:1 await_line start new_kernel:3 traced await_line"
+        running = self.start(steps, "--timeline-only")
+        running.stdout.readline()
+        running.send_signal(signal.SIGSTOP)
+        print(file=running.stdin, flush=True)
+        self.assertEqual(running.stdout.readline(), "traced\n")
+        running.send_signal(signal.SIGCONT)
+        running.communicate("\n")
+        report = self.report()
+        self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 3))
+
+    def test_a_process_that_gets_none_runs_untraced_and_is_named(self):
+        running = self.start("say:1 await_line start new_kernel:3 traced", "--timeline-only")
+        running.stdout.readline()
+        children = Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text().split()
+        (server,) = (c for c in children if "settings" in Path(f"/proc/{c}/comm").read_text())
+        os.kill(int(server), signal.SIGKILL)
+        self.assertEqual((running.communicate("\n")[0], running.returncode), ("free\n", 0))
+        self.assert_note(self.report(), "could not be traced: no settings came")
 
 
 class ManyCollectors(Collecting):

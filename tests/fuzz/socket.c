@@ -1,4 +1,4 @@
-// The launcher takes any bytes from a process, and must still write a trace that opens.
+// Feeds arbitrary bytes to a connection. gpucollect must still write a trace that opens.
 #include "collector/session/connection.h"
 #include "schema/reader.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,4 +1,4 @@
-// When the collector holds that a kernel has been sampled enough.
+// Tests when the scheduler considers a kernel to be sampled enough.
 #include "collector/scheduler/coverage.h"
 
 #include "collector/scheduler/policy.h"

@@ -1,4 +1,4 @@
-// A fixed, lock-free set of the launches seen, and a count of repeats for each device.
+// Keeps a fixed-size, lock-free set of the launches seen, and counts repeats on each device.
 #include "collector/inject/control/first_launch.h"
 
 #include "schema/base/array.h"
@@ -21,12 +21,14 @@ bool first_launch_count(struct first_launch *seen, int ordinal, uint64_t key, bo
                         bool deep, enum hold_reason *reason) {
   struct first_launch_device *device = &seen->devices[ordinal];
   key = (key + (uint64_t)ordinal) * UINT64_C(0x9e3779b97f4a7c15) | 1;
+  // The neighbouring key is a second entry in the set, which tells a first launch from a second.
   if (is_graph && is_new(seen, key + 1 ?: 2)) {
     *reason = HOLD_FIRST_GRAPH_LAUNCH;
     return true;
   }
   if (is_new(seen, key)) {
-    // Two more rounds of everything known give the counters three launches of each.
+    // The next hold comes after two more rounds of every known launch, by when PM sampling has had
+    // three launches of each.
     int64_t distinct = ++device->distinct;
     device->repeats = 0;
     device->next_hold = MAX(FEWEST_REPEATS, 2 * distinct + 1);

@@ -1,6 +1,6 @@
-// Notices the two moments at which the sampling may need a new aim: when a program launches
-// something new, and when it has come to repeat itself. Launches run far ahead of the GPU's
-// records, so only the launching side can tell in time.
+// Detects the two moments at which the sampling schedule may need to change: when the program
+// launches something for the first time, and when it has begun to repeat itself. Launches run far
+// ahead of their activity records, so only the launching thread can detect these in time.
 #ifndef COLLECTOR_INJECT_CONTROL_FIRST_LAUNCH_H
 #define COLLECTOR_INJECT_CONTROL_FIRST_LAUNCH_H
 
@@ -21,8 +21,8 @@ struct first_launch {
   } devices[MAX_DEVICES];
 };
 
-// Counts a launch. `key` stands for the function and its shape, or for the graph.
-// True, with the reason, if the launcher should be asked before it.
+// Counts a launch. `key` is a hash of the function and its launch config, or of the graph. Returns
+// true, and sets `reason`, if the launch should be held for a command from gpucollect.
 bool first_launch_count(struct first_launch *seen, int ordinal, uint64_t key, bool is_graph,
                         bool deep, enum hold_reason *reason);
 

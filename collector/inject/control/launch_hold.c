@@ -1,4 +1,4 @@
-// One thread at a time converses with the launcher, and alone reads the socket.
+// Runs the library's side of a hold. Only the thread that has hold_lock talks to gpucollect.
 #include "collector/inject/control/launch_hold.h"
 
 #include "collector/protocol/record_clock.h"
@@ -6,7 +6,8 @@
 #define COMMAND_TIMEOUT (3 * SECOND)
 #define LISTEN_EVERY (10 * MILLISECOND)
 #define OWN_DRAIN_TIMEOUT (500 * MILLISECOND)
-#define LONG_DRAIN_TIMEOUT (8 * SECOND) // below the time for which other threads wait at the gate
+// This must stay below the time for which quiesce blocks other threads.
+#define LONG_DRAIN_TIMEOUT (8 * SECOND)
 #define STOP_RETRY_INTERVAL (20 * SECOND)
 #define IDLE_AFTER (200 * MILLISECOND)
 #define IDLE_DRAIN_TIMEOUT (2 * MILLISECOND)
@@ -17,7 +18,8 @@ static bool take_hold_lock(struct launch_hold *hold, int64_t timeout_ns) {
   return !pthread_mutex_clocklock(&hold->hold_lock, CLOCK_MONOTONIC, &deadline);
 }
 
-// Records the time since the last mark as a pause.
+// Records the time since the previous call as a pause. It is `costly` unless the GPU spent it on
+// work that the program had queued.
 static void record_pause(struct launch_hold *hold, enum pause_reason reason, bool costly) {
   int64_t now_ns = record_clock_ns();
   connection_pause(hold->connection, reason, hold->pause_start_ns, now_ns);
@@ -25,7 +27,8 @@ static void record_pause(struct launch_hold *hold, enum pause_reason reason, boo
   hold->pause_start_ns = now_ns;
 }
 
-// Reads until the order for the current hold comes, noting any summons on the way.
+// Reads until the command for the current hold arrives, and notes any hold requests on the way. If
+// none arrives in time, it returns COMMAND_GO.
 static struct command_message receive_command(struct launch_hold *hold, int64_t timeout_ns) {
   struct message message;
   while (connection_receive(hold->connection, &message, timeout_ns)) {
@@ -57,6 +60,7 @@ static struct command_message send_request(struct launch_hold *hold) {
   return command;
 }
 
+// Ends the hold: unblocks other threads, reports to gpucollect, and releases hold_lock.
 static void resume(struct launch_hold *hold, bool succeeded) {
   if (hold->request.drained) quiesce_release(hold->quiesce);
   int ordinal = (int)hold->request.ordinal;
@@ -71,7 +75,7 @@ static void resume(struct launch_hold *hold, bool succeeded) {
   pthread_mutex_unlock(&hold->hold_lock);
 }
 
-// Returns whether the hold must last through the launch.
+// Executes gpucollect's commands. Returns true if the hold must last through the launch.
 static bool run_hold(struct launch_hold *hold, const struct launch *launch) {
   int ordinal = launch->ordinal;
   for (;;) {
@@ -85,7 +89,7 @@ static bool run_hold(struct launch_hold *hold, const struct launch *launch) {
       hold->request.drained =
           quiesce_drain(hold->quiesce, sampled ?: launch->context, command.timeout_ns);
       record_pause(hold, PAUSE_DRAIN, !hold->request.drained);
-      // Now that all work has ended, its records tell the launcher what still lacks evidence.
+      // All work has ended, so its records let gpucollect see which kernels are still undersampled.
       if (hold->request.drained)
         activity_flush(hold->activity, false);
       else
@@ -117,7 +121,7 @@ static bool is_requested(struct launch_hold *hold, const struct launch *launch) 
          (hold_request == HOLD_REQUEST_AFTER_SYNC && launch->after_sync);
 }
 
-// A launch is not counted as seen before anything could be recorded of it.
+// A launch that cannot be traced is not counted, so its first traced launch is still held.
 static bool must_hold(struct launch_hold *hold, const struct launch *launch,
                       enum hold_reason *reason) {
   if (!capture_window_is_open(hold->window) &&
@@ -131,7 +135,7 @@ static bool must_hold(struct launch_hold *hold, const struct launch *launch,
 }
 
 bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch) {
-  // A captured launch does not run, and nothing may be drained during a capture.
+  // A launch that is captured into a graph does not run, and a drain would break the capture.
   if (hold->finished || quiesce_capturing(hold->quiesce) || !connection_is_open(hold->connection))
     return false;
   enum hold_reason reason = HOLD_REQUESTED;
@@ -169,8 +173,9 @@ void launch_hold_release(struct launch_hold *hold, bool launched) {
     record_pause(hold, PAUSE_DRAIN, false);
   } else if (hold->last_command.kind == COMMAND_REPLAY) {
     succeeded = kernel_replay_finish(hold->replay, launched);
-    // CUPTI never finishes this launch's record, so only force frees its buffer. That would take
-    // their times from any records of other contexts.
+    // CUPTI never completes the record of a replayed launch, so only a forced flush frees its
+    // buffer. Forcing would strip the times from unfinished records of other contexts, so it is
+    // done only if there are none.
     activity_flush(hold->activity, hold->held.sole_context);
     record_pause(hold, PAUSE_REPLAY, true);
   } else {
@@ -188,7 +193,7 @@ static void report_stopped(struct launch_hold *hold, int ordinal) {
   connection_flush(hold->connection, 0);
 }
 
-// For the holder of hold_lock. The program is paused only if it runs into the gate.
+// The caller has hold_lock. A pause is recorded only if one of the program's threads was blocked.
 static bool stop_without_command(struct launch_hold *hold, int ordinal, int64_t timeout_ns) {
   CUcontext sampled = pc_sampling_context(hold->pc_sampling, ordinal);
   if (!sampled) return true;
@@ -208,7 +213,7 @@ static bool stop_without_command(struct launch_hold *hold, int ordinal, int64_t 
   return !pc_sampling_context(hold->pc_sampling, ordinal);
 }
 
-// For the holder of hold_lock, when no launch will be asked about.
+// The caller has hold_lock. This is for when no more launches will be held.
 static bool stop_all(struct launch_hold *hold, int64_t timeout_ns) {
   bool stopped = true;
   for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
@@ -248,7 +253,7 @@ bool launch_hold_finish(struct launch_hold *hold, bool last_chance) {
   return stopped;
 }
 
-// The call that destroys a context is inside the gate, so no hand-over is under way.
+// The call that destroys a context counts as in flight, so no sampler switch can be under way.
 void launch_hold_forget_context(struct launch_hold *hold, CUcontext context) {
   for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++) {
     if (!context || pc_sampling_context(hold->pc_sampling, ordinal) != context) continue;

@@ -1,5 +1,6 @@
-// Holds a launching thread while the launcher re-aims the samplers. The launcher decides and this
-// side obeys, but never waits without a deadline.
+// Holds a thread just before a launch, so that gpucollect can start or switch a sampler. The thread
+// sends a request, executes the command that comes back, and repeats until it is told to go. Every
+// wait for gpucollect has a timeout.
 #ifndef COLLECTOR_INJECT_CONTROL_LAUNCH_HOLD_H
 #define COLLECTOR_INJECT_CONTROL_LAUNCH_HOLD_H
 
@@ -20,12 +21,12 @@
 struct launch {
   int ordinal;
   CUcontext context;
-  uint64_t key; // see first_launch_count
+  uint64_t key; // as for first_launch_count
   int64_t correlation, time_ns;
-  bool deep; // a kernel's second launch is asked about too
+  bool deep; // a kernel's second launch is held too
   bool is_graph, after_sync;
-  bool sole_context;  // the process has used no other
-  const char *symbol; // or NULL
+  bool sole_context;  // the process has used no other context
+  const char *symbol; // the kernel's mangled name, or NULL
 };
 
 // Whether gpucollect has asked for a hold on a device.
@@ -56,20 +57,21 @@ struct launch_hold {
   bool unanswered;                   // gpucollect let a request time out, and is silent since
 };
 
-// Call before each launch, from outside the gate. If true, this thread keeps the gate closed
-// through the launch, and must then call launch_hold_release.
+// Call before each launch, and before quiesce_enter_call. If it returns true, other threads stay
+// blocked during the launch: skip quiesce_enter_call, and call launch_hold_release afterwards.
 bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch);
 void launch_hold_release(struct launch_hold *hold, bool launched);
 
-// Ends a stall turn that no hold will: the launcher is gone, tracing is off, or the launcher wants
-// it ended and nothing is being launched. Call from outside the gate.
+// Stops PC sampling when no held launch will do so: gpucollect is gone, tracing is off, or
+// gpucollect wants the slot ended and the program is not launching. Call outside
+// quiesce_enter_call.
 void launch_hold_poll(struct launch_hold *hold);
-// Ends any stall turn now, once the queued work has finished. Call from outside the gate.
+// Waits for queued work, then stops PC sampling on all devices. Call outside quiesce_enter_call.
 void launch_hold_end_pc_slots(struct launch_hold *hold);
-// Forbids further holds. True once none is under way, and no stall sampler is on. At the
-// `last_chance` it waits for the first, and tries to stop the second.
+// Forbids further holds. Returns true once no hold is under way and PC sampling is off. With
+// `last_chance`, it waits for a hold to end and tries to stop PC sampling itself.
 bool launch_hold_finish(struct launch_hold *hold, bool last_chance);
-// The context is about to be destroyed.
+// Stops PC sampling in a context that is about to be destroyed.
 void launch_hold_forget_context(struct launch_hold *hold, CUcontext context);
 
 #endif

@@ -1,12 +1,13 @@
-// The gate is two atomics, so passing it takes no lock.
+// Counts and blocks driver calls with atomics alone, so that a launch takes no lock.
 #include "collector/inject/control/quiesce.h"
 
 #include "collector/protocol/record_clock.h"
 
 #define POLL_INTERVAL (50 * MICROSECOND)
 #define BLOCKED_SLEEP (200 * MICROSECOND)
-// Far longer than any hand-over. It bounds the wait should the closing thread never come back, and
-// is counted in rests, since the clock runs on while a program is suspended.
+// A blocked call goes ahead after 10 s, which is far longer than any sampler switch, in case the
+// draining thread never returns. The limit counts sleeps and not elapsed time, because the clock
+// keeps running while a program is suspended.
 #define MAX_BLOCKED_SLEEPS (10 * SECOND / BLOCKED_SLEEP)
 
 static _Thread_local bool is_exiting;
@@ -46,7 +47,7 @@ void quiesce_block_without_timeout(struct quiesce *quiesce) {
 }
 int64_t quiesce_waited_since_ns(struct quiesce *quiesce) { return quiesce->waiting_since_ns; }
 
-// An event recorded on a context covers all of its streams, and asking after it never blocks.
+// An event recorded on a context covers all of its streams, and querying it never blocks.
 bool quiesce_await_idle(CUcontext context, struct deadline deadline) {
   if (!driver.cuCtxRecordEvent || driver.cuCtxPushCurrent(context) != CUDA_SUCCESS) return false;
   CUevent event;
@@ -70,7 +71,7 @@ bool quiesce_drain(struct quiesce *quiesce, CUcontext context, int64_t timeout_n
   bool empty;
   while (!(empty = quiesce->calls_in_flight == 0) && !deadline_passed(deadline))
     clock_sleep(POLL_INTERVAL);
-  // Only once the gate has been empty is it certain that no capture is about to begin.
+  // A capture could be about to begin until no call is in flight, so it is checked only now.
   bool idle = empty && !quiesce_capturing(quiesce) && quiesce_await_idle(context, deadline);
   if (!idle) quiesce_release(quiesce);
   return idle;

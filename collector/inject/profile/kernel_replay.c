@@ -1,4 +1,4 @@
-// The profiler is enabled for one launch at a time, so every other launch runs at full speed.
+// Enables the Range Profiler for one launch at a time, so all other launches run at full speed.
 #include "collector/inject/profile/kernel_replay.h"
 
 #include "collector/protocol/record_clock.h"
@@ -64,7 +64,7 @@ void kernel_replay_start(struct kernel_replay *replay, int ordinal, CUcontext co
   if (replay->started) connection_put(replay->connection, MESSAGE_REPLAY, &replay->message, NULL);
 }
 
-// Neighbouring metrics of one quantity add up to it.
+// Adjacent metrics that belong to the same quantity are weighted and summed.
 static bool send_values(struct kernel_replay *replay, struct error *error) {
   double values[MAX_METRICS] = {0}, sum = 0;
   if (!CUPTI(error, cuptiRangeProfilerDecodeData,

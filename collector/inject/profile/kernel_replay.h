@@ -1,5 +1,5 @@
 // Replays one launch with CUPTI's Range Profiler, which saves and restores memory around each pass.
-// The context must be idle, the gate closed, and both samplers off.
+// The context must be drained, other threads blocked, and both PC and PM sampling off.
 #ifndef COLLECTOR_INJECT_PROFILE_KERNEL_REPLAY_H
 #define COLLECTOR_INJECT_PROFILE_KERNEL_REPLAY_H
 
@@ -19,7 +19,7 @@ struct kernel_replay {
   struct replay_message message;
 };
 
-// If this fails, the launch simply runs once.
+// Call before the launch. If it fails, the launch simply runs once.
 void kernel_replay_start(struct kernel_replay *replay, int ordinal, CUcontext context,
                          int64_t correlation);
 // Call after the launch. Sends the values, and returns whether there were any.

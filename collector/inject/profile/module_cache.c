@@ -1,5 +1,6 @@
-// CUPTI lets its client compute the checksum by which samples name their module. That shows us each
-// module, and replaces a checksum under which modules that differ in a constant collide.
+// CUPTI lets its client compute the checksum by which PC samples identify their module. That
+// callback shows us every module. It also replaces CUPTI's own checksum, under which modules that
+// differ only in a constant collide.
 #include "collector/inject/profile/module_cache.h"
 
 #include "collector/cuda/cubin.h"

@@ -1,4 +1,4 @@
-// Keeps the modules that have line information, so that the launcher can resolve their samples.
+// Keeps the modules that have line information, so that gpucollect can map PC samples to source.
 #ifndef COLLECTOR_INJECT_PROFILE_MODULE_CACHE_H
 #define COLLECTOR_INJECT_PROFILE_MODULE_CACHE_H
 
@@ -24,7 +24,7 @@ void module_cache_watch(struct module_cache *cache, CUpti_ComputeCrcCallbackFunc
 // Computes a module's checksum, and keeps a copy of the module if it has line information.
 void module_cache_add(struct module_cache *cache, const void *start, size_t size,
                       uint64_t *checksum);
-// Sends the module with this checksum unless that is done. Returns its id, or UNKNOWN.
+// Sends the module with this checksum, unless it has been sent. Returns its id, or UNKNOWN.
 int64_t module_cache_send(struct module_cache *cache, uint64_t checksum);
 
 #endif

@@ -1,20 +1,22 @@
-// Configures PC sampling and passes on its counts by function and reason.
+// Configures PC sampling, and sends its counts by instruction and stall reason.
 #include "collector/inject/profile/pc_sampling.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-  // One sample for each SM in 2^16 cycles. At 2^14, decoding falls behind and stopping takes
-  // longer.
+  // Each SM takes one sample in 2^16 cycles. At 2^14, decoding falls behind in a slot of the usual
+  // length, and stopping takes longer.
   PERIOD_LOG2 = 16,
   DENSE_PERIOD_LOG2 = 13,
   HARDWARE_BUFFER_BYTES = 32 << 20,
   DECODER_SLEEP_MS = 5,
-  // What is undecoded at a stop must fit at once, or CUPTI discards it. GPT-2 has 12,000 addresses.
+  // The samples that are still undecoded at a stop must fit in one buffer, or CUPTI discards them.
+  // For scale, GPT-2 training has 12,000 distinct addresses.
   FINAL_ADDRESSES = 40000,
   POLLED_ADDRESSES = 2000,
-  ROW_BYTES = 64, // of a CUpti_PCSamplingPCData from 12.4 on, whatever the headers of the build say
+  // The size of CUpti_PCSamplingPCData from 12.4 on, whatever the build's headers say.
+  ROW_BYTES = 64,
 };
 
 CUcontext pc_sampling_context(struct pc_sampling *sampling, int ordinal) {
@@ -24,8 +26,8 @@ CUcontext pc_sampling_context(struct pc_sampling *sampling, int ordinal) {
 bool pc_sampling_running(struct pc_sampling *sampling) { return sampling->running; }
 
 // Before 12.8, CUPTI traces concurrent kernels by running patched copies of them, and then cannot
-// tell which function a sample is in. So during a turn they are traced serially. That would hang a
-// kernel which waits for another stream, and so is done only in a program that has no other.
+// tell which function a PC sample is in. So during a slot, kernels are traced serially. That would
+// hang a kernel which waits for another stream, so it is done only in a program with one stream.
 bool pc_sampling_needs_serial_tracing(void) {
   return cupti_in_use.version < FIRST_CUPTI_WITH_CONCURRENT_PC_SAMPLING;
 }
@@ -145,7 +147,7 @@ static void report(struct pc_sampling *sampling, const struct error *error) {
   connection_note(sampling->connection, NOTE_STALLS, "Stall sampling failed: %s.", error->text);
 }
 
-// If CUPTI cannot stop, the context stays listed, so the launcher keeps the counters off.
+// If CUPTI cannot stop, the context stays marked as sampled, so gpucollect keeps PM sampling off.
 static void disable(struct pc_sampling *sampling, int ordinal) {
   struct pc_sampler *sampler = &sampling->samplers[ordinal];
   struct error error;
@@ -166,7 +168,8 @@ static void disable(struct pc_sampling *sampling, int ordinal) {
   sampling->running--;
 }
 
-// It counts as running before it looks for overlap, so a thread that brings some cannot miss it.
+// `running` is raised before `may_overlap` is read, and pc_sampling_expect_overlap does the
+// reverse. So when the two race, at least one of them sees the other.
 void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context, bool dense) {
   struct pc_sampler *sampler = &sampling->samplers[ordinal];
   struct error error;

@@ -28,22 +28,23 @@ struct pc_sampling {
   atomic_bool may_overlap; // the program's kernels may run concurrently with other work
 };
 
-// The context being sampled on a device, or NULL.
+// Returns the context that is being sampled on a device, or NULL.
 CUcontext pc_sampling_context(struct pc_sampling *sampling, int ordinal);
 
 bool pc_sampling_running(struct pc_sampling *sampling); // on any device
 
-// Whether this CUPTI runs kernels one at a time while it samples stalls.
+// True if this CUPTI can do PC sampling only while kernels are traced one at a time.
 bool pc_sampling_needs_serial_tracing(void);
-// The program is about to make a stream, or to launch outside its first context's default stream.
-// True if the turn that is under way must end first.
+// Call when the program is about to create a stream, or to launch outside its first context's
+// default stream. Returns true if the current PC sampling slot must end first.
 bool pc_sampling_expect_overlap(struct pc_sampling *sampling);
 
-// Both need the context drained. CUPTI completes a start inside the next launch call.
+// The context must be drained for both. CUPTI completes a start inside the next launch call. A
+// `dense` slot samples eight times as often.
 void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context, bool dense);
 void pc_sampling_stop(struct pc_sampling *sampling, int ordinal);
 
-// Passes on the samples decoded so far. It does not wait for the GPU.
+// Sends the samples that CUPTI has decoded so far. It does not wait for the GPU.
 void pc_sampling_collect(struct pc_sampling *sampling, int ordinal);
 
 #endif

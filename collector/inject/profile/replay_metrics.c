@@ -1,5 +1,6 @@
-// The L1 and L2 shares are the sampler's own metrics, so that one threshold serves both. The rest
-// are the full-precision forms, which makes a replay an independent check of the samples.
+// The table of replay metrics. The L1 and L2 shares use the same metrics as PM sampling, so that
+// one threshold serves both. The rest are the full-precision forms, which makes a replay an
+// independent check of the samples.
 #include "collector/inject/profile/replay_metrics.h"
 
 #include "schema/base/array.h"
@@ -74,7 +75,7 @@ static const struct replay_metric rows[] = {
   STALL("imc_miss"), STALL("lg_throttle"), STALL("long_scoreboard"), STALL("math_pipe_throttle"),
   STALL("membar"), STALL("mio_throttle"), STALL("misc"), STALL("not_selected"),
   STALL("short_scoreboard"), STALL("sleeping"), STALL("tex_throttle"), STALL("wait"),
-  // These two are named as the stall sampler names them.
+  // These two quantities take the names that PC sampling uses for them.
   SUM("stall_warpgroup_arrive", "smsp__warps_issue_stalled_gmma", 1),
   SUM("stall_no_instructions", "smsp__warps_issue_stalled_no_instruction", 1),
 };

@@ -1,5 +1,5 @@
-// Pinned and managed memory is safe while the launching thread is the program's only one. Nothing
-// is counted as freed, which errs on the safe side.
+// Pinned and managed memory is safe while the launching thread is the program's only thread. Frees
+// are not tracked, which errs on the safe side.
 #include "collector/inject/profile/replay_safety.h"
 
 #include "collector/cuda/driver_threads.h"
@@ -13,7 +13,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-// A new thread takes the name of its parent, so a program's threads have the program's.
+// A new thread inherits its creator's name, so a creator that is briefly renamed marks its threads.
 #define HELPER_NAME "gpucollect-help"
 enum { NAME_BYTES = 16, SCALAR_BYTES = 16, DEEPEST_CALLER = 32 };
 
@@ -28,14 +28,14 @@ static bool called_by_cudnn(void) {
   return false;
 }
 
-// cuMemGetMemPool's and cuMemGetDefaultMemPool's, which headers before CUDA 13 lack.
+// The parameters of cuMemGetMemPool and cuMemGetDefaultMemPool, which headers before CUDA 13 lack.
 struct find_pool_params {
   CUmemoryPool *pool;
   const CUmemLocation *location;
   CUmemAllocationType type;
 };
 
-// A pool of any type but pinned is of managed memory.
+// A pool whose type is not "pinned" holds managed memory.
 static bool is_off_device(CUmemLocation location, CUmemAllocationType type) {
   return location.type != CU_MEM_LOCATION_TYPE_DEVICE || type != CU_MEM_ALLOCATION_TYPE_PINNED;
 }
@@ -55,7 +55,8 @@ static bool makes_host_pool(enum call_effect effect, const void *parameters) {
 void replay_safety_observe(struct replay_safety *safety, enum call_effect effect,
                            const void *parameters) {
   if (makes_host_pool(effect, parameters)) safety->has_host_pool = true;
-  // A slot that is made to receive one number, as by PyTorch's item(), is written only by copies.
+  // A tiny allocation followed by a copy to the host, as in PyTorch's item(), only ever receives
+  // copies, so it is no hazard.
   if (just_allocated_scalar && effect == EFFECT_COPY_TO_HOST) safety->host_allocations--;
   just_allocated_scalar = false;
   if (effect == EFFECT_SHARE_MEMORY) safety->shared = true;
@@ -96,7 +97,7 @@ static bool reaches_system_memory(CUdevice device) {
   return reaches;
 }
 
-// Registered memory may be mapped by other processes too.
+// Registered memory is a hazard even with one thread, since other processes may have it mapped.
 int64_t replay_safety_hazards(struct replay_safety *safety, CUdevice device) {
   return (safety->shared ? HAZARD_PEER_WRITERS : 0) |
          (safety->registered || (safety->host_allocations && has_other_threads())

@@ -1,5 +1,6 @@
-// A replay rolls back all memory that the GPU can reach, whoever wrote to it meanwhile. This tells
-// whether anything but the replayed kernel could.
+// Detects replay hazards. Between passes, a replay restores all memory that the GPU can reach,
+// which undoes writes by anyone else. This tracks whether anything but the kernel could write
+// there.
 #ifndef COLLECTOR_INJECT_PROFILE_REPLAY_SAFETY_H
 #define COLLECTOR_INJECT_PROFILE_REPLAY_SAFETY_H
 
@@ -19,11 +20,11 @@ struct replay_safety {
 // Call before each watched driver call.
 void replay_safety_observe(struct replay_safety *safety, enum call_effect effect,
                            const void *parameters);
-// Gives the EXPOSED_ bits for a replay on this device.
+// Returns the HAZARD_ bits for a replay on this device.
 int64_t replay_safety_hazards(struct replay_safety *safety, CUdevice device);
 
-// Threads that this one starts between a true and a false are CUDA's, and not the program's.
-// Control must not return to the program in between.
+// Threads that the calling thread starts between a call with true and a call with false count as
+// CUDA's, not the program's. Control must not return to the program in between.
 void replay_safety_starting_helpers(bool starting);
 
 #endif

@@ -1,4 +1,4 @@
-// Switches CUPTI's kinds of record, and takes its full buffers.
+// Enables and disables CUPTI's activity kinds, and receives the buffers that CUPTI completes.
 #include "collector/inject/trace/activity.h"
 
 #include "collector/inject/trace/activity_encode.h"

@@ -17,8 +17,8 @@ struct activity {
   _Atomic uint64_t latest_fault;
 };
 
-// Copies and sets are always traced: with kernels alone, graphs are reported to leak and lose
-// times.
+// Copies and memsets are always traced. With kernels alone, CUPTI is reported to leak memory and to
+// lose timestamps in CUDA graphs.
 #define ACTIVITY_KINDS                                                                             \
   CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,  \
       CUPTI_ACTIVITY_KIND_MEMSET
@@ -31,16 +31,16 @@ bool activity_start(CUpti_BuffersCallbackRequestFunc on_request,
 void activity_take_buffer(struct activity *activity, CUcontext context, uint32_t stream,
                           uint8_t *buffer, size_t size, size_t used);
 
-// Work that was launched while it was on still gets its record.
+// Turns tracing on or off. Work that was launched while it was on still gets its record.
 bool activity_switch(struct activity *activity, bool on, struct error *error);
-// From now on kernels are traced one at a time, or concurrently again. No launch may be under way,
-// and PC sampling must be off.
+// Switches between serial and concurrent kernel tracing. No launch may be under way, and PC
+// sampling must be off.
 void activity_trace_serially(struct activity *activity, bool wanted);
-// The program has begun to use managed memory.
+// Starts tracing page faults. Call when the program first uses managed memory.
 void activity_watch_faults(struct activity *activity);
 void activity_stop(struct activity *activity);
 
-// Passes on the buffers whose work has finished; with `forced`, all of them.
+// Sends the buffers whose work has finished. With `forced`, it sends the unfinished ones too.
 void activity_flush(struct activity *activity, bool forced);
 
 #endif

@@ -1,6 +1,7 @@
-// CUPTI withholds a buffer while one record in it is unfinished, so on a busy GPU records arrive
-// only as buffers fill, and a program that is killed loses those of the buffer under way. The size
-// therefore follows the pace at which work ends, and not that at which it is launched.
+// Sizes each buffer by the rate at which work completes, not the rate at which it is launched.
+//
+// CUPTI withholds a buffer while any record in it is unfinished. On a busy GPU, records therefore
+// arrive only as buffers fill, and a program that is killed loses those in the current buffer.
 #include "collector/inject/trace/activity_buffers.h"
 
 #include "collector/protocol/record_clock.h"
@@ -11,14 +12,14 @@
 #include <unistd.h>
 
 enum { SMALLEST = 1 << 10, LARGEST = 1 << 20 };
-// A long queue is split into about this many buffers, whatever is known of its pace.
+// A long launch queue is split into about this many buffers, whatever its completion rate.
 enum { PARTS_OF_A_QUEUE = 32 };
-// A full queue of graphs holds 0.2 MB for each node. Past this part of the machine's memory, the
-// records are being made faster than they can be passed on.
+// A full queue of graph launches needs 0.2 MB for each node. If the buffers exceed 1/16 of the
+// machine's memory, records are being made faster than they can be sent, and no more are lent.
 enum { MOST_OF_MEMORY = 16 };
 #define HALF_LIFE (50 * MILLISECOND)
 
-// Threads that race here only blur the estimate.
+// A race between threads here only makes the estimate less exact.
 static void decay_recent(struct activity_buffers *buffers) {
   int64_t now_ns = clock_steady_ns(), halvings = (now_ns - buffers->decayed_ns) / HALF_LIFE;
   if (halvings <= 0) return;

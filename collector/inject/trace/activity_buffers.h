@@ -1,4 +1,4 @@
-// The memory that CUPTI writes its records into.
+// Allocates the buffers that CUPTI writes its activity records into.
 #ifndef COLLECTOR_INJECT_TRACE_ACTIVITY_BUFFERS_H
 #define COLLECTOR_INJECT_TRACE_ACTIVITY_BUFFERS_H
 
@@ -14,7 +14,7 @@ struct activity_buffers {
   _Atomic int64_t decayed_ns;
 };
 
-// CUPTI's request for a buffer. Given none, it drops records and counts them.
+// Answers CUPTI's request for a buffer. If it gives none, CUPTI drops records and counts them.
 void activity_buffers_lend(struct activity_buffers *buffers, uint8_t **buffer, size_t *size,
                            size_t *max_records);
 void activity_buffers_take_back(struct activity_buffers *buffers, uint8_t *buffer, size_t size,

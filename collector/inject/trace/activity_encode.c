@@ -1,4 +1,4 @@
-// What launches have in common is sent once a batch, and the outbox is locked once.
+// Sends each launch config once in a batch, and locks the outbox once for the whole batch.
 #include "collector/inject/trace/activity_encode.h"
 
 #include "schema/base/hash.h"
@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-// Without a carve-out, the older cache preference stands for one.
+// If no carve-out was requested, the older cache preference implies one.
 static int64_t carveout_percent(const CUpti_ActivityKernel9 *kernel) {
   if (kernel->isSharedMemoryCarveoutRequested)
     return kernel->sharedMemoryCarveoutRequested <= 100 ? kernel->sharedMemoryCarveoutRequested
@@ -24,12 +24,12 @@ static void put(struct activity_encode_batch *batch, enum message_type type, con
   batch->broken = batch->broken || !framing_put(&batch->messages, type, body, NULL);
 }
 
-// A record without times keeps its zeroes.
+// CUPTI gives 0 for a missing timestamp, and that stays 0.
 static int64_t time_of(const struct activity_encode_batch *batch, uint64_t stamp) {
   return stamp ? (int64_t)(stamp + (uint64_t)batch->offset_ns) : 0;
 }
 
-// Later versions of each record begin with the version used here. The name is left out.
+// Later versions of each record begin with the version used here. The caller fills in the name.
 static struct launch_config_message launch_config_of(const CUpti_ActivityKernel9 *kernel) {
   int64_t cluster_blocks = (int64_t)kernel->clusterX * kernel->clusterY * kernel->clusterZ;
   return (struct launch_config_message){
@@ -52,7 +52,7 @@ static struct launch_config_message launch_config_of(const CUpti_ActivityKernel9
                  .carveout_percent = carveout_percent(kernel)}};
 }
 
-// Names are compared by address, which holds for as long as their buffer does.
+// Names are compared by address, which is valid for as long as their buffer is.
 static bool are_alike(const CUpti_ActivityKernel9 *a, const CUpti_ActivityKernel9 *b) {
   struct launch_config_message launch_configs[] = {launch_config_of(a), launch_config_of(b)};
   return a->name == b->name &&
@@ -105,7 +105,7 @@ static enum copy_direction copy_direction(unsigned kind) {
   }
 }
 
-// The records of copies, peer copies and sets name these members alike.
+// The records of copies, peer copies and memsets use the same names for these members.
 #define PASS_COPY(batch, record, direction, from, to)                                              \
   put(batch, MESSAGE_COPY,                                                                         \
       &(struct copy_message){(record)->deviceId,                                                   \
@@ -113,7 +113,8 @@ static enum copy_direction copy_direction(unsigned kind) {
                               (record)->streamId, (record)->correlationId,                         \
                               (int64_t)(record)->bytes, direction, from, to}})
 
-// Faults that are served together come as a record for each address, all with the same times.
+// Page faults that are served together come as one record for each address, all with the same
+// times. Only the first is sent.
 static void pass_fault(struct activity_encode_batch *batch,
                        const CUpti_ActivityUnifiedMemoryCounter2 *fault) {
 

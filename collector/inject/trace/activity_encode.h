@@ -12,16 +12,16 @@ struct activity_encode_batch {
   int64_t offset_ns;              // from loader_time_offset_ns
   struct framing_buffer messages;
   int64_t records, launch_configs;
-  bool broken; // memory ran out
+  bool broken; // memory ran out, so the whole batch is dropped
   struct known_config {
     const CUpti_ActivityKernel9 *kernel;
     int64_t id;
-  } known[512]; // by a hash; one that is pushed out is merely sent again
+  } known[512]; // a direct-mapped cache; an evicted config is sent again
 };
 
 // The record must stay as it is until the batch is finished.
 void activity_encode_add(struct activity_encode_batch *batch, const void *record);
-// Hands it to the link, and frees it.
+// Queues the batch's messages on the connection, and frees them.
 void activity_encode_finish(struct activity_encode_batch *batch);
 
 #endif

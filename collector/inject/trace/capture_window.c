@@ -1,18 +1,22 @@
-// One thread at a time switches, and the others go on without waiting for it.
+// Decides when a capture window is due. One thread at a time switches tracing, and the others go on
+// without waiting for it.
 #include "collector/inject/trace/capture_window.h"
 
 #include "collector/protocol/record_clock.h"
 #include "schema/base/hash.h"
 
-// A light window is long enough for a dozen steps of most programs. The rests vary, so that they
-// cannot fall into step with anything.
+// A light-mode window is long enough for a dozen steps of most programs. The off periods vary at
+// random, so that the windows cannot lock onto a cycle in the program.
 #define LIGHT_WINDOW (500 * MILLISECOND)
 #define SHORTEST_OFF_PERIOD (4 * SECOND)
 #define LONGEST_OFF_PERIOD (7 * SECOND)
 enum {
   EARLY_OFF_PERIODS = 3
-}; // each half as long as the next, so that a short run has several windows
-// New kernels get windows of their own while all windows stay within this, plus a share of the run.
+  // The first off periods are each half as long as the next, so that a short run has several
+  // windows.
+};
+// A first launch gets a window of its own as long as the total traced time stays within this
+// allowance plus this share of the run.
 #define LIGHT_ALLOWANCE (5 * SECOND)
 #define LIGHT_ALLOWANCE_SHARE 0.15
 
@@ -63,7 +67,8 @@ static void switch_activity(struct capture_window *window, bool on) {
                     "Tracing could not be turned %s: %s.", on ? "on" : "off", error.text);
 }
 
-// With nothing queued, the GPU has been known to be idle since the window fell due.
+// If no untraced work is queued, the GPU has been idle since the window became due, so the window
+// can start then.
 static void open_window(struct capture_window *window, int64_t now_ns, int64_t correlation) {
   int64_t idle_ns = window->idle_since_ns,
           due_ns = MAX(MAX(window->plan.from_ns, window->profiler_start_ns), window->light_from_ns);
@@ -97,7 +102,8 @@ void capture_window_update(struct capture_window *window, int64_t now_ns, int64_
   if (!window->has_capture_windows || is_due(window, now_ns) == capture_window_is_open(window) ||
       atomic_flag_test_and_set(&window->switching))
     return;
-  now_ns = record_clock_ns(); // Another thread may have switched at a later time than ours.
+  // Another thread may have switched after the caller read the clock.
+  now_ns = record_clock_ns();
   bool due = is_due(window, now_ns);
   if (capture_window_is_open(window) && !due)
     close_window(window, now_ns);

@@ -1,5 +1,6 @@
-// Turns tracing on and off: for --delay and --duration, the profiler calls, and light mode.
-// A window opens only within one of the program's calls, so that it is known what work is in it.
+// Turns tracing on and off for --delay, --duration, --profiler-calls and light mode. A capture
+// window is an interval in which tracing is on. One opens only inside a driver call of the program,
+// so that correlation ids tell which work belongs to it.
 #ifndef COLLECTOR_INJECT_TRACE_CAPTURE_WINDOW_H
 #define COLLECTOR_INJECT_TRACE_CAPTURE_WINDOW_H
 
@@ -30,27 +31,28 @@ struct capture_window {
 
 // Call this first. Returns false if the time to record has already passed.
 bool capture_window_plan(struct capture_window *window, const struct settings_message *settings);
-// Starts tracing, unless the plan has windows.
+// Starts tracing, unless the plan has capture windows, which open later.
 bool capture_window_begin(struct capture_window *window, struct error *error);
 
-// It is odd while tracing is on, and changes whenever that does.
+// The epoch is odd while tracing is on, and increases whenever tracing goes on or off.
 int64_t capture_window_epoch(struct capture_window *window);
 bool capture_window_is_open(struct capture_window *window);
-// No window will open again.
+// True if no capture window will open again.
 bool capture_window_is_past(struct capture_window *window, int64_t now_ns);
-// Whether capture_window_request could open one.
+// True if capture_window_request could open a window now.
 bool capture_window_takes_requests(struct capture_window *window, int64_t now_ns);
 
-// Opens or closes it as is due. Outside a call, `correlation` is UNKNOWN.
+// Opens or closes the window if that is due. Outside a driver call, `correlation` is UNKNOWN.
 void capture_window_update(struct capture_window *window, int64_t now_ns, int64_t correlation);
-// cudaProfilerStart or Stop was called.
+// Call when the program calls cudaProfilerStart or cudaProfilerStop.
 void capture_window_profiler_call(struct capture_window *window, bool start, int64_t now_ns);
-// In light mode, asks for a window from now on, since the samplers have something to see.
+// In light mode, opens or extends a window because there is something new to sample. It does
+// nothing once the allowance for traced time is spent.
 void capture_window_request(struct capture_window *window, int64_t now_ns, int64_t correlation);
-// A launch, or a sync, has returned that was not traced.
+// Call when an untraced launch, or an untraced sync, has returned.
 void capture_window_count_launch(struct capture_window *window);
 void capture_window_count_sync(struct capture_window *window, int64_t end_ns);
-// Closes it for good, where the plan has windows.
+// If the plan has capture windows, closes the last one and reports the launches skipped since.
 void capture_window_finish(struct capture_window *window);
 
 #endif

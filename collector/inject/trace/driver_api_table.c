@@ -1,4 +1,4 @@
-// The runtime API is built on these calls, so watching the driver covers both.
+// The table of watched calls. The runtime API is built on the driver API, so this covers both.
 #include "collector/inject/trace/driver_api_table.h"
 
 #include "schema/base/array.h"
@@ -8,7 +8,7 @@
 #define RULE(name, kind, ...)                                                                      \
   { .prefix = (name), .role = CALL_##kind, __VA_ARGS__ }
 
-// The first match counts.
+// The first rule that matches is used, so longer prefixes come first.
 static const struct driver_api_rule rules[] = {
     RULE("cuLaunchKernelEx", LAUNCH, .effect = EFFECT_LAUNCH_EX),
     RULE("cuLaunchKernel", LAUNCH, .effect = EFFECT_LAUNCH),
@@ -77,7 +77,8 @@ static const struct driver_api_rule rules[] = {
     RULE("cuLogicalEndpointBind", OTHER, .effect = EFFECT_SHARE_MEMORY),
     RULE("cuMulticastBind", OTHER, .effect = EFFECT_SHARE_MEMORY),
     RULE("cuImportExternalMemory", OTHER, .effect = EFFECT_SHARE_MEMORY),
-    // These queue work that may wait for a launch which the gate is holding back.
+    // These queue work that may wait for a launch which a drain is blocking, so they are blocked
+    // too.
     RULE("cuStreamWait", OTHER, .frequent = true),
     RULE("cuStreamBatchMemOp", OTHER, .frequent = true),
     RULE("cuStreamAddCallback", OTHER, .frequent = true),

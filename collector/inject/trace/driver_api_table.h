@@ -1,4 +1,4 @@
-// Which driver calls are watched, and what each means.
+// The driver calls that the library watches, and what each one means to it.
 #ifndef COLLECTOR_INJECT_TRACE_DRIVER_API_TABLE_H
 #define COLLECTOR_INJECT_TRACE_DRIVER_API_TABLE_H
 
@@ -6,20 +6,20 @@
 
 enum call_effect {
   EFFECT_NONE,
-  EFFECT_LAUNCH,    // parameters that begin as cuLaunchKernel's do
-  EFFECT_LAUNCH_EX, // as cuLaunchKernelEx's
+  EFFECT_LAUNCH,    // its parameters begin like cuLaunchKernel's
+  EFFECT_LAUNCH_EX, // its parameters begin like cuLaunchKernelEx's
   EFFECT_LAUNCH_GRAPH,
-  EFFECT_INSTANTIATE_GRAPH, // parameters that begin as cuGraphInstantiateWithFlags's do
+  EFFECT_INSTANTIATE_GRAPH, // its parameters begin like cuGraphInstantiateWithFlags's
   EFFECT_SWITCH_NODE,
   EFFECT_CREATE_STREAM,
   EFFECT_BEGIN_CAPTURE,
   EFFECT_END_CAPTURE,
   EFFECT_RETAIN_CONTEXT,
   EFFECT_SHARE_MEMORY,  // with another process, GPU or API
-  EFFECT_ALLOCATE_HOST, // parameters that begin as cuMemAllocHost's do
+  EFFECT_ALLOCATE_HOST, // its parameters begin like cuMemAllocHost's
   EFFECT_FIND_MANAGED,
   EFFECT_REGISTER_HOST,
-  // These three may make or find memory on the host.
+  // These three may create or find memory that is on the host.
   EFFECT_CREATE_MEMORY,
   EFFECT_CREATE_POOL,
   EFFECT_FIND_POOL,
@@ -30,14 +30,14 @@ enum call_effect {
 };
 
 struct driver_api_rule {
-  const char *prefix; // so one rule covers a call's _v2 and per-thread-stream forms
+  const char *prefix; // a prefix also covers a call's _v2 and per-thread-stream forms
   enum call_role role;
   enum call_effect effect;
-  bool frequent; // and so it is recorded only when it is slow
+  bool frequent; // it is recorded only when it is slow
   bool managed;  // it gives the program managed memory
 };
 
-// NULL for a call that is not watched.
+// Returns NULL for a call that is not watched.
 const struct driver_api_rule *driver_api_table_find(const char *name);
 
 #endif

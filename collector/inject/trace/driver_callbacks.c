@@ -1,4 +1,4 @@
-// CUPTI's callbacks. They run in the program's threads, on every launch, so they do little.
+// CUPTI's callbacks. They run in the program's threads on every launch, so they must stay cheap.
 #include "collector/inject/trace/driver_callbacks.h"
 
 #include "collector/protocol/record_clock.h"
@@ -10,13 +10,13 @@
 #define SLOW_CALL (20 * MICROSECOND)
 
 static _Thread_local struct {
-  int depth; // only the outermost call counts, which leaves out the library's own
+  int depth; // only the outermost call counts, which leaves out the library's own calls
   int launched_on;
   int64_t start_ns, epoch;
   bool holds_launch, after_sync;
 } thread;
 
-// The parameters of plain and extended launches name these members alike.
+// The parameters of plain and extended launches use the same names for these members.
 #define LAUNCH_KEY(function, launch_config)                                                        \
   hash_step(hash_step(hash_step(hash_step(0, (uintptr_t)(function)),                               \
                                 (uint64_t)(launch_config)->gridDimX << 32 |                        \
@@ -65,6 +65,7 @@ static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackDa
   return stream == CU_STREAM_LEGACY || (!stream && !strstr(call->functionName, "_ptsz"));
 }
 
+// With CUPTI before 12.8, PC sampling serializes kernels, so it must stop before any can overlap.
 static void watch_for_overlap(struct driver_callbacks *callbacks,
                               const struct driver_api_rule *rule, const CUpti_CallbackData *call) {
   bool may_overlap = rule->effect == EFFECT_CREATE_STREAM || callbacks->several_contexts ||
@@ -96,7 +97,7 @@ static void before_other_call(struct driver_callbacks *callbacks,
     bool was_open = capture_window_is_open(callbacks->window);
     capture_window_profiler_call(callbacks->window, rule->effect == EFFECT_START_PROFILE, now_ns);
     capture_window_update(callbacks->window, now_ns, call->correlationId);
-    // A graph's times must be read before an untraced launch overwrites them.
+    // The timestamps of a graph's nodes must be read before an untraced launch overwrites them.
     if (was_open && !capture_window_is_open(callbacks->window) &&
         !quiesce_capturing(callbacks->quiesce))
       activity_flush(callbacks->activity, false);
@@ -127,7 +128,7 @@ static void on_enter(struct driver_callbacks *callbacks, const struct driver_api
     before_other_call(callbacks, rule, call, now_ns);
   if (callbacks->deep && (rule->role == CALL_CONTEXT || thread.holds_launch))
     replay_safety_starting_helpers(true);
-  // A sync adds no work, and may last as long as the kernels that it waits for.
+  // A sync is not counted as in flight: it adds no work, and lasts as long as the queued kernels.
   if (rule->role != CALL_SYNC && !thread.holds_launch) quiesce_enter_call(callbacks->quiesce);
   thread.epoch = capture_window_epoch(callbacks->window);
   thread.start_ns = thread.epoch & 1 ? record_clock_ns() : now_ns;
@@ -155,7 +156,7 @@ static void note_late_launch(struct driver_callbacks *callbacks) {
   connection_flush(callbacks->connection, 0);
 }
 
-// A launch is answered for only if it lies wholly in a window.
+// A launch is expected to leave a record only if the whole call lies in one capture window.
 static void account_for(struct driver_callbacks *callbacks, CUpti_CallbackId id,
                         const CUpti_CallbackData *call, int64_t end_ns) {
   bool traced = thread.epoch & 1, launched = thread.launched_on != UNKNOWN;
@@ -209,7 +210,7 @@ static void on_resource(struct driver_callbacks *callbacks, CUpti_CallbackId id,
   if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) replay_safety_starting_helpers(false);
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
     launch_hold_forget_context(callbacks->hold, resource->context);
-  // Samples can be tied to their function only while its module is loaded.
+  // CUPTI can attribute PC samples to a function only while its module is loaded.
   if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
     for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
       if (pc_sampling_context(callbacks->pc_sampling, ordinal) &&
@@ -247,7 +248,7 @@ bool driver_callbacks_subscribe(struct driver_callbacks *callbacks, CUpti_Callba
                                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                                                CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
   if (!CUPTI(error, cuptiSubscribe, &callbacks->subscriber, callback, callbacks)) return false;
-  // The first releases of CUPTI 12 lack this one.
+  // The first releases of CUPTI 12 lack this callback, so a failure is ignored.
   cupti.cuptiEnableCallback(1, callbacks->subscriber, CUPTI_CB_DOMAIN_STATE,
                             CUPTI_CBID_STATE_FATAL_ERROR);
   bool started = true;
@@ -263,11 +264,11 @@ bool driver_callbacks_subscribe(struct driver_callbacks *callbacks, CUpti_Callba
     if (!callbacks->rules[id]) continue;
     CUptiResult enabled =
         cupti.cuptiEnableCallback(1, callbacks->subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-    // A CUPTI that is newer than the driver names calls which the driver lacks, and refuses those.
+    // A CUPTI that is newer than the driver lists calls that the driver lacks, and refuses those.
     started = (enabled == CUPTI_ERROR_INVALID_PARAMETER && !loader_driver_has(name)) ||
               loader_check_result(enabled, "cuptiEnableCallback", error);
   }
-  // A gate with a hole in it would make hand-overs unsafe.
+  // A call that is not watched could add work during a drain, so it is all or nothing.
   if (!started) driver_callbacks_unsubscribe(callbacks);
   return started;
 }

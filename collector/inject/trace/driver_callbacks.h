@@ -1,5 +1,5 @@
-// Watches the program's driver calls: records them, passes them through the gate, and lets the
-// launcher hold a launch.
+// Watches the program's driver calls through CUPTI's callbacks. It records them, counts them for
+// quiesce, and holds launches for gpucollect.
 #ifndef COLLECTOR_INJECT_TRACE_DRIVER_CALLBACKS_H
 #define COLLECTOR_INJECT_TRACE_DRIVER_CALLBACKS_H
 
@@ -52,10 +52,11 @@ bool driver_callbacks_subscribe(struct driver_callbacks *callbacks, CUpti_Callba
                                 struct error *error);
 // No hold may be under way.
 void driver_callbacks_unsubscribe(struct driver_callbacks *callbacks);
-// No later launch will have its record sent.
+// Call before the last flush. A later launch gets a note, since its record will not be sent.
 void driver_callbacks_finish(struct driver_callbacks *callbacks);
 
-// Both are about the calling thread.
+// The first makes the callbacks ignore the calling thread's driver calls from now on. The second is
+// true while the calling thread is inside a watched call.
 void driver_callbacks_ignore_thread(void);
 bool driver_callbacks_in_call(void);
 

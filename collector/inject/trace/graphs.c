@@ -1,4 +1,5 @@
-// Only the exceptions are kept, and most programs have none, so their launches take no lock.
+// Stores only the graphs that may leave no record. Most programs have none, and then a launch takes
+// no lock.
 #include "collector/inject/trace/graphs.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-// Knows the graphs that can run without a kernel record of their own, so that their launches are
-// not taken for lost. A graph may only free memory, say, and CUPTI does not tie the kernels inside
-// a conditional node to the launch.
+// Tracks the CUDA graphs that can run without leaving a kernel record, so that their launches are
+// not reported as lost. For example, a graph may only free memory, and CUPTI does not correlate the
+// kernels inside a conditional node with the launch.
 #ifndef COLLECTOR_INJECT_TRACE_GRAPHS_H
 #define COLLECTOR_INJECT_TRACE_GRAPHS_H
 
@@ -19,7 +19,7 @@ struct graphs {
 
 // Call after each instantiation. It calls the driver.
 void graphs_instantiated(struct graphs *graphs, CUgraphExec executable, CUgraph graph);
-// The program has enabled or disabled one of its nodes.
+// Call when the program has enabled or disabled one of the graph's nodes.
 void graphs_node_switched(struct graphs *graphs, CUgraphExec executable);
 
 bool graphs_may_leave_no_record(struct graphs *graphs, CUgraphExec executable);

@@ -1,5 +1,5 @@
-// Serves NVTX's range calls. Doing so here, not through CUPTI, lets a range open before CUDA
-// starts.
+// NVTX's range functions. Implementing them here, and not through CUPTI, lets a range open before
+// CUDA has started.
 #include "collector/inject/trace/nvtx.h"
 
 #include "collector/protocol/record_clock.h"
@@ -20,7 +20,8 @@ static int domain_slot(nvtxDomainHandle_t domain) {
   return domain ? (int)((_Atomic(const char *) *)domain - installed->domains) : 0;
 }
 
-// iconv, unlike printf, does not go by the program's locale. A name that is too long is cut.
+// Converts to UTF-8 with iconv, which unlike printf ignores the program's locale. A name that is
+// too long is truncated.
 static const char *narrowed(const wchar_t *wide, char text[MAX_WIDE_BYTES]) {
   int saved_errno = errno;
   iconv_t converter = iconv_open("UTF-8//IGNORE", "WCHAR_T");
@@ -53,7 +54,8 @@ static void end_range(nvtxRangeId_t id) {
                  &(struct range_end_message){(int64_t)id, record_clock_ns()}, NULL);
 }
 
-// A pushed range is known by its place in a thread's stack. Started ranges have positive ids.
+// A pushed range gets a negative id from its thread, domain and depth. A started range gets a
+// positive one.
 static int64_t stack_id(int slot, int depth) {
   return -((connection_thread() * MAX_NVTX_DOMAINS + slot) * MAX_DEPTH + depth % MAX_DEPTH);
 }
@@ -96,7 +98,7 @@ static nvtxDomainHandle_t domain_create(const char *name) {
   return NULL;
 }
 
-// NVTX has no call that releases a registered string.
+// The copy is never freed, since NVTX has no call that releases a registered string.
 static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char *text) {
   (void)domain;
   return text ? (nvtxStringHandle_t)strdup(text) : NULL;

@@ -1,4 +1,4 @@
-// torch::profiler::impl::profilerType() only reads a variable of the calling thread.
+// Calls torch::profiler::impl::profilerType(), which is safe because it only reads a thread-local.
 #include "collector/inject/trace/torch_profiler.h"
 
 #include <dlfcn.h>
@@ -7,7 +7,7 @@
 #define CONFLICT                                                                                   \
   "The program runs torch.profiler, and CUPTI serves one tool at a time. PyTorch's own profile "   \
   "lacks the GPU's work, and its cost counts as host time here. Turn one of the two off."
-enum { KINETO = 2 }; // of PyTorch's ActiveProfilerType; emit_nvtx is another
+enum { KINETO = 2 }; // a value of PyTorch's ActiveProfilerType; emit_nvtx has another
 
 void torch_profiler_find(struct torch_profiler *profiler) {
   void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);

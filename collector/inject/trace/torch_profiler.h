@@ -1,5 +1,5 @@
-// Notices that the program runs torch.profiler, which our subscription keeps from CUPTI. CUPTI
-// tells only the tool that it refuses, so PyTorch is asked.
+// Warns when the program runs torch.profiler, which cannot use CUPTI while we are subscribed. CUPTI
+// reports the conflict only to the tool that it refuses, so we ask PyTorch.
 #ifndef COLLECTOR_INJECT_TRACE_TORCH_PROFILER_H
 #define COLLECTOR_INJECT_TRACE_TORCH_PROFILER_H
 
@@ -13,9 +13,9 @@ struct torch_profiler {
   _Atomic(int (*)(void)) profiler_type; // PyTorch's function; NULL if absent, or after the note
 };
 
-// Call once, when the library attaches.
+// Call once, when the library starts.
 void torch_profiler_find(struct torch_profiler *profiler);
-// Call in the program's thread at each sync. The profiler makes one just before it stops.
+// Call in the program's thread at each sync. torch.profiler syncs just before it stops.
 void torch_profiler_check(struct torch_profiler *profiler);
 
 #endif

@@ -1,4 +1,4 @@
-// TSan does not know glibc's waits on a chosen clock, so its build gets ones that it does know.
+// TSan does not intercept glibc's waits on a chosen clock, so its build maps them to ones it knows.
 #include "collector/protocol/record_clock.h"
 
 #include <pthread.h>

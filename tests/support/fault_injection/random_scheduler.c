@@ -1,4 +1,4 @@
-// Takes the place of collector/scheduler/rules.c, and hands over at random moments.
+// Replaces collector/scheduler/rules.c with rules that switch samplers at random moments.
 #include "collector/scheduler/rules.h"
 
 #include "schema/base/hash.h"
@@ -6,7 +6,7 @@
 #define LONGEST_SLOT (100 * MILLISECOND)
 enum { MOST_SLOTS = 2 }; // since each costs a run half a second
 
-// The same each time that it is asked about one turn.
+// Returns a random length that stays the same throughout one slot.
 static int64_t length_ns(const struct scheduler *scheduler, uint64_t purpose) {
   return (int64_t)(hash_step(hash_step((uint64_t)scheduler->began_ns, purpose),
                              (uint64_t)scheduler->pc_slots) %

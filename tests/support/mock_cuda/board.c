@@ -16,7 +16,8 @@
 static struct board *shared;
 static int chosen;
 
-// Closing the file frees the lock on it, which lets only the first process set the board up.
+// A lock on the file lets only the first process initialize the board. Closing the file releases
+// it.
 static void map_board(void) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s%s", getenv("MOCK_BOARD") ?: "", chosen ? "1" : "");
@@ -82,7 +83,7 @@ static void read_own_setting(const char *name, char *value, int size) {
   if (file) fclose(file);
 }
 
-// MOCK_WSL makes it stamp its records by the clock that CUPTI uses there.
+// With MOCK_WSL, timestamps are on the clock that CUPTI uses under WSL.
 static __attribute__((constructor)) void read_own_settings(void) {
   if (getenv("MOCK_WSL")) record_clock = CLOCK_MONOTONIC_RAW;
   read_own_setting("MOCK_VERSION", own_version, sizeof own_version);

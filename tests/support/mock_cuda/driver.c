@@ -109,7 +109,8 @@ CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
 
 static void *handle_events(void *unused) { return pause(), NULL; }
 
-// The driver's thread is started only where no tool is attached, since only there is it looked for.
+// The driver's event thread is started only if no tool is attached, since gpucollect looks for it
+// only in such processes.
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
   pthread_t thread;
   if (!tracing_is_on() && !pthread_create(&thread, NULL, handle_events, NULL)) {
@@ -180,7 +181,7 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
   return LEAVE();
 }
 
-// A graph is its own executable, and each node a kernel.
+// A graph serves as its own executable, and each node is a mock kernel.
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
                                      unsigned long long flags) {
   ENTER(cuGraphInstantiateWithFlags, &(cuGraphInstantiateWithFlags_params){phGraphExec, hGraph});

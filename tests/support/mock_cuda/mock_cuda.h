@@ -22,7 +22,7 @@ enum { MOCK_SMS = 100, MOCK_DRAM_BYTES_PER_NS = 2000, LOG_ENTRIES = 1 << 18 };
 // Callback ids that the headers of the build may lack.
 enum { CALL_RECAPTURE = 1500, CALL_OF_A_LATER_DRIVER };
 CUresult begin_recapture(void);
-// Makes the mock PyTorch say that a profiler of this type is running.
+// Makes the mock PyTorch report that a profiler of this type is running.
 void mock_torch_profiler(int type);
 
 // A CUfunction points at one of these, and a CUgraphExec at a list that ends with NULL.
@@ -33,10 +33,11 @@ struct mock_kernel {
   bool waits_for_next; // it cannot end until another kernel has been launched
   bool untimed, prefers_shared, faults;
   unsigned line;                // where it stalls, if it has line information
-  bool hidden_from_pc_sampling; // set by a first graph launch made with the stall sampler off
+  bool hidden_from_pc_sampling; // set by a first graph launch made with PC sampling off
   bool graphed;
 };
 
+// One mock GPU. It is in a file that all the processes which use the GPU have mapped.
 struct board {
   pthread_mutex_t lock;
   pid_t pm_owner, pc_owner;
@@ -51,12 +52,14 @@ struct board {
 // Call before the first use of the board.
 void board_choose(int gpu);
 struct board *board(void);
-// Claims one sampler for this process, which is a breach if the other is on.
+// Claims PC or PM sampling for this process. It is a violation if either is already enabled.
 void board_claim(pid_t *sampler, const pid_t *other);
-// Queues work after all that is there.
+// Queues work behind all that is already queued, and returns when it will run.
 struct span board_run(int64_t duration_ns, double dram, double issue);
 void breach_if(bool broken, const char *rule);
 
+// Returns MOCK_VERSION or MOCK_FAIL, from the file beside this library or else from the
+// environment.
 const char *setting(const char *name);
 uint32_t mock_version(void);
 CUptiResult injected_failure(const char *function);
@@ -66,7 +69,7 @@ CUptiResult injected_failure(const char *function);
     if (failure) return failure;                                                                   \
   } while (0)
 
-// A call that does no more than `effect`.
+// Defines a CUPTI function that can be made to fail, and otherwise only evaluates `effect`.
 #define CALL(function, type, effect)                                                               \
   CUptiResult function(type##_Params *pParams) {                                                   \
     MAY_FAIL();                                                                                    \
@@ -74,7 +77,7 @@ CUptiResult injected_failure(const char *function);
     return CUPTI_SUCCESS;                                                                          \
   }
 
-// Of the counter sampler or of a replay.
+// A counter data image, of PM sampling or of a replay.
 struct image {
   size_t count;
   struct span spans[];

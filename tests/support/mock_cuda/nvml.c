@@ -1,4 +1,4 @@
-// NVML's count of throttling. With MOCK_HOT set, heat holds the GPU back all the time.
+// NVML's throttling counters. With MOCK_HOT set, the GPU is thermally throttled all the time.
 #include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <stdlib.h>

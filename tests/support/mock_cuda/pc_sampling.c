@@ -1,5 +1,5 @@
-// PC sampling. At the usual period, a kernel yields a sample a microsecond, all with its one stall
-// reason.
+// Mock PC sampling. At the usual period, a kernel yields one sample each microsecond, all with the
+// same stall reason.
 #include "tests/support/mock_cuda/mock_cuda.h"
 
 #include <elf.h>
@@ -28,7 +28,7 @@ CUptiResult cuptiRegisterComputeCrcCallback(CUpti_ComputeCrcCallbackFunc funcCom
   return CUPTI_SUCCESS;
 }
 
-// A module of several pieces, with a line table.
+// Loads a module that has a line table, and is large enough to be sent in several pieces.
 static uint64_t load_module(void) {
   static const struct module {
     Elf64_Ehdr file;
@@ -71,8 +71,8 @@ void pc_sampling_see(struct mock_kernel *kernel, bool in_graph) {
   pthread_mutex_unlock(&lock);
 }
 
-// It leaves one function behind unless it is the last call, as the real one leaves what it has yet
-// to decode.
+// Returns the samples of all but `left` functions. Polling leaves one behind, as the real CUPTI
+// keeps what it has not decoded yet.
 static void hand_out(CUpti_PCSamplingData *data, size_t left) {
   pthread_mutex_lock(&lock);
   for (data->totalNumPcs = 0; seen_count > left; data->totalNumPcs++) {

@@ -30,7 +30,8 @@ CALL(cuptiPmSamplingGetCounterDataInfo, CUpti_PmSampling_GetCounterDataInfo,
      pParams->numCompletedSamples = ((const struct image *)pParams->pCounterDataImage)->count)
 // clang-format on
 
-// Before 12.9 there are no bytes of DRAM. MOCK_LACKS is a part of other names to refuse.
+// Before 12.9, DRAM bytes cannot be sampled. Metrics whose names contain MOCK_LACKS are refused
+// too.
 CUptiResult
 cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *pParams) {
   MAY_FAIL();
@@ -42,7 +43,7 @@ cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *p
   return CUPTI_SUCCESS;
 }
 
-// As 12.6 does, it refuses a block that is larger than its own.
+// Like CUPTI 12.6, it refuses a parameter struct that is larger than its own.
 CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams) {
   MAY_FAIL();
   if (pParams->structSize > 60) return CUPTI_ERROR_INVALID_PARAMETER;

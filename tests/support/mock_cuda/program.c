@@ -43,7 +43,7 @@ static void new_kernel(int count) {
   cuCtxSynchronize();
 }
 
-// Each block size comes with each grid, as often as it has warps.
+// Launches each of three block sizes with each grid size, once for every warp in the block.
 static void launch_configs(int grids) {
   for (unsigned round = 1; round <= 3; round++)
     for (unsigned grid = 1; grid <= (unsigned)grids; grid++)
@@ -89,7 +89,7 @@ static void recapture(int count) {
 
 static void stream(int unused) { cuStreamCreate(NULL, CU_STREAM_NON_BLOCKING); }
 
-// These two take the type of the location.
+// The argument of these two is a CUmemLocationType.
 static void pool(int type) {
   cuMemPoolCreate(NULL, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type});
 }
@@ -98,7 +98,7 @@ static void physical(int type) {
               0);
 }
 
-// As PyTorch's emit_nvtx names its ranges.
+// Names its ranges as PyTorch's emit_nvtx does.
 static void operators(int count) {
   for (int i = 0; i < count; i++) {
     char name[64];
@@ -163,7 +163,7 @@ static void paging(int count) {
   cuCtxSynchronize();
 }
 
-// For so many milliseconds.
+// Repeats the loop for `ms` milliseconds.
 static void steady(int ms) {
   for (int64_t end_ns = clock_steady_ns() + ms * MILLISECOND; clock_steady_ns() < end_ns;) loop(10);
 }

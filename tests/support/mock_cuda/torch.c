@@ -1,4 +1,5 @@
-// PyTorch's word on which profiler is running. The library is also installed as libtorch_cpu.so.
+// PyTorch's function that tells which profiler is running. The mock is also installed under the
+// name libtorch_cpu.so.
 #include "tests/support/mock_cuda/mock_cuda.h"
 
 static int running_type;

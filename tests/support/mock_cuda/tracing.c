@@ -180,7 +180,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   return CUPTI_SUCCESS;
 }
 
-// Real records come in no order, so these come last first.
+// Real records come in no particular order, so the mock returns them in reverse.
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes,
                                        CUpti_Activity **record) {
   MAY_FAIL();
