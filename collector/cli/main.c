@@ -98,7 +98,7 @@ static bool pm_sampling_failed(const struct session *session) {
 static int record(const struct options *options, struct settings_server *settings_server,
                   struct event_loop *loop, struct child *child, struct session *session,
                   struct error *error) {
-  struct output_file_file output;
+  struct output_file output;
   char path[PATH_MAX];
   struct rank_env place = rank_env_read();
   if (!output_name_expand(options->output, place, path, error) ||

@@ -71,7 +71,7 @@ static bool still_named(int file, const char *path) {
   return !fstat(file, &opened) && !lstat(path, &named) && opened.st_ino == named.st_ino;
 }
 
-static bool rename_earlier(struct output_file_file *output, struct error *error) {
+static bool rename_earlier(struct output_file *output, struct error *error) {
   int placeholder;
   unsigned number = 0;
   do snprintf(output->earlier, sizeof output->earlier, "%s.%u", output->path, ++number);
@@ -85,7 +85,7 @@ static bool rename_earlier(struct output_file_file *output, struct error *error)
 
 // On a file system without locks, a marker file named after the inode keeps two collectors from
 // both renaming the trace. The second would otherwise rename the first one's new trace.
-static bool rename_without_locks(struct output_file_file *output, int file, struct error *error) {
+static bool rename_without_locks(struct output_file *output, int file, struct error *error) {
   struct stat found;
   char marker[PATH_MAX + 48];
   if (fstat(file, &found) || is_being_written(file, output->path))
@@ -102,7 +102,7 @@ static bool rename_without_locks(struct output_file_file *output, int file, stru
 }
 
 // A symbolic link is itself renamed, and never followed.
-static bool set_aside(struct output_file_file *output, struct error *error) {
+static bool set_aside(struct output_file *output, struct error *error) {
   const char *path = output->path;
   struct stat found;
   if (!stat(path, &found) && !S_ISREG(found.st_mode))
@@ -118,8 +118,8 @@ static bool set_aside(struct output_file_file *output, struct error *error) {
   return done;
 }
 
-bool output_file_claim(struct output_file_file *output, const char *path, struct error *error) {
-  *output = (struct output_file_file){.path = path};
+bool output_file_claim(struct output_file *output, const char *path, struct error *error) {
+  *output = (struct output_file){.path = path};
   for (int tries = 0; tries < MOST_TRIES; tries++) {
     output->claim = create(path);
     if (output->claim < 0 && errno != EEXIST)
@@ -141,22 +141,22 @@ bool output_file_claim(struct output_file_file *output, const char *path, struct
 
 // The writer takes no SQLite locks, so that no reader can block it. These locks only give readers a
 // chance to finish.
-bool output_file_ready_to_commit(struct output_file_file *output, int64_t now_ns) {
+bool output_file_ready_to_commit(struct output_file *output, int64_t now_ns) {
   output->readers_since_ns = output->readers_since_ns ?: now_ns;
   lock(output->claim, F_WRLCK, PENDING_BYTE, 1);
   return lock(output->claim, F_WRLCK, FIRST_SHARED_BYTE, SHARED_BYTES) != HELD_BY_ANOTHER ||
          now_ns - output->readers_since_ns >= READER_GRACE;
 }
 
-void output_file_admit_readers(struct output_file_file *output) {
+void output_file_admit_readers(struct output_file *output) {
   output->readers_since_ns = 0;
   lock(output->claim, F_UNLCK, FIRST_SHARED_BYTE, SHARED_BYTES);
   lock(output->claim, F_UNLCK, PENDING_BYTE, 1);
 }
 
-void output_file_undo(const struct output_file_file *output) {
+void output_file_undo(const struct output_file *output) {
   unlink(output->path);
   if (output->earlier[0]) move_trace(output->earlier, output->path);
 }
 
-void output_file_release(struct output_file_file *output) { close(output->claim); }
+void output_file_release(struct output_file *output) { close(output->claim); }

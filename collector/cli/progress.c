@@ -38,7 +38,7 @@ static void print_path(const char *path) {
   fputs(quote, stderr);
 }
 
-void progress_summary(const struct session *session, const struct output_file_file *output) {
+void progress_summary(const struct session *session, const struct output_file *output) {
   const struct tables *tables = writer_tables(session->writer);
   for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++) {
     const struct note *note = tables_row(tables, TABLE_NOTES, (int64_t)id);

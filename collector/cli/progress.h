@@ -8,6 +8,6 @@
 // Prints nothing unless standard error is a terminal and we are in its foreground.
 void progress_update(const struct session *session, int64_t elapsed_ns);
 // Prints the notes that call for action, and then the closing line.
-void progress_summary(const struct session *session, const struct output_file_file *output);
+void progress_summary(const struct session *session, const struct output_file *output);
 
 #endif

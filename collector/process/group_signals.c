@@ -22,12 +22,12 @@ static _Noreturn void run_monitor(int socket) {
   memset(program_invocation_name, '-', strlen(program_invocation_name));
   dup2(socket, STDIN_FILENO);
   closefrom(STDIN_FILENO + 1);
-  struct timespec patience = clock_timespec(SENDER_TIMEOUT);
+  struct timespec timeout = clock_timespec(SENDER_TIMEOUT);
   for (int number; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    char seen = (char)(sigtimedwait(&only, NULL, &patience) == number);
+    char seen = (char)(sigtimedwait(&only, NULL, &timeout) == number);
     send(STDIN_FILENO, &seen, 1, MSG_NOSIGNAL);
   }
   _exit(0);

@@ -241,11 +241,12 @@ struct pm_status_message {
   X(HELLO, hello_message) X(DEVICE, device_message) X(NAME, name_message) \
   X(KERNEL, kernel_message) X(COPY, copy_message) X(CALL, call_message) \
   X(RANGE_START, range_start_message) X(RANGE_END, range_end_message) X(PAUSE, pause_record) \
-  X(STALL, stall_message) X(NOTE, note_message) X(NEW_CONTEXT, new_context_message) X(REQUEST, request_message) \
-  X(RESUME, resume_message) X(BYE, bye_message) X(COMMAND, command_message) \
-  X(HOLD_REQUEST, hold_request_message) X(PM_COMMAND, pm_command_message) X(PM_STATUS, pm_status_message) \
-  X(SAMPLE, sample_record) X(CUBIN, cubin_message) X(REPLAY, replay_message) \
-  X(VALUE, value_message) X(PARTITION, partition_message) X(CAPTURE_WINDOW, capture_window_message) \
+  X(STALL, stall_message) X(NOTE, note_message) X(NEW_CONTEXT, new_context_message) \
+  X(REQUEST, request_message) X(RESUME, resume_message) X(BYE, bye_message) \
+  X(COMMAND, command_message) X(HOLD_REQUEST, hold_request_message) \
+  X(PM_COMMAND, pm_command_message) X(PM_STATUS, pm_status_message) X(SAMPLE, sample_record) \
+  X(CUBIN, cubin_message) X(REPLAY, replay_message) X(VALUE, value_message) \
+  X(PARTITION, partition_message) X(CAPTURE_WINDOW, capture_window_message) \
   X(FAULT, fault_record) X(LAUNCH_CONFIG, launch_config_message) X(CUPTI, cupti_message) \
   X(PM_FAILURE, pm_failure_message) X(SETTINGS, settings_message)
 

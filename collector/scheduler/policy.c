@@ -25,8 +25,7 @@ const struct policy policy = {
     .confident_samples = 60,
     .confident_launches = 2,
     // A sample of concurrent kernels counts for this much, because they can be told apart only by
-    // the
-    // variation in their overlap.
+    // the variation in their overlap.
     .concurrent_sample_weight = 0.025,
     // A function has enough PC samples after this much time, or this many launches, in slots.
     .pc_sampled_ns = MILLISECOND / 2,
@@ -63,8 +62,7 @@ const struct policy policy = {
     // This many may come at any time.
     .early_pc_slots = 2,
     // The next may come at this age of the run, and each further one at this multiple of the age.
-    // The
-    // time is also the least between two slots for the first launches of graphs.
+    // The time is also the least between two slots for the first launches of graphs.
     .later_pc_slot_ns = 5 * SECOND,
     .pc_slot_backoff = 3,
     // After this many bursts, a slot no longer waits for PM sampling to catch up.

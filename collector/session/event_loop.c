@@ -128,8 +128,8 @@ static struct run *stamp_end(struct session *session) {
   return run;
 }
 
-static bool commit(struct event_loop *loop, struct session *session,
-                   struct output_file_file *output, bool last, struct error *error) {
+static bool commit(struct event_loop *loop, struct session *session, struct output_file *output,
+                   bool last, struct error *error) {
   bool committed = writer_commit(session->writer, last, error);
   output_file_admit_readers(output);
   if (committed) loop->stored_launches = session->launches;
@@ -137,7 +137,7 @@ static bool commit(struct event_loop *loop, struct session *session,
 }
 
 static void commit_so_far(struct event_loop *loop, struct session *session,
-                          struct output_file_file *output) {
+                          struct output_file *output) {
   struct error error;
   stamp_end(session);
   if (commit(loop, session, output, false, &error) || loop->unwritable) return;
@@ -145,8 +145,8 @@ static void commit_so_far(struct event_loop *loop, struct session *session,
   fprintf(stderr, "gpucollect: cannot write the trace (%s); the program goes on\n", error.text);
 }
 
-static bool commit_now(struct event_loop *loop, struct session *session,
-                       struct output_file_file *output, bool last, struct error *error) {
+static bool commit_now(struct event_loop *loop, struct session *session, struct output_file *output,
+                       bool last, struct error *error) {
   while (!output_file_ready_to_commit(output, clock_steady_ns())) clock_sleep(MILLISECOND);
   return commit(loop, session, output, last, error);
 }
@@ -162,7 +162,7 @@ static void note_shortage(const struct event_loop *loop, struct session *session
 
 // All that was measured is committed before the source lines are resolved, which can be slow.
 static bool finish(struct event_loop *loop, const struct child *child, struct session *session,
-                   struct output_file_file *output, struct error *error) {
+                   struct output_file *output, struct error *error) {
   while (loop->connections.count)
     connection_free(loop->connections.items[--loop->connections.count], session);
   struct run *run = stamp_end(session);
@@ -210,7 +210,7 @@ static enum end_reason end_reason(const struct event_loop *loop, const struct ch
   if (loop->connections.count) return NOT_ENDED;
   if (!descendants_remain(&loop->descendants))
     // A process may have connected and ended since the last accept.
-    return has_waiting_connection(loop) && has_room(loop) ? NOT_ENDED : END_ALL_EXITED;
+    return !loop->is_full && has_waiting_connection(loop) ? NOT_ENDED : END_ALL_EXITED;
   return deadline_passed(loop->orphan_deadline) ? END_ORPHANS_REMAIN : NOT_ENDED;
 }
 
@@ -239,7 +239,7 @@ static void raise_descriptor_limit(struct event_loop *loop) {
 }
 
 bool event_loop_run(struct event_loop *loop, struct child *child, struct session *session,
-                    struct output_file_file *output, struct error *error) {
+                    struct output_file *output, struct error *error) {
   int64_t began_ns = clock_steady_ns(), committed_ns = began_ns, progress_ns = FIRST_PROGRESS;
   enum end_reason end = NOT_ENDED;
   renew_deadlines(loop, true);
@@ -254,6 +254,7 @@ bool event_loop_run(struct event_loop *loop, struct child *child, struct session
     for (size_t device = 0; device < session->gpu_count; device++)
       session_read_sampler(session, device);
     read_connections(loop, session);
+    if (loop->is_full) accept_connections(loop, session); // A descriptor may have become free.
     run_schedulers(loop, session);
     int64_t now_ns = clock_steady_ns();
     if (overdue_ns(session, now_ns) < 0) descendants_watch(&loop->descendants, now_ns);

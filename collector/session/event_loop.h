@@ -34,6 +34,6 @@ void event_loop_close(struct event_loop *loop);
 // to record has passed.
 // If the trace cannot be written, the program still runs to its end.
 bool event_loop_run(struct event_loop *loop, struct child *child, struct session *session,
-                    struct output_file_file *output, struct error *error);
+                    struct output_file *output, struct error *error);
 
 #endif

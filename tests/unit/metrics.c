@@ -1,5 +1,5 @@
-// The real CUPTI, which needs no GPU for this, accepts each chip's metrics. docs/gpus.md has the
-// same table. `make test-cupti` runs this on each release, through GPUCOLLECT_CUPTI.
+// Checks that the real CUPTI, which needs no GPU for this, accepts each chip's metrics. The manual
+// has the same table. `make test-cupti` runs this on each release, through GPUCOLLECT_CUPTI.
 #include "collector/pm_sampler/metrics.h"
 #include "collector/inject/profile/replay_metrics.h"
 #include "schema/base/array.h"
