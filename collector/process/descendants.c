@@ -18,6 +18,7 @@
 #define SHORTEST_SCAN_INTERVAL (50 * MILLISECOND)
 #define FAST_SCAN_INTERVAL MILLISECOND
 #define FAST_SCAN_PERIOD (3 * SECOND)
+#define EXEC_TIMEOUT (20 * MILLISECOND)
 // On a machine with very many processes, scans take no more than a hundredth of a core.
 enum { INTERVAL_IN_SCAN_TIMES = 100 };
 enum { FIELDS_FROM_NAME_TO_PARENT = 2, FIELDS_FROM_NAME_TO_START = 20, MOST_GENERATIONS = 256 };
@@ -188,12 +189,28 @@ void descendants_connected(struct descendants *descendants, int64_t pid, bool ac
   hashmap_add(&descendants->states, &pid, sizeof pid, ACCOUNTED_FOR);
 }
 
+// A process's environment reads as empty for a moment during exec. Zombies and kernel threads have
+// an empty one too, but no executable.
+static void await_exec(int64_t pid) {
+  char path[64], first[2];
+  snprintf(path, sizeof path, "/proc/%" PRId64 "/exe", pid);
+  for (struct deadline deadline = deadline_after(EXEC_TIMEOUT); !deadline_passed(deadline);) {
+    read_about(pid, "environ", first, sizeof first);
+    if (*first || access(path, F_OK)) return;
+    clock_sleep(MILLISECOND);
+  }
+}
+
 bool descendants_remain(const struct descendants *descendants) {
   DIR *processes = opendir("/proc");
   bool found = false;
   for (int64_t pid; !found && (pid = next_id(processes));) {
     struct process_status status = status_of(pid);
-    found = !is_older_than_us(&status) && has_our_variable(descendants, pid);
+    if (is_older_than_us(&status)) continue;
+    found = has_our_variable(descendants, pid);
+    if (found) break;
+    await_exec(pid); // The first read may have come during an exec.
+    found = has_our_variable(descendants, pid);
   }
   if (processes) closedir(processes);
   return found;
