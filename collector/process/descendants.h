@@ -11,9 +11,9 @@ struct descendants {
   int64_t program_pid;
   struct hashmap states; // of each process on the machine, as of the latest scan
   ARRAY(struct unrecorded) unrecorded;
-  int64_t next_scan_ns,
-      started_ns;  // when an unconnected process was last seen to start CUDA
-  bool scans_fast; // scans are due every millisecond
+  int64_t next_scan_ns;
+  int64_t started_ns; // when an unconnected process was last seen to start CUDA
+  bool scans_fast;    // scans are due every millisecond
 };
 
 // Looks for processes that use the GPU unrecorded, if a scan is due. Call it often.

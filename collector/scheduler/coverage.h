@@ -41,7 +41,6 @@ struct deficit {
   int64_t interval_ns;      // the best PM sampling interval for the next burst
   // A change of interval is slow, which matters if a launch must wait for it.
   bool current_interval_suffices;
-  // wait
 };
 
 void coverage_free(struct coverage *coverage);

@@ -20,9 +20,8 @@ struct event_loop {
   struct deadline notice_deadline, orphan_deadline;
   int64_t stored_launches;
   struct descendants descendants;
-  int descriptor_limit,
-      // Descriptors from `connection_limit` up are reserved for gpucollect's own use.
-      connection_limit;
+  int descriptor_limit;
+  int connection_limit;   // descriptors from this one up are reserved for gpucollect's own use
   bool is_full, was_full; // a connection is waiting for a descriptor now, or ever has
   bool unwritable, said_waiting;
 };

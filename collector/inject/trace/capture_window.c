@@ -10,11 +10,8 @@
 #define LIGHT_WINDOW (500 * MILLISECOND)
 #define SHORTEST_OFF_PERIOD (4 * SECOND)
 #define LONGEST_OFF_PERIOD (7 * SECOND)
-enum {
-  EARLY_OFF_PERIODS = 3
-  // The first off periods are each half as long as the next, so that a short run has several
-  // windows.
-};
+// The first off periods are each half as long as the next, so that a short run has several windows.
+enum { EARLY_OFF_PERIODS = 3 };
 // A first launch gets a window of its own as long as the total traced time stays within this
 // allowance plus this share of the run.
 #define LIGHT_ALLOWANCE (5 * SECOND)

@@ -34,10 +34,11 @@ struct driver_callbacks {
   struct replay_safety *safety;
   struct torch_profiler *torch_profiler;
 
+  // The compiler may read these as one word, so they must not lie next to the atomic flags.
+  bool sampling, deep, watches_overlap;
   CUpti_SubscriberHandle subscriber;
   const struct driver_api_rule *rules[MAX_CALLBACK_ID]; // NULL for a call that is not watched
   _Atomic int64_t names[MAX_CALLBACK_ID]; // the id of each call's name plus 1, or 0 until sent
-  bool sampling, deep, watches_overlap;
   atomic_bool finished, several_contexts;
   _Atomic(CUcontext) latest_context;
   atomic_flag noted_late_launch;
