@@ -141,9 +141,8 @@ int64_t connection_name(struct connection *connection, const char *name) {
   if (id == UNKNOWN &&
       put_locked(connection, MESSAGE_NAME, &(struct name_message){connection->name_count}, name)) {
     id = connection->name_count++;
-    hashmap_add(&connection->names, name, length,
-                // If this fails, the name is only sent again.
-                id);
+    // If this fails, the name is only sent again.
+    hashmap_add(&connection->names, name, length, id);
   }
   pthread_mutex_unlock(&connection->outbox_lock);
   return id;
