@@ -1,11 +1,13 @@
-// To time a kernel, CUPTI has each warp run a few more instructions. Where a thread does little
-// else, these would make a streaming kernel look limited by arithmetic. They were counted by
-// comparing PM samples with replays, which run without them.
+// Corrects PM samples for the instructions that CUPTI makes each warp run to time a kernel.
+//
+// If a thread does little else, these instructions would make a streaming kernel look
+// compute-bound. They were counted by comparing PM samples with kernel replays, which run without
+// them.
 #include "analyzer/counters/cupti_overhead.h"
 
 #include "analyzer/model/chips.h"
 
-// Warp instructions per SM and cycle.
+// The peak rates, in warp instructions per SM per cycle.
 enum { PEAK_ISSUE = 4, PEAK_INTEGER = 2 };
 
 void cupti_overhead_subtract(const struct device *device, const struct config *config,

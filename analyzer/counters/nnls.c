@@ -1,5 +1,6 @@
-// A Cholesky factor gives the unconstrained answer, and coordinate descent makes it non-negative.
-// All is scaled to a unit diagonal, so that one ridge and one tolerance suit every unknown.
+// Solves non-negative least squares in two stages. A Cholesky factorisation gives the unconstrained
+// solution, and coordinate descent from there finds the non-negative one. The system is scaled to a
+// unit diagonal, so that one ridge term and one tolerance suit every unknown.
 #include "analyzer/counters/nnls.h"
 
 #include "schema/base/array.h"
@@ -7,17 +8,20 @@
 #include <math.h>
 #include <stdlib.h>
 
+// This is added to the diagonal, so that a singular matrix can be factorised too.
 #define RIDGE 1e-6
+// The descent stops when no unknown moves by more than this share of the largest scaled entry of b.
 #define TOLERANCE 1e-7
 enum { MAX_SWEEPS = 5000 };
 
 struct nnls {
   size_t size;
-  double *factor;                   // lower triangle
-  double *scale, *inflation, *work; // parts of the same allocation
-  // The entries off the diagonal, row by row. Only kernels that run next to each other have one.
+  double *factor;                   // the Cholesky factor L, in the lower triangle
+  double *scale, *inflation, *work; // `size` values each, in the allocation of `factor`
+  // The non-zero entries off the diagonal, row by row. There are few, because only kernels that
+  // appear in the same sample have one.
   ARRAY(struct coupling) couplings;
-  size_t *row_ends;
+  size_t *row_ends; // where each row ends in `couplings`
 };
 
 struct coupling {
@@ -39,6 +43,7 @@ static void forward(const struct nnls *nnls, double *values, size_t first) {
   }
 }
 
+// Solves L'x = values in place.
 static void backward(const struct nnls *nnls, double *values) {
   for (size_t i = nnls->size; i--;) {
     const double *row = nnls->factor + i * nnls->size;
@@ -47,6 +52,7 @@ static void backward(const struct nnls *nnls, double *values) {
   }
 }
 
+// Also computes the variance inflation factors, which are the diagonal of the scaled G's inverse.
 static bool factorize(struct nnls *nnls, const double *gram) {
   size_t size = nnls->size;
   for (size_t i = 0; i < size; i++)

@@ -1,5 +1,5 @@
-// Gathers a replay's named values. One that the chip lacks stays unknown, as does all that needs
-// it.
+// Builds each replay's result from the named metrics in the trace. A metric that the chip lacks
+// stays NaN, and so does every value that is derived from it.
 #include "analyzer/counters/replay_metrics.h"
 
 #include "analyzer/kernels/stalls.h"
@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define STALL_PREFIX "stall_"
+// A hit rate up to this is taken as 100%, and a higher one as unknown.
 #define HIGHEST_HIT_RATE 1.05
 
 #define AT(name, member)                                                                           \
@@ -21,7 +22,7 @@
 static const struct {
   const char *name;
   size_t offset;
-} places[] = {
+} metric_fields[] = {
   COUNTERS(COUNTER_AT, ) PRECISIONS(PRECISION_AT)
   AT("duration_ns", duration_ns), AT("local_bytes", local_bytes),
   AT("l2_write_bytes", l2_write_bytes),
@@ -33,30 +34,33 @@ static const struct {
 };
 // clang-format on
 
-static double *place(struct replay_result *replay, size_t index) {
-  return (double *)((char *)replay + places[index].offset);
+static double *metric_field(struct replay_result *replay, size_t index) {
+  return (double *)((char *)replay + metric_fields[index].offset);
 }
 
-static bool take(struct catalog_config *config, const char *name, int64_t value) {
+// Stores one metric in the configuration's replay, which it creates if necessary. Ignores a name
+// that it does not know.
+static bool store_metric(struct catalog_config *config, const char *name, int64_t value) {
   if (!config->replay) {
     config->replay = calloc(1, sizeof *config->replay);
     if (!config->replay) return false;
-    for (size_t i = 0; i < COUNT_OF(places); i++) *place(config->replay, i) = NAN;
+    for (size_t i = 0; i < COUNT_OF(metric_fields); i++) *metric_field(config->replay, i) = NAN;
   }
   if (!strncmp(name, STALL_PREFIX, strlen(STALL_PREFIX)))
     return stalls_add(&config->replay->stalls, name + strlen(STALL_PREFIX), value);
-  for (size_t i = 0; i < COUNT_OF(places); i++)
-    if (!strcmp(name, places[i].name)) *place(config->replay, i) = (double)value;
+  for (size_t i = 0; i < COUNT_OF(metric_fields); i++)
+    if (!strcmp(name, metric_fields[i].name)) *metric_field(config->replay, i) = (double)value;
   return true;
 }
 
-// Hits and accesses are counted in different passes, so with few of them the ratio is noise.
+// Hits and accesses are counted in different replay passes, so if there are few, their ratio is
+// noise and can exceed 100%. The argument is in parts of SHARE_ONE.
 static double hit_rate(double parts) {
   return parts <= SHARE_ONE * HIGHEST_HIT_RATE ? clamp_share(parts / SHARE_ONE) : NAN;
 }
 
-// Restoring memory between passes leaves the L2 cache dirty. What DRAM was sent beyond the kernel's
-// own writes is that, and no work of the kernel's.
+// Restoring memory between replay passes leaves dirty lines in the L2 cache, which are written back
+// during the next pass. So DRAM writes beyond the kernel's own writes to L2 are subtracted.
 static void drop_restored_bytes(struct replay_result *replay) {
   double *counters = replay->counters,
          excess = counters[COUNTER_WRITE_BYTES] - replay->l2_write_bytes;
@@ -68,7 +72,7 @@ static void drop_restored_bytes(struct replay_result *replay) {
   counters[COUNTER_WRITE_BYTES] -= excess;
 }
 
-static void conclude(struct replay_result *replay) {
+static void derive_metrics(struct replay_result *replay) {
   drop_restored_bytes(replay);
   stalls_conclude(&replay->stalls);
   replay->l1_hit_rate =
@@ -82,10 +86,11 @@ static void conclude(struct replay_result *replay) {
 bool replays_read(const struct tables *tables, struct catalog_config *configs) {
   for (size_t id = 0; id < tables->of[TABLE_REPLAYS].count; id++) {
     const struct replay *row = tables_row(tables, TABLE_REPLAYS, (int64_t)id);
-    if (!take(&configs[row->config], tables_string(tables, row->metric), row->value)) return false;
+    if (!store_metric(&configs[row->config], tables_string(tables, row->metric), row->value))
+      return false;
   }
   for (size_t id = 0; id < tables->of[TABLE_CONFIGS].count; id++)
-    if (configs[id].replay) conclude(configs[id].replay);
+    if (configs[id].replay) derive_metrics(configs[id].replay);
   return true;
 }
 
@@ -94,10 +99,12 @@ double replays_busy_ns(const struct replay_result *replay, double usual_ns) {
               replay->duration_ns);
 }
 
-// Launches that take longer than the replay, by more than a lowered clock explains, do other work.
-static double most_slowdown(const struct device *device, const struct cluster *cluster) {
-  double clocks = (double)device->sm_clock_khz / 1e6 / cluster->rates.device[COUNTER_CYCLES];
-  return clocks > 0 ? fmin(GAP_RATIO * fmax(clocks, 1), LIKE_DURATION) : LIKE_DURATION;
+// Returns how many times as long as the replay a launch may take and still count as the same work.
+// A launch that is slower than its lower clock explains is doing different work.
+static double max_slowdown(const struct device *device, const struct cluster *cluster) {
+  double clock_ratio = (double)device->sm_clock_khz / 1e6 / cluster->rates.device[COUNTER_CYCLES];
+  return clock_ratio > 0 ? fmin(GAP_RATIO * fmax(clock_ratio, 1), REPLAY_DURATION_RATIO)
+                         : REPLAY_DURATION_RATIO;
 }
 
 bool replays_rates(const struct kernel *kernel, const struct device *device,
@@ -106,9 +113,9 @@ bool replays_rates(const struct kernel *kernel, const struct device *device,
   if (!replay || !(replay->duration_ns > 0) || !cluster->durations->median_ns) return false;
   double median_ns = (double)cluster->durations->median_ns,
          busy_ns = replays_busy_ns(replay, median_ns);
-  // Beside other kernels the same launch takes longer, by any amount.
-  if (busy_ns > LIKE_DURATION * median_ns ||
-      (median_ns > most_slowdown(device, cluster) * busy_ns && !is_concurrent(kernel->stats)))
+  // Concurrent kernels can slow a launch by any amount, so the upper limit does not apply to them.
+  if (busy_ns > REPLAY_DURATION_RATIO * median_ns ||
+      (median_ns > max_slowdown(device, cluster) * busy_ns && !is_concurrent(kernel->stats)))
     return false;
   *rates = cluster->rates;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

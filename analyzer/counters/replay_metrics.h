@@ -1,15 +1,18 @@
-// What deep mode's replays say of each kernel.
+// Reads the metrics of deep mode's kernel replays, and converts them to the rates that verdicts
+// use.
 #ifndef ANALYZER_COUNTERS_REPLAY_METRICS_H
 #define ANALYZER_COUNTERS_REPLAY_METRICS_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/kernel.h"
 
-// Sets the replay of each configuration that has one, for the caller to free even after a failure.
-// Returns false when memory runs out.
+// Sets the replay of each configuration that has one. The caller must free those, even after a
+// failure. Returns false when memory runs out.
 bool replays_read(const struct tables *tables, struct catalog_config *configs);
-// The replayed launch's duration, less what replay added to a launch that takes `usual_ns`.
+// Returns the replayed launch's duration without the time that replaying added to it. `usual_ns` is
+// the launch's duration when it is not replayed, and the correction never goes below that.
 double replays_busy_ns(const struct replay_result *replay, double usual_ns);
-// The rates of a cluster's launches, if the replayed launch was one of their kind.
+// Fills in `rates` for one duration cluster from the kernel's replay. Returns false if there is no
+// replay, or if its duration suggests that it did different work from the cluster's launches.
 bool replays_rates(const struct kernel *kernel, const struct device *device,
                    const struct cluster *cluster, struct rates *rates);
 

@@ -1,6 +1,8 @@
-// A sample's count is taken as the sum, over the sources in it, of rate times overlap. Non-negative
-// least squares fits the rates. Each sample's real count is then dealt out in the fitted
-// proportions, which keeps the totals true for kernels whose pace changes as they run.
+// Splits each PM sample's counts among the sources that ran during it.
+//
+// A count is modelled as the sum of each source's rate times its overlap with the sample, and
+// non-negative least squares fits the rates. Each sample's real count is then divided in the fitted
+// proportions, which keeps the totals right for a kernel whose speed changes as it runs.
 #include "analyzer/counters/unmix.h"
 
 #include "analyzer/counters/concurrent_nmf.h"
@@ -9,16 +11,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-// How far a kernel's share of a peak strays from its mean from one sample to the next.
-#define STRAY 0.1
-// Until samples show otherwise, host copies are taken to use nothing, with the weight of this many.
+// The assumed variation of a kernel's share of peak from one sample to the next. The uncertainty of
+// a source's rates comes from this variation in the sources that share its samples.
+#define SAMPLE_VARIATION 0.1
+// The fit has a prior that host copies use no resource. It weighs as much as this many samples.
 #define HOST_COPY_PRIOR_SAMPLES 10
-// No GPU runs this many operations in one sample. Past it, the samples are left alone.
+// No GPU runs this many operations during one sample. If a trace claims more, that sample and all
+// later ones are ignored.
 enum { MAX_OPERATIONS_AT_ONCE = 4096 };
 
+// Lists how long each source ran in each sample. `overlap_slots` holds the index of each source's
+// latest overlap plus 1, so that several spans of one source in a sample share an entry.
 static bool find_overlaps(struct mixture *mixture, const struct unmix_input *input) {
   const struct source_span *running[MAX_OPERATIONS_AT_ONCE];
-  size_t running_count = 0, next = 0, places[MAX_SOURCES] = {0};
+  size_t running_count = 0, next = 0, overlap_slots[MAX_SOURCES] = {0};
   for (size_t s = 0; s < input->sample_count; s++) {
     const struct sample_record *sample = &input->samples[s];
     for (; next < input->span_count && input->spans[next].start_ns < sample->end_ns; next++) {
@@ -34,11 +40,11 @@ static bool find_overlaps(struct mixture *mixture, const struct unmix_input *inp
       int64_t ns =
           overlap_ns(operation->start_ns, operation->end_ns, sample->start_ns, sample->end_ns);
       if (!ns) continue;
-      if (places[source] <= first) {
+      if (overlap_slots[source] <= first) {
         if (!ARRAY_PUSH(&mixture->overlaps, (struct overlap){s, source})) return false;
-        places[source] = mixture->overlaps.count;
+        overlap_slots[source] = mixture->overlaps.count;
       }
-      struct overlap *overlap = &mixture->overlaps.items[places[source] - 1];
+      struct overlap *overlap = &mixture->overlaps.items[overlap_slots[source] - 1];
       overlap->ns += (double)ns;
       overlap->progress_ns = overlap->work_ns += (double)ns * operation->pace;
       mixture->concurrent[source] |= operation->concurrent;
@@ -48,8 +54,10 @@ static bool find_overlaps(struct mixture *mixture, const struct unmix_input *inp
   return true;
 }
 
-// Weighting a sample by one over its length makes each rate a mean over time.
-static void gather(const struct mixture *mixture, double *gram, struct rates *rates) {
+// Builds the normal equations: the Gram matrix, and each counter's right-hand side in `fitted`.
+// Each sample is weighted by the inverse of its length, which makes each rate a mean over time.
+static void build_normal_equations(const struct mixture *mixture, double *gram,
+                                   struct rates *rates) {
   size_t count = mixture->source_count;
   double host_copy_prior = 0;
   for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
@@ -63,7 +71,7 @@ static void gather(const struct mixture *mixture, double *gram, struct rates *ra
       for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         if (sample->counters[counter] != UNKNOWN)
           mixture->fitted[counter * count + a->source] += weight * amount(sample, counter);
-      rates[a->source].uncertainty += pow(weight * STRAY * others_ns, 2);
+      rates[a->source].uncertainty += pow(weight * SAMPLE_VARIATION * others_ns, 2);
       rates[a->source].seen_ns += a->ns;
       rates[a->source].presence += fmin(a->ns / length_ns(sample), 1) * a->ns;
       if (!a->source)
@@ -73,11 +81,12 @@ static void gather(const struct mixture *mixture, double *gram, struct rates *ra
   gram[0] += host_copy_prior;
 }
 
+// Solves for each counter's rates, and estimates each source's uncertainty.
 static bool fit(const struct mixture *mixture, struct rates *rates) {
   size_t count = mixture->source_count;
   double *gram = calloc(count * count, sizeof *gram);
   if (!gram) return false;
-  gather(mixture, gram, rates);
+  build_normal_equations(mixture, gram, rates);
   struct nnls *nnls = nnls_new(gram, count);
   for (size_t counter = 0; nnls && counter < COUNTER_COUNT; counter++)
     nnls_solve(nnls, mixture->fitted + counter * count);
@@ -90,11 +99,14 @@ static bool fit(const struct mixture *mixture, struct rates *rates) {
   return fitted;
 }
 
-static double done_ns(const struct overlap *overlap, enum counter counter) {
+// Returns the time that multiplies the source's rate in the model of this counter.
+static double effective_ns(const struct overlap *overlap, enum counter counter) {
   return counts_work(counter) ? overlap->progress_ns : overlap->work_ns;
 }
 
-static void deal_out(const struct mixture *mixture, struct rates *rates) {
+// Divides each sample's measured counts among its sources in the fitted proportions, and turns each
+// source's totals into rates.
+static void apportion_counts(const struct mixture *mixture, struct rates *rates) {
   double lone_active_ns[MAX_SOURCES] = {0}, work_ns[MAX_SOURCES] = {0};
   for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
     const struct sample_record *sample = &mixture->samples[first->sample];
@@ -102,15 +114,17 @@ static void deal_out(const struct mixture *mixture, struct rates *rates) {
       const double *fitted = mixture->fitted + counter * mixture->source_count;
       double measured = amount(sample, counter), expected = 0, total_ns = 0;
       for (const struct overlap *a = first; a < end; a++)
-        expected += fitted[a->source] * done_ns(a, counter), total_ns += done_ns(a, counter);
+        expected += fitted[a->source] * effective_ns(a, counter),
+            total_ns += effective_ns(a, counter);
       for (const struct overlap *a = first; a < end; a++) {
         rates[a->source].own[counter] +=
-            measured * done_ns(a, counter) *
+            measured * effective_ns(a, counter) *
             (expected > 0 ? fitted[a->source] / expected : 1 / total_ns);
         rates[a->source].device[counter] += measured * a->ns / length_ns(sample);
       }
     }
     for (const struct overlap *a = first; a < end; a++) work_ns[a->source] += a->work_ns;
+    // A sample with a single source gives its achieved occupancy directly.
     if (end - first > 1) continue;
     lone_active_ns[first->source] += amount(sample, COUNTER_SM_ACTIVE);
     rates[first->source].lone_occupancy += amount(sample, COUNTER_WARPS);
@@ -134,7 +148,7 @@ bool unmix(const struct unmix_input *input, struct rates *rates) {
   bool done = mixture.fitted && find_overlaps(&mixture, input);
   if (done && mixture.overlaps.count &&
       (done = fit(&mixture, rates) && concurrent_nmf_refine(&mixture)))
-    deal_out(&mixture, rates);
+    apportion_counts(&mixture, rates);
   free(mixture.overlaps.items);
   free(mixture.fitted);
   return done;

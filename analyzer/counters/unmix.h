@@ -1,15 +1,16 @@
-// Separates PM samples, each of which may cover several GPU operations, into a rate for each
-// source.
+// Unmixes PM samples. A sample covers the whole GPU and may overlap several operations, so this
+// estimates a separate rate for each source of the counts.
 #ifndef ANALYZER_COUNTERS_UNMIX_H
 #define ANALYZER_COUNTERS_UNMIX_H
 
 #include "analyzer/counters/samples.h"
 
-// A stretch of time in which one source ran.
+// An interval in which one source ran. A source is one unknown of the fit, such as a duration
+// cluster, a slice of one, or a kind of copy.
 struct source_span {
   int64_t start_ns, end_ns;
-  int64_t source;  // source 0 is for copies to and from the host, which barely touch the device
-  double pace;     // how fast it worked, relative to its source's usual pace
+  int64_t source;  // source 0 is for copies to and from the host, which barely load the device
+  double pace;     // its speed in this interval, relative to its source's usual speed
   bool concurrent; // whether its source mostly runs beside other kernels
 };
 

@@ -1,4 +1,5 @@
-// The rules, cluster by cluster. docs/method.md gives the reason for each.
+// Judges each duration cluster from its PM samples or its replay, and combines those verdicts into
+// the kernel's. "Verdicts" in docs/internals.md gives the reason for each rule.
 #include "analyzer/kernels/budget.h"
 
 #include "analyzer/counters/cupti_overhead.h"
@@ -8,6 +9,7 @@
 
 #include <math.h>
 
+// The order matters to busiest_resource: L1 comes before the tensor cores, and issue comes last.
 static const struct resource resources[] = {
     {"dram", "DRAM", COUNTER_DRAM, BUDGET_BANDWIDTH},
     {"l2", "L2 cache", COUNTER_L2, BUDGET_BANDWIDTH},
@@ -23,8 +25,8 @@ static const struct resource resources[] = {
 static const struct resource page_faults = {"page_faults", "page faults of managed memory",
                                             COUNTER_COUNT, BUDGET_LATENCY};
 
-// The highest share among one budget's resources.
-static double spent(const double shares[COUNTER_COUNT], enum budget budget) {
+// Returns the highest share of peak among one budget's resources, or NaN if none was measured.
+static double highest_share(const double shares[COUNTER_COUNT], enum budget budget) {
   double most = NAN;
   for (size_t i = 0; i < COUNT_OF(resources); i++)
     if (resources[i].budget == budget) most = fmax(most, clamp_share(shares[resources[i].counter]));
@@ -33,18 +35,22 @@ static double spent(const double shares[COUNTER_COUNT], enum budget budget) {
 
 struct throughput budget_throughput(const double shares[COUNTER_COUNT]) {
   return (struct throughput){clamp_share(shares[COUNTER_DRAM]), clamp_share(shares[COUNTER_L2]),
-                             clamp_share(shares[COUNTER_L1]), spent(shares, BUDGET_COMPUTE)};
+                             clamp_share(shares[COUNTER_L1]),
+                             highest_share(shares, BUDGET_COMPUTE)};
 }
 
-// Its budget is unknown unless the resource is near its peak.
-static struct verdict busiest(const double shares[COUNTER_COUNT]) {
+// Starts a verdict by naming the busiest resource. The budget is left unknown unless that resource
+// is near its peak.
+static struct verdict busiest_resource(const double shares[COUNTER_COUNT]) {
   struct verdict verdict = {.basis = BASIS_SAMPLED, .share_of_peak = NAN};
   for (const struct resource *resource = resources; resource < resources + COUNT_OF(resources);
        resource++) {
     double share = clamp_share(shares[resource->counter]), lead = 0;
+    // Issue is at least as busy as any pipe, so it needs a clear lead to be named instead of one.
     if (resource->counter == COUNTER_ISSUE && verdict.budget == BUDGET_COMPUTE &&
         verdict.share_of_peak >= NEAR_PEAK)
       lead = ISSUE_LEAD;
+    // Tensor cores read their operands through L1, so they are named even if L1 is slightly busier.
     if (resource->counter == COUNTER_TENSOR && share >= NEAR_PEAK && verdict.resource &&
         verdict.resource->counter == COUNTER_L1)
       lead = -NEAR_TIE;
@@ -67,22 +73,24 @@ static bool grid_too_small(const struct kernel *kernel, const struct device *dev
   return !is_concurrent(kernel->stats) && budget_fill_limit(kernel, device) <= 1 - UNDERFILLED_IDLE;
 }
 
-// Part of a launch stands for all of it if blocks were starting at the pace that the whole needs.
-static bool representative(const struct kernel *kernel, const struct cluster *cluster) {
+// Returns whether the samples describe the whole launch. If they saw only a part, that part counts
+// as typical when blocks started in it at about the launch's average rate.
+static bool is_representative(const struct kernel *kernel, const struct cluster *cluster) {
   double blocks = cluster->rates.own[COUNTER_BLOCKS] * (double)cluster->durations->median_ns;
   return cluster->rates.slices_seen >= ENOUGH_SLICES ||
          fabs(blocks / (double)config_blocks(kernel->config) - 1) <= SAME_WORK;
 }
 
-// Why the cluster's own rates cannot be used, or NULL if they can.
+// Returns why the cluster's own rates cannot be used, or NULL if they can.
 static const char *unusable_reason(const struct kernel *kernel, const struct cluster *cluster) {
   if (cluster->rates.seen_ns == 0) return "no counter samples saw it";
-  if (!representative(kernel, cluster)) return "the counter samples saw only part of a launch";
+  if (!is_representative(kernel, cluster)) return "the counter samples saw only part of a launch";
   if (!(cluster->rates.uncertainty <= MAX_UNCERTAINTY))
     return "too few counter samples tell it from its neighbours";
   return NULL;
 }
 
+// Without counters, the only verdict that can be proved is that the grid is too small for the GPU.
 static struct verdict verdict_without_rates(const struct kernel *kernel,
                                             const struct device *device,
                                             const char *unknown_reason) {
@@ -91,8 +99,9 @@ static struct verdict verdict_without_rates(const struct kernel *kernel,
   return (struct verdict){.share_of_peak = NAN, .unknown_reason = unknown_reason};
 }
 
-// Latency is what is left when all else is ruled out. That takes every counter, except that warps
-// which mostly wait for memory rule out the plain arithmetic pipes.
+// Latency is the verdict that remains when every resource is ruled out, which normally takes every
+// counter. But if warps mostly stall on global memory, that rules out the ordinary arithmetic pipes
+// without their counters.
 static bool all_ruled_out(const struct kernel *kernel, const double shares[COUNTER_COUNT]) {
   bool memory_waits = stalls_on_memory(&kernel->function->stalls) >= MOSTLY_MEMORY_WAITS;
   for (size_t i = 0; i < COUNT_OF(resources); i++) {
@@ -104,102 +113,113 @@ static bool all_ruled_out(const struct kernel *kernel, const double shares[COUNT
   return !isnan(shares[COUNTER_SM_ACTIVE]);
 }
 
-// Completes a verdict from `busiest`. The SMs are active for the share `active` of the cluster's
-// time.
-static struct verdict decide(const struct kernel *kernel, const struct device *device,
-                             const struct cluster *cluster, struct verdict verdict,
-                             const double shares[COUNTER_COUNT], double active) {
+// Completes a verdict from busiest_resource. If no resource is near its peak, this chooses between
+// underfilled and latency. It also notes any near tie. `active` is the share of the cluster's time
+// in which the SMs were active.
+static struct verdict complete_verdict(const struct kernel *kernel, const struct device *device,
+                                       const struct cluster *cluster, struct verdict verdict,
+                                       const double shares[COUNTER_COUNT], double active) {
   double idle = 1 - active - RAMP_NS / fmax((double)cluster->durations->median_ns, 1);
   bool too_small = grid_too_small(kernel, device);
-  enum budget unspent = idle >= UNDERFILLED_IDLE || too_small ? BUDGET_UNDERFILLED : BUDGET_LATENCY;
+  enum budget below_roof =
+      idle >= UNDERFILLED_IDLE || too_small ? BUDGET_UNDERFILLED : BUDGET_LATENCY;
   if (verdict.budget) {
     enum budget other = verdict.budget == BUDGET_COMPUTE ? BUDGET_BANDWIDTH : BUDGET_COMPUTE;
-    double margin = spent(shares, verdict.budget);
-    if (margin - NEAR_PEAK < NEAR_TIE) verdict.near_tie = unspent;
-    if (margin - spent(shares, other) < MIN(NEAR_TIE, margin - NEAR_PEAK)) verdict.near_tie = other;
-  } else if (unspent == BUDGET_LATENCY && !all_ruled_out(kernel, shares)) {
+    double top_share = highest_share(shares, verdict.budget);
+    if (top_share - NEAR_PEAK < NEAR_TIE) verdict.near_tie = below_roof;
+    if (top_share - highest_share(shares, other) < MIN(NEAR_TIE, top_share - NEAR_PEAK))
+      verdict.near_tie = other;
+  } else if (below_roof == BUDGET_LATENCY && !all_ruled_out(kernel, shares)) {
     verdict.unknown_reason =
         "nothing measured is near its peak, but this GPU cannot sample every pipe";
   } else {
-    verdict.budget = unspent;
+    verdict.budget = below_roof;
     if (!too_small && fabs(idle - UNDERFILLED_IDLE) < NEAR_TIE)
-      verdict.near_tie = unspent == BUDGET_LATENCY ? BUDGET_UNDERFILLED : BUDGET_LATENCY;
+      verdict.near_tie = below_roof == BUDGET_LATENCY ? BUDGET_UNDERFILLED : BUDGET_LATENCY;
     if (NEAR_PEAK - verdict.share_of_peak < NEAR_TIE) verdict.near_tie = verdict.resource->budget;
   }
   return verdict;
 }
 
-// Other kernels keep the GPU busy, and leave it fewer warps than it would have alone.
-static bool displaced(const struct kernel *kernel, const struct rates *rates) {
-  double wanted = fmin(kernel->occupancy.theoretical, kernel->occupancy.grid_limit);
-  return rates->own[COUNTER_WARPS] < ENOUGH_ROOM * wanted &&
-         (busiest(rates->device).budget || rates->device[COUNTER_WARPS] >= ENOUGH_ROOM);
+// Returns whether concurrent kernels keep the GPU busy and leave this one fewer warps than it would
+// have alone.
+static bool is_displaced(const struct kernel *kernel, const struct rates *rates) {
+  double occupancy_alone = fmin(kernel->occupancy.theoretical, kernel->occupancy.grid_limit);
+  return rates->own[COUNTER_WARPS] < ENOUGH_WARPS * occupancy_alone &&
+         (busiest_resource(rates->device).budget || rates->device[COUNTER_WARPS] >= ENOUGH_WARPS);
 }
 
-// Others slow a kernel down, so the fastest launch of its cluster shows best what it runs out of.
-// False if that launch must have done less work than the rest.
-static bool at_best_pace(const struct cluster *cluster, double shares[COUNTER_COUNT]) {
-  double pace = (double)cluster->durations->median_ns / (double)cluster->durations->shortest_ns;
-  bool possible = pace <= MOST_SLOWDOWN;
+// Scales the cluster's shares of peak to its fastest launch. Concurrent kernels slowed that launch
+// least, so it best shows the kernel's own limit. Returns false if the launch is too fast to have
+// done the same work as the others.
+static bool shares_at_fastest_launch(const struct cluster *cluster, double shares[COUNTER_COUNT]) {
+  double speedup = (double)cluster->durations->median_ns / (double)cluster->durations->shortest_ns;
+  bool possible = speedup <= MAX_CONCURRENT_SLOWDOWN;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-    shares[counter] = pace * cluster->rates.own[counter];
+    shares[counter] = speedup * cluster->rates.own[counter];
   for (size_t i = 0; i < COUNT_OF(resources); i++)
     possible &= !(shares[resources[i].counter] > 1 + NEAR_TIE);
   return possible;
 }
 
+// Judges a cluster from its PM samples. A concurrent kernel whose own rates cannot be used may
+// still be judged together with the kernels beside it, from the whole device's rates.
 static struct verdict judge_samples(const struct kernel *kernel, const struct device *device,
                                     const struct cluster *cluster) {
   const char *unknown_reason = unusable_reason(kernel, cluster);
   bool concurrent = is_concurrent(kernel->stats);
-  // The device's rates tell of a crowd only if it fills the samples that it is in.
-  bool group_seen =
-      concurrent && cluster->rates.presence >= ENOUGH_PRESENCE && representative(kernel, cluster);
-  if (concurrent && !group_seen && !unknown_reason && !busiest(cluster->rates.own).budget)
+  // The device's rates describe the group only if the kernel runs through most of its samples.
+  bool group_seen = concurrent && cluster->rates.presence >= ENOUGH_PRESENCE &&
+                    is_representative(kernel, cluster);
+  if (concurrent && !group_seen && !unknown_reason && !busiest_resource(cluster->rates.own).budget)
     unknown_reason = "it runs beside other kernels, too briefly to tell what they use together";
   if (unknown_reason && !group_seen) return verdict_without_rates(kernel, device, unknown_reason);
   const double *shares = unknown_reason ? cluster->rates.device : cluster->rates.own;
-  double best[COUNTER_COUNT];
-  if (concurrent && !unknown_reason && at_best_pace(cluster, best) && busiest(best).budget)
-    shares = best;
-  struct verdict verdict = busiest(shares), shared = busiest(cluster->rates.device);
+  double fastest[COUNTER_COUNT];
+  if (concurrent && !unknown_reason && shares_at_fastest_launch(cluster, fastest) &&
+      busiest_resource(fastest).budget)
+    shares = fastest;
+  struct verdict verdict = busiest_resource(shares),
+                 group_verdict = busiest_resource(cluster->rates.device);
   verdict.grouped = unknown_reason;
   if (concurrent && !verdict.budget) {
-    // Kernels that run side by side can exhaust a resource which none of them does alone.
-    if (shared.budget &&
-        shares[shared.resource->counter] >= OWN_PART_OF_PEAK * shared.share_of_peak) {
-      verdict = shared;
+    // Concurrent kernels can together exhaust a resource that none of them exhausts alone.
+    if (group_verdict.budget && shares[group_verdict.resource->counter] >=
+                                    MIN_PART_OF_GROUP * group_verdict.share_of_peak) {
+      verdict = group_verdict;
       verdict.grouped = true;
       shares = cluster->rates.device;
-    } else if (!unknown_reason && displaced(kernel, &cluster->rates)) {
+    } else if (!unknown_reason && is_displaced(kernel, &cluster->rates)) {
       verdict.unknown_reason =
           "other kernels take its room on the SMs, and only --deep can show it alone";
       return verdict;
     }
   }
-  return decide(kernel, device, cluster, verdict, shares,
-                (concurrent ? cluster->rates.device : shares)[COUNTER_SM_ACTIVE]);
+  return complete_verdict(kernel, device, cluster, verdict, shares,
+                          (concurrent ? cluster->rates.device : shares)[COUNTER_SM_ACTIVE]);
 }
 
-// A replay shows a kernel alone. If it spends no budget so, the others in its crowd may use the SMs
-// that it leaves, or spend one with it, which only samples tell.
+// Prefers the replay's verdict to the sampled one, except where running alone hides the answer. A
+// concurrent kernel that reaches no roof in its replay may normally leave its idle SMs to other
+// kernels, or exhaust a resource together with them. Only PM samples can show that.
 static void judge_cluster(const struct kernel *kernel, const struct device *device,
                           struct cluster *cluster) {
   cluster->verdict = judge_samples(kernel, device, cluster);
   struct rates alone;
   if (replays_rates(kernel, device, cluster, &alone)) {
-    struct verdict exact = decide(kernel, device, cluster, busiest(alone.own), alone.own,
-                                  alone.own[COUNTER_SM_ACTIVE]);
+    struct verdict exact = complete_verdict(kernel, device, cluster, busiest_resource(alone.own),
+                                            alone.own, alone.own[COUNTER_SM_ACTIVE]);
     exact.basis = BASIS_EXACT;
-    bool stands = !is_concurrent(kernel->stats) || at_roof(exact.budget) ||
-                  (exact.budget == BUDGET_LATENCY && !cluster->verdict.grouped);
-    if (exact.budget && stands) cluster->verdict = exact, cluster->rates = alone;
+    bool replay_decides = !is_concurrent(kernel->stats) || at_roof(exact.budget) ||
+                          (exact.budget == BUDGET_LATENCY && !cluster->verdict.grouped);
+    if (exact.budget && replay_decides) cluster->verdict = exact, cluster->rates = alone;
   }
   cluster->measured = !unusable_reason(kernel, cluster);
 }
 
-// Launches that a crowd has slowed share the verdict of faster ones which do the same work.
-static void inherit(const struct kernel *kernel, struct cluster *slow) {
+// If concurrent kernels slowed a cluster so that it has no verdict, it takes the verdict of a
+// faster cluster that does the same work.
+static void inherit_verdict(const struct kernel *kernel, struct cluster *slow) {
   if (!is_concurrent(kernel->stats) || slow->verdict.budget || !slow->measured) return;
   for (const struct cluster *fast = kernel->clusters; fast < slow; fast++) {
     if (!at_roof(fast->verdict.budget) || fast->verdict.grouped) continue;
@@ -210,7 +230,8 @@ static void inherit(const struct kernel *kernel, struct cluster *slow) {
   }
 }
 
-// The budget that holds most of the kernel's time, as judged in its largest cluster.
+// Finds the budget that covers most of the kernel's time, and returns the verdict of the largest
+// cluster that has it.
 static struct verdict overall_verdict(const struct kernel *kernel) {
   double shares[BUDGET_COUNT] = {0};
   for (size_t i = 0; i < kernel->cluster_count; i++)
@@ -241,7 +262,7 @@ void budget_judge(struct kernel *kernel, const struct device *device) {
        cluster < kernel->clusters + kernel->cluster_count; cluster++) {
     cupti_overhead_subtract(device, kernel->config, cluster);
     judge_cluster(kernel, device, cluster);
-    inherit(kernel, cluster);
+    inherit_verdict(kernel, cluster);
     if (cluster->durations->paging >= PAGING)
       cluster->verdict = (struct verdict){BUDGET_LATENCY, .basis = BASIS_SAMPLED,
                                           .resource = &page_faults, .share_of_peak = NAN};

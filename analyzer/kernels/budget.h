@@ -1,15 +1,18 @@
-// Judges a kernel's limiting budget.
+// Gives a kernel its verdict: the budget that limits it, such as compute, bandwidth or latency.
 #ifndef ANALYZER_KERNELS_BUDGET_H
 #define ANALYZER_KERNELS_BUDGET_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/kernel.h"
 
-// Needs the kernel's clusters with their rates, and its theoretical occupancy. A cluster that is
-// judged by a replay takes the replay's rates.
+// Sets the verdict of the kernel and of each duration cluster, and chooses the kernel's stall mix.
+// The clusters' rates and the theoretical occupancy must already be set. The rates are corrected
+// for CUPTI's overhead, and a cluster that is judged by a replay takes the replay's rates.
 void budget_judge(struct kernel *kernel, const struct device *device);
 
+// Summarises the counters' shares of peak as one figure for each memory level and one for the SM.
 struct throughput budget_throughput(const double shares[COUNTER_COUNT]);
-// The most that the SMs can be active when every block has one to itself.
+// Returns the largest share of the SMs that the grid can keep active, with one block on each.
+// Returns NaN if the grid size or the number of SMs is not known.
 double budget_fill_limit(const struct kernel *kernel, const struct device *device);
 
 #endif

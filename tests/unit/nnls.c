@@ -1,39 +1,42 @@
-// A solution is right if it meets the conditions for an optimum, which need no second solver.
+// Tests the non-negative least squares solver on random problems. Each solution is checked against
+// the Karush-Kuhn-Tucker conditions for an optimum, so no reference solver is needed.
 #include "analyzer/counters/nnls.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST = 24 };
+enum { MAX_UNKNOWNS = 24 };
 
 static void solutions_are_optimal(void **state) {
   for (int round = 0; round < 500; round++) {
-    size_t size = (size_t)random_between(1, MOST);
-    double gram[MOST * MOST] = {0}, wanted[MOST] = {0}, x[MOST];
+    size_t size = (size_t)random_between(1, MAX_UNKNOWNS);
+    double gram[MAX_UNKNOWNS * MAX_UNKNOWNS] = {0}, b[MAX_UNKNOWNS] = {0}, x[MAX_UNKNOWNS];
     // With fewer samples than unknowns the matrix is singular.
     for (int sample = random_between(1, 60); sample--;) {
-      double row[MOST], value = random_between(0, 1000) / 1e3;
+      double row[MAX_UNKNOWNS], value = random_between(0, 1000) / 1e3;
       for (size_t i = 0; i < size; i++)
         row[i] = random_between(0, 2) ? 0 : random_between(1, 100) / 1e2;
       for (size_t i = 0; i < size; i++) {
-        wanted[i] += row[i] * value;
+        b[i] += row[i] * value;
         for (size_t j = 0; j < size; j++) gram[i * size + j] += row[i] * row[j];
       }
     }
     struct nnls *nnls = nnls_new(gram, size);
-    nnls_solve(nnls, memcpy(x, wanted, sizeof x));
+    nnls_solve(nnls, memcpy(x, b, sizeof x));
     nnls_free(nnls);
     for (size_t i = 0; i < size; i++) {
-      double slope = -wanted[i];
-      for (size_t j = 0; j < size; j++) slope += gram[i * size + j] * x[j];
+      double gradient = -b[i];
+      for (size_t j = 0; j < size; j++) gradient += gram[i * size + j] * x[j];
       assert_true(x[i] >= 0);
-      assert_true(x[i] > 0 ? fabs(slope) < 1e-3 : slope > -1e-3);
+      // The gradient must be zero, except that it may be positive where the bound x >= 0 is active.
+      assert_true(x[i] > 0 ? fabs(gradient) < 1e-3 : gradient > -1e-3);
     }
   }
 }
 
-static void twins_are_flagged(void **state) {
+// The first two unknowns always appear together, so no data can separate them.
+static void collinear_unknowns_are_flagged(void **state) {
   const double gram[] = {4, 4, 0, 4, 4, 0, 0, 0, 9};
   struct nnls *nnls = nnls_new(gram, 3);
   assert_true(nnls_inflation(nnls, 0) > 1e4);
@@ -42,4 +45,4 @@ static void twins_are_flagged(void **state) {
   nnls_free(nnls);
 }
 
-RUN_TESTS(cmocka_unit_test(solutions_are_optimal), cmocka_unit_test(twins_are_flagged))
+RUN_TESTS(cmocka_unit_test(solutions_are_optimal), cmocka_unit_test(collinear_unknowns_are_flagged))
