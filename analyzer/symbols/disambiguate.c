@@ -1,5 +1,5 @@
-// Names that collide get the first word in which their full names differ, and failing that a
-// number.
+// Resolves collisions between short names. Each colliding name gets up to two words in brackets,
+// taken from where the full names first differ. Names that still collide get a number, as in "#2".
 #include "analyzer/symbols/disambiguate.h"
 
 #include "schema/base/hashmap.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_WORDS = 2, MAX_WORD_BYTES = 28 };
+enum { MAX_ADDED_WORDS = 2, MAX_WORD_BYTES = 28 };
 
 static int compare_functions(const void *left, const void *right) {
   const struct function *a = *(struct function *const *)left, *b = *(struct function *const *)right;
@@ -23,41 +23,47 @@ static size_t word_length(const char *text) {
   return length;
 }
 
+// Appends the first useful word of the full name, starting with the one at offset `differs_at`.
+// Namespaces are skipped, and so are words that the short name already contains.
 static bool add_word(struct function *function, size_t differs_at, bool first) {
   const char *word = function->name + differs_at;
   while (word > function->name && isalnum((unsigned char)word[-1])) word--;
   size_t length;
   for (;; word += MAX(length, 1)) {
     length = word_length(word);
-    bool is_said =
+    bool in_short_name =
         length > 2 && memmem(function->short_name, strlen(function->short_name), word, length);
-    if (!*word || (length && word[length] != ':' && !is_said)) break;
+    if (!*word || (length && word[length] != ':' && !in_short_name)) break;
   }
   char *longer;
   if (!length || length > MAX_WORD_BYTES) return true;
   int kept = (int)strlen(function->short_name);
-  bool goes_on = !first && function->short_name[kept - 1] == ']';
-  if (asprintf(&longer, "%.*s%s%.*s]", kept - goes_on, function->short_name, goes_on ? ", " : " [",
-               (int)length, word) < 0)
+  bool extends_brackets = !first && function->short_name[kept - 1] == ']';
+  if (asprintf(&longer, "%.*s%s%.*s]", kept - extends_brackets, function->short_name,
+               extends_brackets ? ", " : " [", (int)length, word) < 0)
     return false;
   free(function->short_name);
   function->short_name = longer;
   return true;
 }
 
+// Adds one word to each name that collides. A group is sorted by full name, so the prefix that its
+// first and last names share is common to all of it.
 static bool add_words(struct function **sorted, size_t count, bool first_round) {
   array_sort(sorted, count, sizeof(struct function *), compare_functions);
   for (size_t first = 0, end = 0; first < count; first = end) {
     while (end < count && !strcmp(sorted[end]->short_name, sorted[first]->short_name)) end++;
     const char *a = sorted[first]->name, *b = sorted[end - 1]->name;
-    size_t alike = 0;
-    while (a[alike] && a[alike] == b[alike]) alike++;
-    for (size_t i = first; a[alike] != b[alike] && i < end; i++)
-      if (*sorted[i]->short_name && !add_word(sorted[i], alike, first_round)) return false;
+    size_t common_length = 0;
+    while (a[common_length] && a[common_length] == b[common_length]) common_length++;
+    for (size_t i = first; a[common_length] != b[common_length] && i < end; i++)
+      if (*sorted[i]->short_name && !add_word(sorted[i], common_length, first_round)) return false;
   }
   return true;
 }
 
+// In each group that still collides, the first symbol keeps its name and the others are numbered. A
+// number is skipped if another function already has the resulting name.
 static bool add_numbers(struct function **sorted, size_t count, struct hashmap *taken) {
   array_sort(sorted, count, sizeof(struct function *), compare_functions);
   for (size_t i = 0; i < count; i++) {
@@ -91,7 +97,8 @@ bool distinct_names(struct function *functions, size_t count) {
   struct hashmap taken = {0};
   bool done = sorted;
   for (size_t i = 0; done && i < count; i++) sorted[i] = &functions[i];
-  for (int round = 0; done && round < MOST_WORDS; round++) done = add_words(sorted, count, !round);
+  for (int round = 0; done && round < MAX_ADDED_WORDS; round++)
+    done = add_words(sorted, count, !round);
   done = done && add_numbers(sorted, count, &taken);
   hashmap_clear(&taken);
   free(sorted);

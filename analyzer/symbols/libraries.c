@@ -1,4 +1,5 @@
-// The names of the compute libraries' kernels. schema/names.c has the communication libraries.
+// Recognises the kernels of compute libraries by their names. The patterns for communication
+// libraries are in schema/names.c, because the collector needs them too.
 #include "analyzer/symbols/libraries.h"
 
 #include "schema/base/array.h"

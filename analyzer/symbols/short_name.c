@@ -1,4 +1,6 @@
-// A short name is the function's own, with the one template argument that says what it does.
+// Shortens demangled kernel names, which can be thousands of characters long. A short name is the
+// unqualified name (the base), plus the first word of the template arguments that says what the
+// kernel does (the hint). If there is no such word, short template arguments are kept whole.
 #include "analyzer/symbols/short_name.h"
 
 #include "analyzer/symbols/libraries.h"
@@ -13,24 +15,27 @@
 
 enum { MAX_BASE_BYTES = 56, MAX_HINT_BYTES = 36, MAX_ARGUMENTS_BYTES = 24 };
 
-// Words in template arguments that say nothing of what a kernel does, and parts of such words.
-static const char dull_words[] =
+// These words are common in template arguments and say nothing about what a kernel does, so they
+// are never the hint. Each has a space on both sides, so that a search matches only whole words.
+static const char generic_words[] =
     " anonymous namespace unnamed lambda instance operator const void bool true false char short"
     " int long unsigned signed float double half BFloat16 Half array Array TensorIterator"
     " TensorIteratorBase gpu_kernel_impl gpu_kernel_impl_nocast AUnaryFunctor BUnaryFunctor"
     " BinaryFunctor ReduceOp func_wrapper_t TensorListMetadata TensorListScalarListMetadata"
     " __nv_bfloat16 __half bfloat16_t half_t OpaqueType EPT T1 T2 T3 enable_sm90_or_later"
     " enable_sm80_to_sm89 ";
-static const char *const dull_parts[] = {"Policy", "policy", "Params", "raits", "cublasGemv"};
-// These pad out the generated names of cuBLAS and cuDNN.
+// A word that contains one of these is never the hint either.
+static const char *const generic_parts[] = {"Policy", "policy", "Params", "raits", "cublasGemv"};
+// These parts of cuBLAS's and cuDNN's generated names are removed, in order, while a name is too
+// long.
 static const char *const padding[] = {
     "_generated_fort_native", "_execute", "_segment_k_off", "_kernel__5x_cublas",
     "_kernel__5x_cudnn",      "tilesize", "_implicit_gemm", "_tensorop"};
 
-// The first mark that a library's kernel has tells its task, where its name would not tell a
-// person.
+// Library kernels often have names that mean nothing to a reader. The first row whose substring is
+// in the name gives the kernel's task in plain words.
 static const struct task {
-  const char *mark, *words;
+  const char *substring, *words;
   bool multiplies;
 } tasks[] = {{"sdpa", "attention"},
              {"flash", "attention"},
@@ -45,6 +50,7 @@ static const struct task {
              {"gemv", "matrix products"},
              {"GammaBeta", "normalisations"}};
 
+// A part of a string, which need not end in a null byte.
 struct piece {
   const char *text;
   size_t length;
@@ -57,14 +63,15 @@ static size_t word_length(const char *text) {
   return length;
 }
 
-// Numba puts a long one on each kernel.
+// Skips any "[abi:...]" tags at the start of the text. Numba puts a long one on each kernel.
 static const char *after_abi_tags(const char *text) {
   while (!strncmp(text, "[abi:", strlen("[abi:")) && strchr(text, ']'))
     text = strchr(text, ']') + 1;
   return text;
 }
 
-// Splits "type space::base<arguments>(parameters)". False for any other text.
+// Parses a name of the form "type space::base<arguments>(parameters)". `bare` is set to the name
+// without its return type and parameters. Returns false for text of any other form.
 static bool parse(const char *name, struct piece *bare, struct piece *base) {
   const char *start = name, *last = name, *name_end = name + strlen(name), *end = name_end;
   int depth = 0, parentheses = 0;
@@ -85,33 +92,36 @@ static bool parse(const char *name, struct piece *bare, struct piece *base) {
          (next == end ? *end || start == name : *next == '<' && end[-1] == '>');
 }
 
-static bool is_telling(struct piece word) {
+static bool is_informative(struct piece word) {
   char spaced[MAX_HINT_BYTES + 3];
   snprintf(spaced, sizeof spaced, " %.*s ", (int)MIN(word.length, MAX_HINT_BYTES), word.text);
-  for (size_t i = 0; i < COUNT_OF(dull_parts); i++)
-    if (memmem(word.text, word.length, dull_parts[i], strlen(dull_parts[i]))) return false;
-  // A word before a colon is a namespace, and one in brackets the type of a constant.
+  for (size_t i = 0; i < COUNT_OF(generic_parts); i++)
+    if (memmem(word.text, word.length, generic_parts[i], strlen(generic_parts[i]))) return false;
+  // A word before a colon is a namespace. One before a closing parenthesis is the type of a
+  // constant, as in "(Mode)1".
   return !isdigit((unsigned char)*word.text) && !strchr(":)", word.text[word.length]) &&
-         !strstr(dull_words, spaced);
+         !strstr(generic_words, spaced);
 }
 
 static struct piece find_hint(struct piece arguments) {
   for (const char *at = arguments.text; at < arguments.text + arguments.length;) {
     struct piece word = {at, word_length(at)};
-    if (word.length && is_telling(word)) return word;
+    if (word.length && is_informative(word)) return word;
     at += MAX(word.length, 1);
   }
   return (struct piece){""};
 }
 
-// Older Triton ends a name with its arguments' kinds, as in _0d1d2de.
+// Returns the name's length without the suffix in which older versions of Triton encode the kinds
+// of the arguments, such as "_0d1d2de".
 static size_t without_triton_ending(const char *name) {
   const char *ending = strstr(name, "_0d1");
   return ending && !ending[1 + strspn(ending + 1, "0123456789cde")] ? (size_t)(ending - name)
                                                                     : strlen(name);
 }
 
-static char *trimmed(struct piece base) {
+// Returns a copy of the base name, cut down to MAX_BASE_BYTES, or NULL when memory runs out.
+static char *trim_base(struct piece base) {
   char *text = strndup(base.text, base.length), *cut = NULL;
   if (!text) return NULL;
   text[without_triton_ending(text)] = 0;
@@ -125,7 +135,9 @@ static char *trimmed(struct piece base) {
   return cut;
 }
 
-static char *joined(const char *base, struct piece hint) {
+// Returns a new string "base<hint>", or just the base if the hint is empty. Returns NULL if `base`
+// is NULL or memory runs out.
+static char *join_hint(const char *base, struct piece hint) {
   char *text;
   if (!base) return NULL;
   if (!hint.length) return strdup(base);
@@ -147,22 +159,22 @@ static void shorten(struct function *function, struct piece bare, struct piece b
   struct piece arguments = after < end ? (struct piece){after + 1, (size_t)(end - after) - 2}
                                        : (struct piece){""},
                hint = find_hint(arguments);
-  // CUTLASS runs every kernel through one template.
+  // CUTLASS launches every kernel through a generic wrapper, whose argument is the real name.
   if (hint.length && function->library && is_wrapper(base))
     base = hint, hint = arguments = (struct piece){""};
-  char *text = trimmed(base);
-  function->stem = joined(text, hint);
+  char *text = trim_base(base);
+  function->stem = join_hint(text, hint);
   function->short_name =
-      joined(text, hint.length || arguments.length > MAX_ARGUMENTS_BYTES ? hint : arguments);
+      join_hint(text, hint.length || arguments.length > MAX_ARGUMENTS_BYTES ? hint : arguments);
   free(text);
 }
 
-// PyTorch's compiler names a kernel after the operators that it has taken any part of, such as the
-// bias of a convolution.
+// Triton kernels get no task. PyTorch's compiler names one after every operator that it implements
+// any part of, so a kernel that only adds a convolution's bias is named after the convolution.
 static const struct task *find_task(const char *name) {
   if (strstr(name, "triton_")) return NULL;
   for (size_t i = 0; i < COUNT_OF(tasks); i++)
-    if (strstr(name, tasks[i].mark)) return &tasks[i];
+    if (strstr(name, tasks[i].substring)) return &tasks[i];
   return NULL;
 }
 
@@ -177,7 +189,7 @@ bool names_describe(struct function *function, const char *symbol) {
   function->communicates = communication_library(text);
   const struct task *task = library ? find_task(text) : NULL;
   function->task = task ? task->words : NULL;
-  // PyTorch's own kernels have no form for tensor cores.
+  // PyTorch's own kernels have no tensor core variant, so the advice to use one must skip them.
   function->multiplies = task && task->multiplies && strcmp(library, "PyTorch") != 0;
   free(text);
   shorten(function, bare, base);

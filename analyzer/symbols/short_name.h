@@ -1,13 +1,14 @@
-// Kernel names: demangled, shortened, and traced to their library.
+// Derives a kernel's demangled name, short name and library from its symbol.
 #ifndef ANALYZER_SYMBOLS_SHORT_NAME_H
 #define ANALYZER_SYMBOLS_SHORT_NAME_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/catalog.h"
 
-// Sets the function's names, library and whether it communicates. False when memory runs out.
+// Sets the function's `name`, `short_name`, `stem`, `library`, `task`, `communicates` and
+// `multiplies`. The caller frees the first three. Returns false when memory runs out.
 bool names_describe(struct function *function, const char *symbol);
-// A regular expression for the function's own name, safe inside single quotes, for the caller to
-// free. NULL when memory runs out.
+// Returns a regular expression that matches the function's unqualified name, and is safe inside a
+// shell's single quotes. The caller frees it. Returns NULL when memory runs out.
 char *names_pattern(const struct function *function);
 
 #endif
