@@ -1,5 +1,6 @@
-// Two kernels at the DRAM roof, one straight after the other, may pass their data through DRAM for
-// no reason. The trace does not show addresses, so the advice names its condition.
+// Finds pairs of kernels to fuse. If two consecutive kernels are both at the DRAM roof, the first
+// may be writing data only for the second to read it back. A trace has no addresses, so this
+// compares byte counts, and the advice states its assumption that the data is the same.
 #include "analyzer/advice/fusion.h"
 
 #include "analyzer/kernels/thresholds.h"
@@ -7,17 +8,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Two byte counts that differ by at most this share are taken to be the same data.
 #define SAME_BYTES 0.10
-#define WORTH_FUSING 0.20 // of the pair's time
+// Fusing must save this share of the pair's DRAM traffic, and therefore of its time.
+#define WORTH_FUSING 0.20
+// The search for a cycle of fusable kernels gives up after this many.
 enum { LONGEST_LOOP = 64 };
 
+// A kernel, and the predecessor that it could be fused with. These are indexed by configuration id.
 struct link {
-  const struct kernel *kernel, *before; // the second is NULL if there is none to fuse it with
-  double times, bytes;                  // the bytes that pass between the two
+  const struct kernel *kernel, *before; // `before` is NULL if there is no such predecessor
+  double times, bytes;                  // how often the pair runs, and the bytes passed each time
 };
 
-// The caller of a matrix or FFT library cannot add to its kernels, but one of PyTorch or Thrust
-// can.
+// The caller of a matrix or FFT library cannot add work to its kernels, but a caller of PyTorch,
+// Thrust or CUB can.
 static bool can_fuse(const struct kernel *kernel) {
   if (!kernel || kernel->verdict.budget != BUDGET_BANDWIDTH ||
       kernel->verdict.resource->counter != COUNTER_DRAM || is_concurrent(kernel->stats))
@@ -35,6 +40,7 @@ static double written_bytes(const struct kernel *kernel) {
   return kernel->dram_bytes_per_launch - read_bytes(kernel);
 }
 
+// Chooses the predecessor that passes the most bytes to this kernel over all its launches.
 static void find_link(struct link *link, const struct link *links) {
   const struct kernel *kernel = link->kernel;
   for (const struct predecessor *predecessor = kernel->stats->predecessors;
@@ -51,7 +57,8 @@ static void find_link(struct link *link, const struct link *links) {
   }
 }
 
-// In a loop of such kernels, the last of one step and the first of the next stay apart.
+// If fusable kernels form a loop, the last of one iteration cannot be fused with the first of the
+// next. The kernel with the lowest configuration id is taken to be the first.
 static bool opens_loop(const struct link *link, const struct link *links) {
   const struct link *at = link;
   for (int i = 0; i < LONGEST_LOOP && at->before && at >= link; i++)
@@ -79,7 +86,9 @@ static bool write_fusion(FILE *out, const struct results *results, const struct 
   return proposal->finding.speedup >= WORTH_DOING;
 }
 
-static double save(struct change *change, const struct kernel *kernel, double bytes) {
+// Removes `bytes`, a total over all launches, from the kernel's traffic in the simulated change.
+// Returns the nanoseconds that this saves in the primary interval.
+static double remove_traffic(struct change *change, const struct kernel *kernel, double bytes) {
   double share = bytes / (kernel->dram_bytes_per_launch * (double)kernel->stats->traced.launches);
   float *saved = &change->saved[kernel->config_id];
   *saved = (float)fmin(*saved + share, 1);
@@ -97,14 +106,16 @@ static bool propose(struct advice *advice, const struct results *results, const 
               advice, results,
               (struct proposal){{"fusion", "fuse the previous kernel into"}, write_fusion}, true)))
       return false;
-    double saved_ns = save(change, link->kernel, link->times * link->bytes) +
-                      save(change, link->before, link->times * link->bytes);
-    // Reading just what the other wrote is evidence that it is the same data. What it reads besides
-    // may be the other's input, which a fused kernel would read once.
-    double besides = read_bytes(link->kernel) - link->bytes;
-    if (besides > SAME_BYTES * link->bytes) {
+    double saved_ns = remove_traffic(change, link->kernel, link->times * link->bytes) +
+                      remove_traffic(change, link->before, link->times * link->bytes);
+    // If the second kernel reads just as much as the first wrote, that is evidence of the same
+    // data. If it reads more, the gain is only a bound. The extra bytes may be the first kernel's
+    // input, which a fused kernel would read only once.
+    double extra_bytes = read_bytes(link->kernel) - link->bytes;
+    if (extra_bytes > SAME_BYTES * link->bytes) {
       proposal->finding.up_to = true;
-      saved_ns += save(change, link->kernel, link->times * fmin(besides, read_bytes(link->before)));
+      saved_ns += remove_traffic(change, link->kernel,
+                                 link->times * fmin(extra_bytes, read_bytes(link->before)));
     }
     proposal->count++;
     if (saved_ns <= proposal->saved_ns) continue;

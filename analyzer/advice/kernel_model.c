@@ -1,11 +1,12 @@
-// A kernel's time is a blend of the time that its SMs need and the time that its memory needs.
+// Models a kernel's time as a blend of the time that its SMs need and the time that its memory
+// needs.
 #include "analyzer/advice/kernel_model.h"
 
 #include "analyzer/kernels/stalls.h"
 
 #include <stdarg.h>
 
-void model_say(const struct kernel_model *model, const char *format, ...) {
+void model_print(const struct kernel_model *model, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   if (model->out) vfprintf(model->out, format, arguments);
@@ -17,41 +18,42 @@ void model_scale(struct kernel_model *model, unsigned counters, double factor) {
     if (counters >> counter & 1) model->load[counter] *= factor;
 }
 
-double model_busiest(const struct kernel_model *model, unsigned counters) {
+double model_highest_load(const struct kernel_model *model, unsigned counters) {
   double most = 0;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
     if (counters >> counter & 1) most = fmax(most, model->load[counter]);
   return most;
 }
 
-// Two limits that are both near get in each other's way.
+// This is a smooth maximum. Two limits that are both close interfere, so the result exceeds either.
 static double blend(double a, double b, double sharpness) {
   return pow(pow(a, sharpness) + pow(b, sharpness), 1 / sharpness);
 }
 
 double model_memory_time(const struct kernel_model *model) {
-  return model_busiest(model, MEMORY & ~IN_SM) / chip_assumptions(model->device)->reachable_memory;
+  return model_highest_load(model, MEMORY & ~IN_SM) /
+         chip_assumptions(model->device)->reachable_memory;
 }
 
 double model_load_time(const struct kernel_model *model) {
-  return blend(model_busiest(model, IN_SM) / chip_assumptions(model->device)->reachable_pipe,
+  return blend(model_highest_load(model, IN_SM) / chip_assumptions(model->device)->reachable_pipe,
                model_memory_time(model), BUDGETS_SHARPNESS);
 }
 
-double model_relieved(const struct kernel_model *model) {
-  return model_load_time(model) / fmin(model->was, 1);
+double model_predicted_time(const struct kernel_model *model) {
+  return model_load_time(model) / fmin(model->original_load_time, 1);
 }
 
-double time_eased(double factor, double floor, double sharpness) {
+double time_scaled_above_floor(double factor, double floor, double sharpness) {
   return blend(factor * pow(1 - pow(fmin(floor, 1), sharpness), 1 / sharpness), floor, sharpness);
 }
 
-double model_bounded(struct kernel_model *model, unsigned staying) {
+double model_time_bound(struct kernel_model *model, unsigned unchanged) {
   model->up_to = true;
-  return model_busiest(model, staying);
+  return model_highest_load(model, unchanged);
 }
 
-bool model_is(const struct kernel_model *model, enum budget budget) {
+bool model_has_verdict(const struct kernel_model *model, enum budget budget) {
   return model->cluster->verdict.budget == budget;
 }
 
@@ -60,7 +62,7 @@ bool model_limited_by(const struct kernel_model *model, unsigned counters) {
   return at_roof(verdict->budget) && counters >> verdict->resource->counter & 1;
 }
 
-double model_waits(const struct kernel_model *model, const char *reason) {
+double model_stall_share(const struct kernel_model *model, const char *reason) {
   return stalls_share(model->kernel->stalls, reason);
 }
 

@@ -1,22 +1,26 @@
-// The table of rules, of which the first that would save enough is taken.
+// The table of kernel rules. They are tried in order, and the first that would save enough is used.
 #include "analyzer/advice/kernel_rules.h"
 
 #include "analyzer/advice/rules.h"
 
-// Of the kernel's time: by a prediction, and by a bound.
-#define WORTH_SAVING 0.10
-#define WORTH_TRYING 0.25
-#define FIXED_NS 2000.0 // of a launch, which no change saves
+// The share of a kernel's time that a rule must save. A rule that gives only an upper bound must
+// reach the second, since its real gain may be much lower.
+#define MIN_PREDICTED_SAVING 0.10
+#define MIN_BOUNDED_SAVING 0.25
+// The fixed cost of a launch, which no change to the kernel saves.
+#define FIXED_NS 2000.0
 
 #define MORE_WORK                                                                                  \
   "Give each call more work, such as a larger batch, or shapes that are multiples of 128."
 
 #define PREFETCH "Move the memory beforehand with cudaMemPrefetchAsync, or keep it on the GPU."
 
-// A rule is for a kernel's author, its caller or both, whichever it has a change for.
+// A user's own kernel gets the advice for its author, and a library's kernel gets the advice for
+// its caller. A rule is skipped if that advice is NULL. An empty string means that the rule writes
+// its own.
 static const struct {
   const char *kind, *heading;
-  rule *left;
+  rule *apply;
   const char *by_author, *by_caller;
 } rules[] = {
     {"page_faults", "prefetch the managed memory of", rule_page_faults, PREFETCH, PREFETCH},
@@ -63,23 +67,26 @@ static const struct {
      "Only less work or lower precision will help."},
 };
 
-static const char *change_of(const struct kernel *kernel, size_t index) {
+static const char *advice_for(const struct kernel *kernel, size_t index) {
   return kernel->function->library ? rules[index].by_caller : rules[index].by_author;
 }
 
-static double saved_in(const struct kernel *kernel, const struct device *device,
-                       const struct cluster *cluster, struct issue *issue, FILE *out) {
+// Runs the issue's rule on one cluster, and returns the share of the cluster's time that it would
+// save. Marks the issue as an upper bound if the prediction is uncertain.
+static double saved_share(const struct kernel *kernel, const struct device *device,
+                          const struct cluster *cluster, struct issue *issue, FILE *out) {
   struct kernel_model model = {kernel, device, cluster,
                                cluster->verdict.basis == BASIS_EXACT ? kernel->replay : NULL,
                                .out = out};
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
     model.load[counter] = cluster->measured ? cluster->rates.own[counter] : NAN;
-  model.was = model_load_time(&model);
-  double left = rules[issue->rule].left(&model), median_ns = (double)cluster->durations->median_ns;
-  if (!(left < 1) || median_ns <= FIXED_NS) return 0;
+  model.original_load_time = model_load_time(&model);
+  double remaining = rules[issue->rule].apply(&model),
+         median_ns = (double)cluster->durations->median_ns;
+  if (!(remaining < 1) || median_ns <= FIXED_NS) return 0;
   issue->up_to |= model.up_to || is_concurrent(kernel->stats) || !cluster->measured;
-  return model.up_to ? fmin(1 - left, 1 - FIXED_NS / 2 / median_ns)
-                     : (1 - left) * (1 - FIXED_NS / median_ns);
+  return model.up_to ? fmin(1 - remaining, 1 - FIXED_NS / 2 / median_ns)
+                     : (1 - remaining) * (1 - FIXED_NS / median_ns);
 }
 
 struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct device *device,
@@ -94,21 +101,25 @@ struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct d
     return (struct issue){0};
   bool on_tensor_cores =
       leading->verdict.resource && leading->verdict.resource->counter == COUNTER_TENSOR;
+  // The largest cluster with the kernel's verdict chooses the rule and supplies the evidence. The
+  // saving is then summed over all the clusters.
   for (size_t index = 0; index < COUNT_OF(rules); index++) {
-    rule *left = rules[index].left;
+    rule *apply = rules[index].apply;
     struct issue issue = {rules[index].kind, rules[index].heading, index,
-                          .at_roof = left == rule_bandwidth_roof || left == rule_compute_roof,
+                          .at_roof = apply == rule_bandwidth_roof || apply == rule_compute_roof,
                           .one_switch = kernel->function->library &&
-                                        (left == rule_tensor_cores ||
-                                         (left == rule_compute_roof && on_tensor_cores))};
-    double saved = change_of(kernel, index) ? saved_in(kernel, device, leading, &issue, NULL) : 0;
-    if (saved <= (issue.at_roof ? 0 : issue.up_to ? WORTH_TRYING : WORTH_SAVING)) continue;
+                                        (apply == rule_tensor_cores ||
+                                         (apply == rule_compute_roof && on_tensor_cores))};
+    double saved =
+        advice_for(kernel, index) ? saved_share(kernel, device, leading, &issue, NULL) : 0;
+    if (saved <= (issue.at_roof ? 0 : issue.up_to ? MIN_BOUNDED_SAVING : MIN_PREDICTED_SAVING))
+      continue;
     for (const struct cluster *cluster = kernel->clusters; cluster < end; cluster++)
       issue.saved += cluster->durations->time_share *
-                     saved_in(kernel, device, cluster, &issue, cluster == leading ? out : NULL);
+                     saved_share(kernel, device, cluster, &issue, cluster == leading ? out : NULL);
     if (out && kernel->function->library)
       fprintf(out, " It is from %s, and not worth rewriting.", kernel->function->library);
-    if (out && *change_of(kernel, index)) fprintf(out, " %s", change_of(kernel, index));
+    if (out && *advice_for(kernel, index)) fprintf(out, " %s", advice_for(kernel, index));
     return issue;
   }
   return (struct issue){0};

@@ -1,21 +1,22 @@
-// What to change in one kernel, and how much of its own time that would save.
+// Finds what to change in one kernel, and how much of its own time that would save.
 #ifndef ANALYZER_ADVICE_KERNEL_RULES_H
 #define ANALYZER_ADVICE_KERNEL_RULES_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/kernel.h"
 
 #include <stdio.h>
 
 struct issue {
-  const char *kind; // NULL if there is none
+  const char *kind; // NULL if the kernel has no issue
   const char *heading;
-  size_t rule;
-  double saved; // a share of its time
-  bool up_to, at_roof;
-  bool one_switch; // one setting changes every kernel that has it
+  size_t rule;         // the index in the table of rules
+  double saved;        // as a share of the kernel's time
+  bool up_to, at_roof; // as in struct finding
+  bool one_switch;     // one library setting fixes every kernel that has this issue
 };
 
-// Needs the kernel judged. Writes the evidence and the change to `out`, unless that is NULL.
+// Returns the issue of the first rule that would save enough. The kernel must already have its
+// verdict. Writes the evidence and the advice to `out`, unless that is NULL.
 struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct device *device,
                                      FILE *out);
 

@@ -1,113 +1,126 @@
-// Ways to use memory badly, and other waits. Most need a replay's counts to be sure.
+// Rules for inefficient memory access and other causes of stalls. Most need the exact counts of a
+// replay to be certain.
 #include "analyzer/advice/rules.h"
 
 #include <inttypes.h>
 
-#define NOTABLE_WASTE 0.25 // of sectors or cycles
-#define LEADING_WAITS 0.40
-#define CONFLICT_CYCLES 2.0   // of L1 for each instruction
-#define BUSY_ATOMIC_UNIT 0.30 // a queue for one address keeps it a third busy
+// The share of memory traffic, or of shared memory's cycles, that must be wasted.
+#define NOTABLE_WASTE 0.25
+// The share of all stalls at which a stall reason counts as the cause.
+#define DOMINANT_STALL_SHARE 0.40
+// Without a replay, this many L1 cycles per instruction suggest bank conflicts.
+#define CONFLICT_CYCLES 2.0
+// A share of the atomic unit's peak. Contention on a single address keeps it about a third busy.
+#define BUSY_ATOMIC_UNIT 0.30
 
 double rule_page_faults(struct kernel_model *model) {
   if (model->cluster->durations->paging < PAGING) return 1;
-  model_say(model,
-            "For %.0f%% of its time, managed memory that it touches is being faulted in, a few "
-            "pages at a time.",
-            100 * model->cluster->durations->paging);
-  return model_bounded(model, PIPES | MEMORY);
+  model_print(model,
+              "For %.0f%% of its time, managed memory that it touches is being faulted in, a few "
+              "pages at a time.",
+              100 * model->cluster->durations->paging);
+  return model_time_bound(model, PIPES | MEMORY);
 }
 
 double rule_atomics(struct kernel_model *model) {
   const struct replay_result *replay = model->replay;
-  if (!model_is(model, BUDGET_LATENCY) || (replay && replay->atomic_sectors == 0)) return 1;
+  if (!model_has_verdict(model, BUDGET_LATENCY) || (replay && replay->atomic_sectors == 0))
+    return 1;
   if (replay && replay->atomic_unit >= BUSY_ATOMIC_UNIT)
-    model_say(model,
-              "Its atomics crowd on few addresses, and are done one after another: %.0f in each "
-              "launch.",
-              replay->atomic_sectors);
-  else if (model_waits(model, "drain") >= LEADING_WAITS)
-    model_say(
+    model_print(model,
+                "Its atomics crowd on few addresses, and are done one after another: %.0f in each "
+                "launch.",
+                replay->atomic_sectors);
+  else if (model_stall_share(model, "drain") >= DOMINANT_STALL_SHARE)
+    model_print(
         model,
         "In %.0f%% of its stalls it waits for its writes to finish while memory is far from busy, "
         "as when atomics crowd on few addresses.",
-        100 * model_waits(model, "drain"));
+        100 * model_stall_share(model, "drain"));
   else
     return 1;
-  return model_bounded(model, BIT(DRAM));
+  return model_time_bound(model, BIT(DRAM));
 }
 
 double rule_spills(struct kernel_model *model) {
   const struct replay_result *replay = model->replay;
-  if (!replay || model_is(model, BUDGET_COMPUTE)) return 1;
+  if (!replay || model_has_verdict(model, BUDGET_COMPUTE)) return 1;
+  // A global sector holds 32 bytes, and a shared memory wavefront moves up to 128.
   double share = replay->local_bytes / (replay->local_bytes + 32 * replay->global_sectors +
                                         128 * replay->shared_wavefronts);
   if (!(share >= NOTABLE_WASTE)) return 1;
-  model_say(model,
-            "With %" PRId64 " registers a thread, %.0f%% of its memory traffic is local: spilled "
-            "registers, or arrays with a variable index.",
-            model->kernel->config->registers, 100 * share);
+  model_print(model,
+              "With %" PRId64 " registers a thread, %.0f%% of its memory traffic is local: spilled "
+              "registers, or arrays with a variable index.",
+              model->kernel->config->registers, 100 * share);
   model_scale(model, MEMORY, 1 - share);
-  return model_bounded(model, MEMORY | (PIPES & ~BIT(ISSUE)));
+  return model_time_bound(model, MEMORY | (PIPES & ~BIT(ISSUE)));
 }
 
 double rule_bank_conflicts(struct kernel_model *model) {
   const struct replay_result *replay = model->replay;
   if (replay && !isnan(replay->shared_wavefronts)) {
     if (!(replay->conflict_share >= NOTABLE_WASTE) ||
-        model->load[COUNTER_L1] < model_busiest(model, PIPES | MEMORY))
+        model->load[COUNTER_L1] < model_highest_load(model, PIPES | MEMORY))
       return 1;
-    model_say(model, "Bank conflicts take %.0f%% of the cycles of its shared memory.",
-              100 * replay->conflict_share);
+    model_print(model, "Bank conflicts take %.0f%% of the cycles of its shared memory.",
+                100 * replay->conflict_share);
     model_scale(model, BIT(L1),
                 1 - replay->bank_conflicts /
                         (replay->shared_wavefronts + replay->global_sectors / 4));
-    return model_relieved(model);
+    return model_predicted_time(model);
   }
+  // No replay counted the conflicts, so infer them. An SM issues up to 4 instructions per cycle.
   double cycles = model->load[COUNTER_L1] / (4 * model->load[COUNTER_ISSUE]);
   if (!model_limited_by(model, BIT(L1)) || !(cycles >= CONFLICT_CYCLES) ||
       config_shared_bytes(model->kernel->config) <= 0 ||
-      model_waits(model, "mio_throttle") + model_waits(model, "short_scoreboard") < LEADING_WAITS)
+      model_stall_share(model, "mio_throttle") + model_stall_share(model, "short_scoreboard") <
+          DOMINANT_STALL_SHARE)
     return 1;
-  model_say(
+  model_print(
       model,
       "It waits for shared memory, which works %.0f cycles for each instruction: a sign of bank "
       "conflicts, which --deep counts.",
       cycles);
-  return model_bounded(model, PIPES | BIT(L2) | BIT(DRAM));
+  return model_time_bound(model, PIPES | BIT(L2) | BIT(DRAM));
 }
 
 double rule_uncoalesced(struct kernel_model *model) {
   const struct replay_result *replay = model->replay;
   double used = replay ? replay->global_bytes / (32 * replay->global_sectors) : NAN;
-  if (!(used > 0 && used <= 1 - NOTABLE_WASTE) || model_is(model, BUDGET_COMPUTE)) return 1;
-  model_say(model, "Its threads use %.0f%% of the bytes that their loads and stores move.",
-            100 * used);
-  // Where caches serve the rest of each sector, DRAM moves no more than it must.
+  if (!(used > 0 && used <= 1 - NOTABLE_WASTE) || model_has_verdict(model, BUDGET_COMPUTE))
+    return 1;
+  model_print(model, "Its threads use %.0f%% of the bytes that their loads and stores move.",
+              100 * used);
+  // The caches may serve the rest of each sector, so DRAM's waste is computed from its own traffic.
   double dram_used = fmin(replay->global_bytes / (replay->counters[COUNTER_READ_BYTES] +
                                                   replay->counters[COUNTER_WRITE_BYTES]),
                           1);
   model_scale(model, BIT(L1) | BIT(L2), used);
   model_scale(model, BIT(DRAM), dram_used);
-  return model_limited_by(model, BIT(DRAM)) ? model_relieved(model)
-                                            : model_bounded(model, PIPES | MEMORY);
+  return model_limited_by(model, BIT(DRAM)) ? model_predicted_time(model)
+                                            : model_time_bound(model, PIPES | MEMORY);
 }
 
 double rule_barrier_waits(struct kernel_model *model) {
   // Warps that feed tensor cores wait at barriers by design.
-  if (!model_is(model, BUDGET_LATENCY) || model_waits(model, "barrier") < LEADING_WAITS ||
+  if (!model_has_verdict(model, BUDGET_LATENCY) ||
+      model_stall_share(model, "barrier") < DOMINANT_STALL_SHARE ||
       model->load[COUNTER_TENSOR] > NEAR_TIE)
     return 1;
-  model_say(model, "In %.0f%% of its stalls, warps wait at a barrier for the rest of their block.",
-            100 * model_waits(model, "barrier"));
-  return model_bounded(model, BIT(DRAM) | BIT(L2));
+  model_print(model,
+              "In %.0f%% of its stalls, warps wait at a barrier for the rest of their block.",
+              100 * model_stall_share(model, "barrier"));
+  return model_time_bound(model, BIT(DRAM) | BIT(L2));
 }
 
+// This is the fallback for a latency-bound kernel that no more specific rule explains.
 double rule_latency(struct kernel_model *model) {
-  if (!model_is(model, BUDGET_LATENCY)) return 1;
-  model_say(model, "It uses no resource beyond %.0f%% of its peak",
-            ceil(100 * model_busiest(model, PIPES | MEMORY)));
+  if (!model_has_verdict(model, BUDGET_LATENCY)) return 1;
+  model_print(model, "It uses no resource beyond %.0f%% of its peak",
+              ceil(100 * model_highest_load(model, PIPES | MEMORY)));
   const struct stall_share *stall = model->kernel->stalls->leading;
-  model_say(model, "%s%s.", stall ? ", and its warps are most often " : "",
-            stall ? stall->words : "");
-  return model_bounded(model, PIPES | MEMORY);
+  model_print(model, "%s%s.", stall ? ", and its warps are most often " : "",
+              stall ? stall->words : "");
+  return model_time_bound(model, PIPES | MEMORY);
 }

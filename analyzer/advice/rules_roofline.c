@@ -1,9 +1,10 @@
-// Kernels at a roof, which gain only from a higher roof or from less work.
+// Rules for kernels at a roof, which can gain only from a higher roof or from doing less work.
 #include "analyzer/advice/rules.h"
 
 #include "analyzer/kernels/roofline.h"
 
-#define MOSTLY_ARITHMETIC 0.75 // of the instructions
+// If less than this share of the instructions are arithmetic, the gain from FP32 is only a bound.
+#define MOSTLY_ARITHMETIC 0.75
 
 double rule_tensor_cores(struct kernel_model *model) {
   const struct function *function = model->kernel->function;
@@ -11,9 +12,9 @@ double rule_tensor_cores(struct kernel_model *model) {
   if (!function->multiplies || !model_limited_by(model, BIT(FP32) | BIT(ISSUE)) ||
       model->load[COUNTER_TENSOR] > NEAR_TIE || model->load[COUNTER_FP64] > NEAR_TIE || gain == 0)
     return 1;
-  model_say(model, "It multiplies matrices in FP32, and leaves the tensor cores idle.");
+  model_print(model, "It multiplies matrices in FP32, and leaves the tensor cores idle.");
   model_scale(model, BIT(FP32), 1 / gain);
-  return model_bounded(model, BIT(FP32));
+  return model_time_bound(model, BIT(FP32));
 }
 
 double rule_double_precision(struct kernel_model *model) {
@@ -21,33 +22,35 @@ double rule_double_precision(struct kernel_model *model) {
   double ratio = roofline_peak(model->device, PRECISION_FP64, 1) /
                  roofline_peak(model->device, PRECISION_FP32, 1),
          *load = model->load;
-  model_say(model,
-            "It is at %.0f%% of the peak of FP64, and this GPU does FP32 %.0f times as fast.",
-            100 * load[COUNTER_FP64], 1 / ratio);
+  model_print(model,
+              "It is at %.0f%% of the peak of FP64, and this GPU does FP32 %.0f times as fast.",
+              100 * load[COUNTER_FP64], 1 / ratio);
   load[COUNTER_FP32] += ratio * load[COUNTER_FP64];
   load[COUNTER_FP64] = 0;
   model_scale(model, MEMORY, 0.5);
-  // Other instructions may only serve FP64, as by loading its constants, and then go with it.
+  // The other instructions may only support the FP64 work, for example by loading its constants,
+  // and would then disappear with it.
   return load[COUNTER_FP32] < MOSTLY_ARITHMETIC * load[COUNTER_ISSUE]
-             ? model_bounded(model, BIT(FP32) | MEMORY)
-             : model_relieved(model);
+             ? model_time_bound(model, BIT(FP32) | MEMORY)
+             : model_predicted_time(model);
 }
 
-static double at_its_roof(struct kernel_model *model, enum budget budget, unsigned halved) {
+// Predicts the effect of halving the load on the `halved` resources, if the verdict is `budget`.
+static double halve_load(struct kernel_model *model, enum budget budget, unsigned halved) {
   const struct verdict *verdict = &model->cluster->verdict;
-  if (!model_is(model, budget)) return 1;
-  model_say(model, "It is at %.0f%% of the peak of %s.", 100 * verdict->share_of_peak,
-            verdict->resource->words);
+  if (!model_has_verdict(model, budget)) return 1;
+  model_print(model, "It is at %.0f%% of the peak of %s.", 100 * verdict->share_of_peak,
+              verdict->resource->words);
   model_scale(model, halved, 0.5);
-  return model_relieved(model);
+  return model_predicted_time(model);
 }
 
 double rule_bandwidth_roof(struct kernel_model *model) {
-  return at_its_roof(model, BUDGET_BANDWIDTH, MEMORY);
+  return halve_load(model, BUDGET_BANDWIDTH, MEMORY);
 }
 
 double rule_compute_roof(struct kernel_model *model) {
-  // Tensor cores take their operands from memory, so narrower types halve both.
-  return at_its_roof(model, BUDGET_COMPUTE,
-                     model_limited_by(model, BIT(TENSOR)) ? PIPES | MEMORY : PIPES);
+  // Tensor cores read their operands from memory, so narrower types halve the traffic as well.
+  return halve_load(model, BUDGET_COMPUTE,
+                    model_limited_by(model, BIT(TENSOR)) ? PIPES | MEMORY : PIPES);
 }

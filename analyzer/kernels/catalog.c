@@ -1,4 +1,5 @@
-// Joins configurations, stall counts and source lines to their functions.
+// Builds the catalog by joining configurations, PC sampling's stall counts and source lines to
+// their functions. A function is identified by its device and its name.
 #include "analyzer/kernels/catalog.h"
 
 #include "analyzer/counters/replay_metrics.h"
@@ -30,7 +31,7 @@ static struct function *find_function(const struct catalog *catalog, const struc
 static bool list_configs(struct catalog *catalog, struct hashmap *index) {
   const struct tables *tables = catalog->tables;
   size_t count = tables->of[TABLE_CONFIGS].count;
-  // Configurations point at their functions, which therefore must not move.
+  // Configurations point at their functions, so the array is allocated in full and never moves.
   struct function *functions = catalog->functions.items = calloc(count + 1, sizeof *functions);
   if (!functions || !ARRAY_RESERVE(&catalog->configs, count)) return false;
   for (size_t id = 0; id < count; id++) {
@@ -69,6 +70,7 @@ static int compare_lines(const void *left, const void *right) {
   return COMPARE(a->device, b->device) ?: COMPARE(a->function, b->function) ?: COMPARE(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
+// Sorts a copy of the table, because lines_find needs the rows of each function and line together.
 static bool list_lines(struct catalog *catalog, const struct hashmap *index) {
   const struct rows *table = &catalog->tables->of[TABLE_LINES];
   if (!table->count) return true;

@@ -1,4 +1,4 @@
-// Lists a trace's GPUs, functions and configurations, with all that its tables alone can tell.
+// Builds the catalog of a trace's GPUs, functions and launch configurations from its tables.
 #ifndef ANALYZER_KERNELS_CATALOG_H
 #define ANALYZER_KERNELS_CATALOG_H
 

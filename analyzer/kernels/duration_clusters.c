@@ -1,5 +1,7 @@
-// A library's matrix kernel does very different work under one configuration. Unmixed as one, its
-// launches would give a blend that describes none of them, so they are split by duration.
+// Splits a configuration's launches into clusters of similar duration.
+//
+// A library's matrix kernel can do very different work under one launch configuration. Unmixing all
+// its launches as one source would give average rates that describe none of them.
 #include "analyzer/kernels/duration_clusters.h"
 
 #include "analyzer/kernels/thresholds.h"
@@ -8,15 +10,19 @@
 #include <math.h>
 #include <string.h>
 
-// A cluster ends at a gap of GAP_RATIO, or when it has grown this long.
+// A new cluster starts at a gap of GAP_RATIO between consecutive sorted durations, or at a launch
+// that takes this many times as long as the cluster's shortest.
 #define WIDEST_RATIO 2.0
+// This much of any difference is ignored as jitter, so that noise does not split short kernels.
 #define JITTER_NS 2000
-// A cluster with less of the kernel's time than this joins its nearer neighbour.
+// A cluster with less than this share of the kernel's time is merged into its nearer neighbour.
 #define SMALLEST_SHARE 0.05
 
-// Each run ends at least GAP_RATIO further on, so this many span every possible duration.
+// Each run starts at a duration at least GAP_RATIO times the previous run's, so this many runs
+// cover every possible duration.
 enum { MAX_RUNS = 256 };
 
+// A candidate cluster: the range [first, end) of the sorted durations.
 struct run_of_launches {
   size_t first, end;
   double total_ns;
@@ -25,7 +31,7 @@ struct run_of_launches {
 bool durations_add(struct durations *durations, int64_t duration_ns) {
   uint64_t count = (uint64_t)++durations->count;
   if (count <= KEPT_DURATIONS) return ARRAY_PUSH(&durations->kept, duration_ns);
-  // Reservoir sampling, drawn from a hash so that the same trace gives the same report.
+  // This is reservoir sampling. It draws from a hash, so that a trace always gives the same report.
   size_t slot = (size_t)((unsigned __int128)hash_step(hash_step(0, count), 0) * count >> 64);
   if (slot < KEPT_DURATIONS) durations->kept.items[slot] = duration_ns;
   return true;
@@ -54,6 +60,8 @@ static size_t find_runs(const int64_t *sorted, size_t count,
   return last + 1;
 }
 
+// Merges the run with the least time into its nearer neighbour, until at most MAX_CLUSTERS remain
+// and none is too small. Returns how many remain.
 static size_t merge_small_runs(const int64_t *sorted, struct run_of_launches *runs, size_t count,
                                double total_ns) {
   for (; count > 1; count--) {
@@ -89,8 +97,8 @@ void durations_describe(struct durations *durations, struct launch_stats *stats)
         sorted[runs[i].first], median(sorted + runs[i].first, launches), sorted[runs[i].end - 1],
         (double)launches / (double)count, total_ns > 0 ? runs[i].total_ns / total_ns : 1};
     for (size_t at = runs[i].first; at < runs[i].end; at++) {
-      double off_ns = (double)sorted[at] - runs[i].total_ns / (double)launches;
-      squares += off_ns * off_ns;
+      double deviation_ns = (double)sorted[at] - runs[i].total_ns / (double)launches;
+      squares += deviation_ns * deviation_ns;
     }
   }
   stats->spread_ns = sqrt(squares / (double)MAX(count - stats->cluster_count, 1));

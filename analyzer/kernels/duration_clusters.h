@@ -1,23 +1,25 @@
-// The spread of one configuration's durations: its median, and its clusters of like launches.
+// Summarises the durations of one configuration's launches: their median, and the duration clusters
+// into which they fall.
 #ifndef ANALYZER_KERNELS_DURATION_CLUSTERS_H
 #define ANALYZER_KERNELS_DURATION_CLUSTERS_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/kernel.h"
 
-// Up to this many launches the figures are exact; past it they come from a uniform sample.
+// The figures are exact for up to this many launches. Beyond that they come from a uniform sample.
 enum { KEPT_DURATIONS = 8192 };
 
-// All zeroes is a valid start. Free `kept.items`.
+// All zeroes is a valid initial state. The owner must free `kept.items`.
 struct durations {
   ARRAY(int64_t) kept;
-  int64_t count;
+  int64_t count; // of all the launches, including those that were not kept
 };
 
-// False when memory runs out.
+// Returns false when memory runs out.
 bool durations_add(struct durations *durations, int64_t duration_ns);
-// Sets the median, the spread and the clusters.
+// Sets the median, the spread and the clusters in `stats`, and sorts the kept durations. If there
+// are none, it only sets the median to UNKNOWN.
 void durations_describe(struct durations *durations, struct launch_stats *stats);
-// The cluster that a launch belongs to.
+// Returns the index of the cluster that is nearest to a launch of this duration.
 size_t durations_cluster(const struct launch_stats *stats, int64_t duration_ns);
 
 #endif

@@ -1,4 +1,5 @@
-// Each line has a stall mix of its own, and is shown only if that has samples enough.
+// Ranks a function's source lines by their share of its stalls. Each line gets a stall mix of its
+// own, and is listed only if that has enough PC samples to be trusted.
 #include "analyzer/kernels/hot_lines.h"
 
 #include "analyzer/kernels/stalls.h"
@@ -6,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LINES = 10 };
+enum { MAX_HOT_LINES = 10 };
 
 static int compare_lines(const void *left, const void *right) {
   const struct hot_line *a = left, *b = right;
@@ -31,6 +32,6 @@ bool lines_find(struct function *function, const struct tables *tables, const st
     free(mix.shares.items);
   }
   array_sort(function->lines.items, function->lines.count, sizeof(struct hot_line), compare_lines);
-  function->lines.count = MIN(function->lines.count, MOST_LINES);
+  function->lines.count = MIN(function->lines.count, MAX_HOT_LINES);
   return done;
 }

@@ -1,23 +1,28 @@
-// Each resource of an SM has room for so many blocks, and the scarcest decides.
+// Computes theoretical occupancy as the toolkit's occupancy calculator does. Each resource of an SM
+// allows a certain number of resident blocks, and the lowest of those numbers decides.
 #include "analyzer/kernels/occupancy.h"
 
 #include <math.h>
 
-// The same from compute capability 7.0 to 12.x, and reported by no device query.
-enum { SM_PARTITIONS = 4, REGISTER_GRAIN = 256 };
+// No device query reports these, but they are the same from compute capability 7.0 to 12.x. A
+// warp's registers are allocated in multiples of the second.
+enum { SM_PARTITIONS = 4, REGISTER_GRANULARITY = 256 };
 
-static int64_t round_up(int64_t value, int64_t grain) { return howmany(value, grain) * grain; }
+static int64_t round_up(int64_t value, int64_t multiple) {
+  return howmany(value, multiple) * multiple;
+}
 
-// A warp's registers lie in one partition's file, so each partition rounds down by itself.
-static int64_t register_room(const struct device *device, const struct config *config,
-                             int64_t warps) {
+// All of a warp's registers lie in one partition's register file, so the number of warps that fit
+// is rounded down for each partition separately.
+static int64_t blocks_by_registers(const struct device *device, const struct config *config,
+                                   int64_t warps) {
   if (!config->registers) return INT32_MAX;
-  int64_t per_warp = round_up(config->registers * device->warp_size, REGISTER_GRAIN);
+  int64_t per_warp = round_up(config->registers * device->warp_size, REGISTER_GRANULARITY);
   return device->registers_per_sm / SM_PARTITIONS / per_warp * SM_PARTITIONS / warps;
 }
 
-// Shared memory is carved out of L1 in one of a few sizes: the smallest that holds `bytes`.
-static int64_t carved_bytes(const struct device *device, int64_t bytes) {
+// Shared memory is carved out of L1 in one of a few sizes. Returns the smallest that holds `bytes`.
+static int64_t carveout_bytes(const struct device *device, int64_t bytes) {
   static const int64_t sizes_kib[] = {0, 8, 16, 32, 64, 100, 132, 164, 196, 228};
   bool turing = device->compute_major == 7 && device->compute_minor == 5;
   for (size_t i = 0; i < COUNT_OF(sizes_kib); i++)
@@ -26,14 +31,14 @@ static int64_t carved_bytes(const struct device *device, int64_t bytes) {
   return device->shared_bytes_per_sm;
 }
 
-static int64_t shared_room(const struct device *device, const struct config *config) {
+static int64_t blocks_by_shared_memory(const struct device *device, const struct config *config) {
   int64_t per_block =
       round_up(config_shared_bytes(config) + device->reserved_shared_bytes_per_block,
                device->compute_major >= 8 ? 128 : 256);
   if (!per_block) return INT32_MAX;
   int64_t percent = config->carveout_percent == UNKNOWN ? 100 : config->carveout_percent;
-  // A carve-out is only a wish: one block is always given room.
-  return carved_bytes(device, MAX(device->shared_bytes_per_sm * percent / 100, per_block)) /
+  // The carve-out is only a preference: the driver always makes room for at least one block.
+  return carveout_bytes(device, MAX(device->shared_bytes_per_sm * percent / 100, per_block)) /
          per_block;
 }
 
@@ -45,17 +50,19 @@ struct occupancy occupancy_of(const struct device *device, const struct config *
     return occupancy;
   int64_t warps = config_warps(config, device);
   int64_t warp_slots = device->threads_per_sm / device->warp_size;
-  int64_t room[] = {[LIMITER_WARPS] = warp_slots / warps,
-                    [LIMITER_REGISTERS] = register_room(device, config, warps),
-                    [LIMITER_SHARED_MEMORY] = shared_room(device, config),
-                    [LIMITER_BLOCKS] = device->blocks_per_sm};
+  int64_t block_limits[] = {[LIMITER_WARPS] = warp_slots / warps,
+                            [LIMITER_REGISTERS] = blocks_by_registers(device, config, warps),
+                            [LIMITER_SHARED_MEMORY] = blocks_by_shared_memory(device, config),
+                            [LIMITER_BLOCKS] = device->blocks_per_sm};
   int64_t blocks = INT32_MAX;
-  for (size_t i = 0; i < COUNT_OF(room); i++) blocks = MIN(blocks, room[i]);
-  if (blocks < 1) return occupancy; // It ran, so the limits on record cannot be the true ones.
-  for (size_t i = 0; i < COUNT_OF(room); i++)
-    occupancy.limiters |= (unsigned)(room[i] == blocks) << i;
+  for (size_t i = 0; i < COUNT_OF(block_limits); i++) blocks = MIN(blocks, block_limits[i]);
+  // The kernel did run, so if no block fits, the recorded limits must be wrong.
+  if (blocks < 1) return occupancy;
+  for (size_t i = 0; i < COUNT_OF(block_limits); i++)
+    occupancy.limiters |= (unsigned)(block_limits[i] == blocks) << i;
   occupancy.blocks_per_sm = blocks;
-  // A cluster needs its SMs in one group, which can leave some of the device's SMs without any.
+  // A thread block cluster must fit within one group of SMs (a GPC), which can leave some SMs
+  // unused.
   int64_t resident = blocks * device->sm_count,
           clustered = config->cluster_blocks * config->max_active_clusters;
   if (clustered > 0 && clustered < resident) {
@@ -69,29 +76,32 @@ struct occupancy occupancy_of(const struct device *device, const struct config *
   return occupancy;
 }
 
-// Halving the registers is as far as a compiler will go without spilling much.
-double occupancy_ease(const struct device *device, struct config *config) {
-  enum { ROOMY_BLOCK = 128, FEWEST_REGISTERS = 32, REGISTER_STEP = 8, KIB = 1024 };
+// Relaxes the current limiter one step at a time. Registers are cut by about half at most, because
+// a compiler cannot go further without spilling heavily, and no further once occupancy has doubled.
+double occupancy_improve(const struct device *device, struct config *config) {
+  enum { SUGGESTED_BLOCK_THREADS = 128, MIN_REGISTERS = 32, REGISTER_STEP = 8, KIB = 1024 };
   const struct config original = *config;
-  struct occupancy now = occupancy_of(device, config);
+  struct occupancy current = occupancy_of(device, config);
   struct config best = original;
-  double most = now.theoretical;
-  while (now.theoretical < 1 && !(now.limiters & (1 << LIMITER_WARPS | 1 << LIMITER_CLUSTERS))) {
+  double best_occupancy = current.theoretical;
+  while (current.theoretical < 1 &&
+         !(current.limiters & (1 << LIMITER_WARPS | 1 << LIMITER_CLUSTERS))) {
     int64_t shared = config_shared_bytes(config);
-    if (now.limiters & 1 << LIMITER_BLOCKS && config_threads(config) < ROOMY_BLOCK) {
-      config->block_x = ROOMY_BLOCK, config->block_y = config->block_z = 1;
-    } else if (now.limiters & 1 << LIMITER_SHARED_MEMORY && shared > KIB) {
+    if (current.limiters & 1 << LIMITER_BLOCKS &&
+        config_threads(config) < SUGGESTED_BLOCK_THREADS) {
+      config->block_x = SUGGESTED_BLOCK_THREADS, config->block_y = config->block_z = 1;
+    } else if (current.limiters & 1 << LIMITER_SHARED_MEMORY && shared > KIB) {
       config->static_shared_bytes = 0, config->dynamic_shared_bytes = (shared - 1) / KIB * KIB;
-    } else if (now.limiters & 1 << LIMITER_REGISTERS &&
-               config->registers > MAX(original.registers / 2, FEWEST_REGISTERS) &&
-               most < 2 * occupancy_of(device, &original).theoretical) {
+    } else if (current.limiters & 1 << LIMITER_REGISTERS &&
+               config->registers > MAX(original.registers / 2, MIN_REGISTERS) &&
+               best_occupancy < 2 * occupancy_of(device, &original).theoretical) {
       config->registers = (config->registers - 1) / REGISTER_STEP * REGISTER_STEP;
     } else {
       break;
     }
-    now = occupancy_of(device, config);
-    if (now.theoretical > most) most = now.theoretical, best = *config;
+    current = occupancy_of(device, config);
+    if (current.theoretical > best_occupancy) best_occupancy = current.theoretical, best = *config;
   }
   *config = best;
-  return most;
+  return best_occupancy;
 }

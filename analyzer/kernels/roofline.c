@@ -1,4 +1,5 @@
-// Rates are per nanosecond.
+// Computes a kernel's roofline from its replay or its PM samples. Rates are per nanosecond, which
+// is the same as GFLOP/s or GB/s.
 #include "analyzer/kernels/roofline.h"
 
 #include "analyzer/counters/replay_metrics.h"
@@ -7,9 +8,10 @@
 
 #include <math.h>
 
-#define TELLING_SHARE 0.05 // of a pipe's peak
+// Below this share of its peak, activity in the FP16 or tensor pipe is taken as incidental.
+#define MIN_SIGNIFICANT_SHARE 0.05
 
-// As sampled while the kernel ran, or else the device's highest.
+// Returns the SM clock in GHz as sampled while the kernel ran, or else the device's highest.
 static double clock_of(const struct kernel *kernel, const struct device *device) {
   double cycles = 0, seen_ns = 0;
   for (const struct cluster *cluster = kernel->clusters;
@@ -29,9 +31,10 @@ double roofline_peak(const struct device *device, enum precision precision, doub
   return 2 * chip_of(device)->lanes[precision] * sms * clock_ghz;
 }
 
-// `share` is of the pipe's peak. Where that peak is not known, the ratios still are.
-static struct roofline place(struct roofline roofline, double share, double dram_gb_per_s,
-                             const struct gpu *device) {
+// Completes a roofline from the DRAM throughput and `share`, the pipe's share of its peak. If the
+// pipe's absolute peak is not known, the shares are still valid.
+static struct roofline complete_roofline(struct roofline roofline, double share,
+                                         double dram_gb_per_s, const struct gpu *device) {
   double dram_share = dram_gb_per_s / device->peak_dram_gb_per_s;
   if (isnan(share) || isnan(dram_share)) return (struct roofline){0};
   roofline.pipe_share = share, roofline.dram_share = dram_share;
@@ -43,39 +46,43 @@ static struct roofline place(struct roofline roofline, double share, double dram
   return roofline;
 }
 
-// A tensor core's peak depends on the instruction and on sparsity. The operations done, over the
-// share of cycles that they kept it busy, give the peak of those in use.
+// Chooses the pipe that is nearest its peak. The tensor cores' peak depends on the instruction and
+// on sparsity, so it is derived from the replay: it is the rate of operations, divided by the share
+// of cycles in which the tensor cores were busy.
 static struct roofline from_replay(const struct kernel *kernel, const struct gpu *device) {
   const struct replay_result *replay = kernel->replay;
   const double *operations = replay->operations, *counters = replay->counters;
-  double busy_ns = replays_busy_ns(replay, (double)kernel->stats->median_ns), most = -1, tensor = 0;
+  double busy_ns = replays_busy_ns(replay, (double)kernel->stats->median_ns), highest_share = -1,
+         tensor = 0;
   struct roofline roofline = {.basis = BASIS_EXACT, .clock_ghz = clock_of(kernel, device->device)};
   for (enum precision precision = PRECISION_FIRST_TENSOR; precision < PRECISION_COUNT; precision++)
     tensor += fmax(operations[precision], 0);
   double tensor_share = counters[COUNTER_TENSOR] / SHARE_ONE;
-  // The tensor cores were busy with a type that is not counted, so no pipe can be named.
-  if (tensor == 0 && tensor_share >= TELLING_SHARE && !(operations[PRECISION_FP16] > 0))
+  // If the tensor cores were busy with a data type that is not counted, no pipe can be named.
+  if (tensor == 0 && tensor_share >= MIN_SIGNIFICANT_SHARE && !(operations[PRECISION_FP16] > 0))
     return (struct roofline){0};
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     double peak = precision < PRECISION_FIRST_TENSOR
                       ? roofline_peak(device->device, precision, roofline.clock_ghz)
                       : tensor / replay->duration_ns / tensor_share;
     double share = operations[precision] / busy_ns / peak;
-    // Compilers load constants with an FP16 instruction, so a little of that means nothing.
-    if (!(share > most) || !isfinite(peak) ||
-        (precision == PRECISION_FP16 && share < TELLING_SHARE))
+    // Compilers load constants with an FP16 instruction, so light use of that pipe means nothing.
+    if (!(share > highest_share) || !isfinite(peak) ||
+        (precision == PRECISION_FP16 && share < MIN_SIGNIFICANT_SHARE))
       continue;
-    most = share;
+    highest_share = share;
     roofline.precision = precision;
     roofline.peak_gflops = peak;
   }
-  roofline.known = most >= 0;
-  return place(roofline, most,
-               (counters[COUNTER_READ_BYTES] + counters[COUNTER_WRITE_BYTES]) / busy_ns, device);
+  roofline.known = highest_share >= 0;
+  return complete_roofline(roofline, highest_share,
+                           (counters[COUNTER_READ_BYTES] + counters[COUNTER_WRITE_BYTES]) / busy_ns,
+                           device);
 }
 
-// Samples count a pipe's instructions, and not what they do. Taking each for a multiply-add gives a
-// bound. They do not tell a tensor core's precision, and so neither its peak.
+// PM samples count a pipe's instructions, but not the operations in them. Counting each as a
+// multiply-add gives an upper bound. Samples do not reveal the tensor cores' precision, so their
+// absolute peak stays unknown.
 static struct roofline from_samples(const struct kernel *kernel, const double own[COUNTER_COUNT],
                                     const struct gpu *device) {
   struct roofline roofline = {
@@ -93,13 +100,13 @@ static struct roofline from_samples(const struct kernel *kernel, const double ow
     // Idle lanes do no work.
     share *= fmin(own[COUNTER_LANES] / own[COUNTER_ISSUE], 1);
   }
-  return place(roofline, clamp_share(share), own[COUNTER_READ_BYTES] + own[COUNTER_WRITE_BYTES],
-               device);
+  return complete_roofline(roofline, clamp_share(share),
+                           own[COUNTER_READ_BYTES] + own[COUNTER_WRITE_BYTES], device);
 }
 
 struct roofline roofline_of(const struct kernel *kernel, const double rates[COUNTER_COUNT],
                             const struct gpu *device) {
   struct roofline exact = kernel->replay ? from_replay(kernel, device) : (struct roofline){0};
-  // Beside other kernels, its distance from the roof is their doing.
+  // A concurrent kernel's sampled distance from the roof is caused by the other kernels.
   return exact.known || is_concurrent(kernel->stats) ? exact : from_samples(kernel, rates, device);
 }

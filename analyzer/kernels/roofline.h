@@ -1,14 +1,18 @@
-// Places a kernel under the two roofs: that of its arithmetic pipe, and that of DRAM.
+// Places a kernel in the roofline model, whose two roofs are the peaks of DRAM and of its
+// arithmetic pipe.
 #ifndef ANALYZER_KERNELS_ROOFLINE_H
 #define ANALYZER_KERNELS_ROOFLINE_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/kernel.h"
 
-// From its replay, or else from `rates`, the means of its samples.
+// Uses the kernel's replay if it can, and otherwise `rates`, the means of its PM samples. The
+// result's `known` is false if neither is enough. A concurrent kernel gets a roofline only from a
+// replay.
 struct roofline roofline_of(const struct kernel *kernel, const double rates[COUNTER_COUNT],
                             const struct gpu *device);
 
-// Operations for each nanosecond, of a pipe other than the tensor cores. NaN for an unknown chip.
+// Returns a pipe's peak in operations per nanosecond, or NaN if the chip table lacks it.
+// `precision` must not be one of the tensor cores'.
 double roofline_peak(const struct device *device, enum precision precision, double clock_ghz);
 
 #endif

@@ -1,10 +1,10 @@
-// CUPTI's stall reasons, and what each means to someone who does not know the hardware.
+// Turns counts of CUPTI's stall reasons into shares, and explains each reason in plain words.
 #include "analyzer/kernels/stalls.h"
 
 #include <string.h>
 
-// With fewer, a share is uncertain by more than 10 points.
-enum { FEWEST_SAMPLES = 25 };
+// With fewer samples than this, a share's standard error can exceed 10 percentage points.
+enum { MIN_SAMPLES = 25 };
 
 static const struct {
   const char *reason, *words;
@@ -46,12 +46,13 @@ static int compare_shares(const void *left, const void *right) {
 }
 
 void stalls_conclude(struct stall_mix *mix) {
-  if (mix->total < FEWEST_SAMPLES) mix->shares.count = 0;
+  if (mix->total < MIN_SAMPLES) mix->shares.count = 0;
   array_sort(mix->shares.items, mix->shares.count, sizeof(struct stall_share), compare_shares);
   for (size_t i = mix->shares.count; i--;) {
     struct stall_share *stall = &mix->shares.items[i];
     stall->share /= (double)mix->total;
-    // Being ready shows that there are warps to spare, and is no cause of waiting.
+    // A warp that is ready but not selected shows only that there are warps to spare, so that
+    // reason is never the leading stall.
     if (strcmp(stall->reason, "not_selected") != 0) mix->leading = stall;
   }
 }

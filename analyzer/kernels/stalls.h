@@ -1,16 +1,18 @@
-// Stall mixes, in words.
+// Builds stall mixes: the share of each warp stall reason, from PC sampling or from a replay.
 #ifndef ANALYZER_KERNELS_STALLS_H
 #define ANALYZER_KERNELS_STALLS_H
 
-#include "analyzer/model/results.h"
+#include "analyzer/model/counters.h"
 
-// `reason` must outlive the mix. False when memory runs out.
+// Adds `count` samples of a stall reason, by CUPTI's name for it. `reason` must outlive the mix.
+// Returns false when memory runs out.
 bool stalls_add(struct stall_mix *mix, const char *reason, int64_t count);
-// Turns the counts into shares, largest first, or drops them if they are too few to trust.
+// Call this once, after the last stalls_add. It turns the counts into shares, largest first, or
+// drops them if there are too few samples to trust.
 void stalls_conclude(struct stall_mix *mix);
-// The share of one reason; 0 if there is no mix.
+// Returns the share of the stalls that have this reason, which is 0 in an empty mix.
 double stalls_share(const struct stall_mix *mix, const char *reason);
-// The share that waits for global memory.
+// Returns the share of the stalls that wait for global memory.
 double stalls_on_memory(const struct stall_mix *mix);
 
 #endif

@@ -1,4 +1,5 @@
-// Means over the clusters whose rates can be used, and what follows from them.
+// Averages the rates of a kernel's measured duration clusters, and derives its utilization from
+// them.
 #include "analyzer/kernels/utilization.h"
 
 #include "analyzer/kernels/budget.h"
@@ -7,7 +8,8 @@
 
 #include <math.h>
 
-// Unknown unless those clusters hold enough of the kernel's time.
+// Weights each measured cluster by its time. The means are NaN unless those clusters cover enough
+// of the kernel's time.
 static struct rates overall_rates(const struct kernel *kernel) {
   struct rates mean = {0};
   double weights = 0;
@@ -28,12 +30,15 @@ static struct rates overall_rates(const struct kernel *kernel) {
   return mean;
 }
 
-static void set_fill(struct kernel *kernel, const struct device *device,
-                     const struct rates *rates) {
+// Sets the achieved occupancy, the share of time that the SMs are active, and the serial fraction.
+static void set_sm_utilization(struct kernel *kernel, const struct device *device,
+                               const struct rates *rates) {
   double sms = (double)device->sm_count, blocks = (double)config_blocks(kernel->config);
-  // An SM is active once however many kernels share it, so beside others this cannot be unmixed.
+  // An SM counts as active once, however many kernels share it, so this counter cannot be unmixed
+  // for concurrent kernels.
   double active = is_concurrent(kernel->stats) ? NAN : rates->own[COUNTER_SM_ACTIVE];
-  // With few SMs active, the little that leaks in from neighbours would swamp the ratio.
+  // If few SMs are active, small errors from neighbouring kernels would dominate this ratio. The
+  // samples that saw only this kernel are then used instead.
   double achieved = active > 10 * rates->uncertainty && budget_fill_limit(kernel, device) > 0.1
                         ? rates->own[COUNTER_WARPS] / active
                         : rates->lone_occupancy;
@@ -42,11 +47,13 @@ static void set_fill(struct kernel *kernel, const struct device *device,
                                    : clamp_share(achieved);
   kernel->sm_active =
       isnan(active) ? NAN : fmin(clamp_share(active), budget_fill_limit(kernel, device));
+  // Without the counter, assume blocks of equal length that are spread evenly over the SMs.
   double used = isnan(active) ? blocks / (sms * ceil(blocks / sms)) : kernel->sm_active;
   kernel->serial_fraction = sms > 1 ? clamp_share((1 - used) / (1 - 1 / sms)) : NAN;
 }
 
-// A cluster that was not measured may do the same work slowly, or more work, so it is left out.
+// An unmeasured cluster is left out, because it may be doing either more work or the same work more
+// slowly.
 static double bytes_per_launch(const struct kernel *kernel) {
   const struct launch_totals *totals = &kernel->stats->whole_run;
   double bytes = 0, launches = 0;
@@ -79,6 +86,6 @@ void utilization_describe(struct kernel *kernel, const struct gpu *device) {
   kernel->dram_gb_per_s = rates.own[COUNTER_READ_BYTES] + rates.own[COUNTER_WRITE_BYTES];
   kernel->dram_bytes_per_launch = isnan(kernel->dram_gb_per_s) ? NAN : bytes_per_launch(kernel);
   kernel->dram_read_share = rates.own[COUNTER_READ_BYTES] / kernel->dram_gb_per_s;
-  set_fill(kernel, device->device, &rates);
+  set_sm_utilization(kernel, device->device, &rates);
   kernel->roofline = roofline_of(kernel, rates.own, device);
 }

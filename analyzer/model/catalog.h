@@ -1,10 +1,10 @@
-// What a trace's tables alone tell: its GPUs, its functions and its launch configurations.
+// The GPUs, functions and launch configurations of a trace, as known from its tables alone.
 #ifndef ANALYZER_MODEL_CATALOG_H
 #define ANALYZER_MODEL_CATALOG_H
 
 #include "analyzer/model/counters.h"
 
-// Sets of devices are kept as the bits of one word.
+// This limit lets a set of devices be a 64-bit mask.
 enum { MAX_TRACE_DEVICES = 64 };
 
 struct gpu {
@@ -21,10 +21,11 @@ struct function {
   char *stem;          // the short name without the parts that a rebuild is likely to change
   const char *library; // the vendor library that it belongs to, or NULL
   const char *task;    // what a library's kernels of this kind do, in words; or NULL
+  // Whether it is from NCCL or a similar library, and whether PC sampling found its source lines.
   bool communicates, has_line_information;
   bool multiplies;              // it is a library's matrix product or convolution
   struct stall_mix stalls;      // from PC sampling
-  ARRAY(struct hot_line) lines; // largest first
+  ARRAY(struct hot_line) lines; // the source lines with the most stalls, largest first
   int64_t config_count;
 };
 
@@ -46,7 +47,8 @@ static inline int64_t config_blocks(const struct config *config) {
   return config->grid_x * config->grid_y * config->grid_z;
 }
 
-// A profiler that records no register count records no shared memory either, so 0 is unknown there.
+// Returns the shared memory of one block, or UNKNOWN. A profiler that records no register count
+// records no shared memory either, so 0 bytes from such a profiler means unknown.
 static inline int64_t config_shared_bytes(const struct config *config) {
   int64_t bytes = config->static_shared_bytes + config->dynamic_shared_bytes;
   return bytes || config->registers != UNKNOWN ? bytes : UNKNOWN;
@@ -56,7 +58,7 @@ static inline int64_t config_threads(const struct config *config) {
   return config->block_x * config->block_y * config->block_z;
 }
 
-// The warps in one block. The device's warp size must be known.
+// Returns the number of warps in one block. The device's warp size must be known.
 static inline int64_t config_warps(const struct config *config, const struct device *device) {
   return howmany(config_threads(config), device->warp_size);
 }

@@ -1,4 +1,4 @@
-// What the hardware counters say: PM samples, PC samples and kernel replays.
+// The results from hardware counters: PM sampling, PC sampling and kernel replays.
 #ifndef ANALYZER_MODEL_COUNTERS_H
 #define ANALYZER_MODEL_COUNTERS_H
 
@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-// Unlike fmin and fmax, this keeps a NaN.
+// Limits a share to the range 0 to 1. Unlike fmin and fmax, this keeps a NaN.
 static inline double clamp_share(double share) { return share > 1 ? 1 : share < 0 ? 0 : share; }
 
 // The counter values of a set of launches. Each is a share of its peak, or an amount per
@@ -16,10 +16,10 @@ struct rates {
   double own[COUNTER_COUNT];    // the part that is attributed to these launches
   double device[COUNTER_COUNT]; // the whole device's values while they ran
   double lone_occupancy;        // achieved occupancy, from the samples that saw no other operation
-  double uncertainty;           // of the shares in `own`
+  double uncertainty;           // the estimated error of the shares in `own`
   double presence;              // the share of their samples' time in which these launches ran
   double seen_ns;               // how much of their time the samples covered
-  double slices_seen;           // the share of a launch, from start to end, that some sample saw
+  double slices_seen;           // the share of a launch's slices that the samples covered
 };
 
 // How much PM sampling a trace holds.
@@ -34,12 +34,14 @@ struct stall_share {
   double share;
 };
 
+// How the stalls of a function, a source line or a replay divide among the stall reasons.
 struct stall_mix {
   ARRAY(struct stall_share) shares;  // largest first; empty if there were too few PC samples
   const struct stall_share *leading; // the largest that is a cause of waiting, or NULL
-  int64_t total;
+  int64_t total;                     // the sum of the counts, without warps that were issuing
 };
 
+// A source line at which a function's warps often stall.
 struct hot_line {
   const char *file;
   int64_t line;
@@ -60,12 +62,12 @@ struct hot_line {
 enum precision {
   PRECISIONS(PRECISION_CONSTANT)
   PRECISION_COUNT,
-  PRECISION_SOME_TENSOR = PRECISION_COUNT,
+  PRECISION_SOME_TENSOR = PRECISION_COUNT, // tensor cores, at an unknown precision
   PRECISION_FIRST_TENSOR = PRECISION_TENSOR_FP16
 };
 // clang-format on
 
-// The counts of one replayed launch.
+// The counts of one replayed launch. A metric that the chip lacks is NaN.
 struct replay_result {
   double duration_ns;
   double flush_ns; // the part of the duration spent writing back memory that replay had restored

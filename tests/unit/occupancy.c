@@ -1,4 +1,5 @@
-// Theoretical occupancy equals that of the toolkit's own calculator.
+// Compares theoretical occupancy with the CUDA toolkit's calculator, on random launch
+// configurations.
 #include "analyzer/kernels/occupancy.h"
 #include "analyzer/model/chips.h"
 #include "tests/unit/unit.h"
@@ -18,7 +19,7 @@ static const struct limits {
 #endif
 };
 
-static cudaOccResult calculate(const struct device *device, const struct config *config) {
+static cudaOccResult toolkit_occupancy(const struct device *device, const struct config *config) {
   size_t reserved = (size_t)device->reserved_shared_bytes_per_block,
          shared = (size_t)device->shared_bytes_per_sm;
   cudaOccDeviceProp properties = {.computeMajor = (int)device->compute_major,
@@ -40,10 +41,10 @@ static cudaOccResult calculate(const struct device *device, const struct config 
                                     .maxDynamicSharedSizeBytes =
                                         (size_t)config->dynamic_shared_bytes,
                                     .numBlockBarriers = 1};
-  cudaOccDeviceState wishes = {CACHE_PREFER_NONE, (int)config->carveout_percent};
+  cudaOccDeviceState preferences = {CACHE_PREFER_NONE, (int)config->carveout_percent};
   cudaOccResult result = {0};
-  assert_int_equal(cudaOccMaxActiveBlocksPerMultiprocessor(&result, &properties, &function, &wishes,
-                                                           (int)config->block_x,
+  assert_int_equal(cudaOccMaxActiveBlocksPerMultiprocessor(&result, &properties, &function,
+                                                           &preferences, (int)config->block_x,
                                                            (size_t)config->dynamic_shared_bytes),
                    CUDA_OCC_SUCCESS);
   return result;
@@ -59,12 +60,13 @@ static struct config random_launch(const struct device *device) {
                           .registers = random_between(1, 255),
                           .carveout_percent =
                               random_between(0, 1) ? UNKNOWN : random_between(0, 100)};
-  int room = (int)(device->shared_bytes_per_sm - device->reserved_shared_bytes_per_block);
+  int max_shared_bytes =
+      (int)(device->shared_bytes_per_sm - device->reserved_shared_bytes_per_block);
   if (random_between(0, 2))
     config.static_shared_bytes = random_between(0, 48 << random_between(0, 10));
   if (random_between(0, 2))
-    config.dynamic_shared_bytes =
-        random_between(0, (room - (int)config.static_shared_bytes) >> random_between(0, 8));
+    config.dynamic_shared_bytes = random_between(
+        0, (max_shared_bytes - (int)config.static_shared_bytes) >> random_between(0, 8));
   return config;
 }
 
@@ -84,18 +86,18 @@ static void equals_the_toolkit(void **state) {
     int compared = 0;
     for (int round = 0; round < 20000; round++) {
       struct config config = random_launch(&device);
-      cudaOccResult theirs = calculate(&device, &config);
-      if (!theirs.activeBlocksPerMultiprocessor) continue; // It could not be launched.
-      struct occupancy ours = occupancy_of(&device, &config);
-      unsigned limits = theirs.limitingFactors;
-      assert_int_equal(ours.blocks_per_sm, theirs.activeBlocksPerMultiprocessor);
-      assert_int_equal(ours.limiters, !!(limits & OCC_LIMIT_WARPS) << LIMITER_WARPS |
-                                          !!(limits & OCC_LIMIT_REGISTERS) << LIMITER_REGISTERS |
-                                          !!(limits & OCC_LIMIT_SHARED_MEMORY)
-                                              << LIMITER_SHARED_MEMORY |
-                                          !!(limits & OCC_LIMIT_BLOCKS) << LIMITER_BLOCKS);
-      int64_t threads = ours.blocks_per_sm * roundup(config.block_x, 32);
-      assert_float_equal(ours.theoretical, (double)threads / chip->threads, 1e-6);
+      cudaOccResult expected = toolkit_occupancy(&device, &config);
+      if (!expected.activeBlocksPerMultiprocessor) continue; // It could not be launched.
+      struct occupancy actual = occupancy_of(&device, &config);
+      unsigned limits = expected.limitingFactors;
+      assert_int_equal(actual.blocks_per_sm, expected.activeBlocksPerMultiprocessor);
+      assert_int_equal(actual.limiters, !!(limits & OCC_LIMIT_WARPS) << LIMITER_WARPS |
+                                            !!(limits & OCC_LIMIT_REGISTERS) << LIMITER_REGISTERS |
+                                            !!(limits & OCC_LIMIT_SHARED_MEMORY)
+                                                << LIMITER_SHARED_MEMORY |
+                                            !!(limits & OCC_LIMIT_BLOCKS) << LIMITER_BLOCKS);
+      int64_t threads = actual.blocks_per_sm * roundup(config.block_x, 32);
+      assert_float_equal(actual.theoretical, (double)threads / chip->threads, 1e-6);
       compared++;
     }
     assert_true(compared > 15000);
