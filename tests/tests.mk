@@ -9,7 +9,7 @@ FUZZERS ?= json trace chunk $(if $(CUPTI_HEADER),socket)
 FUZZ_SECONDS ?= 0
 # Clang would flag the end of an empty array, which is NULL + 0.
 FUZZ_FLAGS := -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
-CUDA_UNITS := metrics occupancy
+CUDA_UNITS := metrics occupancy replay_policy
 UNITS := $(filter-out $(if $(CUPTI_HEADER),,$(CUDA_UNITS)), \
   $(basename $(notdir $(wildcard tests/unit/*.c))))
 WORKLOADS := $(patsubst tests/%.cu,$(BUILD)/%,$(wildcard tests/workloads/*.cu))
@@ -120,6 +120,7 @@ $(BUILD)/obj/tests/%.o: OWN_FLAGS += $(TEST_FLAGS)
 
 $(BUILD)/unit/framing: $(call objects,collector/protocol/framing.c)
 $(BUILD)/unit/coverage: $(call objects,collector/scheduler/coverage.c collector/scheduler/policy.c)
+$(BUILD)/unit/replay_policy: $(filter-out %/main.o,$(LAUNCHER))
 $(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c collector/cuda/sass.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
 $(BUILD)/unit/metrics: tests/unit/metrics.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c collector/cuda/metric_set.c \

@@ -4,6 +4,8 @@
 #include "collector/process/descendants.h"
 
 #include "collector/cuda/driver_threads.h"
+#include "collector/protocol/messages.h"
+#include "schema/base/clock.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -216,11 +218,10 @@ bool descendants_remain(const struct descendants *descendants) {
   return found;
 }
 
-void descendants_finish(struct descendants *descendants, struct session *session) {
+void descendants_finish(struct descendants *descendants, unrecorded_visitor *visit, void *context) {
   for (size_t i = 0; i < descendants->unrecorded.count; i++) {
     const struct unrecorded *process = &descendants->unrecorded.items[i];
-    session_note(session, NOTE_LOST, "%s (pid %" PRId64 ") used CUDA, but is not recorded: %s.",
-                 process->status.name, process->pid, process->cause);
+    visit(context, process->status.name, process->pid, process->cause);
   }
   free(descendants->unrecorded.items);
   hashmap_clear(&descendants->states);

@@ -3,7 +3,8 @@
 #ifndef COLLECTOR_PROCESS_DESCENDANTS_H
 #define COLLECTOR_PROCESS_DESCENDANTS_H
 
-#include "collector/session/session.h"
+#include "schema/base/array.h"
+#include "schema/base/hashmap.h"
 
 // All zeroes, but for the first two members, is a valid start.
 struct descendants {
@@ -22,7 +23,8 @@ void descendants_watch(struct descendants *descendants, int64_t now_ns);
 void descendants_connected(struct descendants *descendants, int64_t pid, bool accepted);
 // True if any process is left that could still connect.
 bool descendants_remain(const struct descendants *descendants);
-// Notes each process that went unrecorded, and frees everything.
-void descendants_finish(struct descendants *descendants, struct session *session);
+// Visits each process that went unrecorded, and frees everything.
+typedef void unrecorded_visitor(void *context, const char *name, int64_t pid, const char *cause);
+void descendants_finish(struct descendants *descendants, unrecorded_visitor *visit, void *context);
 
 #endif

@@ -46,6 +46,7 @@ bool replay_policy_configure(struct replay_policy *replay,
 
 void replay_policy_free(struct replay_policy *replay) {
   if (replay->narrowed) regfree(&replay->only);
+  hashmap_clear(&replay->held);
   hashmap_clear(&replay->proven);
 }
 
@@ -88,8 +89,14 @@ void replay_policy_begin(struct replay_policy *replay, struct launch_hold *hold,
                          const char *symbol) {
   if (!replay->enabled) return;
   if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH) refuse(replay, REFUSED_GRAPH);
-  if (hold->request.reason == HOLD_FIRST_LAUNCH || hold->request.reason == HOLD_SECOND_LAUNCH)
-    hold->goal = choose_goal(replay, hold, symbol);
+  if (hold->request.reason != HOLD_FIRST_LAUNCH && hold->request.reason != HOLD_SECOND_LAUNCH)
+    return;
+  // When two threads make a kernel's first two launches at once, either may be held first. The one
+  // that is held first also runs first, so it gets the trial, and the other the replay.
+  bool first = hashmap_find(&replay->held, KEY_OF(hold)) == UNKNOWN;
+  if (first) hashmap_add(&replay->held, KEY_OF(hold), 0);
+  hold->request.reason = first ? HOLD_FIRST_LAUNCH : HOLD_SECOND_LAUNCH;
+  hold->goal = choose_goal(replay, hold, symbol);
 }
 
 // A replay needs the counters to itself, so PC and PM sampling are stopped first. Returns

@@ -29,6 +29,7 @@ struct replay_policy {
   bool enabled, narrowed, despite_pinned, despite_unwatched, skips_trial;
   regex_t only;
   int64_t limit_ns, spent_ns, replays, failures_in_a_row;
+  struct hashmap held;   // the launch configs whose first launch has been held
   struct hashmap proven; // the launch configs that have passed their trial
   int64_t refusals[REFUSAL_COUNT];
 };

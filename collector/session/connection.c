@@ -38,14 +38,17 @@ static bool take_request(struct connection *connection, struct session *session,
   if (!scheduler || (connection->holding && connection->holding != scheduler)) return false;
   if (!connection->holding)
     connection->hold = (struct launch_hold){.process = connection->ingest.process};
+  // The replay policy may have corrected the reason at the hold's first request.
+  int64_t reason = connection->holding ? connection->hold.request.reason : request->reason;
   connection->hold.request = *request;
+  connection->hold.request.reason = reason;
   connection->hold.request.correlation =
       lost_launches_widen(&connection->ingest.lost, request->correlation);
   if (!connection->holding) {
     if (is_first_launch(request->reason))
       capture_windows_first_launch(&connection->ingest.windows, session);
-    launch_hold_begin(scheduler, &connection->hold, now_ns);
     replay_policy_begin(&session->replay, &connection->hold, symbol);
+    launch_hold_begin(scheduler, &connection->hold, now_ns);
   }
   connection->holding = scheduler;
   connection->awaits_command = true;

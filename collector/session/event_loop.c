@@ -151,6 +151,11 @@ static bool commit_now(struct event_loop *loop, struct session *session, struct 
   return commit(loop, session, output, last, error);
 }
 
+static void note_unrecorded(void *session, const char *name, int64_t pid, const char *cause) {
+  session_note(session, NOTE_LOST, "%s (pid %" PRId64 ") used CUDA, but is not recorded: %s.", name,
+               pid, cause);
+}
+
 static void note_shortage(const struct event_loop *loop, struct session *session) {
   if (loop->was_full)
     session_note(session, loop->is_full ? NOTE_LOST : NOTE_COUNTERS,
@@ -168,7 +173,7 @@ static bool finish(struct event_loop *loop, const struct child *child, struct se
   struct run *run = stamp_end(session);
   run->exit_status = child->pid ? UNKNOWN : child_status(child);
   run->finished = true;
-  descendants_finish(&loop->descendants, session);
+  descendants_finish(&loop->descendants, note_unrecorded, session);
   note_shortage(loop, session);
   session_finish_samplers(session);
   replay_policy_add_notes(&session->replay, session->writer);

@@ -15,4 +15,4 @@ def add(name: str, with_cuda: bool) -> None:
 
 
 for source in (ROOT / "tests/unit").glob("*.c"):
-    add(source.stem, source.stem in ("metrics", "occupancy"))
+    add(source.stem, source.stem in ("metrics", "occupancy", "replay_policy"))
