@@ -29,3 +29,8 @@ enum call_role api_role_of(const char *name) {
     if (strstr(name, parts[i].part)) return parts[i].role;
   return CALL_OTHER;
 }
+
+bool api_holds_stream(const char *name) {
+  return strstr(name, "HostFunc") || strstr(name, "AddCallback") || strstr(name, "WaitValue") ||
+         strstr(name, "BatchMemOp") || strstr(name, "WaitExternal");
+}

@@ -6,5 +6,7 @@
 
 // Returns CALL_OTHER for a name that it does not recognise.
 enum call_role api_role_of(const char *name);
+// Returns whether the call makes a stream wait for the host, or for something else outside CUDA.
+bool api_holds_stream(const char *name);
 
 #endif

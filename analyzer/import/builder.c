@@ -102,6 +102,19 @@ void builder_reach(struct builder *builder, int64_t at_ns) {
   if (builder->has_origin) place(builder, &(struct span){at_ns, at_ns ?: 1});
 }
 
+int compare_spans(const void *left, const void *right) {
+  struct span a, b;
+  memcpy(&a, left, sizeof a), memcpy(&b, right, sizeof b);
+  return COMPARE(a.start_ns, b.start_ns) ?: COMPARE(b.end_ns, a.end_ns);
+}
+
+void builder_store(struct builder *builder, enum record_kind kind, const void *record) {
+  bool stored;
+  if (!builder->failed)
+    builder->failed = !temp_trace_record(&builder->trace, kind, record, &stored, builder->error);
+}
+
+// Converts the record's times to stored times in place, and returns whether it was stored.
 static bool store(struct builder *builder, enum record_kind kind, void *record) {
   struct span span;
   bool stored = false;
@@ -125,26 +138,42 @@ void builder_kernel(struct builder *builder, struct config config, struct kernel
     kernel.config = checked(builder, writer_intern(writer, TABLE_CONFIGS, &config, key_size));
   }
   kernel.correlation = MAX(kernel.correlation, 0);
-  if (store(builder, RECORD_KERNEL, &kernel) || builder->failed) return;
+  if (store(builder, RECORD_KERNEL, &kernel)) {
+    missing_work_see(builder, (struct span){kernel.start_ns, kernel.end_ns}, kernel.stream,
+                     kernel.correlation);
+    return;
+  }
+  if (builder->failed) return;
   struct config *untimed = writer_edit(writer, TABLE_CONFIGS, kernel.config);
   untimed->launches++, untimed->untimed_launches++;
 }
 
 void builder_copy(struct builder *builder, struct copy_record copy) {
   copy.correlation = MAX(copy.correlation, 0), copy.bytes = MAX(copy.bytes, 0);
-  builder->unusable_operations += !store(builder, RECORD_COPY, &copy);
+  if (store(builder, RECORD_COPY, &copy))
+    missing_work_see(builder, (struct span){copy.start_ns, copy.end_ns}, copy.stream,
+                     copy.correlation);
+  else
+    builder->unusable_operations++;
 }
 
-void builder_call(struct builder *builder, struct call_record call) {
-  while (!builder->failed && builder->roles.count <= (size_t)call.name)
-    if (!ARRAY_PUSH(&builder->roles, 0)) builder_fail(builder, "out of memory");
-  if (builder->failed) return;
-  signed char *role = &builder->roles.items[call.name];
-  if (!*role)
-    *role = (signed char)(1 + api_role_of(
-                                  tables_string(writer_tables(builder->trace.writer), call.name)));
-  call.role = *role - 1, call.thread &= INT64_MAX, call.correlation = MAX(call.correlation, 0);
-  if (call.role != CALL_OTHER) store(builder, RECORD_CALL, &call);
+enum call_role builder_call(struct builder *builder, struct call_record call) {
+  while (!builder->failed && builder->call_names.count <= (size_t)call.name)
+    if (!ARRAY_PUSH(&builder->call_names, (struct call_name){0}))
+      builder_fail(builder, "out of memory");
+  if (builder->failed) return CALL_OTHER;
+  struct call_name *name = &builder->call_names.items[call.name];
+  if (!name->is_known) {
+    const char *text = tables_string(writer_tables(builder->trace.writer), call.name);
+    *name = (struct call_name){true, is_graph_launch(text), (unsigned char)api_role_of(text)};
+    builder->missing_work.streams_wait_for_host |= api_holds_stream(text);
+  }
+  call.role = name->role, call.thread &= INT64_MAX, call.correlation = MAX(call.correlation, 0);
+  if (call.role != CALL_OTHER && store(builder, RECORD_CALL, &call) &&
+      (name->launches_graph || call.end_ns - call.start_ns >= LONG_CALL_NS) &&
+      !ARRAY_PUSH(&builder->notable_calls, call))
+    builder_fail(builder, "out of memory");
+  return name->role;
 }
 
 void builder_range(struct builder *builder, struct range_record range) {
@@ -202,22 +231,36 @@ static void order_devices(struct builder *builder) {
         "The GPUs in use are numbered from 0 here, in the order of the program's own numbers.");
 }
 
-struct reader *builder_close(struct builder *builder, const char *advice) {
+static void conclude(struct builder *builder, const char *profiler, const char *advice) {
   struct writer *writer = builder->trace.writer;
-  if (!builder->failed) {
-    order_devices(builder);
-    writer_note(
-        writer, NOTE_COUNTERS,
-        !builder->devices.count
-            ? advice
-            : "This trace has no hardware counters, so it cannot tell what limits a kernel, unless "
-              "its grid is too small. To measure that, run: gpucollect PROGRAM");
-    if (builder->unusable_operations)
-      writer_note(writer, NOTE_LOST, "Some copies or sets have no valid times, and are left out.");
-  }
+  order_devices(builder);
+  if (builder->diagnostics.blames_cuda)
+    advice = "The trace has no GPU work. The profiler's own messages, which follow, give the "
+             "likely cause.";
+  writer_note(
+      writer, NOTE_COUNTERS,
+      !builder->devices.count
+          ? advice
+          : "This trace has no hardware counters, so it cannot tell what limits a kernel, unless "
+            "its grid is too small. To measure that, run: gpucollect PROGRAM");
+  diagnostics_write(&builder->diagnostics, profiler, writer);
+  if (builder->unusable_operations)
+    writer_note(writer, NOTE_LOST, "Some copies or sets have no valid times, and are left out.");
+  array_sort(builder->notable_calls.items, builder->notable_calls.count, sizeof(struct call_record),
+             compare_spans);
+  overheads_finish(builder);
+  missing_work_finish(builder);
+}
+
+struct reader *builder_close(struct builder *builder, const char *profiler, const char *advice) {
+  if (!builder->failed) conclude(builder, profiler, advice);
   builder->trace.start_ns = MIN(builder->first_ns, builder->trace.end_ns);
   free(builder->devices.items);
-  free(builder->roles.items);
+  free(builder->call_names.items);
+  free(builder->notable_calls.items);
+  free(builder->overheads.pauses.items);
+  free(builder->overheads.loads.items);
+  free(builder->missing_work.stretches.items);
   hashmap_clear(&builder->processes);
   return temp_trace_close(&builder->trace, !builder->failed, builder->error);
 }

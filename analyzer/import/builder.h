@@ -2,12 +2,22 @@
 #ifndef ANALYZER_IMPORT_BUILDER_H
 #define ANALYZER_IMPORT_BUILDER_H
 
+#include "analyzer/import/diagnostics.h"
+#include "analyzer/import/missing_work.h"
+#include "analyzer/import/overhead.h"
 #include "analyzer/import/temp_trace.h"
 #include "schema/base/array.h"
 #include "schema/base/hashmap.h"
 
+enum { LONG_CALL_NS = 1000000 };
+
 struct builder_device {
   int64_t key, number; // its identity in the file, and its CUDA device number in the program
+};
+
+struct call_name {
+  bool is_known, launches_graph;
+  unsigned char role;
 };
 
 // Times may have any origin, and events may come in any order. The first failure is remembered, and
@@ -18,8 +28,12 @@ struct builder {
   bool failed, has_origin;
   int64_t origin_ns, first_ns, unusable_operations;
   ARRAY(struct builder_device) devices; // by id
-  ARRAY(signed char) roles; // by string id: the call role plus one, or 0 if not yet known
+  ARRAY(struct call_name) call_names;   // by string id
   struct hashmap processes;
+  ARRAY(struct call_record) notable_calls; // long calls and graph launches, in stored times
+  struct overheads overheads;
+  struct missing_work missing_work;
+  struct diagnostics diagnostics;
 };
 
 bool builder_open(struct builder *builder, const char *program, const char *mode,
@@ -28,8 +42,9 @@ bool builder_open(struct builder *builder, const char *program, const char *mode
 __attribute__((format(printf, 2, 3))) bool builder_fail(struct builder *builder, const char *format,
                                                         ...);
 // Frees the builder, and returns a reader of the import, or NULL if it failed. If the trace has no
-// GPU work, `advice` becomes a note that says how to record some.
-struct reader *builder_close(struct builder *builder, const char *advice);
+// GPU work, `advice` becomes a note that says how to record some, unless the profiler's own
+// messages give a cause.
+struct reader *builder_close(struct builder *builder, const char *profiler, const char *advice);
 
 // These return the id of a row, which they add on first use. When one fails it returns 0, and no
 // more records are stored.
@@ -45,8 +60,13 @@ void builder_reach(struct builder *builder, int64_t at_ns);
 void builder_kernel(struct builder *builder, struct config config, struct kernel_record kernel);
 void builder_copy(struct builder *builder, struct copy_record copy);
 // Sets the call's role from its name. Calls that neither queue work nor delay it are dropped.
-void builder_call(struct builder *builder, struct call_record call);
+// Returns the role.
+enum call_role builder_call(struct builder *builder, struct call_record call);
 void builder_range(struct builder *builder, struct range_record range);
+// Stores a record whose times are already stored times.
+void builder_store(struct builder *builder, enum record_kind kind, const void *record);
+// A comparator for items that begin with a span. Of two that start together, the longer is first.
+int compare_spans(const void *left, const void *right);
 
 // Stores a device's description. Values that are out of range become UNKNOWN, and limits that
 // follow from an NVIDIA GPU's compute capability are filled in.

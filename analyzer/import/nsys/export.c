@@ -1,4 +1,4 @@
-// Imports the SQLite export of Nsight Systems. Only the strings that kernels, calls and ranges
+// Imports the SQLite export of Nsight Systems. Only the strings that imported records
 // refer to are read, so the environment variables that an export also holds cannot reach a report.
 #include "analyzer/import/importers.h"
 
@@ -24,7 +24,9 @@ struct export {
   struct builder builder;
   struct hashmap strings, streams; // from the export's ids to ours
   struct hashmap gpus; // from a pid and a CUDA device number to a GPU id; pid 0 matches any
-  int64_t last_ns;
+  struct hashmap queuing_threads; // the global ids of the threads that launch or copy
+  struct hashmap idle_processes;  // the pids that are said to have no CUDA events
+  int64_t last_ns, last_queuing_thread;
   bool has_start, has_whole_graphs;
   char text[TRACE_MAX_TEXT_BYTES + 1];
 };
@@ -188,10 +190,53 @@ static void add_call(void *context, const struct nsys_row *row) {
   const int64_t *values = row->values;
   export->has_start |= (uint64_t)values[CALL_CORRELATION] - 1 < EARLY_CORRELATION;
   export->last_ns = MAX(export->last_ns, values[END]);
-  builder_call(&export->builder,
-               (struct call_record){values[START], values[END], process_of(export, values[THREAD]),
-                                    values[THREAD] & ID_MASK, values[CALL_CORRELATION],
-                                    string_of(export, values[NAME])});
+  enum call_role role = builder_call(
+      &export->builder,
+      (struct call_record){values[START], values[END], process_of(export, values[THREAD]),
+                           values[THREAD] & ID_MASK, values[CALL_CORRELATION],
+                           string_of(export, values[NAME])});
+  if ((role == CALL_LAUNCH || role == CALL_COPY) && values[THREAD] != export->last_queuing_thread) {
+    remember(export, &export->queuing_threads, &values[THREAD], 1, true);
+    export->last_queuing_thread = values[THREAD];
+  }
+}
+
+#define OVERHEAD_COLUMNS "start end globalTid nameId"
+
+// The profiler also attaches to processes that never use CUDA, and those are not imported.
+static void add_overhead(void *context, const struct nsys_row *row) {
+  enum { THREAD = END + 1, NAME };
+  struct export *export = context;
+  const int64_t *values = row->values;
+  int64_t key = values[THREAD] >> ID_BITS,
+          process = hashmap_find(&export->builder.processes, &key, sizeof key);
+  if (process == UNKNOWN) return;
+  bool queues = hashmap_find(&export->queuing_threads, &values[THREAD], sizeof *values) != UNKNOWN;
+  overhead_add(&export->builder,
+               (struct call_record){values[START], values[END], process, values[THREAD] & ID_MASK,
+                                    .name = string_of(export, values[NAME])},
+               queues ? THREAD_QUEUES_WORK : THREAD_IN_BACKGROUND);
+}
+
+// A launcher or a data loader has no CUDA events, and is still warned that some may be missing.
+static void find_idle_process(void *context, const struct nsys_row *row) {
+  struct export *export = context;
+  if (row->text && strstr(row->text, "No CUDA events collected"))
+    remember(export, &export->idle_processes, (int64_t[]){pid_of(row->values[0])}, 1, true);
+}
+
+static void add_diagnostic(void *context, const struct nsys_row *row) {
+  enum { PROCESS, LEVEL, WARNING_LEVEL = 2, ERROR_LEVEL = 3 };
+  struct export *export = context;
+  int64_t pid = pid_of(row->values[PROCESS]), level = row->values[LEVEL];
+  // If no process has GPU work, any of them may be the one that lost it.
+  bool is_idle = export->builder.devices.count &&
+                 hashmap_find(&export->idle_processes, &pid, sizeof pid) != UNKNOWN;
+  diagnostics_add(&export->builder.diagnostics,
+                  level == ERROR_LEVEL     ? SEVERITY_ERROR
+                  : level == WARNING_LEVEL ? SEVERITY_WARNING
+                                           : SEVERITY_INFORMATION,
+                  row->text ?: "", !is_idle);
 }
 
 // A range with no end was still open when the recording stopped.
@@ -255,6 +300,10 @@ static void read_export(struct export *export) {
       {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", WORK_COLUMNS, add_graph},
       {"CUPTI_ACTIVITY_KIND_RUNTIME", "start end globalTid correlationId nameId", add_call},
       {"NVTX_EVENTS", "start end globalTid eventType textId $text", add_range},
+      {"PROFILER_OVERHEAD", OVERHEAD_COLUMNS, add_overhead},
+      {"CUPTI_ACTIVITY_KIND_OVERHEAD", OVERHEAD_COLUMNS, add_overhead},
+      {"DIAGNOSTIC_EVENT", "globalPid $text", find_idle_process},
+      {"DIAGNOSTIC_EVENT", "globalPid severity $text", add_diagnostic},
       {"TARGET_INFO_GPU", GPU_COLUMNS, describe_gpu}};
   struct builder *builder = &export->builder;
   for (size_t i = 0; i < COUNT_OF(tables); i++)
@@ -281,8 +330,9 @@ static struct reader *import(struct export *export, const char *path, bool *fore
   if (status || !builder_open(&export->builder, "Nsight Systems export", MODE_NSYS, error))
     return NULL;
   read_export(export);
-  return builder_close(&export->builder, "The export has no GPU work. Record with "
-                                         "--trace=cuda,nvtx, for long enough that kernels run.");
+  return builder_close(&export->builder, "Nsight Systems",
+                       "The export has no GPU work. Record with "
+                       "--trace=cuda,nvtx, for long enough that kernels run.");
 }
 
 struct reader *import_nsys(const char *path, bool *foreign, struct error *error) {
@@ -292,6 +342,8 @@ struct reader *import_nsys(const char *path, bool *foreign, struct error *error)
   hashmap_clear(&export->strings);
   hashmap_clear(&export->streams);
   hashmap_clear(&export->gpus);
+  hashmap_clear(&export->queuing_threads);
+  hashmap_clear(&export->idle_processes);
   sqlite3_finalize(export->find_string);
   sqlite3_close(export->strings_db);
   sqlite3_close(export->db);

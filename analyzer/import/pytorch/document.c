@@ -39,7 +39,7 @@ static bool read_events(struct reading *reading) {
     } else if (json_stream_read(stream, pytorch_event_read, &event)) {
       pytorch_event_add(&reading->pytorch, &event);
     } else {
-      reading->lost_work |= event.category != CATEGORY_IGNORED && event.category != CATEGORY_RANGE;
+      reading->lost_work |= event.category == CATEGORY_OTHER || event.category >= CATEGORY_CALL;
       if ((!reading->looks_right && !reading->pytorch.events) || !skip_to_event(stream))
         return false;
     }
@@ -57,6 +57,20 @@ static int64_t member(struct slice object, const char *key) {
   return slice_decimal(slice_member(object, key), 0, &value) ? value : UNKNOWN;
 }
 
+// Some builds of PyTorch keep the profiler's log in the trace, as an array of lines for each
+// severity. A line reads "WARNING:2024-04-03 18:51:35 1102:1102 File.cpp:907] The message".
+static void read_log(struct pytorch *pytorch, enum severity severity, struct slice lines) {
+  struct scanner scanner = {lines.at, lines.at + lines.length};
+  struct slice line;
+  for (bool more = scanner_take(&scanner, '['); more && scanner_value(&scanner, &line);
+       more = scanner.at < scanner.end && scanner_take(&scanner, ',')) {
+    const char *text = slice_text(line, pytorch->text, sizeof pytorch->text),
+               *prefix_end = strstr(text, "] ");
+    diagnostics_add(&pytorch->builder.diagnostics, severity, prefix_end ? prefix_end + 2 : text,
+                    true);
+  }
+}
+
 static bool read_member(struct reading *reading) {
   enum { MAX_KEPT_BYTES = 1 << 20 };
   struct json_stream *stream = &reading->stream;
@@ -65,9 +79,14 @@ static bool read_member(struct reading *reading) {
   bool is_events = SLICE_IS(key, "traceEvents"),
        is_devices = SLICE_IS(key, "deviceProperties") || SLICE_IS(key, "computeProperties"),
        is_rank = SLICE_IS(key, "distributedInfo");
+  enum severity severity = SLICE_IS(key, "ERROR")     ? SEVERITY_ERROR
+                           : SLICE_IS(key, "WARNING") ? SEVERITY_WARNING
+                                                      : SEVERITY_INFORMATION;
+  bool is_log = severity != SEVERITY_INFORMATION || SLICE_IS(key, "INFO");
   reading->looks_right |= is_events || is_devices;
   if (json_stream_peek(stream) == '[' && is_events) return read_events(reading);
   if (!json_stream_read(stream, read_value, &value)) return false;
+  if (is_log) read_log(&reading->pytorch, severity, value);
   if (is_rank) reading->rank = member(value, "rank");
   if (is_devices && !reading->devices && *value.at == '[' && value.length <= MAX_KEPT_BYTES &&
       !(reading->devices = strndup(value.at, value.length)))
@@ -182,7 +201,7 @@ struct reader *import_pytorch(const char *path, bool *foreign, struct error *err
     json_stream_close(&reading->stream);
     free(reading->devices);
     reader =
-        builder_close(&reading->pytorch.builder,
+        builder_close(&reading->pytorch.builder, "PyTorch's profiler",
                       "The trace has no GPU work. Record with activities=[ProfilerActivity.CPU, "
                       "ProfilerActivity.CUDA], around steps that use the GPU.");
   }

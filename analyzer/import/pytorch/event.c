@@ -18,21 +18,14 @@ static enum category category_of(struct slice name) {
     const char *name;
     size_t length;
     enum category category;
-  } known[] = {CATEGORY("cpu_op", RANGE),
-               CATEGORY("python_function", IGNORED),
-               CATEGORY("cuda_runtime", CALL),
-               CATEGORY("ac2g", IGNORED),
-               CATEGORY("kernel", KERNEL),
-               CATEGORY("operator", RANGE),
-               CATEGORY("runtime", CALL),
-               CATEGORY("cuda_driver", CALL),
-               CATEGORY("gpu_memcpy", COPY),
-               CATEGORY("memcpy", COPY),
-               CATEGORY("gpu_memset", SET),
-               CATEGORY("memset", SET),
-               CATEGORY("user_annotation", RANGE),
-               CATEGORY("trace", IGNORED),
-               CATEGORY("cpu_instant_event", IGNORED)};
+  } known[] = {CATEGORY("cpu_op", RANGE),          CATEGORY("python_function", IGNORED),
+               CATEGORY("cuda_runtime", CALL),     CATEGORY("ac2g", IGNORED),
+               CATEGORY("kernel", KERNEL),         CATEGORY("operator", RANGE),
+               CATEGORY("runtime", CALL),          CATEGORY("cuda_driver", CALL),
+               CATEGORY("gpu_memcpy", COPY),       CATEGORY("memcpy", COPY),
+               CATEGORY("gpu_memset", SET),        CATEGORY("memset", SET),
+               CATEGORY("user_annotation", RANGE), CATEGORY("overhead", OVERHEAD),
+               CATEGORY("trace", IGNORED),         CATEGORY("cpu_instant_event", IGNORED)};
   for (size_t i = 0; i < COUNT_OF(known); i++)
     if (name.length == known[i].length && !strncasecmp(name.at, known[i].name, name.length))
       return known[i].category;
@@ -202,6 +195,12 @@ static void add_operation(struct pytorch *pytorch, const struct pytorch_event *e
 static void add_host_event(struct pytorch *pytorch, const struct pytorch_event *event,
                            struct span span) {
   int64_t name = name_of(pytorch, event), thread = id_of(event->tid);
+  // PyTorch gives overhead the pid -1 and the thread 0, wherever it happened.
+  if (event->category == CATEGORY_OVERHEAD) {
+    overhead_add(&pytorch->builder, (struct call_record){span.start_ns, span.end_ns, .name = name},
+                 THREAD_NOT_RECORDED);
+    return;
+  }
   if (pytorch->pid == UNKNOWN) pytorch->pid = id_of(event->pid);
   if (event->category == CATEGORY_RANGE) {
     builder_range(&pytorch->builder,
