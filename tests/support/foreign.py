@@ -93,3 +93,22 @@ def nsys_export(path: Path, change: str = "", steps: int = 8) -> Path:
     with contextlib.closing(sqlite3.connect(path)) as db:
         db.executescript("BEGIN;" + EXPORT % steps + change + ";COMMIT")
     return path
+
+
+def overhead_rows(table: str, *rows: tuple[str, int, int, int]) -> str:
+    """SQL for a table of overhead. A row is a name, a thread, a start and an end in µs."""
+    sql = f"CREATE TABLE {table} (start, end, globalTid, nameId);"
+    for name, thread, start, end in rows:
+        sql += (
+            f"INSERT INTO StringIds (value) VALUES ('{name}'); INSERT INTO {table} VALUES "
+            f"({start * 1000}, {end * 1000}, (42 << 24) + {thread}, last_insert_rowid());"
+        )
+    return sql
+
+
+def diagnostic_rows(*rows: tuple[int, str], pid: int = 42) -> str:
+    """SQL for an export's messages. Severity 1 is information, 2 a warning and 3 an error."""
+    return "CREATE TABLE IF NOT EXISTS DIAGNOSTIC_EVENT (severity, text, globalPid);" + "".join(
+        f"INSERT INTO DIAGNOSTIC_EVENT VALUES ({severity}, '{text}', {pid} << 24);"
+        for severity, text in rows
+    )
