@@ -6,28 +6,40 @@
 #include "analyzer/kernels/catalog.h"
 #include "analyzer/kernels/groups.h"
 #include "analyzer/kernels/kernel_list.h"
+#include "analyzer/phases/find_steps.h"
+#include "analyzer/phases/plan.h"
 #include "analyzer/timeline/capture_windows.h"
-#include "analyzer/timeline/phases.h"
 #include "analyzer/timeline/scan.h"
 #include "analyzer/timeline/selection.h"
 
 #include <stdlib.h>
 
-static bool find_steps(const struct timeline *timeline, struct steady_state *steady,
-                       struct error *error) {
+bool analyze_steps(struct reader *reader, const char *range, struct results *results,
+                   struct segmentation *segmentation, struct roles *roles, struct error *error) {
+  const struct tables *tables = reader_tables(reader);
+  *results = (struct results){tables, tables_row(tables, TABLE_RUN, 0), range};
+  *segmentation = (struct segmentation){0};
+  if (tables->of[TABLE_DEVICES].count > MAX_TRACE_DEVICES)
+    return FAIL(error, "it has %zu devices, and the limit is %d", tables->of[TABLE_DEVICES].count,
+                MAX_TRACE_DEVICES);
+  if (!catalog_build(tables, &results->catalog) || !capture_build(tables, &results->capture))
+    return FAIL_MEMORY(error);
+  const struct timeline timeline = timeline_of(reader, results);
   struct launch_totals *selected = NULL;
-  bool found =
-      selection_count(timeline, &selected, error) && steady_find(timeline, selected, steady, error);
+  bool found = selection_count(&timeline, &selected, error) &&
+               find_steps(&timeline, selected, segmentation, error);
   free(selected);
+  if (found) roles_choose(segmentation, roles);
   return found;
 }
 
-static bool measure_and_judge(const struct timeline *timeline, const regex_t *only,
+static bool measure_and_judge(const struct timeline *timeline,
+                              const struct function_numbers *numbers, const regex_t *only,
                               struct results *results, struct error *error) {
   struct measurements measured = {0};
   struct config_rates *rates = NULL;
   bool done =
-      scan_measure(timeline, &measured, error) &&
+      scan_measure(timeline, numbers, &measured, error) &&
       ((rates = attribute_samples(timeline->catalog, &measured.samples, &measured.launches)) ||
        FAIL_MEMORY(error)) &&
       kernel_list_build(timeline, measured.launches.selected, rates, only, &results->kernels,
@@ -38,6 +50,7 @@ static bool measure_and_judge(const struct timeline *timeline, const regex_t *on
   results->balance = measured.balance;
   results->launch_stats = measured.launches.selected;
   results->totals = measured.totals;
+  results->series = measured.series;
   results->sampling = measured.samples.summary;
   free(rates);
   free(measured.launches.others);
@@ -45,22 +58,26 @@ static bool measure_and_judge(const struct timeline *timeline, const regex_t *on
   return done;
 }
 
-bool analyze(struct reader *reader, struct analysis_options options, struct results *results,
-             struct error *error) {
-  const struct tables *tables = reader_tables(reader);
-  *results = (struct results){tables, tables_row(tables, TABLE_RUN, 0), options.range};
-  if (tables->of[TABLE_DEVICES].count > MAX_TRACE_DEVICES)
-    return FAIL(error, "it has %zu devices, and the limit is %d", tables->of[TABLE_DEVICES].count,
-                MAX_TRACE_DEVICES);
-  if (!catalog_build(tables, &results->catalog) || !capture_build(tables, &results->capture))
-    return FAIL_MEMORY(error);
+bool analyze_rest(struct reader *reader, struct analysis_options options,
+                  const struct function_numbers *numbers, struct results *results,
+                  struct error *error) {
   const struct timeline timeline = timeline_of(reader, results);
-  return find_steps(&timeline, &results->steady, error) &&
-         measure_and_judge(&timeline, options.only, results, error) &&
-         ((groups_build_rows(&results->kernels, &results->rows) &&
+  return measure_and_judge(&timeline, numbers, options.only, results, error) &&
+         ((groups_build_rows(&results->kernels, results->plan.phase_count, &results->rows) &&
            notes_make(results, &results->notes)) ||
           FAIL_MEMORY(error)) &&
          (!options.with_findings || findings_make(&timeline, results, &results->findings, error));
+}
+
+bool analyze(struct reader *reader, struct analysis_options options, struct results *results,
+             struct error *error) {
+  struct segmentation segmentation;
+  struct roles roles;
+  bool planned = analyze_steps(reader, options.range, results, &segmentation, &roles, error) &&
+                 (plan_make(&results->catalog, &segmentation, &roles, INT64_MAX, &results->plan) ||
+                  FAIL_MEMORY(error));
+  segmentation_free(&segmentation);
+  return planned && analyze_rest(reader, options, NULL, results, error);
 }
 
 void analyze_free(struct results *results) {
@@ -72,7 +89,11 @@ void analyze_free(struct results *results) {
   free(results->balance.ranks.items);
   free(results->copies.items);
   free(results->ranges.items);
+  free(results->series.functions);
+  free(results->time.gaps.items);
+  free(results->time.segments);
   free(results->time.devices);
+  plan_free(&results->plan);
   free(results->capture.windows.items);
   catalog_free(&results->catalog);
 }

@@ -30,7 +30,7 @@ const struct label part_labels[PART_COUNT] = {
     [PART_KERNELS] = {"kernels", "Kernels computing"},
     [PART_COMMUNICATION] = {"communication", "Communication alone"},
     [PART_COPIES] = {"copies", "Copies and sets alone"},
-    [PART_COLLECTOR] = {"collector", "Paused by gpucollect (left out)"},
+    [PART_COLLECTOR] = {"collector", "Paused by the profiler (left out)"},
     [PART_IDLE_LOAD] = {"idle_load", "Idle: loading or compiling"},
     [PART_IDLE_ALLOCATE] = {"idle_allocate", "Idle: allocating or freeing"},
     [PART_IDLE_LAUNCH] = {"idle_launch", "Idle: launching"},
@@ -47,6 +47,9 @@ const struct label interval_labels[INTERVAL_COUNT] = {
     [INTERVAL_GPU] = {"gpu", "First to last GPU operation"},
     [INTERVAL_START_UP] = {"start_up", "Start-up"},
     [INTERVAL_STEADY] = {"steady_state", "Steady state"},
+    [INTERVAL_PHASES] = {"all_phases", "All phases"},
+    [INTERVAL_ONE_OFF] = {"one_off", "One-off work"},
+    [INTERVAL_END] = {"end", "The end"},
 };
 
 const struct label direction_labels[COPY_DIRECTION_COUNT] = {
@@ -97,4 +100,15 @@ const char *labels_near_tie(const struct verdict *verdict) {
 
 const char *labels_first_limiter(const struct occupancy *occupancy) {
   return occupancy->limiters ? limiter_labels[__builtin_ctz(occupancy->limiters)].name : NULL;
+}
+
+const char *labels_gap_end(const struct gap_total *gap) {
+  static const char *const copies[COPY_DIRECTION_COUNT] = {[COPY_OTHER] = "a copy",
+                                                           [COPY_TO_DEVICE] = "a copy to the GPU",
+                                                           [COPY_TO_HOST] = "a copy to the host",
+                                                           [COPY_ON_DEVICE] = "a copy on the GPU",
+                                                           [COPY_TO_PEER] = "a copy to another GPU",
+                                                           [COPY_SET] = "a memset",
+                                                           [COPY_WHOLE_GRAPH] = "a graph"};
+  return gap->function ? gap->function->short_name : copies[gap->direction];
 }

@@ -29,6 +29,8 @@ extern const char *const pause_names[PAUSE_REASON_COUNT];
 const char *labels_limiting_resource(const struct verdict *verdict, const struct stall_mix *stalls);
 // The budget that was almost chosen instead.
 const char *labels_near_tie(const struct verdict *verdict);
+// The operation that ends some gaps: a kernel's short name, or the kind of a copy.
+const char *labels_gap_end(const struct gap_total *gap);
 // The first of the resources that limit the theoretical occupancy.
 const char *labels_first_limiter(const struct occupancy *occupancy);
 

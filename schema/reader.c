@@ -49,6 +49,8 @@ struct heap_entry {
 struct scan {
   struct reader *reader;
   unsigned kinds;
+  unsigned dropped_kinds; // these are not read from chunk `dropped_from` on
+  size_t dropped_from;
   size_t waiting, next_queued; // the next chunk to open, and the next to prefetch
   int64_t waiting_ns;          // when the next chunk to open starts
   struct prefetch *prefetch;
@@ -222,12 +224,22 @@ static bool queue_chunk(struct scan *scan, const struct chunk_entry *entry, stru
   return queued;
 }
 
+static bool is_wanted(const struct scan *scan, const struct chunk_entry *entry) {
+  bool dropped = entry >= scan->reader->chunks.items + scan->dropped_from;
+  return (scan->kinds & ~(dropped ? scan->dropped_kinds : 0)) >> entry->kind & 1;
+}
+
+void scan_drop_kinds(struct scan *scan, unsigned kinds) {
+  scan->dropped_kinds = kinds;
+  scan->dropped_from = scan->next_queued;
+}
+
 static bool fill_queue(struct scan *scan, struct error *error) {
   const struct reader *reader = scan->reader;
   for (; prefetch_has_room(scan->prefetch) && scan->next_queued < reader->chunks.count;
        scan->next_queued++) {
     const struct chunk_entry *entry = &reader->chunks.items[scan->next_queued];
-    if (scan->kinds >> entry->kind & 1 && !queue_chunk(scan, entry, error)) return false;
+    if (is_wanted(scan, entry) && !queue_chunk(scan, entry, error)) return false;
   }
   return true;
 }
@@ -314,7 +326,7 @@ static bool open_due(struct scan *scan, struct error *error) {
       scan->waiting_ns = entry->start_ns - reader->shift_ns;
       return true;
     }
-    if (scan->kinds >> entry->kind & 1 && !open_chunk(entry, scan, error)) return false;
+    if (is_wanted(scan, entry) && !open_chunk(entry, scan, error)) return false;
   }
   scan->waiting_ns = INT64_MAX;
   return true;

@@ -33,6 +33,9 @@ bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, v
 // An iterator over the same records in the same order. Returns NULL when memory runs out.
 struct scan *scan_new(struct reader *reader, unsigned kinds);
 void scan_free(struct scan *scan);
+// Stops reading these kinds, and may be called once. Records of them that have been read ahead
+// still come.
+void scan_drop_kinds(struct scan *scan, unsigned kinds);
 // Sets `*record` to the next record, which stays valid until the next call, or to NULL at the end.
 // Returns false on an error.
 bool scan_next(struct scan *scan, enum record_kind *kind, const void **record, struct error *error);

@@ -1,5 +1,4 @@
-// Gathers the proposals, has them simulation together, and keeps those that are worth a reader's
-// time.
+// Gathers the proposals, simulates them together, and keeps those that are worth a reader's time.
 #include "analyzer/advice/findings.h"
 
 #include "analyzer/advice/fusion.h"
@@ -11,9 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A bound's gain is widened by this share, which was fitted to the pairs in docs/validation.md.
 #define BOUND_MARGIN 0.30
-#define NEARLY_AS_GOOD 0.50 // of the time that halving the work would save
-#define WELL_TUNED 0.80     // of the interval, in kernels at a roof
+// Removing waste is nearly as good as halving a kernel's work if it saves this share as much.
+#define NEARLY_AS_GOOD 0.50
+// A program is well tuned if kernels at a roof take this share of the primary interval.
+#define WELL_TUNED 0.80
 
 static bool add(struct findings *list, const struct results *results, const struct advice *advice,
                 struct proposal *proposal) {
@@ -35,7 +37,7 @@ static int compare_findings(const void *left, const void *right) {
   return COMPARE(b->speedup, a->speedup) ?: strcmp(a->kind, b->kind) ?: COMPARE((uintptr_t)a->kernel, (uintptr_t)b->kernel);
 }
 
-// A bound must hold in a run whose host is faster, too. Amdahl's limit needs no margin.
+// A bound should also hold in a run whose host is faster. Amdahl's limit needs no margin.
 static double with_margin(const struct results *results, const struct finding *finding,
                           double speedup) {
   double bound = 1 + (speedup - 1) * (1 + BOUND_MARGIN);
@@ -79,6 +81,7 @@ static bool conclude(struct findings *list, const struct results *results, struc
     struct finding *finding = &advice->proposals[i].finding;
     // What another profiler adds to each launch is not known.
     finding->up_to |= simulation->approximate || is_imported(results->run);
+    finding->phases = simulation->changes[i].phases;
     finding->speedup =
         fmax(finding->speedup, with_margin(results, finding, simulation->changes[i].speedup));
   }
@@ -88,7 +91,7 @@ static bool conclude(struct findings *list, const struct results *results, struc
   put_waste_first(list);
   list->nothing_to_fix = is_well_tuned(results, simulation->tracing_ns);
   list->tracing_ns =
-      chip_of(device_of(results, results->steady.device))->measured ? simulation->tracing_ns : NAN;
+      chip_of(device_of(results, results->plan.device))->measured ? simulation->tracing_ns : NAN;
   for (size_t i = 0; i < list->count; i++) list->nothing_to_fix &= list->items[i].at_roof;
   return true;
 }

@@ -1,8 +1,9 @@
-// One change to a function helps all its configurations that have the same fault.
+// One change to a function helps all its configurations that have the same issue.
 #include "analyzer/advice/kernel_findings.h"
 
 #include "analyzer/advice/kernel_rules.h"
 #include "analyzer/kernels/groups.h"
+#include "analyzer/model/format.h"
 
 #include <stdlib.h>
 
@@ -21,14 +22,14 @@ static bool write_issue(FILE *out, const struct results *results, const struct a
   const struct finding *finding = &proposal->finding;
   double interval_ns = own_ns(primary_interval(results)) - advice->simulation.tracing_ns;
   bool held_back = interval_ns - interval_ns / finding->speedup < HELD_BACK * proposal->saved_ns;
-  // Whoever reads of the largest kernel's fault needs to know that it gains nothing.
+  // Whoever reads of the largest kernel's issue needs to know that it gains nothing.
   if (!(finding->speedup >= WORTH_DOING) &&
-      !(held_back &&
-        finding->kernel->function->symbol == results->kernels.items[0].function->symbol))
+      !(held_back && finding->kernel->function->symbol ==
+                         results->rows.groups.items[0].heaviest->function->symbol))
     return false;
-  fprintf(out, "%s %.0f%% of kernel time. ",
+  fprintf(out, "%s %s of kernel time. ",
           proposal->count ? "With others of its kind, it takes" : "It takes",
-          100 * proposal->total_ns / (double)results->totals.whole_run.total_ns);
+          format_percent(proposal->total_ns / (double)results->totals.share_ns).text);
   kernel_rules_find_issue(finding->kernel, device_of(results, finding->kernel->config->device),
                           out);
   if (held_back)
@@ -63,14 +64,14 @@ static void rank_candidates(const struct diagnosis *diagnosis, const struct kern
   const struct kernel_list *kernels = diagnosis->kernels;
   for (size_t i = 0; i < groups->groups.count; i++) {
     const struct kernel_group *group = &groups->groups.items[i];
-    const struct kernel *kernel = group->heaviest_primary;
+    const struct kernel *kernel = group->heaviest;
     const struct issue *issue = &diagnosis->issues[kernel - kernels->items];
     candidates[i] =
         (struct candidate){(int64_t)i,
                            issue_key(kernel, diagnosis),
                            {{issue->kind, issue->heading, kernel, .at_roof = issue->at_roof},
                             write_issue,
-                            .total_ns = (double)group->whole_run.total_ns}};
+                            .total_ns = (double)group->share_ns}};
   }
   for (size_t i = 0; i < kernels->count; i++) {
     if (groups->group_of_kernel[i] == UNKNOWN) continue;

@@ -127,7 +127,7 @@ bool notes_make(const struct results *results, struct notes *notes) {
                 results->run->rank, results->run->ranks);
   for (size_t i = 0; i < results->kernels.all_count; i++) {
     const struct kernel *kernel = &results->kernels.items[i];
-    if (kernel->stats->held_ns)
+    if (kernel->stats->held_ns && !is_imported(results->run))
       made &=
           add(notes,
               "Up to %.0f ms of the time of %s may have been spent waiting for a launch that the "

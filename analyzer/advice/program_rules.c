@@ -1,7 +1,8 @@
-// Advice on how the host drives the GPU. docs/advice.md gives the reason for each figure.
+// Advice on how the host drives the GPU. docs/internals.md gives the reason for each figure.
 #include "analyzer/advice/program_rules.h"
 
 #include "analyzer/model/chips.h"
+#include "analyzer/model/format.h"
 
 #include <inttypes.h>
 
@@ -10,13 +11,18 @@
   static bool name(FILE *out, const struct results *results, const struct advice *advice,          \
                    const struct proposal *proposal)
 
+// A call or a launch that comes fewer times than this is not in a loop.
 enum { OFTEN = 5 };
+// Removing the syncs explains another finding if it gains this share as much.
 #define MOST_OF_THE_GAIN 0.50
+// Pageable copies that reach this share of the link's rate are left alone.
 #define NEAR_LINK_RATE 0.70
-// One core's pace at worst, which decides whether to advise, and at best, which bounds the gain.
+// The operation that ends this share of the gaps in which the host works is named.
+#define MAIN_GAPS 0.30
+// One CPU core's pace at worst decides whether to advise, and FAST_CPU times that bounds the gain.
 #define SLOW_CPU_GB_PER_S 5.0
 #define SLOW_CPU_INSTRUCTIONS_PER_NS 2.0
-#define FAST_CPU 40.0 // times that
+#define FAST_CPU 40.0
 #define CLEARLY_FASTER 2.0
 
 static bool worth_it(const struct proposal *proposal) {
@@ -33,24 +39,33 @@ static bool sync_explains(const struct advice *advice, const struct proposal *pr
   return false;
 }
 
-static double percent_of_interval(const struct results *results, double time_ns) {
-  return 100 * clamp_share(time_ns / own_ns(primary_interval(results)));
+static double share_of(const struct interval *interval, double time_ns) {
+  return clamp_share(time_ns / own_ns(interval));
 }
 
-static double percent_in(const struct results *results, enum part part) {
-  return percent_of_interval(results, (double)primary_interval(results)->parts_ns[part]);
+static double share_in(const struct results *results, enum part part) {
+  return share_of(primary_interval(results), (double)primary_interval(results)->parts_ns[part]);
 }
 
-static double percent_idle(const struct results *results) {
-  return percent_of_interval(
-      results,
-      (double)idle_ns(
-          results->time.job[results->steady.steps ? INTERVAL_STEADY : INTERVAL_GPU].parts_ns));
+// Each percentage in a sentence is one that the report's table of time shows too.
+static struct formatted percent_in(const struct results *results, enum part part) {
+  return format_percent(share_in(results, part));
+}
+
+// Without phases, this leaves out the start-up and the end, which have a finding of their own.
+static const struct interval *working_interval(const struct results *results) {
+  return &results->time.job[results->plan.phase_count ? INTERVAL_PHASES : INTERVAL_GPU];
+}
+
+static void write_idle(FILE *out, const struct results *results, int64_t time_ns) {
+  fprintf(out, "%s of the time%s",
+          format_percent(share_of(working_interval(results), (double)time_ns)).text,
+          results->plan.phase_count ? "" : " from its first operation to its last");
 }
 
 static void write_count(FILE *out, const struct results *results, double count, const char *thing) {
-  double each = count / (double)results->steady.steps;
-  if (results->steady.steps && each >= 0.95)
+  double each = count / (double)results->plan.steps;
+  if (results->plan.steps && each >= 0.95)
     fprintf(out, "%.0f %s%s a step", each, thing, each < 1.5 ? "" : "s");
   else
     fprintf(out, "%.0f %s%s", count, thing, count == 1 ? "" : "s");
@@ -63,10 +78,10 @@ WRITER(write_launches) {
   fputs("With ", out);
   write_count(out, results, kernels->count, "kernel");
   fprintf(out,
-          ", of %.1f µs on average, the GPU waits for launches %.0f%% of the time. Capture each "
+          ", of %.1f µs on average, the GPU waits for launches %s of the time. Capture each "
           "run of launches in a CUDA graph (in PyTorch, torch.compile with "
           "mode=\"reduce-overhead\"), or batch the work into fewer kernels.",
-          kernels->total_ns / kernels->count / 1e3, percent_in(results, PART_IDLE_LAUNCH));
+          kernels->total_ns / kernels->count / 1e3, percent_in(results, PART_IDLE_LAUNCH).text);
   return true;
 }
 
@@ -75,11 +90,11 @@ WRITER(write_syncs) {
   if (!worth_it(proposal) || count < OFTEN) return false;
   fputs("With ", out);
   write_count(out, results, count, "sync");
-  fprintf(out,
-          ", the host and the GPU take turns, and the GPU is idle %.0f%% of the time. Take syncs "
-          "and reads of single values (in PyTorch, .item() and .cpu()) out of the loop, or make "
-          "them every so many steps.",
-          percent_idle(results));
+  fputs(", the host and the GPU take turns, and the GPU is idle ", out);
+  write_idle(out, results, idle_ns(working_interval(results)->parts_ns));
+  fputs(". Take syncs and reads of single values (in PyTorch, .item() and .cpu()) out of the loop, "
+        "or make them every so many steps.",
+        out);
   return true;
 }
 
@@ -89,29 +104,61 @@ WRITER(write_allocations) {
   fputs("The host makes ", out);
   write_count(out, results, count, "call");
   fprintf(out,
-          " to allocate or free memory, in which the GPU is idle %.0f%% of the time, and a free "
+          " to allocate or free memory, in which the GPU is idle %s of the time, and a free "
           "waits for the GPU. Allocate once and reuse the memory, or use a pool such as that of "
           "cudaMallocAsync.",
-          percent_in(results, PART_IDLE_ALLOCATE));
+          percent_in(results, PART_IDLE_ALLOCATE).text);
   return true;
 }
 
 WRITER(write_loads) {
   (void)advice;
   fprintf(out,
-          "The GPU is idle %.0f%% of the time while contexts, modules and graphs are loaded or "
+          "The GPU is idle %s of the time while contexts, modules and graphs are loaded or "
           "compiled. Build each once and keep it, and compile for this GPU's own architecture so "
           "that the driver need not.",
-          percent_in(results, PART_IDLE_LOAD));
+          percent_in(results, PART_IDLE_LOAD).text);
   return worth_it(proposal);
 }
 
+// Returns the gaps that hold a large share of the time in which the host works, or NULL.
+static const struct gap_total *main_host_gaps(const struct results *results) {
+  const struct gap_list *gaps = &results->time.gaps;
+  for (const struct gap_total *gap = gaps->items; gap < gaps->items + gaps->count; gap++)
+    if (gap->cause == PART_IDLE_HOST)
+      return (double)gap->idle_ns >=
+                     MAIN_GAPS * (double)working_interval(results)->parts_ns[PART_IDLE_HOST]
+                 ? gap
+                 : NULL;
+  return NULL;
+}
+
 WRITER(write_host_work) {
-  fprintf(out,
-          "The GPU is starved: it is idle %.0f%% of the time, while the host works or waits "
-          "outside CUDA. Take that work out of the loop, or do it ahead in other threads (in "
-          "PyTorch, with a DataLoader's workers). The ranges, if any, show which part it is.",
-          percent_idle(results));
+  const struct gap_total *gap = main_host_gaps(results);
+  const struct function *next = gap ? gap->function : NULL;
+  fputs("The GPU is starved: it is idle ", out);
+  write_idle(out, results, working_interval(results)->parts_ns[PART_IDLE_HOST]);
+  fputs(" while the host works or waits outside CUDA", out);
+  if (gap)
+    fprintf(out, ", and %s of that, in %s gap%s, ends at %s",
+            format_duration((double)gap->idle_ns).text, format_count((double)gap->count).text,
+            gap->count == 1 ? "" : "s",
+            next                               ? next->short_name
+            : gap->direction == COPY_TO_DEVICE ? "a copy to the GPU"
+                                               : "a copy");
+  if (next && next->task)
+    fprintf(out,
+            ". That is a kernel for %s from %s, so look at what the host does just before it. A "
+            "library "
+            "may plan or compile again for each new shape; if so, pad to a few fixed shapes, or "
+            "use another backend.",
+            next->task, next->library);
+  else
+    fprintf(out, ". Take that work out of the loop, or do it ahead in other threads%s.%s",
+            gap && !next && gap->direction == COPY_TO_DEVICE
+                ? " (in PyTorch, with a DataLoader's workers)"
+                : "",
+            results->ranges.count ? " The ranges may show which part it is." : "");
   return worth_it(proposal) && !sync_explains(advice, proposal);
 }
 
@@ -121,22 +168,22 @@ WRITER(write_pageable) {
   if (!worth_it(proposal) || !(copies->bytes / copies->total_ns < NEAR_LINK_RATE * rate))
     return false;
   fprintf(out,
-          "Copies of pageable host memory take %.0f%% of the time, at %.3g GB/s where the link can "
+          "Copies of pageable host memory take %s of the time, at %.3g GB/s where the link can "
           "carry %s%.3g. Pin that memory (cudaMallocHost; in PyTorch, pin_memory), and reuse it.",
-          percent_of_interval(results, copies->total_ns), copies->bytes / copies->total_ns,
-          proposal->count ? "" : "at most ", rate);
+          format_percent(share_of(primary_interval(results), copies->total_ns)).text,
+          copies->bytes / copies->total_ns, proposal->count ? "" : "at most ", rate);
   return true;
 }
 
 WRITER(write_unoverlapped) {
   (void)advice;
   fprintf(out,
-          "Copies run with no kernel beside them %.0f%% of the time. Work in pieces on two "
+          "Copies run with no kernel beside them %s of the time. Work in pieces on two "
           "streams, so that one piece is copied while another computes (in PyTorch, with "
           "non_blocking=True on a second stream).",
-          percent_in(results, PART_COPIES));
+          percent_in(results, PART_COPIES).text);
   return worth_it(proposal) && advice->simulation.kernels.count > 0 &&
-         percent_in(results, PART_COPIES) >= 100 * (WORTH_DOING - 1);
+         share_in(results, PART_COPIES) >= WORTH_DOING - 1;
 }
 
 WRITER(write_cpu_work) {
@@ -149,27 +196,27 @@ WRITER(write_cpu_work) {
       !(CLEARLY_FASTER * cpu_ns <= gpu_ns))
     return false;
   fprintf(out,
-          "Kernels compute %.0f%% of the time, and do so little that one CPU core would be done in "
+          "Kernels compute %s of the time, and do so little that one CPU core would be done in "
           "under %.0f%% of the time that it takes to send them the data and get it back. Do this "
           "work on the CPU, or keep the data on the GPU for more of it.",
-          percent_in(results, PART_KERNELS), ceil(100 * cpu_ns / gpu_ns));
+          percent_in(results, PART_KERNELS).text, ceil(100 * cpu_ns / gpu_ns));
   return true;
 }
 
 WRITER(write_communication) {
   (void)advice;
   fprintf(out,
-          "Communication runs with no computing beside it %.0f%% of the time. Start it earlier, on "
+          "Communication runs with no computing beside it %s of the time. Start it earlier, on "
           "a stream of its own, or send less: fewer and larger messages, in a narrower type.",
-          percent_in(results, PART_COMMUNICATION));
+          percent_in(results, PART_COMMUNICATION).text);
   return worth_it(proposal);
 }
 
 WRITER(write_straggler) {
   (void)advice;
   const struct rank *rank = results->balance.straggler;
-  fprintf(out, "The other ranks wait %.0f%% of the time for ",
-          percent_of_interval(results, results->balance.lost_ns));
+  fprintf(out, "The other ranks wait %s of the time for ",
+          format_percent(share_of(primary_interval(results), results->balance.lost_ns)).text);
   fprintf(out, rank->number == UNKNOWN ? "the one" : "rank %" PRId64, rank->number);
   fprintf(out, " on GPU %" PRId64, rank->device);
   if (rank->pid != UNKNOWN) fprintf(out, " (process %" PRId64 ")", rank->pid);
@@ -185,14 +232,14 @@ WRITER(write_straggler) {
 WRITER(write_start_up) {
   (void)advice;
   fprintf(out,
-          "%.0f%% of the run passes before the first GPU operation or after the last, in start-up "
+          "%s of the run passes before the first GPU operation or after the last, in start-up "
           "and host work. Shorten that, or give each run more GPU work.",
-          percent_of_interval(results, proposal->saved_ns));
+          format_percent(share_of(primary_interval(results), proposal->saved_ns)).text);
   return worth_it(proposal);
 }
 
-// Each is tried if its part of the window, or the idle time for PART_COUNT, is large enough to
-// matter.
+// A rule is tried if its part of the primary interval is large enough to matter. PART_COUNT stands
+// for all idle time.
 static const struct {
   const char *kind, *heading;
   proposal_writer *write;
@@ -239,11 +286,13 @@ static const struct {
 };
 
 static bool matters(const struct results *results, enum part part) {
-  return (part == PART_COUNT ? percent_idle(results) : percent_in(results, part)) >=
-         100 * (1 - 1 / WORTH_DOING);
+  double idle =
+      share_of(primary_interval(results), (double)idle_ns(working_interval(results)->parts_ns));
+  return (part == PART_COUNT ? idle : share_in(results, part)) >= 1 - 1 / WORTH_DOING;
 }
 
-// The rate of the trace's own large pinned copies, or else the most that the GPU's PCIe carries.
+// The rate to expect is that of the trace's own large pinned copies, or else the most that PCIe
+// carries.
 static void propose_pinning(struct advice *advice, const struct results *results) {
   enum { LARGE_BYTES = 1 << 20 };
   double rate = 0;
@@ -253,11 +302,11 @@ static void propose_pinning(struct advice *advice, const struct results *results
         copy->bytes >= (double)copy->count * LARGE_BYTES)
       rate = fmax(rate, copy->gb_per_s);
   }
-  const struct chip *chip = chip_of(device_of(results, results->steady.device));
+  const struct chip *chip = chip_of(device_of(results, results->plan.device));
   struct change *change =
       advice_propose(advice, results,
                      (struct proposal){{"pageable_copies", "pin the host memory",
-                                        .up_to = rate == 0 || !results->steady.steps},
+                                        .up_to = rate == 0 || !results->plan.steps},
                                        write_pageable,
                                        .count = rate > 0},
                      false);
@@ -265,7 +314,8 @@ static void propose_pinning(struct advice *advice, const struct results *results
                             .gb_per_s = rate > 0 ? rate : chip->max_pcie_gb_per_s};
 }
 
-// As sampled; or else as if each thread issued one every fourth cycle.
+// Uses the PM samples, and without them assumes that each thread issues an instruction every fourth
+// cycle.
 static double instructions_per_ns(const struct kernel *kernel, const struct device *device) {
   enum { FEWEST = 10, ISSUE_LANES = 128, MOST_GHZ = 3 };
   double threads = (double)config_blocks(kernel->config) * (double)config_threads(kernel->config),
@@ -333,16 +383,17 @@ static void propose_balance(struct advice *advice, const struct results *results
 }
 
 bool program_rules_propose(struct advice *advice, const struct results *results) {
-  // Without steps there is no telling a loop from set-up, which cannot all go.
+  // Without steps, a loop cannot be told from set-up that has to stay, so each gain is only a
+  // bound.
   for (size_t i = 0; i < COUNT_OF(rules); i++)
     if (matters(results, rules[i].needs))
       *advice_propose(advice, results,
                       (struct proposal){{rules[i].kind, rules[i].heading,
-                                         .up_to = rules[i].up_to || !results->steady.steps},
+                                         .up_to = rules[i].up_to || !results->plan.steps},
                                         rules[i].write},
                       false) = rules[i].change;
-  // PyTorch's profiler records a window, whose ends are not the program's.
-  if (!results->steady.steps && !results->range && !has_mode(results->run, MODE_PYTORCH))
+  // PyTorch's profiler records only part of a run, whose ends are not the program's.
+  if (!results->plan.steps && !results->range && !has_mode(results->run, MODE_PYTORCH))
     propose_saving(advice, results,
                    (struct proposal){{"start_up", "shorten the start-up"},
                                      write_start_up,

@@ -1,13 +1,11 @@
-// What the sources of findings share. Each proposes changes, which one simulation then weighs.
+// What the sources of findings share. Each proposes changes, and one simulation then weighs them
+// all.
 #ifndef ANALYZER_ADVICE_PROPOSAL_H
 #define ANALYZER_ADVICE_PROPOSAL_H
 
 #include "analyzer/advice/simulation.h"
 
 #include <stdio.h>
-
-// A smaller speed-up is lost in the noise of timing it.
-#define WORTH_DOING 1.02
 
 struct advice;
 struct proposal;
@@ -31,8 +29,8 @@ struct advice {
   struct proposal proposals[MAX_CHANGES];
 };
 
-// There must be room. If it `changes_kernels`, each configuration's saved share starts at 0. NULL
-// when memory runs out.
+// There must be room for another change. If it `changes_kernels`, each configuration's saved share
+// starts at 0. Returns NULL when memory runs out.
 struct change *advice_propose(struct advice *advice, const struct results *results,
                               struct proposal proposal, bool changes_kernels);
 

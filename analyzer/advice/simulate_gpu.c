@@ -1,6 +1,7 @@
-// An operation starts once it is launched and those before it are done: those of its stream, those
-// that use the same engine, and one that it was seen to wait for. Whichever came last in the trace
-// keeps its measured delay, and the other is given a usual one.
+// A GPU operation starts once it has been launched and its predecessors are done. Those are the
+// previous one in its stream, the previous one on its engine, and any that it was seen to wait for.
+// Of the launch and the predecessors, whichever came last in the trace keeps its measured delay,
+// and the other is given a usual one.
 #include "analyzer/advice/simulate_gpu.h"
 
 #include "analyzer/advice/simulate_host.h"
@@ -8,11 +9,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The usual delays: from a launch call to its kernel, between two queued kernels, and between two
+// nodes of a graph. An operation that starts within TRIGGER_NS of another's end may have waited for
+// it.
 enum { USUAL_LAG_NS = 3000, USUAL_GAP_NS = 1500, GRAPH_GAP_NS = 100, TRIGGER_NS = 20000 };
 enum { KEPT_QUEUED = 4096, KEPT_STREAMS = 64, MAX_RUNNING = 32 };
+// If more than this share of calls overlap others, one host clock is only an approximation.
 #define CROSSING_CALLS 0.05
+// After this many kernels and steps, the simulation may stop if it is this close to the whole.
 enum { ENOUGH_KERNELS = 1 << 16, ENOUGH_STEPS = 200 };
 #define LIKE_THE_WHOLE 0.005
+// In a phase of this many steps, what is simulated stands for all of the phase.
+enum { MANY_STEPS = 5 };
 
 enum engine { ENGINE_SMS, ENGINE_COMMUNICATION, ENGINE_TO_DEVICE, ENGINE_TO_HOST, ENGINE_COUNT };
 
@@ -27,10 +35,14 @@ struct simulator {
   struct host host;
   bool *uses_device; // for each process
   bool over;
-  double share; // of the window, that was played
+  double share;                  // of the primary interval, that was simulated
+  const struct segment *segment; // of the latest operation
+  const struct segment *stop;    // the first that is not simulated
+  // The simulated time of each change, in each phase, up to the latest change of place.
+  double elapsed_ns[MAX_PHASES][MAX_CHANGES], place_began_ns[MAX_CHANGES];
   int64_t kernels;
   int64_t paused_ns, paused_until_ns, queued_serial, started_serial;
-  struct moment end, finished, engines[ENGINE_COUNT];
+  struct moment finished, engines[ENGINE_COUNT];
   struct tagged queued[KEPT_QUEUED], streams[KEPT_STREAMS], running[MAX_RUNNING];
   size_t running_count;
   double hidden_ns[ENGINE_COUNT];
@@ -118,7 +130,7 @@ static void count_operation(struct simulator *sim, const struct event *operation
     sim->hidden_ns[engine] += (double)(operation->end_ns - operation->start_ns);
 }
 
-// The host's clock when it had launched the operation, or NULL if that was before the window.
+// Returns the host's clock just after it launched the operation, or NULL if that was not simulated.
 static const struct moment *launch_of(struct simulator *sim, const struct event *operation) {
   if (!operation->launch) return NULL;
   int64_t serial = operation->launch->serial;
@@ -167,54 +179,77 @@ static void find_start(struct simulator *sim, const struct event *operation, str
   start->own_ns = own_ns;
 }
 
-static void begin(struct simulator *sim, int64_t at_ns) {
-  struct moment zero = {at_ns, own_time(sim, at_ns)};
-  sim->host.now = sim->finished = sim->end = zero;
+static void begin(struct simulator *sim, const struct event *first) {
+  struct moment zero = {first->start_ns, own_time(sim, first->start_ns)};
+  sim->segment = first->segment;
+  sim->host.now = sim->finished = zero;
   for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) sim->engines[engine] = zero;
   sim->host.running = true;
 }
 
-static bool agrees(double played, double whole) {
-  return fabs(played - whole) <= LIKE_THE_WHOLE * whole;
+static bool agrees(double simulated, double whole) {
+  return fabs(simulated - whole) <= LIKE_THE_WHOLE * whole;
 }
 
-// A long steady state need not be played to its end, once the part played has the pace of the whole
-// and keeps the GPU as busy. A rare event that the part lacks then weighs too little to matter.
+// A long loop need not be simulated to its end, once the part so far has the pace of the whole and
+// keeps the GPU as busy. A rare event that this part lacks then weighs too little to matter.
 static bool stands_for_all(struct simulator *sim, const struct moment *start) {
   const struct results *results = sim->results;
-  const struct steady_state *steady = &results->steady;
-  if (++sim->kernels % ENOUGH_KERNELS || results->range || !steady->steps) return false;
-  double share = (double)sim->kernels / ((double)steady->steps * steady->launches_per_step),
+  if (++sim->kernels % ENOUGH_KERNELS || results->range || results->plan.phase_count != 1)
+    return false;
+  double share = (double)sim->kernels / (double)results->time.phases[0].device_launches,
          kernel_ns = 0;
-  for (size_t i = 0; i < results->kernels.count; i++) {
-    const struct kernel *listed = &results->kernels.items[i];
-    if (listed->config->device == results->steady.device && !listed->function->communicates)
-      kernel_ns += (double)listed->stats->primary.total_ns;
-  }
-  bool stands =
-      share * (double)steady->steps >= ENOUGH_STEPS &&
-      agrees(sim->simulation->kernels.total_ns, share * kernel_ns) &&
-      agrees(start->at_ns[AS_TRACED], share * own_ns(&results->time.job[INTERVAL_STEADY]));
+  for (const struct kernel *kernel = results->kernels.items;
+       kernel < results->kernels.items + results->kernels.all_count; kernel++)
+    if (kernel->config->device == results->plan.device && !kernel->function->communicates)
+      kernel_ns += (double)kernel->stats->primary.total_ns;
+  double so_far_ns =
+      sim->elapsed_ns[0][AS_TRACED] + start->at_ns[AS_TRACED] - sim->place_began_ns[AS_TRACED];
+  bool stands = share * (double)results->plan.steps >= ENOUGH_STEPS &&
+                agrees(sim->simulation->kernels.total_ns, share * kernel_ns) &&
+                agrees(so_far_ns, share * own_ns(primary_interval(results)));
   if (stands) sim->share = share;
   return stands;
 }
 
+// Ends the current place at `end_ns`, which lies in the gap before the moment `next`.
+static void leave_place(struct simulator *sim, int64_t end_ns, const struct moment *next) {
+  const struct moment *last = &sim->finished;
+  double before =
+      end_ns < next->seen_ns && last->seen_ns < next->seen_ns
+          ? clamp_share((double)(end_ns - last->seen_ns) / (double)(next->seen_ns - last->seen_ns))
+          : 1;
+  bool counts = is_primary(&sim->results->plan, sim->segment);
+  for (size_t i = 0; i < sim->simulation->count; i++) {
+    double at_ns = next->at_ns[i] - (1 - before) * fmax(next->at_ns[i] - last->at_ns[i], 0);
+    if (counts)
+      sim->elapsed_ns[sim->segment->steps ? sim->segment->place : 0][i] +=
+          at_ns - sim->place_began_ns[i];
+    sim->place_began_ns[i] = at_ns;
+  }
+}
+
 static void add_operation(struct simulator *sim, const struct event *operation) {
-  const struct steady_state *steady = &sim->results->steady;
+  const struct phase_plan *plan = &sim->results->plan;
   if (operation->launch) sim->started_serial = MAX(sim->started_serial, operation->launch->serial);
-  if (!sim->host.running && operation->start_ns < steady->from_ns) return;
-  if (!sim->host.running) begin(sim, operation->start_ns);
+  if (!sim->host.running && !is_primary(plan, operation->segment)) return;
+  if (!sim->host.running) begin(sim, operation);
   if (sim->running_count == MAX_RUNNING) finish_operations(sim, INT64_MAX);
-  struct tagged *running = &sim->running[sim->running_count++];
+  struct tagged *running = &sim->running[sim->running_count];
   struct moment *moment = &running->moment;
   running->tag = engine_of(operation);
   find_start(sim, operation, moment);
-  if (operation->kind == EVENT_KERNEL &&
-      ((steady->steps && operation->start_ns >= steady->to_ns) || stands_for_all(sim, moment))) {
-    sim->end = *moment;
+  if (operation->segment >= sim->stop ||
+      (operation->kind == EVENT_KERNEL && operation->inside && stands_for_all(sim, moment))) {
+    leave_place(sim, operation->segment->steps ? operation->start_ns : sim->segment->end_ns,
+                moment);
     sim->over = true;
     return;
   }
+  if (operation->segment->place != sim->segment->place)
+    leave_place(sim, sim->segment->end_ns, moment);
+  sim->segment = operation->segment;
+  sim->running_count++;
   for (size_t i = 0; i < sim->simulation->count; i++)
     moment->at_ns[i] +=
         duration_after(&sim->simulation->changes[operation->inside ? i : 0], operation);
@@ -227,18 +262,29 @@ static void add_operation(struct simulator *sim, const struct event *operation) 
   if (operation->inside) count_operation(sim, operation);
 }
 
-static bool visit(void *context, const struct event *event, struct error *error) {
+static bool visit(void *context, const struct event *recorded, struct error *error) {
   (void)error;
   struct simulator *sim = context;
   struct host *host = &sim->host;
-  if (event->kind >= EVENT_RANGE || !sim->uses_device[event->process]) return true;
+  if (recorded->kind >= EVENT_RANGE || !sim->uses_device[recorded->process]) return true;
+  // Changes apply only within the primary interval, and a kernel that waits starts when it can
+  // work.
+  const struct event *event = recorded;
+  struct event adjusted;
+  bool primary = is_primary(&sim->results->plan, event->segment);
+  if (!primary || (event->kind == EVENT_KERNEL && event->work_start_ns != event->start_ns)) {
+    adjusted = *recorded;
+    adjusted.inside &= primary;
+    if (adjusted.kind == EVENT_KERNEL) adjusted.start_ns = adjusted.work_start_ns;
+    event = &adjusted;
+  }
   if (host->in_call && host->call.end_ns <= event->start_ns) end_call(sim, host->call.end_ns);
   finish_operations(sim, event->start_ns);
   if (event->kind == EVENT_PAUSE) {
     sim->paused_ns += overlap_ns(event->start_ns, event->end_ns, sim->paused_until_ns, INT64_MAX);
     sim->paused_until_ns = MAX(sim->paused_until_ns, event->end_ns);
   } else if (event->kind != EVENT_CALL) {
-    if (event->device == sim->results->steady.device) add_operation(sim, event);
+    if (event->device == sim->results->plan.device) add_operation(sim, event);
   } else if (host_matters(host, event)) {
     if (host->in_call) end_call(sim, event->start_ns);
     if (event->launch) sim->queued_serial = event->launch->serial;
@@ -252,52 +298,90 @@ static void scale_up(struct tally *tally, double share) {
       (struct tally){round(tally->count / share), tally->total_ns / share, tally->bytes / share};
 }
 
-// Time of the window that the play did not cover, such as start-up, stays as it is.
+// Adds one phase's simulated times to the totals, and notes the changes that speed it up. With few
+// steps, the time that was not simulated, such as the start of the first step, stays as it is.
+static void add_phase(struct simulator *sim, size_t place, double untraced_ns[MAX_CHANGES]) {
+  const struct results *results = sim->results;
+  struct simulation *simulation = sim->simulation;
+  const double *elapsed_ns = sim->elapsed_ns[place];
+  bool has_phases = results->plan.phase_count,
+       stands = has_phases && !results->range && results->plan.phases[place].steps >= MANY_STEPS;
+  double whole_ns =
+      own_ns(has_phases ? &results->time.phases[place].job : primary_interval(results));
+  double scale = elapsed_ns[AS_TRACED] > 0 && (stands || whole_ns < elapsed_ns[AS_TRACED])
+                     ? whole_ns / elapsed_ns[AS_TRACED]
+                     : 1;
+  double tracing_ns = fmax((elapsed_ns[AS_TRACED] - elapsed_ns[UNTRACED]) * scale, 0);
+  simulation->tracing_ns += tracing_ns;
+  for (size_t i = 0; i < simulation->count; i++) {
+    double saved_ns = scale * (elapsed_ns[UNTRACED] - elapsed_ns[i]);
+    untraced_ns[i] += whole_ns - tracing_ns - saved_ns;
+    if (has_phases && saved_ns >= (1 - 1 / WORTH_DOING) * (whole_ns - tracing_ns))
+      simulation->changes[i].phases |= 1U << place;
+  }
+}
+
 static void conclude(struct simulator *sim) {
   const struct results *results = sim->results;
   struct simulation *simulation = sim->simulation;
-  if (!sim->over) finish_operations(sim, INT64_MAX);
-  for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
-    keep_later(sim, &sim->end, &sim->engines[engine]);
+  if (!sim->over && sim->host.running) {
+    finish_operations(sim, INT64_MAX);
+    struct moment end = sim->finished;
+    for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
+      keep_later(sim, &end, &sim->engines[engine]);
+    leave_place(sim, INT64_MAX, &end);
+  }
   scale_up(&simulation->kernels, sim->share);
   scale_up(&simulation->to_device, sim->share);
   scale_up(&simulation->to_host, sim->share);
   scale_up(&simulation->pageable, sim->share);
   for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
     scale_up(&simulation->host[activity], sim->share);
-  double *end_ns = sim->end.at_ns, interval_ns = own_ns(primary_interval(results));
-  bool played_whole = results->steady.steps && !results->range;
-  double scale =
-      played_whole || interval_ns < end_ns[AS_TRACED] ? interval_ns / end_ns[AS_TRACED] : 1;
-  simulation->tracing_ns = fmax((end_ns[AS_TRACED] - end_ns[UNTRACED]) * scale, 0);
-  interval_ns = played_whole ? end_ns[UNTRACED] : interval_ns - simulation->tracing_ns;
+  double untraced_ns[MAX_CHANGES] = {0};
+  for (size_t place = 0; place < MAX(results->plan.phase_count, 1); place++)
+    add_phase(sim, place, untraced_ns);
+  // A copy engine can hide no more than it has time for.
+  double busiest_engine_ns =
+      fmax(sim->hidden_ns[ENGINE_TO_DEVICE], sim->hidden_ns[ENGINE_TO_HOST]) / sim->share;
+  double unsimulated_ns =
+      results->plan.phase_count ? 0 : untraced_ns[UNTRACED] - sim->elapsed_ns[0][UNTRACED];
   for (size_t i = FIRST_CHANGE; i < simulation->count; i++) {
     if (simulation->changes[i].copies == COPIES_HIDDEN)
-      end_ns[i] =
-          fmax(end_ns[i], fmax(sim->hidden_ns[ENGINE_TO_DEVICE], sim->hidden_ns[ENGINE_TO_HOST]));
-    simulation->changes[i].speedup = speedup_from(interval_ns, end_ns[UNTRACED] - end_ns[i]);
+      untraced_ns[i] = fmax(untraced_ns[i], unsimulated_ns + busiest_engine_ns);
+    simulation->changes[i].speedup =
+        speedup_from(untraced_ns[UNTRACED], untraced_ns[UNTRACED] - untraced_ns[i]);
   }
   simulation->approximate = results->catalog.gpus.count > 1 || results->range ||
                             (double)sim->host.crossings > CROSSING_CALLS * (double)sim->host.calls;
 }
 
+// The last step has no gap after it. So where a phase has steps to spare, the simulation stops at
+// the start of that step, and covers a whole number of periods.
+static void choose_stop(struct simulator *sim) {
+  const struct phase_plan *plan = &sim->results->plan;
+  sim->stop = plan->segments.items + plan->segments.count;
+  sim->share = 1;
+  if (!plan->phase_count) return;
+  while (!sim->stop[-1].steps) sim->stop--;
+  if (sim->results->range ||
+      plan->phases[sim->stop[-1].place].steps < MANY_STEPS * sim->stop[-1].steps)
+    return;
+  sim->stop--;
+  sim->share -= (double)sim->stop->steps / (double)plan->steps;
+}
+
 bool simulate(const struct timeline *timeline, const struct results *results,
               struct simulation *simulation, struct error *error) {
-  const struct tables *tables = results->tables;
   struct simulator *sim = calloc(1, sizeof *sim);
-  bool *uses_device = calloc(tables->of[TABLE_PROCESSES].count + 1, sizeof *uses_device);
+  bool *uses_device = catalog_processes_of(&results->catalog, results->plan.device);
   bool done = (sim && uses_device) || FAIL_MEMORY(error);
   if (done) {
-    for (size_t id = 0; id < tables->of[TABLE_STREAMS].count; id++) {
-      const struct stream *stream = tables_row(tables, TABLE_STREAMS, (int64_t)id);
-      uses_device[stream->process] |= stream->device == results->steady.device;
-    }
     sim->results = results;
     sim->simulation = simulation;
-    sim->share = 1;
     sim->uses_device = uses_device;
     sim->host = (struct host){simulation, &sim->finished,
-                              chip_assumptions(device_of(results, results->steady.device))};
+                              chip_assumptions(device_of(results, results->plan.device))};
+    choose_stop(sim);
     done = events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS, visit, sim, NULL, error) ||
            sim->over;
     conclude(sim);

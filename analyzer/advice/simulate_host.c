@@ -1,21 +1,25 @@
-// Each stretch of the host's time is given an activity, and perhaps an operation that it awaited.
+// Each stretch of the host's time is given an activity, and perhaps a GPU operation that it waited
+// for.
 #include "analyzer/advice/simulate_host.h"
 
 #include <math.h>
 
+// A gap between calls up to MOMENT_NS is not work, and a copy up to FEW_VALUES_BYTES is a sync.
 enum { MOMENT_NS = 5000, FEW_VALUES_BYTES = 4096 };
-// Queries are not traced. A long gap that ends just as the GPU finishes is taken for polling.
+// Calls such as cuEventQuery are not traced, so a long gap that ends just as the GPU finishes is
+// assumed to be polling.
 enum { POLLING_NS = 200000, POLLING_LATENCY_NS = 30000 };
 #define POLLING_LATENCY 0.05 // of the gap
 // A launch that takes this many times the usual, while others are queued, has found the queue full.
 #define BLOCKED_LAUNCH 2.0
 
-// It spends `busy_ns` of its own, and is not done until `after_ns` after what it awaits.
+// A stretch takes `busy_ns` of the host's own time, and ends no sooner than `after_ns` after the
+// operation that it waits for.
 struct stretch {
   enum activity activity;
   double busy_ns, after_ns;
   const struct moment *awaited;
-  double traced_ns; // of the first, what tracing added
+  double traced_ns; // the part of `busy_ns` that tracing added
 };
 
 // On a faster host tracing costs less, and it is never most of a plain call. It also makes a graph
@@ -117,7 +121,11 @@ void host_end_call(struct host *host, int64_t at_ns, int64_t own_ns, int64_t que
     stretch = waiting(host, call->activity, host->finished, own_ns);
   if (call->serial) stretch.traced_ns = tracing_cost_in_call(host, stretch.busy_ns, call->is_graph);
   pass(host, at_ns, own_ns, stretch);
-  if (host->running && host->inside) host->simulation->host[stretch.activity].count++;
+  // PyTorch reads a value with a copy and then a sync, and the two are one sync to its user.
+  bool repeats_sync = stretch.activity == HOST_SYNC && !call->serial && host->after_read;
+  host->after_read = stretch.activity == HOST_SYNC && call->serial;
+  if (host->running && host->inside && !repeats_sync)
+    host->simulation->host[stretch.activity].count++;
   if (at_ns < call->end_ns) {
     host->crossings += host->running;
     if (!call->launches) host->blocked_until_ns = MAX(host->blocked_until_ns, call->end_ns);

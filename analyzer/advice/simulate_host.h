@@ -7,8 +7,8 @@
 #include "analyzer/timeline/events.h"
 
 struct moment {
-  int64_t seen_ns, own_ns;   // in the trace; and with the collector's pauses left out
-  double at_ns[MAX_CHANGES]; // after each change, from the window's start
+  int64_t seen_ns, own_ns;   // as traced, and the same without the collector's pauses
+  double at_ns[MAX_CHANGES]; // after each change, from the start of the simulation
 };
 
 enum { KNOWN_THREADS = 64 };
@@ -19,14 +19,15 @@ struct host {
   const struct moment *finished; // the end of the GPU's latest operation
   const struct chip_measurements *costs;
   struct moment now;
-  bool gpu_busy; // kept up to date by the GPU's side, as is that
-  bool running;  // the window has begun
-  bool in_call, after_launch, inside;
+  bool gpu_busy; // the GPU's side keeps this and `finished` up to date
+  bool running;  // the primary interval has begun
+  bool in_call, inside;
+  bool after_launch, after_read; // the previous call launched, or read back a few values
   struct call {
     int64_t end_ns, serial;
     enum activity activity;
     bool launches, is_graph;
-    bool awaits; // `awaited`, a copy of its own
+    bool awaits; // it waits for its own copy, which ends at `awaited`
   } call;
   struct moment awaited;
   int64_t blocked_until_ns;
@@ -34,10 +35,10 @@ struct host {
     int64_t process, thread;
   } threads[KNOWN_THREADS];
   double usual_launch_ns[2]; // of a kernel and of a graph
-  int64_t calls, crossings;  // the second are those that began during another
+  int64_t calls, crossings;  // a crossing is a call that began during another
 };
 
-// False for a thread that launches nothing, which holds up no GPU.
+// Returns false for a call from a thread that launches nothing, and so cannot hold up the GPU.
 bool host_matters(struct host *host, const struct event *call);
 // Any call before it must have been ended.
 void host_begin_call(struct host *host, const struct event *call, int64_t own_ns);

@@ -4,18 +4,21 @@
 
 #include "analyzer/model/results.h"
 
+// A smaller speed-up is lost in the noise of timing it.
+#define WORTH_DOING 1.02
+
 // What the host does with a stretch of its time.
 enum activity {
-  HOST_WORK,
-  HOST_BETWEEN,  // a moment between two calls
-  HOST_DISPATCH, // launching, straight after another launch
-  HOST_CALL,     // any other launch, or call of no kind below
-  HOST_COPY,     // in a copy that blocks
-  HOST_STAGING,  // in a large copy of pageable memory
-  HOST_SYNC,     // or reading back a few values
+  HOST_WORK,     // work or waiting outside CUDA
+  HOST_BETWEEN,  // a few microseconds between two calls
+  HOST_DISPATCH, // preparing and making a launch, directly after another launch
+  HOST_CALL,     // any other launch, or a call of none of the kinds below
+  HOST_COPY,     // a copy that blocks
+  HOST_STAGING,  // a large copy of pageable memory
+  HOST_SYNC,     // a sync, or a copy that reads back a few values
   HOST_ALLOCATE,
   HOST_LOAD,
-  HOST_BLOCKED, // by a full queue, or polling
+  HOST_BLOCKED, // waiting on a full launch queue, or polling
   ACTIVITY_COUNT
 };
 
@@ -23,15 +26,18 @@ enum activity {
 enum { SMALL_COPY_BYTES = 65536 };
 
 struct change {
-  unsigned drops, frees; // a bit for each activity whose time goes, and which waits no more
+  unsigned drops; // a bit for each activity that no longer takes time
+  unsigned frees; // a bit for each activity that no longer waits for the GPU
   enum { GAPS_AS_THEY_ARE, GAPS_OF_A_GRAPH, GAPS_GONE } gaps;
   enum { COPIES_AS_THEY_ARE, PAGEABLE_AT_RATE, COPIES_AT_RATE, COPIES_HIDDEN } copies;
   double gb_per_s;
-  float *saved;   // the share of each configuration's time that goes, or NULL
-  double speedup; // the outcome
+  float *saved; // the share of each configuration's time that is saved, or NULL
+  // The outcome: the speed-up of the primary interval, and a bit for each phase that gains.
+  double speedup;
+  unsigned phases;
 };
 
-// The first two changes are all zeroes. Every one but the second also takes tracing away.
+// The first two changes are all zeroes. All but the second also remove the cost of tracing.
 enum { UNTRACED, AS_TRACED, FIRST_CHANGE, MAX_CHANGES = 24 };
 
 struct tally {

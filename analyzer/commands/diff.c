@@ -5,6 +5,7 @@
 #include "analyzer/commands/load.h"
 #include "analyzer/commands/output.h"
 #include "analyzer/compare/compare.h"
+#include "analyzer/import/input.h"
 #include "reports/json/diff.h"
 #include "reports/markdown/diff.h"
 
@@ -16,9 +17,11 @@ static enum status status_of(const struct comparison *comparison, struct error *
   }
   if (gate->outcome != GATE_FAILED) return STATUS_DONE;
   error_set(error, "the gate failed: the time of %s grew by more than %g%%",
-            gate->culprit             ? gate->culprit->function->short_name
-            : is_per_step(comparison) ? "a step"
-                                      : "the run",
+            gate->culprit ? function_of_change(gate->culprit)->short_name
+            : !gate->total_fails && gate->failing_phase          ? gate->failing_phase->name
+            : !gate->total_fails                                 ? "all kernels together"
+            : is_per_step(comparison) && is_one_loop(comparison) ? "a step"
+                                                                 : "the run",
             100 * gate->limit);
   return STATUS_GATE_FAILED;
 }
@@ -34,11 +37,15 @@ static bool render(FILE *out, const struct options *options, const struct compar
 enum status command_diff(const struct options *options, struct error *error) {
   struct loaded_trace sides[SIDE_COUNT] = {0};
   struct comparison comparison = {0};
-  bool compared =
-      load_trace(&sides[BASE], &options->words[BASE], 1, options, error) &&
-      load_trace(&sides[NEW], &options->words[NEW], 1, options, error) &&
-      (compare(&sides[BASE].results, &sides[NEW].results, options->fail_over, &comparison) ||
-       FAIL_MEMORY(error));
+  struct compare_input input = {
+      .names = {options->words[BASE], options->words[NEW]}, options->range, options->fail_over};
+  bool compared = true;
+  for (enum side side = 0; compared && side < SIDE_COUNT; side++)
+    compared =
+        (input.readers[side] = sides[side].reader = input_open(&options->words[side], 1, error));
+  compared =
+      compared && compare(&input, (struct results *[]){&sides[BASE].results, &sides[NEW].results},
+                          &comparison, error);
   FILE *out = compared ? output_open(options->output, error) : NULL;
   bool done =
       out && output_close(out, options->output, render(out, options, &comparison, error), error);

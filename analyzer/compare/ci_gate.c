@@ -1,7 +1,12 @@
-// A gate passes only on evidence: whatever stands in the way of judging it is an obstacle.
+// A gate passes only on evidence. If anything stands in the way of judging it, it is unjudged.
 #include "analyzer/compare/ci_gate.h"
 
-#define LARGE_FUNCTION 0.10 // of kernel time
+// A phase with this share of the total, or a function with this share of kernel time, is gated
+// alone.
+#define LARGE_PART 0.10
+// A part's work has only moved if the whole grew by less than this share of what the part did.
+#define MOVED 0.50
+// Clocks that differ by more than this share get a warning.
 #define LIKE_CLOCK 0.03
 
 static bool gpus_differ(const struct results *base, const struct results *new) {
@@ -12,7 +17,7 @@ static bool gpus_differ(const struct results *base, const struct results *new) {
   return false;
 }
 
-// While kernels ran; NaN without samples.
+// Returns the mean SM clock while kernels ran, or NaN without PM samples.
 static double sampled_ghz(const struct results *results) {
   double cycles = 0, total_ns = 0;
   for (const struct kernel *kernel = results->kernels.items;
@@ -63,29 +68,43 @@ static void warn(struct comparison *comparison) {
        "The windows of --light cannot be compared, since the runs repeat no step within them."},
       {clocks_differ(base, new), false,
        "The GPUs' clocks differ by more than 3%, as when one is throttled or locked."},
-      {!empty && !is_per_step(comparison) && !base->steady.steps != !new->steady.steps, false,
-       "Only one run repeats a step, so totals are compared. That is fair only if both did the "
-       "same work."},
   };
   for (size_t i = 0; i < COUNT_OF(checks); i++) {
     if (!checks[i].holds) continue;
-    comparison->warnings[comparison->warning_count++] = checks[i].text;
+    add_warning(comparison, checks[i].text);
     if (checks[i].blocks && !comparison->gate.obstacle) comparison->gate.obstacle = checks[i].text;
   }
 }
 
-static bool passes_limit(const struct difference *difference, double limit) {
+static bool exceeds_limit(const struct difference *difference, double limit) {
   return is_real(difference) && growth(difference) > limit;
 }
 
-// A function that is new may only have taken another's place.
-static bool fails(const struct comparison *comparison, const struct function_change *change,
-                  double limit) {
-  const double *all_ns = comparison->kernel_time.ns, *own_ns = change->time.ns;
-  return (own_ns[BASE] >= LARGE_FUNCTION * all_ns[BASE] ||
-          own_ns[NEW] >= LARGE_FUNCTION * all_ns[NEW]) &&
-         passes_limit(&change->time, limit) &&
-         (change->heaviest[BASE] || passes_limit(&comparison->kernel_time, limit));
+static bool part_fails(const struct comparison *comparison, const struct difference *part,
+                       const struct difference *whole) {
+  bool got_faster = is_real(&comparison->total) && change_ns(&comparison->total) < 0;
+  return (part->ns[BASE] >= LARGE_PART * whole->ns[BASE] ||
+          part->ns[NEW] >= LARGE_PART * whole->ns[NEW]) &&
+         exceeds_limit(part, comparison->gate.limit) &&
+         change_ns(whole) >= MOVED * change_ns(part) && !got_faster;
+}
+
+// Returns why a gate that nothing fails cannot be said to pass either, or NULL if it passes.
+static const char *reason_not_to_pass(const struct comparison *comparison) {
+  const struct difference *total = &comparison->total;
+  double limit_ns = comparison->gate.limit * total->ns[BASE], unreached_ns = 0;
+  for (size_t i = 0; i < comparison->phase_count; i++) {
+    const struct phase_change *phase = &comparison->phases[i];
+    if (!phase->compared)
+      unreached_ns += phase->step.ns[BASE] * phase->steps[BASE] / comparison->sides[BASE].steps;
+  }
+  if (unreached_ns > LARGE_PART * (total->ns[BASE] + unreached_ns))
+    return "NEW ended before it reached a phase that takes over a tenth of BASE's time.";
+  // Either it grew by more than drift explains, or chance could hide a growth of twice the limit.
+  if (change_ns(total) > fmax(limit_ns, total->drift_ns) ||
+      change_ns(total) + total->sampling_ns / 2 > limit_ns + fmax(limit_ns, total->drift_ns))
+    return "BASE's steps vary too much to tell whether NEW is slower. Record more steps.";
+  return NULL;
 }
 
 void gate_judge(struct comparison *comparison, double limit) {
@@ -94,10 +113,26 @@ void gate_judge(struct comparison *comparison, double limit) {
   gate->limit = limit;
   gate->outcome = isnan(limit) ? GATE_NONE : gate->obstacle ? GATE_UNJUDGED : GATE_PASSED;
   if (gate->outcome != GATE_PASSED) return;
-  gate->whole_fails = passes_limit(&comparison->time, limit);
+  gate->total_fails = exceeds_limit(&comparison->total, limit);
+  gate->kernel_time_fails =
+      part_fails(comparison, &comparison->kernel_time, &comparison->kernel_time);
+  // A phase or a function that is new fails only along with its whole.
+  for (size_t i = comparison->phase_count; i--;) {
+    struct phase_change *phase = &comparison->phases[i];
+    phase->fails = part_fails(comparison, &phase->total, &comparison->total) &&
+                   (phase->places[BASE] != UNKNOWN || gate->total_fails);
+    if (phase->fails) gate->failing_phase = phase;
+  }
   for (size_t i = comparison->functions.count; i--;) {
     struct function_change *change = &comparison->functions.items[i];
-    if ((change->fails = fails(comparison, change, limit))) gate->culprit = change;
+    change->fails = part_fails(comparison, &change->time, &comparison->kernel_time) &&
+                    (change->heaviest[BASE] || gate->kernel_time_fails);
+    if (change->fails) gate->culprit = change;
   }
-  if (gate->whole_fails || gate->culprit) gate->outcome = GATE_FAILED;
+  if (gate->total_fails || gate->kernel_time_fails || gate->failing_phase || gate->culprit) {
+    gate->outcome = GATE_FAILED;
+  } else if ((gate->obstacle = reason_not_to_pass(comparison))) {
+    gate->outcome = GATE_UNJUDGED;
+    add_warning(comparison, gate->obstacle);
+  }
 }

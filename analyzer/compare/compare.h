@@ -3,11 +3,19 @@
 #define ANALYZER_COMPARE_COMPARE_H
 
 #include "analyzer/model/comparison.h"
+#include "schema/reader.h"
 
-// `limit` is the gate's, or NaN for none. The comparison points into the results, and needs
-// compare_free even after a failure. False when memory runs out.
-bool compare(const struct results *base, const struct results *new, double limit,
-             struct comparison *comparison);
+struct compare_input {
+  struct reader *readers[SIDE_COUNT];
+  const char *names[SIDE_COUNT]; // for errors
+  const char *range;             // the argument of --range, or NULL
+  double limit;                  // the gate's, or NaN for none
+};
+
+// Analyses both traces, and compares them. The results must start as all zeroes, and the comparison
+// points into them. Both need freeing even after a failure.
+bool compare(const struct compare_input *input, struct results *results[SIDE_COUNT],
+             struct comparison *comparison, struct error *error);
 void compare_free(struct comparison *comparison);
 
 #endif

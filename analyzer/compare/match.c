@@ -1,5 +1,5 @@
-// Functions match by name, less what a rebuild changes. Those left over match by their stem, if it
-// is that of just one on each side: a function that got another parameter or tile size.
+// Functions match by their names, without the parts that a rebuild changes. Two that are left over
+// match if no other has their stem, as when a function gets another parameter or tile size.
 #include "analyzer/compare/match.h"
 
 #include "schema/base/hashmap.h"
@@ -15,7 +15,7 @@ static const char incidental[] =
     "_INTERNAL_[[:alnum:]_]*::|(CUB|THRUST)_[0-9][[:alnum:]_]*_?(NS)?::|"
     "^__nv_static_[0-9]+_[[:alnum:]_]*_cu_[0-9a-f]+_*";
 
-// Demanglers differ in their spaces.
+// Spaces are dropped too, because demanglers differ in them.
 static size_t make_key(const regex_t *pattern, const char *name, char *key) {
   size_t length = 0;
   for (regmatch_t found; *name; name += found.rm_eo) {
@@ -26,36 +26,32 @@ static size_t make_key(const regex_t *pattern, const char *name, char *key) {
   return length;
 }
 
-static bool add_kernel(struct comparison *comparison, enum side side, const struct kernel *kernel,
-                       const regex_t *pattern, struct hashmap *names, size_t *place) {
-  char *key = malloc(strlen(kernel->function->name) + 1);
+static bool add_function(struct comparison *comparison, enum side side,
+                         const struct function *function, const regex_t *pattern,
+                         struct hashmap *names, size_t *number) {
+  char *key = malloc(strlen(function->name) + 1);
   if (!key) return false;
-  size_t length = make_key(pattern, kernel->function->name, key);
+  size_t length = make_key(pattern, function->name, key);
   int64_t at = hashmap_find(names, key, length), next = (int64_t)comparison->functions.count;
   bool added = at != UNKNOWN || (ARRAY_PUSH(&comparison->functions, (struct function_change){0}) &&
                                  hashmap_add(names, key, length, at = next));
   free(key);
-  if (added && !comparison->functions.items[at].heaviest[side]) {
-    comparison->functions.items[at].heaviest[side] = kernel;
-    comparison->functions.items[at].function = kernel->function;
-  }
-  *place = (size_t)at;
+  if (added && !comparison->functions.items[at].functions[side])
+    comparison->functions.items[at].functions[side] = function;
+  *number = (size_t)at;
   return added;
 }
 
-static bool match_by_name(struct comparison *comparison, size_t *places[SIDE_COUNT]) {
+static bool match_by_name(struct comparison *comparison, size_t *numbers[SIDE_COUNT]) {
   regex_t pattern;
   if (regcomp(&pattern, incidental, REG_EXTENDED)) return false;
   struct hashmap names = {0};
   bool added = true;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
-    const struct results *results = comparison->sides[side].results;
-    for (size_t i = 0; i < results->catalog.functions.count; i++) places[side][i] = SIZE_MAX;
-    for (size_t i = 0; added && i < results->kernels.count; i++) {
-      const struct kernel *kernel = &results->kernels.items[i];
-      size_t *place = &places[side][kernel->function - results->catalog.functions.items];
-      added = *place != SIZE_MAX || add_kernel(comparison, side, kernel, &pattern, &names, place);
-    }
+    const struct catalog *catalog = &comparison->sides[side].results->catalog;
+    for (size_t i = 0; added && i < catalog->functions.count; i++)
+      added = add_function(comparison, side, &catalog->functions.items[i], &pattern, &names,
+                           &numbers[side][i]);
   }
   hashmap_clear(&names);
   regfree(&pattern);
@@ -71,7 +67,7 @@ static size_t stem_length(const char *stem) {
 }
 
 static int compare_stems(const struct function_change *a, const struct function_change *b) {
-  const char *of_a = a->function->stem, *of_b = b->function->stem;
+  const char *of_a = function_of_change(a)->stem, *of_b = function_of_change(b)->stem;
   return COMPARE(stem_length(of_a), stem_length(of_b)) ?: memcmp(of_a, of_b, stem_length(of_a));
 }
 
@@ -81,36 +77,35 @@ static int compare_lone(const void *left, const void *right) {
   return compare_stems(a, b) ?: COMPARE(a, b);
 }
 
-// `moved` gives the entry that has taken each one over. The base's entries come first.
+// `moved` gets the entry that each one has been merged into. BASE's entries come first.
 static void match_by_stem(struct comparison *comparison, struct function_change **lone,
                           size_t *moved) {
   struct function_change *all = comparison->functions.items;
   size_t count = 0;
   for (size_t i = 0; i < comparison->functions.count; i++) {
     moved[i] = i;
-    if (!is_on_both_sides(&all[i])) lone[count++] = &all[i];
+    if (!all[i].functions[BASE] || !all[i].functions[NEW]) lone[count++] = &all[i];
   }
   array_sort(lone, count, sizeof(struct function_change *), compare_lone);
   for (size_t first = 0, end = 0; first < count; first = end) {
     while (end < count && !compare_stems(lone[first], lone[end])) end++;
-    if (end - first != 2 || !lone[first]->heaviest[BASE] || !lone[first + 1]->heaviest[NEW])
+    if (end - first != 2 || !lone[first]->functions[BASE] || !lone[first + 1]->functions[NEW])
       continue;
-    lone[first]->heaviest[NEW] = lone[first + 1]->heaviest[NEW];
-    lone[first]->function = lone[first + 1]->function;
-    lone[first + 1]->heaviest[NEW] = NULL;
+    lone[first]->functions[NEW] = lone[first + 1]->functions[NEW];
+    lone[first + 1]->functions[NEW] = NULL;
     moved[lone[first + 1] - all] = (size_t)(lone[first] - all);
   }
 }
 
-bool match_functions(struct comparison *comparison, size_t *places[SIDE_COUNT]) {
-  if (!match_by_name(comparison, places)) return false;
+bool match_functions(struct comparison *comparison, size_t *numbers[SIDE_COUNT]) {
+  if (!match_by_name(comparison, numbers)) return false;
   struct function_change **lone =
       calloc(comparison->functions.count + 1, sizeof(struct function_change *));
   size_t *moved = calloc(comparison->functions.count + 1, sizeof *moved);
   bool matched = lone && moved;
   if (matched) match_by_stem(comparison, lone, moved);
   for (size_t i = 0; matched && i < comparison->sides[NEW].results->catalog.functions.count; i++)
-    if (places[NEW][i] != SIZE_MAX) places[NEW][i] = moved[places[NEW][i]];
+    numbers[NEW][i] = moved[numbers[NEW][i]];
   free(moved);
   free(lone);
   return matched;

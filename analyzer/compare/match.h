@@ -4,8 +4,8 @@
 
 #include "analyzer/model/comparison.h"
 
-// Adds an entry for each function of either side, with only that and its heaviest kernels set.
-// `places` gets each side's entry for each of its functions. False when memory runs out.
-bool match_functions(struct comparison *comparison, size_t *places[SIDE_COUNT]);
+// Needs only the catalogs. Adds an entry to the comparison for each function of either run, and
+// sets `numbers` to the entry of each function in each catalog. Returns false when memory runs out.
+bool match_functions(struct comparison *comparison, size_t *numbers[SIDE_COUNT]);
 
 #endif

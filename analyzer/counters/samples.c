@@ -77,8 +77,8 @@ bool pm_samples_add_operation(struct pm_samples *samples, const struct catalog *
   if (device->operations.count == MAX_SAMPLED_OPERATIONS)
     return FAIL(error, "its counter samples span more than %d operations, which is the limit",
                 MAX_SAMPLED_OPERATIONS);
-  struct sampled_operation sampled = {operation->start_ns, operation->end_ns, DEVICE_COPY, UNKNOWN,
-                                      operation->inside};
+  struct sampled_operation sampled = {operation->work_start_ns, operation->end_ns, DEVICE_COPY,
+                                      UNKNOWN, operation->inside};
   if (operation->kind == EVENT_KERNEL) {
     sampled.config_id = operation->kernel->config;
     sampled.blocks = config_blocks(catalog->configs.items[sampled.config_id].config);

@@ -18,7 +18,7 @@ struct sampled_operation {
 
 struct device_samples {
   ARRAY(struct sample_record) samples;        // in order, and never overlapping
-  ARRAY(struct sampled_operation) operations; // by rising start
+  ARRAY(struct sampled_operation) operations; // in order of start, but for the waits of kernels
   size_t cursor;                              // the first sample that a later operation can touch
   unsigned counters;                          // a bit for each counter that any sample has
 };

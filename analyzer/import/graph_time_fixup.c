@@ -191,9 +191,15 @@ static bool find_cuts(struct fixup *fixup, struct reader *reader, struct error *
   return true;
 }
 
+static bool has_graph_launch(const struct tables *tables) {
+  for (size_t id = 0; id < tables->of[TABLE_STRINGS].count; id++)
+    if (is_graph_launch(tables_string(tables, (int64_t)id))) return true;
+  return false;
+}
+
 struct reader *fix_graph_times(struct reader *reader, struct error *error) {
   const struct tables *tables = reader ? reader_tables(reader) : NULL;
-  if (!tables || !tables->of[TABLE_WINDOWS].count || !count_strings(tables, is_graph_launch))
+  if (!tables || !tables->of[TABLE_WINDOWS].count || !has_graph_launch(tables))
     return reader;
   struct fixup fixup = {tables, tables->of[TABLE_WINDOWS].count,
                         calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct window_cut)),

@@ -15,9 +15,9 @@ typedef struct group_key group_key_of(const struct kernel *kernel, const void *c
 // list, and need groups_free even after a failure.
 bool groups_build(const struct kernel_list *list, group_key_of *key_of, const void *context,
                   struct kernel_groups *groups);
-// A row of the report's table is one kernel. But a function with many configurations, or on several
-// GPUs, gets one row for each of its budgets, so that a row's verdict holds for all of the row.
-bool groups_build_rows(const struct kernel_list *list, struct kernel_groups *rows);
+// A row of the report's table is one kernel, or several of a function that has many configurations
+// or runs on several GPUs. Kernels that run in no step have rows of their own, which come last.
+bool groups_build_rows(const struct kernel_list *list, bool has_phases, struct kernel_groups *rows);
 void groups_free(struct kernel_groups *groups);
 
 #endif

@@ -50,6 +50,7 @@ static void add_up(struct kernel_list *list) {
     int64_t total_ns = kernel->stats->whole_run.total_ns;
     all_ns += total_ns;
     list->budget_ns[kernel->verdict.budget] += total_ns;
+    list->budget_share_ns[kernel->verdict.budget] += kernel->stats->share_ns;
     if (kernel->verdict.budget == BUDGET_UNDERFILLED)
       list->traced_underfilled_ns += kernel->stats->traced.total_ns;
     if (kernel->verdict.basis != BASIS_ESTIMATED && kernel->verdict.budget) sampled_ns += total_ns;
@@ -88,7 +89,7 @@ bool kernel_list_build(const struct timeline *timeline, const struct launch_stat
     list->index_of_config[id] = UNKNOWN;
     if (!timeline->range || stats[id].traced.launches)
       order[count++] = (struct entry){only && regexec(only, name, 0, NULL, 0),
-                                      stats[id].whole_run.total_ns, (int64_t)id};
+                                      recorded_ns(&stats[id].whole_run), (int64_t)id};
   }
   array_sort(order, count, sizeof *order, compare_entries);
   for (size_t i = 0; built && i < count; i++) {

@@ -102,9 +102,9 @@ static bool count_range(struct config_tally *config, const struct event *kernel,
 static void count_overlap(struct device_tally *device, struct config_tally *config,
                           const struct event *kernel) {
   int64_t shared_until_ns = MIN(kernel->end_ns, device->last_end_ns);
-  if (shared_until_ns > kernel->start_ns) {
-    config->overlapped_ns += (double)(shared_until_ns - kernel->start_ns);
-    device->last->overlapped_ns += (double)overlap_ns(kernel->start_ns, shared_until_ns,
+  if (shared_until_ns > kernel->work_start_ns) {
+    config->overlapped_ns += (double)(shared_until_ns - kernel->work_start_ns);
+    device->last->overlapped_ns += (double)overlap_ns(kernel->work_start_ns, shared_until_ns,
                                                       device->overlap_counted_ns, INT64_MAX);
     device->overlap_counted_ns = MAX(device->overlap_counted_ns, shared_until_ns);
   }
@@ -123,11 +123,14 @@ bool launch_tally_add_kernel(struct launch_tally *tally, const struct event *ker
       &(kernel->inside ? tally->selected : tally->others)[kernel->kernel->config];
   struct launch_stats *stats = &config->stats;
   struct device_tally *device = &tally->devices[kernel->device];
-  int64_t duration_ns = kernel->end_ns - kernel->start_ns;
-  if (__builtin_add_overflow(tally->all_kernels_ns, duration_ns, &tally->all_kernels_ns))
+  int64_t duration_ns = kernel->end_ns - kernel->work_start_ns,
+          waiting_ns = kernel->work_start_ns - kernel->start_ns;
+  if (__builtin_add_overflow(tally->all_kernels_ns, duration_ns + waiting_ns,
+                             &tally->all_kernels_ns))
     return FAIL(error, "damaged: its kernels last for centuries");
   stats->traced.launches++;
   stats->traced.total_ns += duration_ns;
+  stats->traced.waiting_ns += waiting_ns;
   if (timeline->capture->is_estimate) {
     double weight = capture_weight(timeline->capture, kernel->start_ns);
     config->weighted_launches += weight, config->weighted_ns += weight * (double)duration_ns;
@@ -136,9 +139,8 @@ bool launch_tally_add_kernel(struct launch_tally *tally, const struct event *ker
       kernel->start_ns - device->last_end_ns <= DISPATCH_NS)
     count_predecessor(stats, device->last_config);
   count_overlap(device, config, kernel);
-  stats->primary.total_ns += primary_time_ns(timeline->steady, kernel->start_ns, kernel->end_ns);
-  stats->primary.launches +=
-      !timeline->steady->steps || is_in_steady_state(timeline->steady, kernel->start_ns);
+  if (is_primary(timeline->plan, kernel->segment))
+    launch_totals_add(&stats->primary, &(struct launch_totals){1, 0, duration_ns, waiting_ns});
   return (durations_add(&config->durations, duration_ns) &&
           count_range(config, kernel, duration_ns)) ||
          FAIL_MEMORY(error);
@@ -179,11 +181,15 @@ static struct launch_stats conclude(const struct timeline *timeline, struct conf
   struct launch_stats stats = config->stats;
   stats.traced.launches += stats.traced.untimed_launches = untimed_launches;
   stats.whole_run = stats.traced;
+  stats.share_ns = stats.primary.total_ns;
   if (timeline->capture->is_estimate) {
     // This limit keeps the sum over all configurations from overflowing.
     double most = (double)(INT64_MAX / 4) / (double)timeline->catalog->configs.count;
     stats.whole_run.launches = untimed_launches + llround(fmin(config->weighted_launches, most));
     stats.whole_run.total_ns = llround(fmin(config->weighted_ns, most));
+    double scale = (double)stats.whole_run.total_ns / (double)MAX(stats.traced.total_ns, 1);
+    stats.whole_run.waiting_ns = llround(fmin(scale * (double)stats.traced.waiting_ns, most));
+    stats.share_ns = llround(scale * (double)stats.primary.total_ns);
   }
   durations_describe(&config->durations, &stats);
   share_out_paging(&stats);
@@ -207,7 +213,7 @@ bool launch_tally_finish(struct launch_tally *tally, struct launch_measurements 
     const struct config *config = timeline->catalog->configs.items[id].config;
     struct launch_totals all = tally->selected[id].stats.traced;
     if (tally->others) launch_totals_add(&all, &tally->others[id].stats.traced);
-    if (all.total_ns != config->total_ns ||
+    if (recorded_ns(&all) != config->total_ns ||
         all.launches != config->launches - config->untimed_launches)
       return FAIL(error, "damaged: the launches of configuration %zu do not add up to its totals",
                   id);

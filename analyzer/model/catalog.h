@@ -4,6 +4,8 @@
 
 #include "analyzer/model/counters.h"
 
+#include <stdlib.h>
+
 // This limit lets a set of devices be a 64-bit mask.
 enum { MAX_TRACE_DEVICES = 64 };
 
@@ -23,6 +25,7 @@ struct function {
   const char *task;    // what a library's kernels of this kind do, in words; or NULL
   // Whether it is from NCCL or a similar library, and whether PC sampling found its source lines.
   bool communicates, has_line_information;
+  bool optimizes, is_backward;  // by its name, it is an optimizer's, or in a backward pass
   bool multiplies;              // it is a library's matrix product or convolution
   struct stall_mix stalls;      // from PC sampling
   ARRAY(struct hot_line) lines; // the source lines with the most stalls, largest first
@@ -42,6 +45,17 @@ struct catalog {
   ARRAY(struct catalog_config) configs; // by configuration id
   int64_t replay_count;
 };
+
+// Returns, for the caller to free, whether each process uses a device. NULL when memory runs out.
+static inline bool *catalog_processes_of(const struct catalog *catalog, int64_t device) {
+  const struct tables *tables = catalog->tables;
+  bool *uses_device = calloc(tables->of[TABLE_PROCESSES].count + 1, sizeof *uses_device);
+  for (size_t id = 0; uses_device && id < tables->of[TABLE_STREAMS].count; id++) {
+    const struct stream *stream = tables_row(tables, TABLE_STREAMS, (int64_t)id);
+    uses_device[stream->process] |= stream->device == device;
+  }
+  return uses_device;
+}
 
 static inline int64_t config_blocks(const struct config *config) {
   return config->grid_x * config->grid_y * config->grid_z;

@@ -6,51 +6,90 @@
 
 enum side { BASE, NEW, SIDE_COUNT };
 
-// Times are for one step, or without steps from the first GPU operation to the last. With several
-// GPUs they are the mean GPU's.
+// With several GPUs, times are the mean GPU's.
 struct difference {
   double ns[SIDE_COUNT];
-  double noise_ns; // two runs of one program may differ by this much
+  double drift_ns;    // a floor: two runs of one program may always differ by this much
+  double sampling_ns; // what BASE's own irregularity adds to that, at three standard errors
 };
+
+static inline double noise_ns(const struct difference *difference) {
+  return hypot(difference->drift_ns, difference->sampling_ns);
+}
 
 struct run_side {
   const struct results *results;
-  double steps; // 1 if totals are compared
+  double steps; // of the main phase, or 1 if totals are compared
   double parts_ns[PART_COUNT], serial_fraction;
 };
 
 // One function, in all its configurations and on all GPUs.
 struct function_change {
-  const struct function *function;           // the new run's, if it has it
-  const struct kernel *heaviest[SIDE_COUNT]; // NULL where it does not run
+  const struct function *functions[SIDE_COUNT]; // NULL for a run whose trace does not have it
+  const struct kernel *heaviest[SIDE_COUNT];    // NULL where it does not run
   double launches[SIDE_COUNT];
   struct difference time;
-  double share; // of the change in the whole; NaN if that is within noise
+  double share; // of the change in the total; NaN if that is within noise
   bool fails;   // the gate
+};
+
+static inline const struct function *function_of_change(const struct function_change *change) {
+  return change->functions[NEW] ?: change->functions[BASE];
+}
+
+// A phase of one run or of both.
+struct phase_change {
+  const char *name;
+  int places[SIDE_COUNT];   // in each run's plan, or UNKNOWN
+  double steps[SIDE_COUNT]; // in the same unit for both runs
+  struct difference step;   // the time of one step, for BASE's shapes
+  struct difference total;  // what it adds to the comparison's total
+  bool compared;            // false if the other run ended before it got this far
+  bool fails;               // the gate
 };
 
 struct gate {
   enum { GATE_NONE, GATE_PASSED, GATE_FAILED, GATE_UNJUDGED } outcome;
   double limit;
-  bool whole_fails;
-  const struct function_change *culprit; // the failing function that grew most, or NULL
-  const char *obstacle;                  // why it cannot be judged
+  bool total_fails, kernel_time_fails;
+  const struct phase_change *failing_phase; // the first that fails, or NULL
+  const struct function_change *culprit;    // the failing function that grew most, or NULL
+  const char *obstacle;                     // why it cannot be judged
 };
 
-enum { MAX_WARNINGS = 9 };
+enum { MAX_WARNINGS = 16 };
 
+// The total is what BASE's work costs in each run: its count of each phase's steps, and its one-off
+// GPU work. The total, its parts, the kernel time and the functions are all divided by BASE's steps
+// of the main phase. Without phases they run from the first GPU operation to the last.
 struct comparison {
   struct run_side sides[SIDE_COUNT];
-  enum interval_kind interval;
-  struct difference time, kernel_time;
-  ARRAY(struct function_change) functions; // by falling size of change
+  struct difference time; // of a step of the main phase; without phases, the same as the total
+  struct difference total, kernel_time;
+  size_t phase_count;
+  struct phase_change phases[2 * MAX_PHASES]; // the main phase first
+  ARRAY(struct function_change) functions;    // by falling size of change
   struct gate gate;
   size_t warning_count;
   const char *warnings[MAX_WARNINGS];
 };
 
 static inline bool is_per_step(const struct comparison *comparison) {
-  return comparison->interval != INTERVAL_GPU;
+  return comparison->phase_count;
+}
+
+// Whether the total is, to within 1%, just the steps of one phase.
+static inline bool is_one_loop(const struct comparison *comparison) {
+  const struct difference *total = &comparison->total, *time = &comparison->time;
+  return fmax(total->ns[BASE] - time->ns[BASE], total->ns[NEW] - time->ns[NEW]) <=
+         0.01 * total->ns[BASE];
+}
+
+// Each text is listed once.
+static inline void add_warning(struct comparison *comparison, const char *text) {
+  for (size_t i = 0; i < comparison->warning_count; i++)
+    if (comparison->warnings[i] == text) return;
+  comparison->warnings[comparison->warning_count++] = text;
 }
 
 static inline double change_ns(const struct difference *difference) {
@@ -63,7 +102,7 @@ static inline double growth(const struct difference *difference) {
 }
 
 static inline bool is_real(const struct difference *difference) {
-  return fabs(change_ns(difference)) > difference->noise_ns;
+  return fabs(change_ns(difference)) > noise_ns(difference);
 }
 
 static inline bool is_on_both_sides(const struct function_change *change) {

@@ -11,6 +11,7 @@ struct finding {
   double speedup;              // of the primary interval, as it would run without tracing
   bool up_to;                  // the speed-up is only a bound
   bool at_roof;                // nothing is wasted, so only less work would help
+  unsigned phases;             // a bit for each phase that the change is known to speed up
   char *text;
 };
 

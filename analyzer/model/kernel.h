@@ -54,13 +54,21 @@ struct duration_cluster {
 
 struct launch_totals {
   int64_t launches; // including the untimed ones
-  int64_t untimed_launches, total_ns;
+  int64_t untimed_launches;
+  // With programmatic dependent launch, a kernel starts before the previous one in its stream has
+  // ended, and waits for it. Its records last for the sum of these two.
+  int64_t total_ns, waiting_ns;
 };
 
 static inline void launch_totals_add(struct launch_totals *sum, const struct launch_totals *more) {
   sum->launches += more->launches;
   sum->untimed_launches += more->untimed_launches;
   sum->total_ns += more->total_ns;
+  sum->waiting_ns += more->waiting_ns;
+}
+
+static inline int64_t recorded_ns(const struct launch_totals *totals) {
+  return totals->total_ns + totals->waiting_ns;
 }
 
 enum { MAX_PREDECESSORS = 4 };
@@ -76,6 +84,7 @@ struct launch_stats {
   struct launch_totals traced;    // as measured
   struct launch_totals whole_run; // the same, except in light mode, where these are estimates
   struct launch_totals primary;   // as measured in the primary interval
+  int64_t share_ns; // its time in the primary interval, which in light mode is scaled up too
   int64_t median_ns;
   double spread_ns;        // the standard deviation of the durations within their clusters
   const char *launched_by; // the innermost NVTX range that launched most of its time, or NULL
@@ -150,7 +159,8 @@ struct kernel_list {
   bool filtered;        // whether --kernel was given
   int64_t *index_of_config; // by configuration id; UNKNOWN for one that is not listed
   // The rest covers all kernels, listed or not.
-  int64_t budget_ns[BUDGET_COUNT]; // whole-run time by verdict
+  int64_t budget_ns[BUDGET_COUNT];       // whole-run time by verdict
+  int64_t budget_share_ns[BUDGET_COUNT]; // the same for the primary interval
   int64_t traced_underfilled_ns;
   // The shares of kernel time with a verdict from counters, with an exact one, and with stalls.
   double sampled_share, exact_share, stalls_share;
@@ -158,15 +168,16 @@ struct kernel_list {
 
 // Kernels that share a key, such as all configurations of one function.
 struct kernel_group {
-  const struct kernel *heaviest;         // by whole-run time
-  const struct kernel *heaviest_primary; // by time in the primary interval
-  struct launch_totals traced, whole_run, primary;
+  // Of the budget with most of the group's time, the kernel with most.
+  const struct kernel *heaviest;
+  struct launch_totals whole_run, primary;
+  int64_t share_ns, budget_share_ns[BUDGET_COUNT];
   int64_t configs;
   uint64_t devices; // a bit for each
 };
 
 struct kernel_groups {
-  ARRAY(struct kernel_group) groups; // by falling whole-run time
+  ARRAY(struct kernel_group) groups; // by falling `share_ns`, and then whole-run time
   int64_t *group_of_kernel;          // by index in the kernel list; UNKNOWN for one in no group
 };
 

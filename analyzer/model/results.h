@@ -6,6 +6,7 @@
 
 #include "analyzer/model/findings.h"
 #include "analyzer/model/ranks.h"
+#include "analyzer/model/series.h"
 #include "analyzer/model/time.h"
 
 struct results {
@@ -14,12 +15,13 @@ struct results {
   const char *range; // the NVTX range that --range restricts everything to, or NULL
   struct catalog catalog;
   struct capture capture;
-  struct steady_state steady;
+  struct phase_plan plan;
   struct time_breakdown time;
   struct range_list ranges;
   struct copy_list copies;
   struct balance balance;
   struct launch_stats *launch_stats; // by configuration id
+  struct run_series series;          // only for a diff
   struct run_totals totals;
   struct sampling_summary sampling;
   struct kernel_list kernels;

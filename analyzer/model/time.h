@@ -3,6 +3,7 @@
 #define ANALYZER_MODEL_TIME_H
 
 #include "analyzer/model/kernel.h"
+#include "analyzer/model/phases.h"
 
 #include <string.h>
 
@@ -40,42 +41,57 @@ static inline int64_t idle_ns(const int64_t parts_ns[PART_COUNT]) {
 }
 
 enum interval_kind {
-  INTERVAL_PROCESS,  // the whole run
-  INTERVAL_GPU,      // from the first GPU operation to the last
-  INTERVAL_START_UP, // until the steady state; this and the next are empty without one
-  INTERVAL_STEADY,
+  INTERVAL_PROCESS, // the whole run
+  INTERVAL_GPU,     // from the first GPU operation to the last
+  // The rest mean nothing in a run without phases.
+  INTERVAL_START_UP,
+  INTERVAL_STEADY, // the largest phase
+  INTERVAL_PHASES, // all of them; with start-up and the next two, this makes up the whole run
+  INTERVAL_ONE_OFF,
+  INTERVAL_END,
   INTERVAL_COUNT
+};
+
+// What was measured in one segment of the plan.
+struct segment_time {
+  double own_ns;
+  double computing_ns, copying_ns; // in which a kernel computed on any device, or only copies ran
+  double kernel_ns;                // of the kernels that start in it, on all devices
+  int64_t launches;                // likewise
+  int64_t device_launches;         // those on the device that sets the pace
+};
+
+struct phase_time {
+  struct interval job, summed; // as in struct time_breakdown
+  double median_step_ns, p95_step_ns, kernel_ns;
+  int64_t device_launches;
+  struct span usual_step; // one that takes about the median
+};
+
+// The GPU's idle time in the primary interval that one kind of operation ends, for one cause.
+struct gap_total {
+  const struct function *function; // NULL for a copy
+  enum copy_direction direction;   // of a copy
+  enum part cause;                 // what the host did for most of each gap
+  int64_t count, idle_ns;
+};
+
+struct gap_list {
+  struct gap_total *items; // by falling idle time
+  size_t count, capacity;
 };
 
 struct time_breakdown {
   struct interval job[INTERVAL_COUNT];    // a moment counts as computing if any device computes
   struct interval summed[INTERVAL_COUNT]; // the spans and parts of all devices, added up
   struct interval (*devices)[INTERVAL_COUNT];
-  // The report is about the primary interval: the steady state, or without one the whole run.
-  enum interval_kind primary;
+  enum interval_kind primary; // INTERVAL_PHASES, or without phases INTERVAL_PROCESS
+  struct phase_time phases[MAX_PHASES];
+  struct segment_time *segments; // one for each of the plan's
+  struct gap_list gaps;
   int64_t paused_ns;      // how long the collector held the program
   int64_t early_launches; // kernels that start before the call that launched them
 };
-
-// Whole steps of a program that repeats itself. There are none if it does not.
-struct steady_state {
-  int64_t steps, from_ns, to_ns;
-  int64_t device; // the one with most kernel time, which sets the pace
-  double launches_per_step;
-  double spread;     // of the step's length from one eighth of the run to another, as a share
-  struct span usual; // one step of the usual length
-};
-
-static inline bool is_in_steady_state(const struct steady_state *steady, int64_t at_ns) {
-  return steady->steps && at_ns >= steady->from_ns && at_ns < steady->to_ns;
-}
-
-// Returns how much of an operation lies in the primary interval.
-static inline int64_t primary_time_ns(const struct steady_state *steady, int64_t start_ns,
-                                      int64_t end_ns) {
-  return steady->steps ? overlap_ns(start_ns, end_ns, steady->from_ns, steady->to_ns)
-                       : end_ns - start_ns;
-}
 
 // PyTorch's profiler puts each step in a range of this name, with its number.
 #define STEP_RANGE "ProfilerStep"
@@ -84,13 +100,6 @@ static inline bool is_step_range(const char *name) {
 }
 
 static inline bool is_graph_launch(const char *call) { return strstr(call, "GraphLaunch"); }
-
-static inline int64_t count_strings(const struct tables *tables, bool (*counts)(const char *)) {
-  int64_t count = 0;
-  for (size_t id = 0; id < tables->of[TABLE_STRINGS].count; id++)
-    count += counts(tables_string(tables, (int64_t)id));
-  return count;
-}
 
 // All NVTX ranges of one name, and the work that was launched in them.
 struct range_total {
@@ -137,6 +146,7 @@ struct capture {
 // The sums over all kernels and devices.
 struct run_totals {
   struct launch_totals traced, whole_run, primary;
+  int64_t share_ns;
   int64_t busy_ns, span_ns; // of the whole run, and so estimates in light mode
 };
 
@@ -148,7 +158,7 @@ struct excerpt_operation {
 // The stretch of the timeline that the report's chart shows.
 struct excerpt {
   struct span span;
-  bool is_step; // whether it is one step of the steady state
+  bool is_step; // whether it is one step of the largest phase
   bool is_cut;  // whether it ends early, because it would have too many operations
   ARRAY(struct excerpt_operation) operations;
 };

@@ -178,6 +178,14 @@ static const struct task *find_task(const char *name) {
   return NULL;
 }
 
+// Whether the name has one of the words, in any case, and not as the end of a longer word.
+static bool mentions(const char *name, const char *const words[]) {
+  for (; *words; words++)
+    for (const char *at = name; (at = strcasestr(at, *words)); at++)
+      if (at == name || !isalpha((unsigned char)at[-1]) || isupper((unsigned char)*at)) return true;
+  return false;
+}
+
 bool names_describe(struct function *function, const char *symbol) {
   struct piece bare, base;
   if (!(function->name = symbol_demangle(symbol, true))) return false;
@@ -191,6 +199,12 @@ bool names_describe(struct function *function, const char *symbol) {
   function->task = task ? task->words : NULL;
   // PyTorch's own kernels have no tensor core variant, so the advice to use one must skip them.
   function->multiplies = task && task->multiplies && strcmp(library, "PyTorch") != 0;
+  // PyTorch's optimizers run through multi_tensor_apply, but so does its clipping of gradients.
+  function->optimizes =
+      mentions(text, (const char *[]){"adam", "sgd", "rmsprop", "adagrad", "optimizer", NULL}) ||
+      (strstr(text, "multi_tensor_apply") && !strstr(text, "Norm"));
+  function->is_backward =
+      mentions(text, (const char *[]){"backward", "bwd", "bprop", "wgrad", "dgrad", NULL});
   free(text);
   shorten(function, bare, base);
   return function->stem && function->short_name;

@@ -1,41 +1,51 @@
 // A device's idle time is put down to what the processes that use it were doing.
 #include "analyzer/timeline/breakdown.h"
 
+#include "analyzer/model/statistics.h"
 #include "analyzer/timeline/amdahl.h"
+#include "analyzer/timeline/gaps.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { STEADY_FROM, STEADY_TO, MARK_COUNT };
-
 struct sweep {
   struct amdahl amdahl;
-  int64_t marks_ns[MARK_COUNT][PART_COUNT];
+  int64_t before_segment_ns[PART_COUNT]; // the totals at the start of the current segment
+  int64_t places_ns[PLACE_COUNT][PART_COUNT];
 };
 
 struct breakdown {
   const struct timeline *timeline;
-  struct sweep job, devices[MAX_TRACE_DEVICES]; // a lone device has no need of its own
+  struct sweep job;
+  struct sweep *devices; // NULL for a lone device, whose sweep is the job's
   size_t device_count;
+  const struct segment *segment; // the one that is being measured
+  struct segment_time *segments;
+  struct gap_tally *gaps;
+  int64_t primary_since_ns; // when the current stretch of the primary interval began
   int64_t end_ns, paused_ns;
-  int marks;
-  int64_t due_ns[MARK_COUNT + 1]; // of each mark, and then never
-  uint64_t devices_of_process[];  // a bit for each that it uses
+  uint64_t devices_of_process[]; // a bit for each that it uses
 };
 
 struct breakdown *breakdown_new(const struct timeline *timeline) {
-  const struct tables *tables = timeline->catalog->tables;
+  const struct catalog *catalog = timeline->catalog;
+  const struct tables *tables = catalog->tables;
   struct breakdown *breakdown =
       calloc(1, sizeof *breakdown + tables->of[TABLE_PROCESSES].count * sizeof(uint64_t));
   if (!breakdown) return NULL;
   breakdown->timeline = timeline;
-  breakdown->device_count = timeline->catalog->gpus.count > 1 ? timeline->catalog->gpus.count : 0;
+  breakdown->device_count = catalog->gpus.count > 1 ? catalog->gpus.count : 0;
   breakdown->end_ns = timeline->capture->length_ns;
-  breakdown->marks = timeline->steady->steps ? 0 : MARK_COUNT;
-  breakdown->due_ns[STEADY_FROM] = timeline->steady->from_ns;
-  breakdown->due_ns[STEADY_TO] = timeline->steady->to_ns;
-  breakdown->due_ns[MARK_COUNT] = INT64_MAX;
+  breakdown->segment = timeline->plan->segments.items;
   breakdown->job.amdahl.outside = timeline->range;
+  if (!(breakdown->segments =
+            calloc(timeline->plan->segments.count, sizeof(struct segment_time))) ||
+      !(breakdown->gaps = gap_tally_new(catalog)) ||
+      (breakdown->device_count &&
+       !(breakdown->devices = calloc(breakdown->device_count, sizeof(struct sweep))))) {
+    breakdown_free(breakdown);
+    return NULL;
+  }
   for (size_t id = 0; id < breakdown->device_count; id++)
     breakdown->devices[id].amdahl.outside = timeline->range;
   for (size_t id = 0; breakdown->device_count && id < tables->of[TABLE_STREAMS].count; id++) {
@@ -45,21 +55,52 @@ struct breakdown *breakdown_new(const struct timeline *timeline) {
   return breakdown;
 }
 
-void breakdown_free(struct breakdown *breakdown) { free(breakdown); }
-
-static void mark(struct sweep *sweep, int which, int64_t at_ns) {
-  memcpy(sweep->marks_ns[which], amdahl_read(&sweep->amdahl, at_ns, true),
-         sizeof sweep->marks_ns[which]);
+void breakdown_free(struct breakdown *breakdown) {
+  if (!breakdown) return;
+  gap_tally_free(breakdown->gaps);
+  free(breakdown->segments);
+  free(breakdown->devices);
+  free(breakdown);
 }
 
-static void add_to(struct amdahl *amdahl, const struct event *event) {
+static struct interval close_in(struct sweep *sweep, int place, int64_t end_ns) {
+  const int64_t *total_ns = amdahl_read(&sweep->amdahl, end_ns, true);
+  struct interval interval = amdahl_interval(sweep->before_segment_ns, total_ns);
+  for (enum part part = 0; part < PART_COUNT; part++)
+    sweep->places_ns[place][part] += interval.parts_ns[part];
+  memcpy(sweep->before_segment_ns, total_ns, sizeof sweep->before_segment_ns);
+  return interval;
+}
+
+static void close_segment(struct breakdown *breakdown, int64_t end_ns) {
+  const struct segment *segment = breakdown->segment++;
+  struct segment_time *time =
+      &breakdown->segments[segment - breakdown->timeline->plan->segments.items];
+  struct interval interval = close_in(&breakdown->job, segment->place, end_ns);
+  time->own_ns = own_ns(&interval);
+  time->computing_ns = (double)interval.parts_ns[PART_KERNELS];
+  time->copying_ns = (double)interval.parts_ns[PART_COPIES];
+  for (size_t id = 0; id < breakdown->device_count; id++)
+    close_in(&breakdown->devices[id], segment->place, end_ns);
+  if (!is_primary(breakdown->timeline->plan, segment)) breakdown->primary_since_ns = end_ns;
+}
+
+// With `breakdown`, the gap that an operation ends is counted too.
+static void add_operation(struct amdahl *amdahl, const struct event *event,
+                          struct breakdown *breakdown) {
+  if (event->launch)
+    amdahl_explain_gap(amdahl, event->start_ns, event->launch->end_ns, event->inside);
+  if (breakdown && event->inside && amdahl->begun && event->start_ns > amdahl->busy_until_ns &&
+      is_primary(breakdown->timeline->plan, breakdown->segment)) {
+    amdahl_read(amdahl, event->start_ns, false);
+    gap_tally_add(breakdown->gaps, event, amdahl->gap_ns,
+                  event->start_ns - breakdown->primary_since_ns);
+  }
+  amdahl_add(amdahl, event->inside ? event->part : PART_OUTSIDE, event->start_ns, event->end_ns);
+}
+
+static void add_host_event(struct amdahl *amdahl, const struct event *event) {
   switch (event->kind) {
-  case EVENT_KERNEL:
-  case EVENT_COPY:
-    if (event->launch)
-      amdahl_explain_gap(amdahl, event->start_ns, event->launch->end_ns, event->inside);
-    amdahl_add(amdahl, event->inside ? event->part : PART_OUTSIDE, event->start_ns, event->end_ns);
-    return;
   case EVENT_CALL:
     amdahl_add(amdahl, event->part, event->start_ns,
                event->end_ns + (event->part == PART_IDLE_LAUNCH ? DISPATCH_NS : 0));
@@ -71,53 +112,103 @@ static void add_to(struct amdahl *amdahl, const struct event *event) {
 }
 
 const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *event) {
-  for (int64_t at_ns; event->start_ns > (at_ns = breakdown->due_ns[breakdown->marks]);
-       breakdown->marks++) {
-    mark(&breakdown->job, breakdown->marks, at_ns);
-    for (size_t id = 0; id < breakdown->device_count; id++)
-      mark(&breakdown->devices[id], breakdown->marks, at_ns);
-  }
+  // A segment stays open for an operation at its very end, which may yet explain the gap before it.
+  while (event->start_ns > breakdown->segment->end_ns)
+    close_segment(breakdown, breakdown->segment->end_ns);
   breakdown->end_ns = MAX(breakdown->end_ns, event->end_ns);
+  if (is_operation(event)) {
+    add_operation(&breakdown->job.amdahl, event, breakdown);
+    if (breakdown->devices) add_operation(&breakdown->devices[event->device].amdahl, event, NULL);
+  } else {
+    add_host_event(&breakdown->job.amdahl, event);
+    for (size_t id = 0; id < breakdown->device_count; id++)
+      if (is_range_event(event) || breakdown->devices_of_process[event->process] >> id & 1)
+        add_host_event(&breakdown->devices[id].amdahl, event);
+  }
   if (event->kind == EVENT_PAUSE)
     breakdown->paused_ns =
         MIN(breakdown->paused_ns + event->end_ns - event->start_ns, TRACE_MAX_NS);
-  add_to(&breakdown->job.amdahl, event);
-  for (size_t id = 0; id < breakdown->device_count; id++)
-    if (is_operation(event)
-            ? event->device == (int64_t)id
-            : is_range_event(event) || breakdown->devices_of_process[event->process] >> id & 1)
-      add_to(&breakdown->devices[id].amdahl, event);
+  if (event->kind == EVENT_KERNEL && event->inside) {
+    const struct phase_plan *plan = breakdown->timeline->plan;
+    struct segment_time *time = &breakdown->segments[event->segment - plan->segments.items];
+    time->kernel_ns += (double)(event->end_ns - event->work_start_ns);
+    time->launches++;
+    time->device_launches += event->device == plan->device;
+  }
   return breakdown->job.amdahl.total_ns;
 }
 
-static void conclude(const struct breakdown *breakdown, struct sweep *sweep,
+static struct interval interval_of(const struct sweep *sweep, int first_place, int end_place) {
+  int64_t sum_ns[PART_COUNT] = {0};
+  for (int place = first_place; place < end_place; place++)
+    for (enum part part = 0; part < PART_COUNT; part++)
+      sum_ns[part] += sweep->places_ns[place][part];
+  return amdahl_interval((int64_t[PART_COUNT]){0}, sum_ns);
+}
+
+static void conclude(struct sweep *sweep, int64_t end_ns,
                      struct interval intervals[INTERVAL_COUNT]) {
-  if (breakdown->marks == STEADY_TO) mark(sweep, STEADY_TO, breakdown->timeline->steady->to_ns);
-  amdahl_finish(&sweep->amdahl, breakdown->end_ns, intervals);
-  intervals[INTERVAL_START_UP] =
-      amdahl_interval((int64_t[PART_COUNT]){0}, sweep->marks_ns[STEADY_FROM]);
-  intervals[INTERVAL_STEADY] =
-      amdahl_interval(sweep->marks_ns[STEADY_FROM], sweep->marks_ns[STEADY_TO]);
+  amdahl_finish(&sweep->amdahl, end_ns, intervals);
+  intervals[INTERVAL_START_UP] = interval_of(sweep, START_UP, START_UP + 1);
+  intervals[INTERVAL_STEADY] = interval_of(sweep, 0, 1);
+  intervals[INTERVAL_PHASES] = interval_of(sweep, 0, MAX_PHASES);
+  intervals[INTERVAL_ONE_OFF] = interval_of(sweep, ONE_OFF, ONE_OFF + 1);
+  intervals[INTERVAL_END] = interval_of(sweep, THE_END, THE_END + 1);
+}
+
+static void add_interval(struct interval *sum, struct interval more) {
+  sum->span_ns += more.span_ns;
+  for (enum part part = 0; part < PART_COUNT; part++) sum->parts_ns[part] += more.parts_ns[part];
+}
+
+// `lengths_ns` is working space, with room for every segment.
+static void describe_steps(const struct phase_plan *plan, const struct segment_time *times,
+                           int place, double *lengths_ns, struct phase_time *phase) {
+  const struct segment *segments = plan->segments.items;
+  size_t count = 0;
+  for (size_t i = 0; i < plan->segments.count; i++) {
+    if (segments[i].place != place) continue;
+    lengths_ns[count++] = times[i].own_ns / (double)segments[i].steps;
+    phase->kernel_ns += times[i].kernel_ns;
+    phase->device_launches += times[i].device_launches;
+  }
+  phase->median_step_ns = quantile(lengths_ns, count, 0.5);
+  phase->p95_step_ns = quantile(lengths_ns, count, 0.95);
+  double nearest_ns = INFINITY;
+  // These lengths include the collector's pauses, so that a step without one is chosen.
+  for (size_t i = 0; i < plan->segments.count && nearest_ns > 0.005 * phase->median_step_ns; i++) {
+    if (segments[i].place != place) continue;
+    int64_t length_ns = (segments[i].end_ns - segments[i].start_ns) / segments[i].steps;
+    if (fabs((double)length_ns - phase->median_step_ns) >= nearest_ns) continue;
+    nearest_ns = fabs((double)length_ns - phase->median_step_ns);
+    phase->usual_step = (struct span){segments[i].start_ns, segments[i].start_ns + length_ns};
+  }
 }
 
 bool breakdown_finish(struct breakdown *breakdown, struct time_breakdown *time) {
-  size_t device_count = breakdown->timeline->catalog->gpus.count;
-  if (!(time->devices = calloc(device_count + 1, sizeof *time->devices))) return false;
-  time->primary = breakdown->timeline->steady->steps ? INTERVAL_STEADY : INTERVAL_PROCESS;
+  const struct phase_plan *plan = breakdown->timeline->plan;
+  size_t gpus = breakdown->timeline->catalog->gpus.count;
+  while (breakdown->segment < plan->segments.items + plan->segments.count)
+    close_segment(breakdown, MIN(breakdown->segment->end_ns, breakdown->end_ns));
+  time->segments = breakdown->segments, breakdown->segments = NULL;
+  time->primary = plan->phase_count ? INTERVAL_PHASES : INTERVAL_PROCESS;
   time->paused_ns = breakdown->paused_ns;
-  conclude(breakdown, &breakdown->job, time->job);
-  if (!device_count) memcpy(time->summed, time->job, sizeof time->summed);
-  for (size_t id = 0; id < device_count; id++) {
-    struct interval *intervals = time->devices[id];
-    if (breakdown->device_count)
-      conclude(breakdown, &breakdown->devices[id], intervals);
-    else
-      memcpy(intervals, time->job, sizeof time->job);
-    for (enum interval_kind kind = 0; kind < INTERVAL_COUNT; kind++) {
-      time->summed[kind].span_ns += intervals[kind].span_ns;
-      for (enum part part = 0; part < PART_COUNT; part++)
-        time->summed[kind].parts_ns[part] += intervals[kind].parts_ns[part];
-    }
+  if (!(time->devices = calloc(gpus + 1, sizeof *time->devices))) return false;
+  conclude(&breakdown->job, breakdown->end_ns, time->job);
+  for (size_t id = 0; id < MAX(gpus, 1); id++) {
+    struct sweep *sweep = breakdown->devices ? &breakdown->devices[id] : &breakdown->job;
+    conclude(sweep, breakdown->end_ns, time->devices[id]);
+    for (enum interval_kind kind = 0; kind < INTERVAL_COUNT; kind++)
+      add_interval(&time->summed[kind], time->devices[id][kind]);
+    for (int place = 0; place < (int)plan->phase_count; place++)
+      add_interval(&time->phases[place].summed, interval_of(sweep, place, place + 1));
   }
-  return true;
+  double *lengths_ns = calloc(plan->segments.count + 1, sizeof *lengths_ns);
+  if (!lengths_ns) return false;
+  for (int place = 0; place < (int)plan->phase_count; place++) {
+    time->phases[place].job = interval_of(&breakdown->job, place, place + 1);
+    describe_steps(plan, time->segments, place, lengths_ns, &time->phases[place]);
+  }
+  free(lengths_ns);
+  return gap_tally_finish(breakdown->gaps, &time->gaps);
 }

@@ -1,16 +1,19 @@
-// The latest launches lie in a ring, chained by a hash of their correlation.
+// The latest launches are kept in a ring, and chained by a hash of their correlation ids.
 #include "analyzer/timeline/events.h"
 
 #include "analyzer/timeline/capture_windows.h"
+#include "analyzer/timeline/lookahead.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Queueing work takes a few microseconds. A longer copy call waits, and a far longer launch loads
-// its kernel, unless that has run before.
+// Queueing work takes a few microseconds. A copy call that takes longer is waiting for the GPU, and
+// a launch that takes far longer is loading its kernel, unless it is in a step.
 enum { WAITING_COPY_NS = 20000, LOADING_LAUNCH_NS = 1000000 };
 
 enum { HELD_CALL_NS = 2000000, KEPT_ORPHANS = 1 << 12 };
+// Programmatic dependent launch exists from this compute capability on.
+enum { FIRST_MAJOR_WITH_DEPENDENT_LAUNCH = 9 };
 
 enum { TRAITS_KNOWN = 1, IS_GRAPH = 2, IS_SET = 4, IS_ASYNC = 8 };
 
@@ -22,8 +25,11 @@ struct scanner {
   int64_t switching_until_ns, serial, newest[KEPT_LAUNCHES];
   struct launch launches[KEPT_LAUNCHES];
   struct orphan {
-    int64_t process, correlation, count;
-  } orphans[KEPT_ORPHANS]; // kernels whose launch has not been seen
+    int64_t process, correlation, kernels;
+  } orphans[KEPT_ORPHANS]; // operations whose launch call has not been seen
+  struct lookahead lookahead;
+  const struct segment *segment;
+  int64_t *stream_ends_ns; // of each stream's latest kernel
   int64_t early_launches;
   bool sees_calls, sees_ranges;
   int64_t next_end_ns;             // of a range
@@ -59,15 +65,12 @@ static unsigned traits_of(struct scanner *scanner, int64_t string) {
   return *traits;
 }
 
-static enum part part_of_call(const struct call_record *call, unsigned traits,
-                              const struct steady_state *steady) {
+static enum part part_of_call(const struct call_record *call, unsigned traits, bool in_step) {
   int64_t length_ns = call->end_ns - call->start_ns;
   switch (call->role) {
   case CALL_LAUNCH:
-    return length_ns < LOADING_LAUNCH_NS || traits & IS_GRAPH ||
-                   is_in_steady_state(steady, call->start_ns)
-               ? PART_IDLE_LAUNCH
-               : PART_IDLE_LOAD;
+    return length_ns < LOADING_LAUNCH_NS || traits & IS_GRAPH || in_step ? PART_IDLE_LAUNCH
+                                                                         : PART_IDLE_LOAD;
   case CALL_COPY:
     return traits & IS_SET || (length_ns < WAITING_COPY_NS && traits & IS_ASYNC) ? PART_IDLE_LAUNCH
                                                                                  : PART_IDLE_SYNC;
@@ -84,24 +87,28 @@ static void describe_call(struct scanner *scanner, struct event *event,
   unsigned traits = traits_of(scanner, call->name);
   event->call = call;
   event->process = call->process;
-  event->part = part_of_call(call, traits, scanner->timeline.steady);
+  event->part = part_of_call(call, traits, scanner->segment->steps);
   event->path = nvtx_stack_path_of(scanner->stack, call);
   event->launch = NULL;
   if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;
   struct orphan *orphan = &scanner->orphans[slot(call->correlation, KEPT_ORPHANS)];
-  if (orphan->count && orphan->correlation == call->correlation && orphan->process == call->process)
-    scanner->early_launches += orphan->count, orphan->count = 0;
   int64_t *newest = newest_like(scanner, call->process, call->correlation);
   struct launch *launch = &scanner->launches[slot(++scanner->serial, KEPT_LAUNCHES)];
   *launch = (struct launch){scanner->serial, call->process, call->correlation, call->end_ns,
                             event->path,     *newest,       traits & IS_GRAPH};
   *newest = scanner->serial;
   event->launch = launch;
+  if (!call->correlation || orphan->correlation != call->correlation ||
+      orphan->process != call->process)
+    return;
+  scanner->early_launches += orphan->kernels;
+  *orphan = (struct orphan){0};
+  lookahead_resolve(&scanner->lookahead, launch);
 }
 
-// The two clocks can disagree by enough to put an operation before its launch, which then is about
-// now.
-static inline void describe_operation(struct scanner *scanner, struct event *event,
+// An operation whose call has not come gets the ranges that are open now, until the call does come.
+// Returns whether it should wait for that.
+static inline bool describe_operation(struct scanner *scanner, struct event *event,
                                       int64_t stream_id, int64_t correlation) {
   const struct stream *stream =
       tables_row(scanner->timeline.catalog->tables, TABLE_STREAMS, stream_id);
@@ -111,41 +118,71 @@ static inline void describe_operation(struct scanner *scanner, struct event *eve
   event->device = stream->device;
   event->stream = stream_id;
   event->launch = launch;
-  if (!launch && correlation && event->kind == EVENT_KERNEL && scanner->sees_calls) {
+  event->call_serial = launch ? launch->serial : 0;
+  bool awaits_call = !launch && correlation && scanner->sees_calls;
+  if (awaits_call) {
     struct orphan *orphan = &scanner->orphans[slot(correlation, KEPT_ORPHANS)];
     bool same = orphan->correlation == correlation && orphan->process == stream->process;
-    *orphan = (struct orphan){stream->process, correlation, same ? orphan->count + 1 : 1};
+    *orphan = (struct orphan){stream->process, correlation,
+                              (same ? orphan->kernels : 0) + (event->kind == EVENT_KERNEL)};
   }
   event->path = launch ? launch->path : NO_RANGES;
   if (!launch && scanner->sees_ranges)
     event->path = nvtx_stack_path_of(
         scanner->stack,
         &(struct call_record){.process = stream->process, .thread = UNKNOWN, .role = CALL_OTHER});
+  return awaits_call;
 }
 
-static void describe_kernel(struct scanner *scanner, struct event *event,
+static bool describe_kernel(struct scanner *scanner, struct event *event,
                             const struct kernel_record *kernel) {
   const struct function *function =
       scanner->timeline.catalog->configs.items[kernel->config].function;
-  describe_operation(scanner, event, kernel->stream, kernel->correlation);
+  bool awaits_call = describe_operation(scanner, event, kernel->stream, kernel->correlation);
   event->kernel = kernel;
   event->device = function->device;
   event->part = function->communicates ? PART_COMMUNICATION : PART_KERNELS;
+  int64_t *previous_end_ns = &scanner->stream_ends_ns[kernel->stream];
+  bool waits = kernel->start_ns < *previous_end_ns && *previous_end_ns < kernel->end_ns &&
+               scanner->timeline.catalog->gpus.items[function->device].device->compute_major >=
+                   FIRST_MAJOR_WITH_DEPENDENT_LAUNCH;
+  event->work_start_ns = waits ? *previous_end_ns : kernel->start_ns;
+  *previous_end_ns = MAX(*previous_end_ns, kernel->end_ns);
+  return awaits_call;
 }
 
-static void describe_copy(struct scanner *scanner, struct event *event,
+static bool describe_copy(struct scanner *scanner, struct event *event,
                           const struct copy_record *copy) {
-  describe_operation(scanner, event, copy->stream, copy->correlation);
   event->copy = copy;
   event->part = copy->direction == COPY_WHOLE_GRAPH ? PART_KERNELS : PART_COPIES;
+  event->work_start_ns = copy->start_ns;
+  return describe_operation(scanner, event, copy->stream, copy->correlation);
 }
 
-static inline bool show(struct scanner *scanner, struct event *event, struct error *error) {
+static inline bool deliver(struct scanner *scanner, struct event *event, struct error *error) {
   if (event->path == UNKNOWN) return FAIL_MEMORY(error);
-  event->stack = scanner->stack;
   event->inside = nvtx_stack_path(scanner->stack, event->path)->selected;
-  if (is_range_event(event)) event->selected_open = nvtx_stack_selected_open(scanner->stack);
   return scanner->visit(scanner->context, event, error);
+}
+
+static bool deliver_queued(struct scanner *scanner, int64_t now_ns, struct error *error) {
+  for (struct event *event; (event = lookahead_pop(&scanner->lookahead, now_ns));)
+    if (!deliver(scanner, event, error)) return false;
+  return true;
+}
+
+static inline bool show_or_queue(struct scanner *scanner, struct event *event, bool awaits_call,
+                                 struct error *error) {
+  event->segment = scanner->segment;
+  if (!awaits_call && !scanner->lookahead.count) return deliver(scanner, event, error);
+  lookahead_push(&scanner->lookahead, event, awaits_call);
+  return deliver_queued(scanner, event->start_ns, error);
+}
+
+static bool show(struct scanner *scanner, struct event *event, struct error *error) {
+  event->stack = scanner->stack;
+  event->selected_open = nvtx_stack_selected_open(scanner->stack);
+  return show_or_queue(scanner, event, false, error);
 }
 
 static bool show_pause(struct scanner *scanner, int64_t process, int64_t start_ns, int64_t end_ns,
@@ -166,7 +203,8 @@ static bool close_ranges(struct scanner *scanner, int64_t until_ns, struct error
   return true;
 }
 
-// While the counters are being switched, the driver holds some calls for tens of milliseconds.
+// While PM sampling is being switched on or off, the driver holds some calls for tens of
+// milliseconds.
 static bool pause_if_held(struct scanner *scanner, const struct call_record *call,
                           struct error *error) {
   int64_t until_ns = MIN(call->end_ns, scanner->switching_until_ns);
@@ -193,11 +231,11 @@ static bool take_rare(struct scanner *scanner, enum record_kind kind, const void
         error);
   int64_t name = nvtx_stack_open(scanner->stack, record);
   scanner->next_end_ns = MIN(scanner->next_end_ns, span->end_ns);
-  return name == UNKNOWN
-             ? FAIL_MEMORY(error)
-             : show(scanner,
-                    &(struct event){EVENT_RANGE, span->start_ns, span->end_ns, .range_name = name},
-                    error);
+  return name == UNKNOWN ? FAIL_MEMORY(error)
+                         : show(scanner,
+                                &(struct event){EVENT_RANGE, span->start_ns, span->end_ns,
+                                                .range = record, .range_name = name},
+                                error);
 }
 
 static bool take(struct scanner *scanner, enum record_kind kind, const void *record,
@@ -205,10 +243,14 @@ static bool take(struct scanner *scanner, enum record_kind kind, const void *rec
   const struct span *span = record;
   if (span->start_ns >= scanner->next_end_ns && !close_ranges(scanner, span->start_ns, error))
     return false;
+  while (span->start_ns >= scanner->segment->end_ns) scanner->segment++;
   struct event *event;
+  bool awaits_call = false;
   switch (kind) {
-  case RECORD_KERNEL: describe_kernel(scanner, event = &scanner->kernel, record); break;
-  case RECORD_COPY: describe_copy(scanner, event = &scanner->copy, record); break;
+  case RECORD_KERNEL:
+    awaits_call = describe_kernel(scanner, event = &scanner->kernel, record);
+    break;
+  case RECORD_COPY: awaits_call = describe_copy(scanner, event = &scanner->copy, record); break;
   case RECORD_CALL:
     if (!pause_if_held(scanner, record, error)) return false;
     describe_call(scanner, event = &scanner->call, record);
@@ -216,10 +258,11 @@ static bool take(struct scanner *scanner, enum record_kind kind, const void *rec
   default: return take_rare(scanner, kind, record, error);
   }
   event->start_ns = span->start_ns, event->end_ns = span->end_ns;
-  return show(scanner, event, error);
+  return show_or_queue(scanner, event, awaits_call, error);
 }
 
-// An operation lies within a window, and keeps its length even if a damaged trace says otherwise.
+// A GPU operation lies within one capture window, so it keeps its length even if a damaged trace
+// says otherwise.
 static const void *in_traced_time(const struct capture *capture, enum record_kind kind,
                                   const void *record, struct sample_record *largest) {
   const struct span *span = record;
@@ -230,42 +273,57 @@ static const void *in_traced_time(const struct capture *capture, enum record_kin
   return largest;
 }
 
-static bool take_all(struct scanner *scanner, unsigned kinds, struct error *error) {
+static bool take_all(struct scanner *scanner, unsigned kinds, unsigned first_kinds,
+                     struct error *error) {
   const struct capture *capture = scanner->timeline.capture;
-  struct scan *scan = scan_new(scanner->timeline.reader, kinds);
+  struct scan *scan = scan_new(scanner->timeline.reader, kinds | first_kinds);
+  int64_t drop_at = first_kinds ? FIRST_LAUNCHES : INT64_MAX;
   struct sample_record moved;
   enum record_kind kind;
   const void *record;
   bool going = scan || FAIL_MEMORY(error);
-  while (going && (going = scan_next(scan, &kind, &record, error)) && record)
+  while (going && (going = scan_next(scan, &kind, &record, error)) && record) {
     going = take(scanner, kind,
                  capture->windows.count ? in_traced_time(capture, kind, record, &moved) : record,
                  error);
+    if (scanner->serial < drop_at) continue;
+    scan_drop_kinds(scan, first_kinds);
+    scanner->sees_calls = false;
+    drop_at = INT64_MAX;
+  }
   scan_free(scan);
-  return going;
+  return going && close_ranges(scanner, TRACE_MAX_NS, error) &&
+         deliver_queued(scanner, INT64_MAX, error);
 }
 
 bool events_scan(const struct timeline *timeline, unsigned seen, event_visitor *visit,
                  void *context, int64_t *early_launches, struct error *error) {
+  static const struct segment whole_run = {0, INT64_MAX, .place = START_UP};
   const struct tables *tables = timeline->catalog->tables;
   struct scanner *scanner = calloc(1, sizeof *scanner + tables->of[TABLE_STRINGS].count);
   struct nvtx_stack *stack = nvtx_stack_new(tables, timeline->range);
-  bool scanned = (scanner && stack) || FAIL_MEMORY(error);
+  int64_t *stream_ends_ns = calloc(tables->of[TABLE_STREAMS].count + 1, sizeof *stream_ends_ns);
+  bool scanned = (scanner && stack && stream_ends_ns) || FAIL_MEMORY(error);
   if (scanned) {
     scanner->timeline = *timeline;
-    scanner->kernel.kind = EVENT_KERNEL;
-    scanner->copy.kind = EVENT_COPY;
-    scanner->call.kind = EVENT_CALL;
+    scanner->kernel = (struct event){EVENT_KERNEL, .stack = stack};
+    scanner->copy = (struct event){EVENT_COPY, .stack = stack};
+    scanner->call = (struct event){EVENT_CALL, .stack = stack};
     scanner->stack = stack;
+    scanner->stream_ends_ns = stream_ends_ns;
+    scanner->segment = timeline->plan->segments.items ?: &whole_run;
     scanner->visit = visit;
     scanner->context = context;
-    unsigned kinds = seen | (timeline->range ? SEE_RANGES | 1 << RECORD_CALL : 0);
-    scanner->sees_calls = kinds >> RECORD_CALL & 1;
+    unsigned kinds =
+                 (seen & ~SEE_FIRST_CALLS) | (timeline->range ? SEE_RANGES | 1 << RECORD_CALL : 0),
+             first_kinds = seen & SEE_FIRST_CALLS ? 1 << RECORD_CALL & ~kinds : 0;
+    scanner->sees_calls = (kinds | first_kinds) >> RECORD_CALL & 1;
     scanner->sees_ranges = kinds & SEE_RANGES;
-    scanned = take_all(scanner, kinds, error) && close_ranges(scanner, TRACE_MAX_NS, error);
+    scanned = take_all(scanner, kinds, first_kinds, error);
     if (early_launches) *early_launches = scanner->early_launches;
   }
   nvtx_stack_free(stack);
+  free(stream_ends_ns);
   free(scanner);
   return scanned;
 }

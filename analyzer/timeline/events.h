@@ -17,13 +17,13 @@ struct timeline {
   struct reader *reader;
   const struct catalog *catalog;
   const struct capture *capture;
-  const char *range;                 // the argument of --range, or NULL
-  const struct steady_state *steady; // it has no steps until it has been found
+  const char *range;             // the argument of --range, or NULL
+  const struct phase_plan *plan; // it is empty until the steps have been found
 };
 
 static inline struct timeline timeline_of(struct reader *reader, const struct results *results) {
   return (struct timeline){reader, &results->catalog, &results->capture, results->range,
-                           &results->steady};
+                           &results->plan};
 }
 
 enum event_kind {
@@ -51,12 +51,18 @@ struct event {
     const struct kernel_record *kernel;
     const struct copy_record *copy;
     const struct call_record *call;
-    int64_t range_name;
+    const struct range_record *range; // of EVENT_RANGE
   };
+  int64_t range_name;
+  // When a kernel could begin its work. That is after its start if it waits for the previous
+  // kernel.
+  int64_t work_start_ns;
+  const struct segment *segment; // in which it starts
   int64_t process;
   int64_t device, stream;      // of a GPU operation
   enum part part;              // what its time counts as; for a call, that is while the GPU is idle
   const struct launch *launch; // of a GPU operation, or of the call that queues one; or NULL
+  int64_t call_serial;         // of an operation's launch, even one that is stamped after it; or 0
   int64_t path;                // the NVTX ranges around the call, or around the operation's launch
   bool inside;                 // whether that path has the selected range
   bool selected_open;          // after a range starts or ends, whether the selected one is open
@@ -72,13 +78,16 @@ static inline bool is_range_event(const struct event *event) {
 // Returns false to end the scan, having set the error.
 typedef bool event_visitor(void *context, const struct event *event, struct error *error);
 
+enum { FIRST_LAUNCHES = 1 << 17 };
+
 // Sets of record kinds.
 enum {
   SEE_KERNELS = 1 << RECORD_KERNEL | 1 << RECORD_PAUSE,
   SEE_COPIES = 1 << RECORD_COPY,
   SEE_CALLS = 1 << RECORD_CALL | 1 << RECORD_SWITCH,
   SEE_PAGE_FAULTS = 1 << RECORD_FAULT,
-  SEE_RANGES = 1 << RECORD_RANGE
+  SEE_RANGES = 1 << RECORD_RANGE,
+  SEE_FIRST_CALLS = 1 << RECORD_KIND_COUNT // only those of the first FIRST_LAUNCHES launches
 };
 
 // Visits at least the events that `seen` asks for, by rising start. All times are traced times.

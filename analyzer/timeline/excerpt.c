@@ -1,9 +1,9 @@
-// The scan ends as soon as the excerpt is whole.
+// The scan ends as soon as the excerpt is complete.
 #include "analyzer/timeline/excerpt.h"
 
 #include "analyzer/timeline/events.h"
 
-// A figure a thousand points wide shows nothing of more than this.
+// A chart that is a thousand points wide cannot show more operations than this.
 enum { MAX_OPERATIONS = 5000 };
 
 struct taking {
@@ -39,7 +39,7 @@ static bool visit(void *context, const struct event *event, struct error *error)
 
 bool excerpt_take(struct reader *reader, const struct results *results, struct excerpt *excerpt,
                   struct error *error) {
-  *excerpt = (struct excerpt){results->steady.usual, results->steady.steps > 0};
+  *excerpt = (struct excerpt){results->time.phases[0].usual_step, results->plan.phase_count > 0};
   struct taking taking = {results, excerpt};
   const struct timeline timeline = timeline_of(reader, results);
   return events_scan(&timeline, SEE_KERNELS | SEE_COPIES, visit, &taking, NULL, error) ||

@@ -13,6 +13,7 @@ struct tallies {
   struct range_tally ranges;
   struct copy_tally copies;
   struct rank_tally ranks;
+  struct series_tally *series; // NULL unless this is for a diff
   struct pm_samples *samples;
 };
 
@@ -30,9 +31,10 @@ static bool visit(void *context, const struct event *event, struct error *error)
     return false;
   if (event->kind == EVENT_COPY)
     return copy_tally_add(&tallies->copies, event) || FAIL_MEMORY(error);
-  int64_t primary_ns = primary_time_ns(tallies->timeline->steady, event->start_ns, event->end_ns);
+  if (tallies->series) series_tally_add(tallies->series, event);
   return launch_tally_add_kernel(tallies->launches, event, error) &&
-         (!event->inside || !primary_ns || rank_tally_add(&tallies->ranks, event, primary_ns) ||
+         (!event->inside || !is_primary(tallies->timeline->plan, event->segment) ||
+          rank_tally_add(&tallies->ranks, event, event->end_ns - event->work_start_ns) ||
           FAIL_MEMORY(error));
 }
 
@@ -46,6 +48,7 @@ static struct run_totals add_up(const struct timeline *timeline,
     launch_totals_add(&totals.traced, &stats->traced);
     launch_totals_add(&totals.whole_run, &stats->whole_run);
     launch_totals_add(&totals.primary, &stats->primary);
+    totals.share_ns += stats->share_ns;
   }
   for (enum part part = 0; part < PART_OUTSIDE; part++) totals.busy_ns += gpus->parts_ns[part];
   const struct capture *capture = timeline->capture;
@@ -61,12 +64,14 @@ static struct run_totals add_up(const struct timeline *timeline,
   return totals;
 }
 
-bool scan_measure(const struct timeline *timeline, struct measurements *measurements,
-                  struct error *error) {
+bool scan_measure(const struct timeline *timeline, const struct function_numbers *numbers,
+                  struct measurements *measurements, struct error *error) {
   struct tallies tallies = {timeline, breakdown_new(timeline), launch_tally_new(timeline),
+                            .series = numbers ? series_tally_new(timeline, *numbers) : NULL,
                             .samples = &measurements->samples};
   bool done =
-      ((tallies.breakdown && tallies.launches) || FAIL_MEMORY(error)) &&
+      ((tallies.breakdown && tallies.launches && (tallies.series || !numbers)) ||
+       FAIL_MEMORY(error)) &&
       pm_samples_read(timeline, &measurements->samples, error) &&
       events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS | SEE_RANGES | SEE_PAGE_FAULTS,
                   visit, &tallies, &measurements->time.early_launches, error) &&
@@ -77,11 +82,15 @@ bool scan_measure(const struct timeline *timeline, struct measurements *measurem
   measurements->copies = copy_tally_finish(&tallies.copies);
   measurements->balance = rank_tally_finish(
       &tallies.ranks, timeline->catalog->tables,
-      own_ns(&measurements->time.job[timeline->steady->steps ? INTERVAL_STEADY : INTERVAL_GPU]));
+      own_ns(
+          &measurements->time.job[timeline->plan->phase_count ? INTERVAL_PHASES : INTERVAL_GPU]));
   if (done) {
     pm_samples_finish(&measurements->samples);
     measurements->totals = add_up(timeline, measurements);
+    if (numbers)
+      measurements->series = series_tally_finish(tallies.series, measurements->launches.selected);
   }
+  series_tally_free(tallies.series);
   range_tally_free(&tallies.ranges);
   launch_tally_free(tallies.launches);
   breakdown_free(tallies.breakdown);

@@ -5,6 +5,7 @@
 #include "analyzer/counters/samples.h"
 #include "analyzer/kernels/totals.h"
 #include "analyzer/model/ranks.h"
+#include "analyzer/timeline/step_series.h"
 
 struct measurements {
   struct time_breakdown time;
@@ -13,12 +14,13 @@ struct measurements {
   struct balance balance;
   struct launch_measurements launches;
   struct run_totals totals;
+  struct run_series series;
   struct pm_samples samples;
 };
 
-// The timeline must have its steady state. `measurements` must start as all zeroes, and the caller
-// frees its arrays even after a failure.
-bool scan_measure(const struct timeline *timeline, struct measurements *measurements,
-                  struct error *error);
+// The timeline must have its plan. The series are gathered only with `numbers`. `measurements` must
+// start as all zeroes, and the caller frees its arrays even after a failure.
+bool scan_measure(const struct timeline *timeline, const struct function_numbers *numbers,
+                  struct measurements *measurements, struct error *error);
 
 #endif

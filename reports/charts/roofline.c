@@ -3,8 +3,8 @@
 // intensity of 1.
 #include "reports/charts/roofline.h"
 
+#include "analyzer/model/format.h"
 #include "reports/charts/svg.h"
-#include "reports/format.h"
 
 enum {
   LEFT = 70,

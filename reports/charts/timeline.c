@@ -2,8 +2,8 @@
 // tiny kernels with gaps between them looks pale.
 #include "reports/charts/timeline.h"
 
+#include "analyzer/model/format.h"
 #include "reports/charts/svg.h"
-#include "reports/format.h"
 
 #include <inttypes.h>
 
@@ -80,7 +80,7 @@ void chart_timeline_draw(FILE *out, const struct page *page) {
   int bottom = SVG_TOP + (int)lanes.count * LANE_PITCH;
   static const char *const titles[2][2] = {
       {"From the first GPU operation to the last", "The first GPU operations"},
-      {"One step of the steady state", "The start of one step of the steady state"}};
+      {"One step of the largest phase", "The start of one step of the largest phase"}};
   svg_begin(out, bottom + 56, titles[excerpt->is_step][excerpt->is_cut],
             "Colour is what limits a kernel, a number is its row in the table, and a gap is an "
             "idle stream.");

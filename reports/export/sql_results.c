@@ -24,7 +24,7 @@
   X(registers, value_integer(config->registers))                                                   \
   X(shared_bytes, value_integer(config_shared_bytes(config)))                                      \
   X(launches, value_integer(kernel->stats->whole_run.launches))                                    \
-  X(total_ns, value_integer(kernel->stats->whole_run.total_ns))                                    \
+  X(total_ns, value_integer(recorded_ns(&kernel->stats->whole_run)))                               \
   X(median_ns, value_integer(kernel->stats->median_ns))                                            \
   X(budget, value_text(budget_labels[verdict->budget].name))                                       \
   X(resource, value_text(labels_limiting_resource(verdict, kernel->stalls)))                       \

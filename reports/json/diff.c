@@ -11,7 +11,7 @@ static void write_difference(struct json_writer *json, const struct difference *
   json_put(json, "base_ns", value_rounded(difference->ns[BASE]));
   json_put(json, "new_ns", value_rounded(difference->ns[NEW]));
   json_put(json, "change", value_real(growth(difference)));
-  json_put(json, "noise_ns", value_rounded(difference->noise_ns));
+  json_put(json, "noise_ns", value_rounded(noise_ns(difference)));
   json_put(json, "real", value_boolean(is_real(difference)));
 }
 
@@ -35,8 +35,8 @@ static void write_run(struct json_writer *json, const char *key, const struct ru
 
 static void write_function(struct json_writer *json, const struct function_change *change) {
   json_begin_object(json, NULL);
-  json_put(json, "name", value_text(change->function->name));
-  json_put(json, "short_name", value_text(change->function->short_name));
+  json_put(json, "name", value_text(function_of_change(change)->name));
+  json_put(json, "short_name", value_text(function_of_change(change)->short_name));
   json_put(json, "status",
            value_text(!change->heaviest[BASE]        ? "added"
                       : !change->heaviest[NEW]       ? "removed"
@@ -62,13 +62,28 @@ static void write_function(struct json_writer *json, const struct function_chang
   json_end_object(json);
 }
 
+static void write_phase(struct json_writer *json, const struct phase_change *phase) {
+  json_begin_object(json, NULL);
+  json_put(json, "name", value_text(phase->name));
+  json_put(json, "base_steps", value_real(phase->steps[BASE]));
+  json_put(json, "new_steps", value_real(phase->steps[NEW]));
+  struct difference step = phase->step;
+  for (enum side side = 0; side < SIDE_COUNT; side++)
+    if (phase->places[side] == UNKNOWN) step.ns[side] = step.drift_ns = NAN;
+  write_difference(json, &step);
+  json_put(json, "compared", value_boolean(phase->compared));
+  json_put(json, "fails_gate", value_boolean(phase->fails));
+  json_end_object(json);
+}
+
 static void write_gate(struct json_writer *json, const struct gate *gate) {
   static const char *const outcomes[] = {
       [GATE_PASSED] = "passed", [GATE_FAILED] = "failed", [GATE_UNJUDGED] = "unjudged"};
   json_begin_object(json, "gate");
   json_put(json, "limit", value_real(gate->limit));
   json_put(json, "outcome", value_text(outcomes[gate->outcome]));
-  json_put(json, "time_fails", value_boolean(gate->whole_fails));
+  json_put(json, "time_fails", value_boolean(gate->total_fails || gate->failing_phase));
+  json_put(json, "kernel_time_fails", value_boolean(gate->kernel_time_fails));
   json_put(json, "obstacle", value_text(gate->obstacle));
   json_end_object(json);
 }
@@ -84,6 +99,9 @@ void json_diff(FILE *out, const struct comparison *comparison) {
   json_begin_object(json, "time");
   write_difference(json, &comparison->time);
   json_end_object(json);
+  json_begin_object(json, "total");
+  write_difference(json, &comparison->total);
+  json_end_object(json);
   json_begin_object(json, "kernel_time");
   write_difference(json, &comparison->kernel_time);
   json_end_object(json);
@@ -92,6 +110,9 @@ void json_diff(FILE *out, const struct comparison *comparison) {
   json_begin_array(json, "warnings");
   for (size_t i = 0; i < comparison->warning_count; i++)
     json_put(json, NULL, value_text(comparison->warnings[i]));
+  json_end_array(json);
+  json_begin_array(json, "phases");
+  for (size_t i = 0; i < comparison->phase_count; i++) write_phase(json, &comparison->phases[i]);
   json_end_array(json);
   json_begin_array(json, "kernels");
   for (size_t i = 0; i < comparison->functions.count; i++)

@@ -53,7 +53,9 @@ static void write_launch(struct json_writer *json, const struct kernel *kernel) 
   json_put(json, "registers", value_integer(config->registers));
   json_put(json, "shared_bytes", value_integer(config_shared_bytes(config)));
   json_put(json, "launches", value_integer(kernel->stats->whole_run.launches));
-  json_put(json, "total_ns", value_integer(kernel->stats->whole_run.total_ns));
+  json_put(json, "total_ns", value_integer(recorded_ns(&kernel->stats->whole_run)));
+  json_put(json, "waiting_ns", value_integer(kernel->stats->whole_run.waiting_ns));
+  json_put(json, "phases_ns", value_integer(kernel->stats->share_ns));
   json_put(json, "median_ns", value_integer(kernel->stats->median_ns));
   json_put(json, "paging_ns", value_integer(kernel->stats->paging_ns ?: UNKNOWN));
 }

@@ -20,25 +20,55 @@ static void write_interval(struct json_writer *json, const struct interval *frac
   json_end_object(json);
 }
 
+static void write_steps(struct json_writer *json, const struct planned_phase *phase,
+                        const struct phase_time *time, const struct interval *interval) {
+  json_put(json, "start_ns", value_integer(phase->start_ns));
+  json_put(json, "steps", value_integer(phase->steps));
+  json_put(json, "step_ns", value_rounded(own_ns(interval) / (double)phase->steps));
+  json_put(json, "launches_per_step",
+           value_real((double)time->device_launches / (double)phase->steps));
+}
+
 // The interval from the first GPU operation to the last goes directly into the open object. Each of
 // the others is a member of that object.
 static void write_intervals(struct json_writer *json, const struct interval *fractions,
-                            const struct interval *times, const struct steady_state *steady) {
+                            const struct interval *times, const struct results *results) {
+  const struct planned_phase *largest = &results->plan.phases[0];
   write_interval(json, &fractions[INTERVAL_GPU], &times[INTERVAL_GPU]);
   for (enum interval_kind kind = 0; kind < INTERVAL_COUNT; kind++) {
-    if (kind == INTERVAL_GPU || !json_null_unless(json, interval_labels[kind].name,
-                                                  kind == INTERVAL_PROCESS || steady->steps))
+    if (kind == INTERVAL_GPU ||
+        !json_null_unless(json, interval_labels[kind].name,
+                          kind == INTERVAL_PROCESS || results->plan.phase_count))
       continue;
     json_begin_object(json, interval_labels[kind].name);
     write_interval(json, &fractions[kind], &times[kind]);
-    if (kind == INTERVAL_STEADY) {
-      json_put(json, "start_ns", value_integer(steady->from_ns));
-      json_put(json, "steps", value_integer(steady->steps));
-      json_put(json, "step_ns", value_rounded(own_ns(&fractions[kind]) / (double)steady->steps));
-      json_put(json, "launches_per_step", value_real(steady->launches_per_step));
-    }
+    if (kind == INTERVAL_STEADY)
+      write_steps(json, largest, &results->time.phases[0], &fractions[kind]);
     json_end_object(json);
   }
+}
+
+static void write_phase(struct json_writer *json, const struct planned_phase *phase,
+                        const struct phase_time *time) {
+  json_begin_object(json, NULL);
+  json_put(json, "name", value_text(phase->name));
+  json_put(json, "marked", value_boolean(phase->marked));
+  write_interval(json, &time->job, &time->summed);
+  write_steps(json, phase, time, &time->job);
+  json_put(json, "median_step_ns", value_rounded(time->median_step_ns));
+  json_put(json, "p95_step_ns", value_rounded(time->p95_step_ns));
+  json_put(json, "kernel_ns", value_rounded(time->kernel_ns));
+  json_end_object(json);
+}
+
+static void write_gap(struct json_writer *json, const struct gap_total *gap) {
+  json_begin_one_line_object(json, NULL);
+  json_put(json, "next", value_text(labels_gap_end(gap)));
+  json_put(json, "cause", value_text(part_labels[gap->cause].name));
+  json_put(json, "count", value_integer(gap->count));
+  json_put(json, "idle_ns", value_integer(gap->idle_ns));
+  json_put(json, "site", value_null());
+  json_end_object(json);
 }
 
 static void write_range(struct json_writer *json, const struct range_total *range) {
@@ -96,7 +126,13 @@ static void write_finding(struct json_writer *json, const struct finding *findin
   json_put(json, "kernel", value_text(kernel ? kernel->function->name : NULL));
   json_put(json, "kernel_index", value_integer(kernel ? kernel - results->kernels.items : UNKNOWN));
   json_put(json, "predicted_speedup", value_real(finding->speedup));
-  json_put(json, "window", value_text(interval_labels[results->time.primary].name));
+  enum interval_kind interval =
+      results->plan.phase_count == 1 ? INTERVAL_STEADY : results->time.primary;
+  json_put(json, "window", value_text(interval_labels[interval].name));
+  json_begin_array(json, "phases");
+  for (int64_t place = 0; place < MAX_PHASES; place++)
+    if (finding->phases >> place & 1) json_put(json, NULL, value_integer(place));
+  json_end_array(json);
   json_put(json, "up_to", value_boolean(finding->up_to));
   json_put(json, "text", value_text(finding->text));
   json_end_object(json);
@@ -108,7 +144,7 @@ static void write_traced(struct json_writer *json, const struct results *results
   json_put(json, "ns", value_integer(results->capture.length_ns));
   json_put(json, "run_ns", value_integer(results->run->end_ns));
   json_put(json, "launches", value_integer(results->totals.traced.launches));
-  json_put(json, "kernel_ns", value_integer(results->totals.traced.total_ns));
+  json_put(json, "kernel_ns", value_integer(recorded_ns(&results->totals.traced)));
   json_end_object(json);
 }
 
@@ -126,7 +162,7 @@ static void write_summary(struct json_writer *json, const struct results *result
   json_end_object(json);
   json_begin_object(json, "totals");
   json_put(json, "launches", value_integer(results->totals.whole_run.launches));
-  json_put(json, "kernel_ns", value_integer(results->totals.whole_run.total_ns));
+  json_put(json, "kernel_ns", value_integer(recorded_ns(&results->totals.whole_run)));
   json_put(json, "busy_ns", value_integer(results->totals.busy_ns));
   json_put(json, "span_ns", value_integer(results->totals.span_ns));
   if (json_null_unless(json, "error", results->capture.is_estimate)) {
@@ -146,7 +182,7 @@ static void write_summary(struct json_writer *json, const struct results *result
   json_put(json, "counter_samples", value_integer(results->sampling.sample_count));
   json_end_object(json);
   json_begin_object(json, "program");
-  write_intervals(json, results->time.job, results->time.summed, &results->steady);
+  write_intervals(json, results->time.job, results->time.summed, results);
   json_put(json, "tracing_ns", value_rounded(results->findings.tracing_ns));
   json_end_object(json);
   if (json_null_unless(json, "balance", results->balance.ranks.count)) write_balance(json, results);
@@ -161,7 +197,7 @@ static void write_device(struct json_writer *json, const struct results *results
   for (size_t i = 0; i < layout->column_count; i++)
     json_put(json, layout->columns[i].name, value_of_column(&layout->columns[i], device->device));
   json_put(json, "peak_dram_gb_per_s", value_real(device->peak_dram_gb_per_s));
-  write_intervals(json, results->time.devices[id], results->time.devices[id], &results->steady);
+  write_intervals(json, results->time.devices[id], results->time.devices[id], results);
   json_end_object(json);
 }
 
@@ -169,6 +205,14 @@ void json_report(FILE *out, const struct results *results) {
   struct json_writer *json = &(struct json_writer){out};
   json_begin_object(json, NULL);
   write_summary(json, results);
+  json_begin_array(json, "phases");
+  for (size_t i = 0; i < results->plan.phase_count; i++)
+    write_phase(json, &results->plan.phases[i], &results->time.phases[i]);
+  json_end_array(json);
+  json_begin_array(json, "gaps");
+  for (size_t i = 0; i < results->time.gaps.count; i++)
+    write_gap(json, &results->time.gaps.items[i]);
+  json_end_array(json);
   json_begin_array(json, "devices");
   for (size_t i = 0; i < results->catalog.gpus.count; i++) write_device(json, results, i);
   json_end_array(json);

@@ -1,7 +1,7 @@
 // Prints a kernel's detail as a list, with one bullet for each kind of measurement.
 #include "reports/markdown/kernel_detail.h"
 
-#include "reports/format.h"
+#include "analyzer/model/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 
@@ -56,6 +56,11 @@ static void print_launch(FILE *out, const struct kernel *kernel) {
           format_count((double)kernel->stats->whole_run.launches).text,
           kernel->stats->whole_run.launches == 1 ? "" : "es",
           format_duration((double)kernel->stats->median_ns).text);
+  if (kernel->stats->whole_run.waiting_ns)
+    fprintf(
+        out,
+        "  - It starts early and waits another %s for the kernel before it, which is not counted\n",
+        format_duration((double)kernel->stats->whole_run.waiting_ns).text);
   for (size_t i = 0; kernel->cluster_count > 1 && i < kernel->cluster_count; i++) {
     const struct cluster *cluster = &kernel->clusters[i];
     fprintf(out, "  - %s of it in launches of about %s",

@@ -2,8 +2,8 @@
 // that was measured for none of the kernels is left out, and so is its line of the key.
 #include "reports/markdown/kernel_table.h"
 
+#include "analyzer/model/format.h"
 #include "reports/charts/chart.h"
-#include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/kernel_detail.h"
@@ -61,15 +61,21 @@ static void print_qualifiers(FILE *out, const struct results *results,
     fprintf(out, ", GPU %" PRId64, config->device);
 }
 
-static void add_limit(struct markdown_table *table, const struct kernel *kernel,
+// A row of many shapes may hold several budgets, and shows the one with most time.
+static void add_limit(struct markdown_table *table, const struct kernel_group *row,
                       bool has_counters) {
+  const struct kernel *kernel = row->heaviest;
+  double share = (double)row->budget_share_ns[kernel->verdict.budget] / (double)row->share_ns;
   bool known = kernel->verdict.budget != BUDGET_UNKNOWN;
   FILE *cell = markdown_table_cell(table, known);
   if (known || has_counters)
     kernel_detail_verdict(cell, &kernel->verdict);
   else
     fputs(FORMAT_UNKNOWN, cell);
-  if (known && kernel->cluster_count > 1) fprintf(cell, " (%zu speeds)", kernel->cluster_count);
+  if (known && share < 0.9)
+    fprintf(cell, " (for %s of it)", format_percent(share).text);
+  else if (known && kernel->cluster_count > 1)
+    fprintf(cell, " (%zu speeds)", kernel->cluster_count);
 }
 
 static void add_serial_fraction(struct markdown_table *table, const struct kernel *kernel) {
@@ -98,11 +104,9 @@ static void add_row(struct markdown_table *table, const struct page *page, size_
   FILE *cell = markdown_table_cell(table, true);
   markdown_escape_code(cell, kernel->function->short_name, SHORT_NAME_BYTES, true);
   print_qualifiers(cell, results, row);
-  markdown_table_add(
-      table, "%s",
-      format_percent((double)row->whole_run.total_ns / (double)results->totals.whole_run.total_ns)
-          .text);
-  add_limit(table, kernel, has_counters);
+  markdown_table_add(table, "%s",
+                     format_percent((double)row->share_ns / (double)results->totals.share_ns).text);
+  add_limit(table, row, has_counters);
   add_serial_fraction(table, kernel);
   add_occupancy(table, &kernel->occupancy, contents->achieved_occupancy);
   markdown_escape_text(markdown_table_cell(table, stall), stall ? stall->words : FORMAT_UNKNOWN,
@@ -120,21 +124,21 @@ static void add_row(struct markdown_table *table, const struct page *page, size_
 static void add_remainder(struct markdown_table *table, const struct page *page) {
   int64_t total_ns = 0, configs = 0;
   for (size_t i = page->shown; i < page->row_count; i++) {
-    total_ns += page->rows[i].whole_run.total_ns;
+    total_ns += page->rows[i].share_ns;
     configs += page->rows[i].configs;
   }
   if (!configs) return;
   markdown_table_cell(table, false);
   markdown_table_add(table, "%s more, all in the JSON", format_count((double)configs).text);
   markdown_table_add(
-      table, "%s",
-      format_percent((double)total_ns / (double)page->results->totals.whole_run.total_ns).text);
+      table, "%s", format_percent((double)total_ns / (double)page->results->totals.share_ns).text);
   markdown_table_end_row(table);
 }
 
 static void print_key(FILE *out, const struct markdown_table *table,
-                      const struct contents *contents) {
-  fputs("\n- **Time** is the share of all kernel time. A dash means not measured.\n", out);
+                      const struct contents *contents, bool has_phases) {
+  fprintf(out, "\n- **Time** is the share of all kernel time%s. A dash means not measured.\n",
+          has_phases ? " in the steps" : "");
   if (markdown_table_shows(table, LIMIT)) {
     fputs("- **Limit** is what the kernel runs out of first, and only that is worth optimising.",
           out);
@@ -177,9 +181,40 @@ static void print_detail(FILE *out, const struct results *results, const struct 
   fputs("\n</details>\n", out);
 }
 
+static void print_apart(FILE *out, const struct page *page) {
+  static const struct markdown_table_column apart_columns[] = {{"Kernel", MARKDOWN_TABLE_LEFT},
+                                                               {"Launches", MARKDOWN_TABLE_RIGHT},
+                                                               {"Time", MARKDOWN_TABLE_RIGHT}};
+  enum { MAX_APART_ROWS = 5 };
+  const struct kernel_group *rows = page->rows + page->row_count;
+  struct markdown_table table;
+  if (!page->apart_count || !markdown_table_begin(&table, apart_columns, COUNT_OF(apart_columns)))
+    return;
+  double total_ns = 0;
+  for (size_t i = 0; i < page->apart_count; i++) {
+    total_ns += (double)rows[i].whole_run.total_ns;
+    if (i >= MAX_APART_ROWS) continue;
+    markdown_escape_code(markdown_table_cell(&table, true), rows[i].heaviest->function->short_name,
+                         SHORT_NAME_BYTES, true);
+    markdown_table_add(&table, "%s", format_count((double)rows[i].whole_run.launches).text);
+    markdown_table_add(&table, "%s", format_duration((double)rows[i].whole_run.total_ns).text);
+    markdown_table_end_row(&table);
+  }
+  fprintf(out,
+          "\n<details><summary>Kernels outside the steps, as in start-up and autotuning: %s in %s "
+          "function%s</summary>\n\n",
+          format_duration(total_ns).text, format_count((double)page->apart_count).text,
+          page->apart_count == 1 ? "" : "s");
+  markdown_table_print(&table, out);
+  fputs("\n</details>\n", out);
+}
+
 void kernel_table_print(FILE *out, const struct page *page) {
   const struct results *results = page->results;
-  if (!page->row_count) return;
+  if (!page->row_count) {
+    print_apart(out, page);
+    return;
+  }
   const struct contents contents = find_contents(page);
   struct markdown_table table;
   if (!markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
@@ -187,7 +222,8 @@ void kernel_table_print(FILE *out, const struct page *page) {
   add_remainder(&table, page);
   fputs("\n## Kernels\n\n", out);
   markdown_table_print(&table, out);
-  print_key(out, &table, &contents);
+  print_key(out, &table, &contents, results->plan.phase_count);
+  print_apart(out, page);
   chart_link(out, CHART_ROOFLINE, page);
   chart_link(out, CHART_STALLS, page);
   fputs("\n## Detail\n", out);

@@ -3,7 +3,7 @@
 #include "reports/markdown/report.h"
 
 #include "analyzer/model/chips.h"
-#include "reports/format.h"
+#include "analyzer/model/format.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/fit.h"
 #include "reports/markdown/kernel_table.h"
@@ -83,7 +83,7 @@ static void print_coverage(FILE *out, const struct results *results) {
   }
   if (!results->totals.whole_run.launches) return;
   const struct chip_measurements *measured =
-      chip_of(device_of(results, results->steady.device))->measured;
+      chip_of(device_of(results, results->plan.device))->measured;
   if (!measured) {
     fputs("- What tracing adds to a launch has not been measured on this kind of GPU. The times "
           "above "
@@ -97,7 +97,7 @@ static void print_coverage(FILE *out, const struct results *results) {
       "%s of the %s. The times above include that, and the predicted gains leave it out.\n",
       format_duration(measured->traced_call_ns).text, format_duration(measured->traced_gap_ns).text,
       format_percent(results->findings.tracing_ns / own_ns(primary_interval(results))).text,
-      results->steady.steps ? "steady state" : "whole");
+      results->plan.phase_count ? "steps' time" : "whole");
 }
 
 static void print_method(FILE *out, const struct results *results) {

@@ -2,14 +2,17 @@
 // not rely on the tables below.
 #include "reports/markdown/summary.h"
 
-#include "reports/format.h"
+#include "analyzer/model/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/page.h"
 
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_FINDINGS = 5 };
+enum { MAX_NAMED_PHASES = 4 };
+// The operation that ends this share of the idle time is named.
+#define MAIN_GAP_SHARE 0.25
 // A budget with a smaller share of kernel time is not mentioned.
 #define NOTABLE_SHARE 0.01
 // From this serial fraction up, the summary names the main reason why no kernel computes.
@@ -28,47 +31,96 @@ static const char *const main_causes[PART_COUNT] = {
     [PART_IDLE_HOST] = "while it works outside CUDA",
 };
 
+static void print_function(FILE *out, const struct function *function) {
+  if (function->task) fprintf(out, "the %s (", function->task);
+  markdown_escape_code(out, function->short_name, SHORT_NAME_BYTES, false);
+  if (function->task) fputc(')', out);
+}
+
 static const char *primary_phase_words(const struct results *results) {
-  return results->steady.steps ? "a step" : results->range ? "the range" : "the whole run";
+  return results->plan.phase_count > 1 ? "the phases together"
+         : results->plan.phase_count   ? "a step"
+         : results->range              ? "the range"
+                                       : "the whole run";
+}
+
+static void print_phases(FILE *out, const struct results *results, const char *whole) {
+  const struct phase_plan *plan = &results->plan;
+  size_t named = plan->phase_count > MAX_NAMED_PHASES ? MAX_NAMED_PHASES - 1 : plan->phase_count;
+  if (plan->phase_count > 1) fprintf(out, "This %s is made of ", whole);
+  for (size_t i = 0; i < named; i++) {
+    const struct planned_phase *phase = &plan->phases[i];
+    struct formatted step = format_duration(own_ns(&results->time.phases[i].job) /
+                                            (double)phase->steps),
+                     steps = format_count((double)phase->steps);
+    if (plan->phase_count > 1) {
+      markdown_escape_text(out, phase->name, LABEL_BYTES);
+      fprintf(out, ": %s step%s of **%s**; ", steps.text, phase->steps == 1 ? "" : "s", step.text);
+    } else if (phase->steps > 1) {
+      fprintf(out, "This %s repeats a step of **%s**, %s times; ", whole, step.text, steps.text);
+    } else {
+      fprintf(out, "This %s has one step, of **%s**; ", whole, step.text);
+    }
+  }
+  if (named < plan->phase_count) fprintf(out, "%zu more phases; ", plan->phase_count - named);
+  const struct interval *job = results->time.job;
+  fprintf(out, "start-up%s and the end take another %s. ",
+          job[INTERVAL_ONE_OFF].span_ns ? ", one-off work" : "",
+          format_duration(own_ns(&job[INTERVAL_PROCESS]) - own_ns(&job[INTERVAL_PHASES])).text);
 }
 
 static void print_amdahl_limit(FILE *out, const struct results *results) {
-  const struct interval *process = &results->time.job[INTERVAL_PROCESS],
-                        *primary = primary_interval(results);
+  const struct interval *primary = primary_interval(results);
   const char *whole = results->range ? "range" : is_imported(results->run) ? "recording" : "run";
-  if (results->steady.steps)
-    fprintf(out,
-            "This %s repeats a step of **%s**, %s times; start-up and the end take another %s. "
-            "Kernels compute for **%s** of each step",
-            whole, format_duration(own_ns(primary) / (double)results->steady.steps).text,
-            format_count((double)results->steady.steps).text,
-            format_duration(own_ns(process) - own_ns(primary)).text,
-            format_percent(1 - primary->serial_fraction).text);
+  if (results->plan.phase_count) print_phases(out, results, whole);
+  fprintf(out, "Kernels compute for **%s** of ", format_percent(1 - primary->serial_fraction).text);
+  if (results->plan.phase_count)
+    fputs(results->plan.phase_count > 1 ? "the steps' time" : "each step", out);
   else
-    fprintf(out, "Kernels compute for **%s** of this %s %s",
-            format_percent(1 - process->serial_fraction).text,
-            format_duration(own_ns(process)).text, whole);
-  if (isfinite(primary->amdahl_limit))
+    fprintf(out, "this %s %s", format_duration(own_ns(primary)).text, whole);
+  if (primary->amdahl_limit < LARGEST_SHOWN_LIMIT)
     fprintf(out, ", so faster kernels alone can speed it up by at most %s",
             format_factor(primary->amdahl_limit).text);
+  else if (!isnan(primary->serial_fraction))
+    fputs(", so its speed is that of its kernels", out);
   fputs(".\n", out);
 }
 
-static void print_main_cause(FILE *out, const struct interval *window) {
-  if (!(window->serial_fraction >= MIN_SERIAL_FRACTION)) return;
-  const int64_t *parts_ns = window->parts_ns;
+// Ends the sentence on the GPU's idle time with the operation that most of it ends at, if there is
+// one.
+static void print_main_gap(FILE *out, const struct results *results) {
+  const struct gap_total *gap = results->time.gaps.items;
+  if (results->time.gaps.count &&
+      (double)gap->idle_ns >=
+          MAIN_GAP_SHARE * (double)idle_ns(primary_interval(results)->parts_ns)) {
+    fprintf(out, ", and %s of that, in %s gap%s, ends at ",
+            format_duration((double)gap->idle_ns).text, format_count((double)gap->count).text,
+            gap->count == 1 ? "" : "s");
+    if (gap->function)
+      print_function(out, gap->function);
+    else
+      fputs(labels_gap_end(gap), out);
+  }
+  fputs(".\n", out);
+}
+
+static void print_main_cause(FILE *out, const struct results *results) {
+  const struct interval *interval = primary_interval(results);
+  if (!(interval->serial_fraction >= MIN_SERIAL_FRACTION)) return;
+  const int64_t *parts_ns = interval->parts_ns;
   enum part idle = PART_FIRST_IDLE, busy = parts_ns[PART_COPIES] > parts_ns[PART_COMMUNICATION]
                                                ? PART_COPIES
                                                : PART_COMMUNICATION;
   for (enum part part = idle; part < PART_COUNT; part++)
     if (parts_ns[part] > parts_ns[idle]) idle = part;
-  if (parts_ns[busy] > idle_ns(parts_ns))
+  if (parts_ns[busy] > idle_ns(parts_ns)) {
     fprintf(out, "%s %s of the time.\n", main_causes[busy],
-            format_percent((double)parts_ns[busy] / own_ns(window)).text);
-  else
-    fprintf(out,
-            "It is **host-bound**: the GPU waits for the host %s of the time, most of all %s.\n",
-            format_percent((double)idle_ns(parts_ns) / own_ns(window)).text, main_causes[idle]);
+            format_percent((double)parts_ns[busy] / own_ns(interval)).text);
+    return;
+  }
+  fprintf(out, "It is **host-bound**: the GPU waits for the host %s of the time, most of all %s",
+          format_percent((double)idle_ns(parts_ns) / own_ns(interval)).text, main_causes[idle]);
+  print_main_gap(out, results);
 }
 
 // Lists the budgets by falling share of kernel time.
@@ -77,11 +129,11 @@ static void print_budgets(FILE *out, const struct results *results) {
   for (bool first = true;; first = false) {
     enum budget next = BUDGET_COUNT;
     for (enum budget budget = 0; budget < BUDGET_COUNT; budget++)
-      if (!shown[budget] && (next == BUDGET_COUNT ||
-                             results->kernels.budget_ns[budget] > results->kernels.budget_ns[next]))
+      if (!shown[budget] && (next == BUDGET_COUNT || results->kernels.budget_share_ns[budget] >
+                                                         results->kernels.budget_share_ns[next]))
         next = budget;
-    double share = next < BUDGET_COUNT ? (double)results->kernels.budget_ns[next] /
-                                             (double)results->totals.whole_run.total_ns
+    double share = next < BUDGET_COUNT ? (double)results->kernels.budget_share_ns[next] /
+                                             (double)results->totals.share_ns
                                        : 0;
     if (share < NOTABLE_SHARE) break;
     shown[next] = true;
@@ -97,7 +149,7 @@ static void print_without_counters(FILE *out, const struct results *results) {
   fputs("Without hardware counters, most kernels' limits are not known", out);
   for (enum budget budget = BUDGET_UNDERFILLED; budget < BUDGET_COUNT; budget++) {
     double share =
-        (double)results->kernels.budget_ns[budget] / (double)results->totals.whole_run.total_ns;
+        (double)results->kernels.budget_share_ns[budget] / (double)results->totals.share_ns;
     if (!(share >= NOTABLE_SHARE)) continue;
     fprintf(out, "%s %s %s", joint, format_percent(share).text, budget_labels[budget].words);
     joint = ", and";
@@ -109,11 +161,8 @@ static void print_step(FILE *out, const struct finding *finding, bool capital) {
   const char *words = finding->heading;
   fprintf(out, "%c%s", capital ? toupper(*words) : *words, words + 1);
   if (!finding->kernel) return;
-  const struct function *function = finding->kernel->function;
   fputc(' ', out);
-  if (function->task) fprintf(out, "the %s (", function->task);
-  markdown_escape_code(out, function->short_name, SHORT_NAME_BYTES, false);
-  if (function->task) fputc(')', out);
+  print_function(out, finding->kernel->function);
 }
 
 static void print_gain(FILE *out, const struct finding *finding) {
@@ -126,7 +175,7 @@ static void print_gain(FILE *out, const struct finding *finding) {
 static void print_findings(FILE *out, const struct results *results) {
   fprintf(out, "\n## What to do\n\nEach figure is the speed-up of %s from that change alone.\n\n",
           primary_phase_words(results));
-  for (size_t i = 0; i < MIN(results->findings.count, MAX_FINDINGS); i++) {
+  for (size_t i = 0; i < MIN(results->findings.count, SHOWN_FINDINGS); i++) {
     const struct finding *finding = &results->findings.items[i];
     fprintf(out, "%zu. **", i + 1);
     print_step(out, finding, true);
@@ -143,7 +192,7 @@ static void print_next_step(FILE *out, const struct results *results) {
     fprintf(out,
             "**There is nothing to fix%s:** the GPU is kept busy, and the kernels that matter are "
             "near a peak of the hardware. Only less work would make it faster.\n",
-            results->steady.steps ? " in the steady state" : "");
+            results->plan.phase_count ? " in the steps" : "");
   } else if (results->findings.count && !(best->speedup < MIN_SPEEDUP)) {
     fputs("**The best next step:** ", out);
     print_step(out, best, false);
@@ -176,7 +225,7 @@ static void print_capture_windows(FILE *out, const struct results *results) {
     print_estimate(out, format_count((double)results->totals.whole_run.launches).text,
                    capture->launches_error);
     fputs(" launches that took ", out);
-    print_estimate(out, format_duration((double)results->totals.whole_run.total_ns).text,
+    print_estimate(out, format_duration((double)recorded_ns(&results->totals.whole_run)).text,
                    capture->kernel_ns_error);
     fputs(isfinite(capture->kernel_ns_error) ? "." : ". One window cannot tell their error.", out);
   }
@@ -197,7 +246,7 @@ void summary_print(FILE *out, const struct results *results) {
           out);
   } else {
     print_amdahl_limit(out, results);
-    print_main_cause(out, primary_interval(results));
+    print_main_cause(out, results);
     if (results->sampling.sample_count || results->catalog.replay_count)
       print_budgets(out, results);
     else

@@ -2,10 +2,11 @@
 // list is left out.
 #include "reports/markdown/time_tables.h"
 
+#include "analyzer/model/format.h"
 #include "reports/charts/chart.h"
-#include "reports/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/phase_tables.h"
 #include "reports/markdown/table.h"
 
 #include <inttypes.h>
@@ -33,12 +34,11 @@ static bool begin_breakdown(struct markdown_table *table, const struct results *
   return markdown_table_begin(table, columns, count);
 }
 
-static void add_part(struct markdown_table *table, const struct interval *interval, enum part part,
+static void add_time(struct markdown_table *table, int64_t time_ns, double whole_ns,
                      bool with_bar) {
-  // Shares are of the time without the collector's pauses, so those pauses have none.
-  double share = part == PART_COLLECTOR ? NAN : (double)interval->parts_ns[part] / own_ns(interval);
+  double share = (double)time_ns / whole_ns;
   FILE *cell = markdown_table_cell(table, true);
-  fputs(format_duration((double)interval->parts_ns[part]).text, cell);
+  fputs(format_duration((double)time_ns).text, cell);
   if (share > 0) fprintf(cell, " (%s)", format_percent(share).text);
   if (with_bar) markdown_table_add(table, "%s", format_bar(share).text);
 }
@@ -57,24 +57,38 @@ static void add_serial_fractions(struct markdown_table *table, const struct inte
 
 static void print_breakdown(FILE *out, const struct results *results) {
   const struct intervals intervals =
-      results->steady.steps
-          ? (struct intervals){3, {INTERVAL_STEADY, INTERVAL_START_UP, INTERVAL_PROCESS}}
+      results->plan.phase_count
+          ? (struct intervals){3,
+                               {results->plan.phase_count > 1 ? INTERVAL_PHASES : INTERVAL_STEADY,
+                                INTERVAL_START_UP, INTERVAL_PROCESS}}
           : (struct intervals){2, {INTERVAL_PROCESS, INTERVAL_GPU}};
   struct markdown_table table;
   if (!begin_breakdown(&table, results, &intervals)) return;
   for (const enum part *part = part_order; part < part_order + COUNT_OF(part_order); part++) {
     if (!results->time.job[INTERVAL_PROCESS].parts_ns[*part]) continue;
     markdown_table_add(&table, "%s", part_labels[*part].words);
-    for (size_t i = 0; i < intervals.count; i++)
-      add_part(&table, &results->time.job[intervals.kinds[i]], *part, !i);
+    for (size_t i = 0; i < intervals.count; i++) {
+      const struct interval *interval = &results->time.job[intervals.kinds[i]];
+      // Shares are of the time without the collector's pauses, so those pauses have none.
+      add_time(&table, interval->parts_ns[*part], *part == PART_COLLECTOR ? NAN : own_ns(interval),
+               !i);
+    }
     markdown_table_end_row(&table);
   }
+  markdown_table_add(&table, "**All idle time**");
+  for (size_t i = 0; i < intervals.count; i++) {
+    const struct interval *interval = &results->time.job[intervals.kinds[i]];
+    add_time(&table, idle_ns(interval->parts_ns), own_ns(interval), !i);
+  }
+  markdown_table_end_row(&table);
   markdown_table_add(&table, "**Serial fraction**");
   add_serial_fractions(&table, results->time.job, &intervals);
   markdown_table_add(&table, "**Amdahl's limit**");
-  for (size_t i = 0; i < intervals.count; i++)
+  for (size_t i = 0; i < intervals.count; i++) {
+    double limit = results->time.job[intervals.kinds[i]].amdahl_limit;
     add_without_bar(&table, i,
-                    format_factor(results->time.job[intervals.kinds[i]].amdahl_limit).text);
+                    limit >= LARGEST_SHOWN_LIMIT ? "hardly any" : format_factor(limit).text);
+  }
   markdown_table_end_row(&table);
   for (size_t i = 0;
        results->catalog.gpus.count > 1 && i < MIN(results->catalog.gpus.count, MAX_RANK_ROWS);
@@ -200,6 +214,7 @@ void time_tables_print(FILE *out, const struct page *page) {
   const struct results *results = page->results;
   if (results->time.job[INTERVAL_GPU].span_ns) print_breakdown(out, results);
   chart_link(out, CHART_TIMELINE, page);
+  phase_tables_print(out, results);
   print_ranges(out, results);
   print_ranks(out, results);
   print_copies(out, results);

@@ -1,4 +1,5 @@
 // A file of any format goes through the whole analysis, and into each report.
+#include "analyzer/analyze.h"
 #include "analyzer/commands/load.h"
 #include "analyzer/compare/compare.h"
 #include "analyzer/timeline/excerpt.h"
@@ -24,9 +25,15 @@ static void render(FILE *out, struct loaded_trace *trace) {
   }
   json_report(out, results);
   perfetto_write(out, &(struct source){trace->reader, results}, &error);
-  if (!compare(results, results, 0, &comparison) || comparison.gate.outcome == GATE_FAILED) abort();
+  struct results base = {0}, new = {0};
+  if (!compare(&(struct compare_input){{trace->reader, trace->reader}, {"base", "new"}},
+               (struct results *[]){&base, &new}, &comparison, &error) ||
+      comparison.gate.outcome == GATE_FAILED)
+    abort();
   markdown_diff(out, &comparison, 20);
   compare_free(&comparison);
+  analyze_free(&base);
+  analyze_free(&new);
   free(excerpt.operations.items);
 }
 

@@ -1,5 +1,5 @@
 // Formats numbers for people to read, as a rule with three significant digits.
-#include "reports/format.h"
+#include "analyzer/model/format.h"
 
 #include "schema/base/array.h"
 

@@ -1,6 +1,7 @@
-// Formats numbers, durations and sizes for the Markdown reports and the charts.
-#ifndef REPORTS_FORMAT_H
-#define REPORTS_FORMAT_H
+// Formats numbers, durations and sizes. The advice and the reports share these functions, so that a
+// figure in a sentence reads the same as in a table.
+#ifndef ANALYZER_MODEL_FORMAT_H
+#define ANALYZER_MODEL_FORMAT_H
 
 // What every function but format_bar gives for a value that is not finite.
 #define FORMAT_UNKNOWN "–"

@@ -1,0 +1,43 @@
+// Summaries of series of numbers.
+#ifndef ANALYZER_MODEL_STATISTICS_H
+#define ANALYZER_MODEL_STATISTICS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Sorts the values, and interpolates between them. Returns NaN if there are none.
+double quantile(double *values, size_t count, double share);
+
+// Weighted sums over points (x, y). All zeroes is a valid start.
+struct moments {
+  double weight, x, y, xx, xy, yy;
+};
+
+static inline void moments_add(struct moments *moments, double weight, double x, double y) {
+  moments->weight += weight;
+  moments->x += weight * x, moments->y += weight * y;
+  moments->xx += weight * x * x, moments->xy += weight * x * y, moments->yy += weight * y * y;
+}
+
+// The least-squares line through those points. If x does not vary, the line is flat.
+struct line_fit {
+  double mean_x, mean_y, deviation_x, deviation_y;
+  double slope, correlation;
+  double residual; // the standard deviation of y around the line
+};
+
+struct line_fit moments_fit(const struct moments *moments);
+
+// In which steps of a phase something happens, and how much. All zeroes is a valid start.
+struct recurrence {
+  int64_t count;       // of the steps in which it does
+  int64_t first, last; // the numbers of those steps
+  int64_t period;      // between the first two
+  double amount;       // in the first
+  bool irregular;      // whether a later period or amount differs
+};
+
+void recurrence_add(struct recurrence *recurrence, int64_t step, double amount);
+
+#endif
