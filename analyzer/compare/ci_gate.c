@@ -100,6 +100,9 @@ static const char *reason_not_to_pass(const struct comparison *comparison) {
   }
   if (unreached_ns > LARGE_PART * (total->ns[BASE] + unreached_ns))
     return "NEW ended before it reached a phase that takes over a tenth of BASE's time.";
+  if (comparison->late_ns > 0 && change_ns(total) + comparison->late_ns > limit_ns)
+    return "NEW does one-off GPU work after the point at which BASE ended. Record runs of the same "
+           "length.";
   // Either it grew by more than drift explains, or chance could hide a growth of twice the limit.
   if (change_ns(total) > fmax(limit_ns, total->drift_ns) ||
       change_ns(total) + total->sampling_ns / 2 > limit_ns + fmax(limit_ns, total->drift_ns))

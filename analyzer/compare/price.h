@@ -14,6 +14,12 @@
 // With fewer steps than this, their spread says nothing.
 enum { FEWEST_FOR_SPREAD = 3 };
 
+// A spread that is measured on few points may be too small, so it needs more standard errors.
+// This is close to Student's t.
+static inline double errors_for(double degrees_of_freedom) {
+  return STANDARD_ERRORS * (1 + 2.5 / degrees_of_freedom);
+}
+
 // What is known of a phase that both runs have. All times are per step, and summed over the GPUs.
 struct phase_pair {
   const struct results *results[SIDE_COUNT];
@@ -31,6 +37,7 @@ struct function_price {
 // What pricing took out of one of NEW's steps.
 struct adjustment {
   double launches, kernel_ns;
+  double late_ns;            // the part of `kernel_ns` that ran once, after BASE had ended
   double kernel_sampling_ns; // the noise of all functions together
 };
 
@@ -39,6 +46,8 @@ double price_unpaired_share(const struct phase_pair *pair);
 // Fills in a price for each function. `values` is working space for as many numbers.
 struct adjustment price_functions(const struct phase_pair *pair, struct function_price *prices,
                                   double *values);
+// Returns in how many steps a function runs. All its one-off work counts as one.
+int64_t price_occurrences(const struct results *results, size_t function);
 // Returns the noise floor of a function's time.
 double price_function_drift_ns(const struct function_series *series);
 

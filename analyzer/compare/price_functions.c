@@ -12,13 +12,21 @@
 #define VARYING 0.005
 // In standard deviations: how far a function's sizes may stray from the others' if it follows them.
 #define SAME_SHIFT 0.15
-// The share of an extrapolation that counts as noise, even where BASE lies on a perfect line.
-#define CURVATURE 0.05
+// These shares of a correction count as noise, even where BASE's points lie on a perfect curve.
+#define UNSURE_SLOPE 0.05
+#define UNSURE_BEND 0.30
+enum { FEWEST_FOR_BEND = 5 };
 
-// How NEW's steps differ from BASE's, in BASE's standard deviations.
+// Where NEW's sizes lie, in BASE's standard deviations from BASE's mean.
+struct shift {
+  double mean, mean_square;
+};
+
+// How NEW's steps differ from BASE's.
 struct draw {
-  double launches, size;
-  double error;         // the standard error of such a shift
+  double launches; // in BASE's standard deviations
+  double error;    // the standard error of such a difference
+  struct shift size;
   size_t varying_grids; // how many functions have one
   bool shapes_choose_kernels;
 };
@@ -43,8 +51,25 @@ static bool grid_varies(const struct line_fit *fit) {
   return fit->deviation_x > VARYING * fit->mean_x;
 }
 
-static double size_shift(const struct line_fit *base, const struct function_series *new) {
-  return (moments_fit(&new->by_own_size).mean_x - base->mean_x) / base->deviation_x;
+static struct shift size_shift(const struct line_fit *base, const struct function_series *new) {
+  struct line_fit fit = moments_fit(&new->by_own_size.line);
+  double mean = (fit.mean_x - base->mean_x) / base->deviation_x;
+  return (struct shift){mean, mean * mean + pow(fit.deviation_x / base->deviation_x, 2)};
+}
+
+static void find_size_shift(const struct phase_pair *pair, double *values, struct draw *draw) {
+  const struct function_series *base = series_of(pair, BASE), *new = series_of(pair, NEW);
+  for (int squares = 0; squares < 2; squares++) {
+    draw->varying_grids = 0;
+    for (size_t i = 0; i < pair->results[BASE]->series.function_count; i++) {
+      struct line_fit fit = moments_fit(&base[i].by_own_size.line);
+      if (!grid_varies(&fit) || new[i].launches == 0) continue;
+      struct shift shift = size_shift(&fit, &new[i]);
+      values[draw->varying_grids++] = squares ? shift.mean_square : shift.mean;
+    }
+    *(squares ? &draw->size.mean_square : &draw->size.mean) =
+        quantile(values, draw->varying_grids, 0.5);
+  }
 }
 
 static struct draw find_draw(const struct phase_pair *pair, double *values) {
@@ -68,12 +93,7 @@ static struct draw find_draw(const struct phase_pair *pair, double *values) {
   draw.launches = count ? quantile(values, count, 0.5) : 0;
   // More iterations than chance explains are more work, and count in full.
   if (fabs(draw.launches) > CHANCE_ERRORS * draw.error) draw.launches = 0;
-  for (size_t i = 0; i < functions; i++) {
-    struct line_fit fit = moments_fit(&base[i].by_own_size);
-    if (grid_varies(&fit) && new[i].launches > 0)
-      values[draw.varying_grids++] = size_shift(&fit, &new[i]);
-  }
-  draw.size = draw.varying_grids ? quantile(values, draw.varying_grids, 0.5) : 0;
+  find_size_shift(pair, values, &draw);
   return draw;
 }
 
@@ -113,25 +133,45 @@ static double charged_launches(const struct phase_pair *pair, const struct draw 
 static double shape_factor(const struct phase_pair *pair, const struct draw *draw,
                            const struct function_series *base, const struct function_series *new,
                            double *noise) {
-  struct line_fit own = moments_fit(&base->by_own_size), by_step = moments_fit(&base->by_step_size);
-  double error = sqrt(1 / (double)base->recurrence.count + 1 / (double)new->recurrence.count),
-         own_shift = grid_varies(&own) ? size_shift(&own, new) : NAN, shift = 0, correlation = 0;
-  bool follows = fabs(by_step.correlation) >= FOLLOWS_STEP && draw->varying_grids > 2;
-  if (fabs(own_shift - draw->size) <= SAME_SHIFT + (follows ? 0 : CHANCE_ERRORS * error))
-    shift = own_shift, correlation = own.correlation;
-  else if (draw->varying_grids && fabs(by_step.correlation) >= LEANS_ON_STEP)
-    shift = draw->size, correlation = by_step.correlation;
-  double spread = own.deviation_y / own.mean_y, explained = shift * correlation * spread,
-         residual = spread * sqrt(1 - correlation * correlation);
-  *noise = base->recurrence.count < FEWEST_FOR_SPREAD
+  struct curve_fit fit = curve_fit(&base->by_own_size), by_step = curve_fit(&base->by_step_size);
+  double points = (double)base->recurrence.count,
+         error = sqrt(1 / points + 1 / (double)new->recurrence.count);
+  struct shift shift = grid_varies(&fit.line) ? size_shift(&fit.line, new) : (struct shift){NAN};
+  bool follows = fabs(by_step.line.correlation) >= FOLLOWS_STEP && draw->varying_grids > 2;
+  if (!(fabs(shift.mean - draw->size.mean) <= SAME_SHIFT + (follows ? 0 : CHANCE_ERRORS * error))) {
+    // Its grid is fixed, or has changed as no other has, so the size of the step stands in for it.
+    bool leans = draw->varying_grids && fabs(by_step.line.correlation) >= LEANS_ON_STEP;
+    fit = leans ? by_step
+                : (struct curve_fit){{.mean_y = fit.line.mean_y}, .residual = fit.line.deviation_y};
+    shift = leans ? draw->size : (struct shift){0};
+  }
+  if (points < FEWEST_FOR_BEND && fit.bend != 0)
+    fit = (struct curve_fit){fit.line, .residual = fit.line.residual};
+  double bend = fit.bend != 0 ? shift.mean_square - fit.skew * shift.mean - 1 : 0;
+  double along_ns = fit.line.slope * fit.line.deviation_x * shift.mean, bent_ns = fit.bend * bend,
+         explained = (along_ns + bent_ns) / fit.line.mean_y;
+  double freedom = points - 1 - (fit.line.slope != 0) - (fit.bend != 0),
+         leverage =
+             (shift.mean * shift.mean + (fit.bend != 0 ? pow(bend / fit.bend_deviation, 2) : 0)) /
+             points;
+  *noise = freedom < 1 || points < FEWEST_FOR_SPREAD
                ? STANDARD_ERRORS * sqrt(base->variance * (1 + base->launches / new->launches)) /
                      base->total_ns
-               : STANDARD_ERRORS * residual *
-                     hypot(error, shift / sqrt((double)base->recurrence.count)) * pair->unpaired;
-  *noise += CURVATURE * fabs(explained);
+               : errors_for(freedom) * fit.residual *
+                     sqrt(points / freedom * (error * error + leverage)) * pair->unpaired /
+                     fit.line.mean_y;
+  *noise += (UNSURE_SLOPE * fabs(along_ns) + UNSURE_BEND * fabs(bent_ns)) / fit.line.mean_y;
   if (explained > -0.8) return 1 + explained;
   *noise += 1; // NEW's shapes are too far from BASE's to tell what they should cost.
   return 1;
+}
+
+int64_t price_occurrences(const struct results *results, size_t function) {
+  size_t phases = results->plan.phase_count;
+  int64_t count = series_row(&results->series, phases)[function].launches > 0;
+  for (size_t row = 0; row < phases; row++)
+    count += series_row(&results->series, row)[function].recurrence.count;
+  return count;
 }
 
 double price_function_drift_ns(const struct function_series *series) {
@@ -150,6 +190,10 @@ struct adjustment price_functions(const struct phase_pair *pair, struct function
     *price = (struct function_price){0};
     if (base->launches + new->launches == 0) continue;
     double unsure = 0, noise = 0, launches = charged_launches(pair, &draw, base, new, &unsure);
+    // What runs once in each run is one-off work, whichever step it happens to fall in.
+    if (steps[BASE] >= FEWEST_FOR_SPREAD && price_occurrences(pair->results[BASE], i) == 1 &&
+        price_occurrences(pair->results[NEW], i) == 1)
+      launches = new->launches / steps[BASE], unsure = 0;
     double each_ns =
         new->launches > 0 ? new->total_ns / new->launches : base->total_ns / base->launches;
     if (base->total_ns > 0 && new->launches > 0)
@@ -161,6 +205,8 @@ struct adjustment price_functions(const struct phase_pair *pair, struct function
                                       noise * base_ns + unsure * each_ns}};
     adjustment.launches += new->launches / steps[NEW] - launches;
     adjustment.kernel_ns += new->total_ns / steps[NEW] - price->time.ns[NEW];
+    if (unsure > 0 && new->recurrence.count == 1 && !draw.shapes_choose_kernels)
+      adjustment.late_ns += unsure * each_ns;
     adjustment.kernel_sampling_ns += price->time.sampling_ns;
   }
   return adjustment;

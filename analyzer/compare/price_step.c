@@ -10,12 +10,16 @@
 enum { SCHEDULE_SLACK = 3 };
 // Slow spells last for many steps, so the noise is measured between this many batches of them.
 enum { BATCHES = 8 };
+// The first steps after another phase may wait for it, or may catch up on work queued during it. So
+// this many positions in a run of steps are told apart.
+enum { POSITIONS = 8 };
 // The share of a correction for other shapes that counts as noise, as far as the GPU is idle.
 #define UNSURE_CORRECTION 0.25
 
 struct step {
   double steps; // how many this stands for; the other members are per step
   double own_ns, idle_ns, launches, kernel_ns;
+  size_t position; // how many steps of its phase come directly before it, up to a limit
   bool pauses;
 };
 
@@ -24,21 +28,39 @@ struct steps {
   size_t count, capacity;
   struct step usual; // the mean of those that do not pause
   struct recurrence pauses;
+  size_t runs; // of consecutive steps
+  // By position: the share of the steps that do not pause, and how much longer than usual they
+  // take.
+  double shares[POSITIONS], longer_ns[POSITIONS];
 };
 
 static bool list_steps(const struct phase_pair *pair, enum side side, struct steps *steps) {
   const struct results *results = pair->results[side];
   int place = pair->phase->places[side];
   double unit = pair->phase->steps[side] / (double)results->plan.phases[place].steps;
-  for (size_t i = 0; i < results->plan.segments.count; i++) {
-    if (results->plan.segments.items[i].place != place) continue;
+  for (size_t i = 0, position = 0; i < results->plan.segments.count; i++) {
+    const struct segment *segment = &results->plan.segments.items[i];
+    if (segment->place != place) {
+      position = segment->steps ? 0 : position;
+      continue;
+    }
+    steps->runs += !position;
     const struct segment_time *time = &results->time.segments[i];
-    double count = unit * (double)results->plan.segments.items[i].steps;
+    double count = unit * (double)segment->steps;
     if (!ARRAY_PUSH(steps, (struct step){count, time->own_ns / count,
                                          (time->own_ns - time->computing_ns) / count,
-                                         (double)time->launches / count, time->kernel_ns / count}))
+                                         (double)time->launches / count, time->kernel_ns / count,
+                                         position}))
       return false;
+    position = MIN(position + 1, POSITIONS - 1);
   }
+  // Some of the start-up may be left in the first step, and the gate does not count that.
+  double most_idle_ns = 0;
+  for (size_t i = 1; i < steps->count; i++)
+    most_idle_ns = fmax(most_idle_ns, steps->items[i].idle_ns);
+  double start_up_ns =
+      steps->count > FEWEST_FOR_SPREAD ? fmax(steps->items->idle_ns - most_idle_ns, 0) : 0;
+  if (start_up_ns > 0) steps->items->own_ns -= start_up_ns, steps->items->idle_ns -= start_up_ns;
   return true;
 }
 
@@ -138,6 +160,27 @@ static double residual_ns(const struct steps *steps, const struct slopes *slopes
          slopes->per_kernel_ns * (step->kernel_ns - mean->kernel_ns);
 }
 
+static void measure_positions(struct steps *steps, const struct slopes *slopes) {
+  for (const struct step *step = steps->items; step < steps->items + steps->count; step++) {
+    if (step->pauses) continue;
+    steps->shares[step->position] += step->steps / steps->usual.steps;
+    steps->longer_ns[step->position] +=
+        step->steps / steps->usual.steps * residual_ns(steps, slopes, step);
+  }
+  for (size_t at = 0; at < POSITIONS; at++)
+    steps->longer_ns[at] = steps->shares[at] > 0 ? steps->longer_ns[at] / steps->shares[at] : 0;
+}
+
+// Returns what NEW's step has gained just by coming in longer or shorter runs than BASE's.
+static double for_positions_ns(struct steps steps[SIDE_COUNT], const struct slopes *slopes) {
+  double sum_ns = 0;
+  if (steps[BASE].runs < FEWEST_FOR_SPREAD) return 0;
+  for (enum side side = 0; side < SIDE_COUNT; side++) measure_positions(&steps[side], slopes);
+  for (size_t at = 0; at < POSITIONS; at++)
+    sum_ns += (steps[NEW].shares[at] - steps[BASE].shares[at]) * steps[BASE].longer_ns[at];
+  return sum_ns;
+}
+
 // Returns the mean and the spread, as y, of the residuals of the steps that pause.
 static struct line_fit pause_lengths(const struct steps *steps, const struct slopes *slopes) {
   struct moments moments = {0};
@@ -172,8 +215,9 @@ static struct difference price(struct steps steps[SIDE_COUNT], struct adjustment
   double counts[] = {(double)steps[BASE].pauses.count, (double)steps[NEW].pauses.count};
   double for_shapes_ns = slopes.per_launch_ns * adjustment.launches +
                          slopes.per_kernel_ns * adjustment.kernel_ns,
-         for_pauses_ns = pauses[NEW].mean_y * counts[NEW] / new.steps -
-                         pauses[counts[NEW] > 0 ? NEW : BASE].mean_y *counts[BASE] / base.steps;
+         for_schedule_ns = pauses[NEW].mean_y * counts[NEW] / new.steps -
+                           pauses[counts[NEW] > 0 ? NEW : BASE].mean_y *counts[BASE] / base.steps;
+  for_schedule_ns += for_positions_ns(steps, &slopes);
   double host_ns = STANDARD_ERRORS * standard_error_ns(&steps[BASE], &slopes) *
                    sqrt(1 + base.steps / new.steps),
          pauses_ns = counts[NEW] > 0
@@ -182,7 +226,7 @@ static struct difference price(struct steps steps[SIDE_COUNT], struct adjustment
                          : 0,
          kernels_ns = slopes.per_kernel_ns * adjustment.kernel_sampling_ns +
                       UNSURE_CORRECTION * fabs(for_shapes_ns) * base.idle_ns / fmax(base.own_ns, 1);
-  return (struct difference){{base.own_ns, fmax(new.own_ns - for_shapes_ns - for_pauses_ns, 0)},
+  return (struct difference){{base.own_ns, fmax(new.own_ns - for_shapes_ns - for_schedule_ns, 0)},
                              GPU_DRIFT * (base.own_ns - base.idle_ns) +
                                  (base.steps < FEWEST_FOR_SPREAD ? UNSEEN_HOST_DRIFT : HOST_DRIFT) *
                                      base.idle_ns,

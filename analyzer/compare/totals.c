@@ -63,16 +63,25 @@ static double repeats_of(const struct phase_pair *pair, enum side side) {
              : 0;
 }
 
+static double launches_per_step(const struct phase_pair *pair, enum side side) {
+  return (double)pair->results[side]->time.phases[pair->phase->places[side]].device_launches /
+         pair->phase->steps[side];
+}
+
 // Thirty sweeps in one graph are one step, where launched one by one they were thirty. Steps that
 // both runs mark are left as they are, since the program knows best.
 static void reconcile_steps(struct comparison *comparison, const struct phase_pair *pair,
                             struct phase_change *phase) {
-  if (pair->results[BASE]->plan.phases[phase->places[BASE]].marked &&
-      pair->results[NEW]->plan.phases[phase->places[NEW]].marked)
-    return;
+  const struct planned_phase *planned[] = {&pair->results[BASE]->plan.phases[phase->places[BASE]],
+                                           &pair->results[NEW]->plan.phases[phase->places[NEW]]};
+  if (planned[BASE]->marked && planned[NEW]->marked) return;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     double repeats = repeats_of(pair, side);
-    if (!(repeats > 0)) continue;
+    // A short loop between other steps may have been taken whole in the other run.
+    if (!(repeats > 0) && planned[side]->looped && !planned[!side]->looped &&
+        !planned[!side]->marked)
+      repeats = launches_per_step(pair, !side) / launches_per_step(pair, side);
+    if (!(repeats >= 2 - SAME_RATIO)) continue;
     phase->steps[side] /= repeats;
     add_warning(comparison,
                 "One run's step repeats the whole of the other's, so equal numbers of launches are "
@@ -94,6 +103,7 @@ static bool add_common_phase(struct comparison *comparison, struct phase_change 
     pair.unpaired = price_unpaired_share(&pair);
     struct adjustment adjustment = price_functions(&pair, prices, values);
     done = price_step(&pair, adjustment, &phase->step);
+    comparison->late_ns += adjustment.late_ns * phase->steps[NEW] / gpus_of(pair.results[NEW]);
     for (size_t i = 0; i < functions; i++)
       add_function(comparison, i, prices[i], phase->steps[BASE]);
     add_difference(&phase->total, &phase->step, phase->steps[BASE]);
@@ -158,13 +168,20 @@ static void add_lone_phase(struct comparison *comparison, struct phase_change *p
   }
 }
 
-static void add_one_off_functions(struct comparison *comparison) {
+// One-off work of a function that the other run never got to is left out. `left_out_ns` gets its
+// time.
+static void add_one_off_functions(struct comparison *comparison, double left_out_ns[SIDE_COUNT]) {
   for (size_t i = 0; i < comparison->functions.count; i++) {
     struct function_price price = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
       const struct results *results = comparison->sides[side].results;
       const struct function_series *series =
           &series_row(&results->series, results->plan.phase_count)[i];
+      if (series->late_ns >= series->total_ns && series->late_ns > 0 &&
+          !price_occurrences(comparison->sides[!side].results, i)) {
+        left_out_ns[side] += series->total_ns;
+        continue;
+      }
       price.launches[side] = series->launches, price.time.ns[side] = series->total_ns;
       if (side == NEW) continue;
       price.time.drift_ns = price_function_drift_ns(series);
@@ -175,7 +192,10 @@ static void add_one_off_functions(struct comparison *comparison) {
 }
 
 // Beside phases, only the GPU's own part of the one-off work counts. Without them, all time does.
-static struct difference one_off_time(struct comparison *comparison) {
+static struct difference add_one_off_work(struct comparison *comparison) {
+  double left_out_ns[SIDE_COUNT] = {0};
+  add_one_off_functions(comparison, left_out_ns);
+  comparison->late_ns = left_out_ns[NEW] / gpus_of(comparison->sides[NEW].results);
   struct difference time = {0};
   for (enum side at = 0; at < SIDE_COUNT; at++) {
     struct run_side *side = &comparison->sides[at];
@@ -187,8 +207,9 @@ static struct difference one_off_time(struct comparison *comparison) {
         if (results->plan.segments.items[i].steps || !results->plan.segments.items[i].gated)
           continue;
         computing_ns += results->time.segments[i].computing_ns;
-        other_ns += results->time.segments[i].copying_ns;
+        other_ns += results->plan.segments.items[i].late ? 0 : results->time.segments[i].copying_ns;
       }
+      computing_ns = fmax(computing_ns - left_out_ns[at] / gpus_of(results), 0);
       side->parts_ns[PART_KERNELS] += computing_ns, side->parts_ns[PART_COPIES] += other_ns;
     } else {
       computing_ns = (double)all->parts_ns[PART_KERNELS] / gpus_of(results);
@@ -199,6 +220,23 @@ static struct difference one_off_time(struct comparison *comparison) {
     if (at == BASE) time.drift_ns = GPU_DRIFT * computing_ns + UNSEEN_HOST_DRIFT * other_ns;
   }
   return time;
+}
+
+// Where a phase takes turns with others, the host works on one while the GPU runs another. A little
+// drift in all of them can then show as idle time in this one alone.
+static void allow_for_neighbours(const struct comparison *comparison, struct phase_change *phase) {
+  const struct results *base = comparison->sides[BASE].results;
+  const struct segment *segments = base->plan.segments.items;
+  double neighbours_ns = 0;
+  if (phase->places[BASE] == UNKNOWN) return;
+  for (size_t i = 0; i + 1 < base->plan.segments.count; i++)
+    if (segments[i].place == phase->places[BASE] && segments[i + 1].steps &&
+        segments[i + 1].place != segments[i].place)
+      neighbours_ns += base->time.segments[i + 1].own_ns / (double)segments[i + 1].steps;
+  double more_ns = fmin(GPU_DRIFT * neighbours_ns,
+                        (double)idle_ns(base->time.phases[phase->places[BASE]].job.parts_ns));
+  phase->total.drift_ns += more_ns;
+  phase->step.drift_ns += more_ns / phase->steps[BASE];
 }
 
 static void divide(struct difference *difference, double steps) {
@@ -232,8 +270,7 @@ static void conclude_functions(struct comparison *comparison, double steps) {
 }
 
 bool totals_compare(struct comparison *comparison) {
-  comparison->total = one_off_time(comparison);
-  add_one_off_functions(comparison);
+  comparison->total = add_one_off_work(comparison);
   double sampling_ns = 0;
   for (struct phase_change *phase = comparison->phases;
        phase < comparison->phases + comparison->phase_count; phase++) {
@@ -243,10 +280,12 @@ bool totals_compare(struct comparison *comparison) {
       return false;
     add_difference(&comparison->total, &phase->total, 1);
     sampling_ns = hypot(sampling_ns, phase->total.sampling_ns);
+    allow_for_neighbours(comparison, phase);
   }
   comparison->total.sampling_ns = sampling_ns;
   double steps = is_per_step(comparison) ? comparison->phases[0].steps[BASE] : 1;
   divide(&comparison->total, steps);
+  comparison->late_ns /= steps;
   for (size_t i = 0; i < comparison->phase_count; i++) divide(&comparison->phases[i].total, steps);
   comparison->time = is_per_step(comparison) ? comparison->phases[0].step : comparison->total;
   for (enum side at = 0; at < SIDE_COUNT; at++) {

@@ -25,7 +25,8 @@ struct function {
   const char *task;    // what a library's kernels of this kind do, in words; or NULL
   // Whether it is from NCCL or a similar library, and whether PC sampling found its source lines.
   bool communicates, has_line_information;
-  bool optimizes, is_backward;  // by its name, it is an optimizer's, or in a backward pass
+  // What its name suggests that it does in a model.
+  bool optimizes, is_backward, attends;
   bool multiplies;              // it is a library's matrix product or convolution
   struct stall_mix stalls;      // from PC sampling
   ARRAY(struct hot_line) lines; // the source lines with the most stalls, largest first

@@ -66,6 +66,7 @@ struct comparison {
   struct run_side sides[SIDE_COUNT];
   struct difference time; // of a step of the main phase; without phases, the same as the total
   struct difference total, kernel_time;
+  double late_ns; // NEW's one-off work that BASE ended too soon to show; it is not in the total
   size_t phase_count;
   struct phase_change phases[2 * MAX_PHASES]; // the main phase first
   ARRAY(struct function_change) functions;    // by falling size of change

@@ -14,17 +14,18 @@ struct segment {
   int64_t start_ns, end_ns;
   int64_t steps; // 0 outside the phases
   int place;
-  // Whether the gate compares it. It does not compare warm-up steps, steps that tracing cut off, or
-  // what lies beyond the end of the other run.
-  bool gated;
+  bool gated; // whether the gate compares it; it ignores warm-up, and steps that tracing cut off
+  bool late;  // in a diff, the other run ended before it got this far
 };
 
 // A phase is all the steps of one kind, wherever they fall in the run.
 struct planned_phase {
   char *name;
   bool marked; // whether the program's own ranges say what its steps are
+  bool looped; // whether its steps were found as a loop, and not as what lies between other steps
   int group;   // of the steps that it was made from
   int64_t steps, start_ns;
+  int64_t warm_up_steps; // slow first steps, which are not among `steps`
 };
 
 struct phase_plan {

@@ -9,12 +9,13 @@ struct function_series {
   double launches, total_ns;
   double variance; // the sum over its launches of the variance of their durations
   double waits_ns; // the part of its time in which it communicates or overlaps other kernels
+  double late_ns;  // the part of its time that lies in late segments
   // The rest has a point for each step in which the function runs.
   struct recurrence recurrence; // of its launches in a step
   struct moments count;         // x: the step's launches of all functions; y: its own
   // In these two, y is the mean duration of its launches, and the weight is their number.
-  struct moments by_own_size;  // x: their mean blocks
-  struct moments by_step_size; // x: the mean blocks of all the step's launches
+  struct curve_moments by_own_size;  // x: their mean blocks
+  struct curve_moments by_step_size; // x: the mean blocks of all the step's launches
 };
 
 struct run_series {

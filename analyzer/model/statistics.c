@@ -39,6 +39,30 @@ struct line_fit moments_fit(const struct moments *moments) {
   return fit;
 }
 
+struct curve_fit curve_fit(const struct curve_moments *curve) {
+  // Where x varies by less than this share, the sums are too coarse to show a bend.
+  const double least_spread = 0.01;
+  struct curve_fit fit = {moments_fit(&curve->line)};
+  double mean = fit.line.mean_x, spread = fit.line.deviation_x, weight = curve->line.weight;
+  fit.residual = fit.line.residual;
+  if (!(spread > least_spread * mean)) return fit;
+  double xx = curve->line.xx / weight, xxx = curve->xxx / weight;
+  fit.skew = (xxx - 3 * mean * xx + 2 * pow(mean, 3)) / pow(spread, 3);
+  double kurtosis =
+             (curve->xxxx / weight - 4 * mean * xxx + 6 * mean * mean * xx - 3 * pow(mean, 4)) /
+             pow(spread, 4),
+         variance = kurtosis - fit.skew * fit.skew - 1;
+  // Points at only two values of x lie on any number of parabolas.
+  if (variance < 0.01) return fit;
+  double uuy = (curve->xxy - 2 * mean * curve->line.xy + mean * mean * curve->line.y) / weight /
+               (spread * spread);
+  fit.bend = (uuy - fit.skew * fit.line.slope * spread - fit.line.mean_y) / variance;
+  fit.bend_deviation = sqrt(variance);
+  fit.residual =
+      sqrt(fmax(fit.line.residual * fit.line.residual - fit.bend * fit.bend * variance, 0));
+  return fit;
+}
+
 void recurrence_add(struct recurrence *recurrence, int64_t step, double amount) {
   if (!recurrence->count) recurrence->first = step, recurrence->amount = amount;
   if (recurrence->count == 1) recurrence->period = step - recurrence->first;

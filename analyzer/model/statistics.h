@@ -29,6 +29,28 @@ struct line_fit {
 
 struct line_fit moments_fit(const struct moments *moments);
 
+// The further sums that fitting a parabola needs. All zeroes is a valid start.
+struct curve_moments {
+  struct moments line;
+  double xxx, xxxx, xxy;
+};
+
+static inline void curve_add(struct curve_moments *curve, double weight, double x, double y) {
+  moments_add(&curve->line, weight, x, y);
+  curve->xxx += weight * x * x * x, curve->xxxx += weight * x * x * x * x,
+      curve->xxy += weight * x * x * y;
+}
+
+// With u = (x - mean_x) / deviation_x, the parabola is the line plus bend * (u * u - skew * u - 1).
+struct curve_fit {
+  struct line_fit line;
+  double bend, skew;
+  double bend_deviation; // the standard deviation of the term in brackets
+  double residual;       // the standard deviation of y around the parabola
+};
+
+struct curve_fit curve_fit(const struct curve_moments *curve);
+
 // In which steps of a phase something happens, and how much. All zeroes is a valid start.
 struct recurrence {
   int64_t count;       // of the steps in which it does

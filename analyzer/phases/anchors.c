@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-// A candidate needs this share of the kernel time that the best covers with regular intervals.
+// A candidate needs this share of the kernel time, or of the launches, that the best one covers
+// with regular intervals.
 #define ENOUGH_COVER 0.25
 // Candidates whose intervals differ by less than this factor cut the same steps.
 #define SAME_LENGTH 1.1
@@ -15,7 +16,7 @@ enum { CONVINCING_LENGTH = 8 };
 // The example comes from the first intervals, where the host's syncs are known, but not from the
 // very first, which may be warm-up.
 enum { EXAMPLE_AMONG = 8 };
-enum { PAIR_SLOTS = 1 << 13, MAX_PAIRS = PAIR_SLOTS / 2 };
+enum { PAIR_HANDICAP = 8, PAIR_SLOTS = 1 << 13, MAX_PAIRS = PAIR_SLOTS / 2 };
 
 // The running totals at one launch.
 struct position {
@@ -118,25 +119,35 @@ static double mean_length(const struct candidate *candidate) {
   return (double)candidate->regular_launches / (double)candidate->regular;
 }
 
+// An anchor that also runs in another phase has more irregular intervals.
+static int64_t merit(const struct candidate *candidate) {
+  return 2 * (int64_t)candidate->regular - (int64_t)candidate->intervals;
+}
+
 bool anchors_choose(const struct block *block, struct anchor_choice *choice) {
   size_t functions = block->catalog->functions.count, count = functions + PAIR_SLOTS;
   struct candidate *all = calloc(count, sizeof *all), *best = NULL;
   if (!all) return false;
   measure(block, all, all + functions);
-  double most_ns = 0, longest = 0;
-  for (size_t i = 0; i < count; i++)
-    if (all[i].regular && is_regular(&all[i]))
-      most_ns = fmax(most_ns, all[i].regular_ns);
-    else if (all[i].regular)
+  double most_ns = 0, most_launches = 0, longest = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (all[i].regular && !is_regular(&all[i])) all[i].regular = 0;
+    if (!all[i].regular) continue;
+    most_ns = fmax(most_ns, all[i].regular_ns);
+    most_launches = fmax(most_launches, (double)all[i].regular_launches);
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (all[i].regular && all[i].regular_ns < ENOUGH_COVER * most_ns &&
+        (double)all[i].regular_launches < ENOUGH_COVER * most_launches)
       all[i].regular = 0;
+    if (all[i].regular) longest = fmax(longest, mean_length(&all[i]));
+  }
+  // Of those that cut the same steps, take the most regular. A pair must be clearly better than a
+  // function, as it may straddle two steps, and kernels in several streams may change their order.
   for (size_t i = 0; i < count; i++)
-    if (all[i].regular && all[i].regular_ns >= ENOUGH_COVER * most_ns)
-      longest = fmax(longest, mean_length(&all[i]));
-  // Of those that cut the same steps, take the one that cuts most. A function wins a tie with a
-  // pair, because kernels in several streams may change their order.
-  for (size_t i = 0; i < count; i++)
-    if (all[i].regular && all[i].regular_ns >= ENOUGH_COVER * most_ns &&
-        SAME_LENGTH * mean_length(&all[i]) >= longest && (!best || all[i].regular > best->regular))
+    if (all[i].regular && SAME_LENGTH * mean_length(&all[i]) >= longest &&
+        (!best || merit(&all[i]) >
+                      merit(best) + (i >= functions && best < all + functions ? PAIR_HANDICAP : 0)))
       best = &all[i];
   *choice = (struct anchor_choice){0};
   if (best)

@@ -70,9 +70,15 @@ static bool take_marked_steps(struct cutter *cutter, bool last) {
   return true;
 }
 
-static bool visit_step(void *context, struct stretch step) {
+static bool visit_step(void *context, struct stretch step, bool adjoins) {
   struct cutter *cutter = context;
   int kind;
+  bool whole = true;
+  // Where the loop stops, the stretch may be half a step and half of something else.
+  if (!adjoins &&
+      !kinds_is_whole_step(&cutter->kinds, cutter->block, step, cutter->current_loop, &whole))
+    return false;
+  if (!whole) return true;
   return kinds_of_step(&cutter->kinds, cutter->block, step, FROM_LOOP, cutter->current_loop,
                        &kind) &&
          (kind == UNIQUE_WORK || add_step(cutter, step, kind));
@@ -93,12 +99,14 @@ static bool rule_out_layers(struct cutter *cutter, const struct anchor_choice *c
     holders += anchor_next(block, choice->anchor, free, SIZE_MAX) < free.end;
   struct stretch pass = block_free_around(block, choice->example.begin), step;
   double shared = 0;
-  *found = false;
-  if (!cutter->segmentation->kinds.count) return true;
-  if (!kinds_known_share(&cutter->kinds, block, choice->example, &shared)) return false;
-  if (holders < 2 && shared < SHARED_FUNCTIONS) return true;
-  if (!layers_find_step(block, pass, choice->anchor, &step)) return false;
-  *found = !stretch_length(step);
+  if (cutter->segmentation->kinds.count &&
+      !kinds_known_share(&cutter->kinds, block, choice->example, &shared))
+    return false;
+  *found = holders == 1 && layers_are_one_pass(block, pass, choice);
+  if (!*found && cutter->segmentation->kinds.count && (holders > 1 || shared >= SHARED_FUNCTIONS)) {
+    if (!layers_find_step(block, pass, choice->anchor, &step)) return false;
+    *found = !stretch_length(step);
+  }
   for (struct stretch free = {0}; *found && block_next_free(block, &free);)
     if (free.begin == pass.begin || (stretch_length(free) <= 2 * stretch_length(pass) &&
                                      anchor_next(block, choice->anchor, free, SIZE_MAX) < free.end))
@@ -124,8 +132,8 @@ static bool find_new_loops(struct cutter *cutter) {
     if (is_layer) continue;
     // The example is the loop's first kind, against which its other steps are tested.
     int loop = cutter->loop_count++, kind;
-    cutter->loops[loop] = loop_of(block, &choice);
-    if (!kinds_of_step(&cutter->kinds, block, choice.example, FROM_LOOP, loop, &kind) ||
+    if (!loop_make(block, &choice, &cutter->loops[loop]) ||
+        !kinds_of_step(&cutter->kinds, block, choice.example, FROM_LOOP, loop, &kind) ||
         !take_steps_of(cutter, loop))
       return false;
   }

@@ -119,6 +119,8 @@ static bool add_kernel(struct gatherer *gatherer, const struct event *kernel) {
   if (block->launches.count == BLOCK_LAUNCHES &&
       !cutter_cut(gatherer->cutter, block, gatherer->busy_until_ns, false))
     return false;
+  gatherer->segmentation->launches++;
+  gatherer->segmentation->concurrent_launches += kernel->work_start_ns < gatherer->busy_until_ns;
   gatherer->correlation = correlation;
   gatherer->busy_until_ns = MAX(gatherer->busy_until_ns, kernel->end_ns);
   return ARRAY_PUSH(&block->launches, launch);

@@ -68,6 +68,18 @@ bool kinds_of_step(struct kinds *kinds, struct block *block, struct stretch step
   return true;
 }
 
+bool kinds_is_whole_step(struct kinds *kinds, struct block *block, struct stretch step, int loop,
+                         bool *whole) {
+  if (!block_mix(block, step, &kinds->mix)) return false;
+  *whole = false;
+  for (size_t i = 0; i < kinds->segmentation->kinds.count; i++) {
+    const struct kind *known = &kinds->segmentation->kinds.items[i];
+    *whole |= known->origin == FROM_LOOP && known->source == loop &&
+              mix_overlap(&kinds->mix, &known->mix) >= SAME_LOOP;
+  }
+  return true;
+}
+
 // Returns how many steps of that kind the current mix is long, or infinity if it has other
 // functions.
 static double length_in_steps(const struct kinds *kinds, int kind, struct stretch stretch) {
@@ -123,7 +135,7 @@ bool kinds_split_tail(struct kinds *kinds, struct block *block, struct leftover 
       continue;
     struct stretch last = {leftover->stretch.end - known->launches, leftover->stretch.end};
     if (!block_mix(block, last, &kinds->mix)) return false;
-    if (mix_launch_similarity(&kinds->mix, &known->mix) < SAME_KIND) continue;
+    if (mix_launch_similarity(&kinds->mix, &known->mix) < SAME_LOOP) continue;
     *tail = last;
     *kind = (int)i;
     leftover->stretch.end = last.begin;

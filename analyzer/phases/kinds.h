@@ -32,6 +32,9 @@ void kinds_free(struct kinds *kinds);
 // The kind is UNIQUE_WORK for a stretch that is too unlike the loop's first step to be one of its.
 bool kinds_of_step(struct kinds *kinds, struct block *block, struct stretch step,
                    enum origin origin, int source, int *kind);
+// Tests a stretch against the loop's first step more strictly, by how often each function runs.
+bool kinds_is_whole_step(struct kinds *kinds, struct block *block, struct stretch step, int loop,
+                         bool *whole);
 // The kind may also be REST_OF_STEP, PARTIAL_STEP or UNIQUE_WORK.
 bool kinds_of_leftover(struct kinds *kinds, struct block *block, const struct leftover *leftover,
                        int *kind);

@@ -12,4 +12,8 @@ bool layers_find_step(struct block *block, struct stretch outer, struct anchor i
 // Replaces a choice whose intervals each hold several steps by one that cuts those steps.
 bool layers_descend(struct block *block, struct anchor_choice *choice);
 
+// Whether a stretch is a single pass through a transformer, whose layers the choice cuts.
+bool layers_are_one_pass(const struct block *block, struct stretch pass,
+                         const struct anchor_choice *choice);
+
 #endif

@@ -11,11 +11,13 @@ struct loop {
   uint32_t first_function, last_function;
 };
 
-// Works out where in the interval between two anchors a step starts.
-struct loop loop_of(const struct block *block, const struct anchor_choice *choice);
+// Works out where in the interval between two anchors a step starts. Returns false when memory runs
+// out.
+bool loop_make(const struct block *block, const struct anchor_choice *choice, struct loop *loop);
 
-// Returns false to stop. It may take the launches of the step.
-typedef bool step_visitor(void *context, struct stretch step);
+// Returns false to stop. It may take the launches of the step. `adjoins` tells whether the next
+// step follows at once.
+typedef bool step_visitor(void *context, struct stretch step, bool adjoins);
 // Visits, in order, each stretch around an anchor that is about as long as a step.
 bool loop_cut(const struct block *block, const struct loop *loop, step_visitor *visit,
               void *context);

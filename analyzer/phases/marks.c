@@ -1,5 +1,5 @@
 // A mark is a range that repeats and lies in no other such range. Ranges that take turns, such as
-// "forward" and "backward", are parts of a step and do not mark one.
+// "forward" and "backward", are parts of a step, unless one of them is called a step.
 #include "analyzer/phases/marks.h"
 
 #include "analyzer/phases/block.h"
@@ -36,30 +36,26 @@ static bool has_word(const char *text, const char *word) {
   return false;
 }
 
-// Libraries and frameworks open ranges of their own, and an epoch is many steps.
+// vLLM marks each of its steps with a range whose name starts with "execute".
+static bool says_step(const char *text) {
+  return !strcasestr(text, "optim") && (has_word(text, "step") || has_word(text, "iteration") ||
+                                        has_word(text, "iter") || has_word(text, "execute"));
+}
+
+// Libraries and frameworks open ranges of their own, as for each operator, and an epoch is many
+// steps.
 static bool is_the_programs_own(const char *text) {
-  static const char *const prefixes[] = {"aten::",
-                                         "autograd::",
-                                         "torch::",
-                                         "c10d::",
-                                         "cub::",
-                                         "thrust::",
-                                         "nccl",
-                                         "cublas",
-                                         "cudnn",
-                                         "Optimizer.",
-                                         "Xla",
-                                         "Thunk:",
-                                         "enumerate(DataLoader)"};
+  static const char *const prefixes[] = {"autograd::", "nccl", "cublas", "cudnn",
+                                         "Optimizer.", "Xla",  "Thunk:", "enumerate(DataLoader)"};
   for (size_t i = 0; i < COUNT_OF(prefixes); i++)
     if (!strncmp(text, prefixes[i], strlen(prefixes[i]))) return false;
-  return !has_word(text, "epoch") || has_word(text, "step") || has_word(text, "batch");
+  bool is_operator = strstr(text, "::") && !isupper((unsigned char)*text);
+  return says_step(text) || (!is_operator && (!has_word(text, "epoch") || has_word(text, "batch")));
 }
 
 // Each number becomes N, and one at the end is dropped: "step 7" and "step" are the same mark.
 static struct name name_of(const char *text) {
-  struct name name = {.says_step = has_word(text, "step") || has_word(text, "iteration") ||
-                                   has_word(text, "iter")};
+  struct name name = {.says_step = says_step(text)};
   size_t length = 0, without_number = 0;
   for (; *text && length < MAX_NAME_BYTES; text++) {
     if (!isdigit((unsigned char)*text)) {
@@ -145,11 +141,15 @@ static void keep_chosen(struct survey *survey) {
 }
 
 // A range that occurs once is a step only if it says so and has a number, like ProfilerStep#7.
+static bool may_mark(const struct name *name, int64_t count) {
+  return count > 1 || (count && name->says_step && name->numbered);
+}
+
 static bool keep_repeated(struct survey *survey) {
   bool any = false;
   for (struct name *name = survey->names.items; name < survey->names.items + survey->names.count;
        name++) {
-    bool kept = name->count > 1 || (name->says_step && name->numbered);
+    bool kept = may_mark(name, name->count);
     name->chosen = (int16_t)(kept ? name - survey->names.items : NO_MARK);
     any |= kept;
   }
@@ -159,12 +159,15 @@ static bool keep_repeated(struct survey *survey) {
 
 static bool keep_steps(struct survey *survey, struct segmentation *segmentation) {
   const struct name *usual = survey->names.items, *end = usual + survey->names.count;
-  for (const struct name *name = usual; name < end; name++)
+  bool any_says_step = false;
+  for (const struct name *name = usual; name < end; name++) {
     if (name->outermost > usual->outermost) usual = name;
-  bool take_turns = 2 * usual->follows_itself < usual->outermost - 1;
+    any_says_step |= name->says_step && name->outermost;
+  }
+  bool are_parts = !any_says_step && 2 * usual->follows_itself < usual->outermost - 1;
   for (struct name *name = survey->names.items; name < end; name++) {
     name->chosen = NO_MARK;
-    if (!name->outermost || (take_turns && !name->says_step)) continue;
+    if (!may_mark(name, name->outermost) || are_parts) continue;
     char *text = strdup(name->text);
     name->chosen = (int16_t)segmentation->mark_names.count;
     if (text && ARRAY_PUSH(&segmentation->mark_names, text)) continue;

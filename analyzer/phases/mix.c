@@ -3,12 +3,18 @@
 
 #include <math.h>
 
+// Moves `at` on to the function, and returns its share or NULL.
+static const struct function_share *find_from(const struct mix *mix, size_t *at,
+                                              uint32_t function) {
+  while (*at < mix->count && mix->items[*at].function < function) ++*at;
+  return *at < mix->count && mix->items[*at].function == function ? &mix->items[*at] : NULL;
+}
+
 struct cover mix_cover(const struct mix *mix, const struct mix *other) {
   struct cover cover = {0};
   for (size_t i = 0, at = 0; i < mix->count; i++) {
     const struct function_share *share = &mix->items[i];
-    while (at < other->count && other->items[at].function < share->function) at++;
-    if (at == other->count || other->items[at].function != share->function) continue;
+    if (!find_from(other, &at, share->function)) continue;
     cover.launches += share->launches;
     cover.time += share->time;
   }
@@ -22,6 +28,15 @@ double mix_similarity(const struct mix *a, const struct mix *b) {
 
 double mix_launch_similarity(const struct mix *a, const struct mix *b) {
   return fmin(mix_cover(a, b).launches, mix_cover(b, a).launches);
+}
+
+double mix_overlap(const struct mix *a, const struct mix *b) {
+  double overlap = 0;
+  for (size_t i = 0, at = 0; i < a->count; i++) {
+    const struct function_share *match = find_from(b, &at, a->items[i].function);
+    if (match) overlap += fminf(a->items[i].launches, match->launches);
+  }
+  return overlap;
 }
 
 static int compare_shares(const void *left, const void *right) {

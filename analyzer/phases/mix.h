@@ -27,6 +27,8 @@ double mix_similarity(const struct mix *a, const struct mix *b);
 // The same, by launches alone. A library picks its kernels by shape, and those few launches can
 // hold most of the time, so this is the more forgiving test.
 double mix_launch_similarity(const struct mix *a, const struct mix *b);
+// The share of launches that the two have in common, counting how often each function runs.
+double mix_overlap(const struct mix *a, const struct mix *b);
 
 void mix_sort(struct mix *mix);
 // Copies `from` into an empty mix. Unless `renumber` is NULL, it maps the functions to new numbers.

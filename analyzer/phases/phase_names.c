@@ -31,7 +31,7 @@ static bool trains(const struct naming *naming, const struct step_group *group) 
 static bool attends(const struct naming *naming, const struct step_group *group) {
   const struct mix *mix = &group->kind->mix;
   for (size_t i = 0; i < mix->count; i++)
-    if (!strcmp(function_of(naming, &mix->items[i])->task ?: "", "attention")) return true;
+    if (function_of(naming, &mix->items[i])->attends) return true;
   return false;
 }
 
@@ -39,8 +39,8 @@ static bool attends(const struct naming *naming, const struct step_group *group)
 static bool is_prefill_of(const struct naming *naming, const struct step_group *first,
                           const struct step_group *rest) {
   return first->isolated == first->steps && rest->steps >= 3 * first->steps &&
-         first->first_piece < rest->first_piece && attends(naming, first) &&
-         attends(naming, rest) && !trains(naming, first) && !trains(naming, rest);
+         first->last_piece < rest->last_piece && attends(naming, first) && attends(naming, rest) &&
+         !trains(naming, first) && !trains(naming, rest);
 }
 
 // Returns NULL if nothing is known of what the phase is for.
@@ -83,6 +83,7 @@ bool phase_names_choose(const struct catalog *catalog, const struct segmentation
   for (size_t i = 0; i < naming.count; i++) {
     const struct kind *kind = naming.groups[i]->kind;
     plan->phases[i].marked = kind->origin == FROM_MARK;
+    plan->phases[i].looped = kind->origin == FROM_LOOP;
     names[i] = plan->phases[i].marked ? segmentation->mark_names.items[kind->source]
                                       : purpose_of(&naming, naming.groups[i]);
   }

@@ -6,8 +6,10 @@
 
 #include <stdlib.h>
 
-// A phase's first steps are warm-up if they take this many times as long as most of its steps.
-#define SLOW_STEP 1.5
+// A phase's first steps are warm-up if the GPU idles in them for this share of a step more than it
+// usually does, or if their kernels take this many times as long as those of any later step.
+#define SLOW_HOST 0.5
+#define SLOW_KERNELS 3.0
 // A slow step is looked for among this many. Warm-up then lasts while steps are slow, up to a
 // limit.
 enum { FIRST_STEPS = 3, LONGEST_WARM_UP = 10 };
@@ -25,6 +27,7 @@ struct layout_work {
   ARRAY(struct item) items;
   double *values; // working space, with room for every item
   double usual_gap_ns[MAX_KINDS];
+  int64_t warm_up_steps[MAX_KINDS];
 };
 
 static bool list_items(struct layout_work *work) {
@@ -61,6 +64,10 @@ static double length_ns(const struct layout_work *work, size_t i) {
 
 static double kernel_ns(const struct layout_work *work, size_t i) {
   return work->items.items[i].piece.kernel_ns / (double)work->items.items[i].piece.steps;
+}
+
+static double idle_in_ns(const struct layout_work *work, size_t i) {
+  return length_ns(work, i) - kernel_ns(work, i);
 }
 
 static double launches(const struct layout_work *work, size_t i) {
@@ -107,22 +114,24 @@ static void set_warm_up_apart(struct layout_work *work, int group) {
     steps += (size_t)work->items.items[i].piece.steps;
   }
   if (steps < FIRST_STEPS) return;
-  double usual_ns = quantile_over(work, group, first[0], length_ns, 0.75),
-         usual_kernel_ns = quantile_over(work, group, first[0], kernel_ns, 0.9);
+  double most_idle_ns = quantile_over(work, group, first[0], idle_in_ns, 0.75) +
+                        SLOW_HOST * quantile_over(work, group, first[0], length_ns, 0.75),
+         most_kernel_ns = steps > FIRST_STEPS
+                              ? SLOW_KERNELS * quantile_over(work, group, first[0], kernel_ns, 1)
+                              : INFINITY;
   for (size_t i = 0; i < MIN(count, steps / 3) && (i < FIRST_STEPS || i == warm_up); i++) {
     const struct piece *piece = &work->items.items[first[i]].piece;
-    double whole_ns = length_ns(work, first[i]);
     if (piece->steps > 1) break;
-    if (whole_ns -
-            paused_ns(work->segmentation, piece->start_ns, piece->start_ns + (int64_t)whole_ns) >
-        SLOW_STEP * usual_ns +
-            fmax(fmin(piece->kernel_ns, SLOW_STEP * usual_kernel_ns) - usual_kernel_ns, 0))
+    int64_t end_ns = piece->start_ns + (int64_t)length_ns(work, first[i]);
+    if (idle_in_ns(work, first[i]) - paused_ns(work->segmentation, piece->start_ns, end_ns) >
+            most_idle_ns ||
+        piece->kernel_ns > most_kernel_ns)
       warm_up = i + 1;
   }
+  work->warm_up_steps[group] = (int64_t)warm_up;
   for (size_t i = 0; i < warm_up; i++) {
     struct item *item = &work->items.items[first[i]];
-    *item = (struct item){item->piece, UNKNOWN, item->piece.kernel_ns > SLOW_STEP * usual_kernel_ns,
-                          true};
+    *item = (struct item){item->piece, UNKNOWN, item->piece.kernel_ns > most_kernel_ns, true};
   }
 }
 
@@ -157,7 +166,8 @@ static bool add_segment(struct phase_plan *plan, struct segment segment) {
       plan->segments.count ? &plan->segments.items[plan->segments.count - 1] : NULL;
   segment.start_ns = last ? last->end_ns : 0;
   segment.end_ns = MAX(segment.end_ns, segment.start_ns);
-  if (!last || segment.steps || last->place != segment.place || last->gated != segment.gated)
+  if (!last || segment.steps || last->place != segment.place || last->gated != segment.gated ||
+      last->late != segment.late)
     return ARRAY_PUSH(&plan->segments, segment);
   last->end_ns = segment.end_ns;
   return true;
@@ -182,7 +192,8 @@ static bool lay_out(const struct layout_work *work, int64_t common_steps, struct
                               .place = i < first ? START_UP
                                        : i < end ? ONE_OFF
                                                  : THE_END};
-    segment.gated = items[i].gated && (main_steps <= common_steps || segment.place == THE_END);
+    segment.gated = items[i].gated;
+    segment.late = main_steps > common_steps && segment.place != THE_END;
     if (items[i].group != UNKNOWN) {
       segment.place = PLACE_COUNT + items[i].group;
       segment.steps = items[i].piece.steps;
@@ -241,6 +252,8 @@ bool plan_make(const struct catalog *catalog, const struct segmentation *segment
     work.usual_gap_ns[group] = quantile_over(&work, group, SIZE_MAX, gap_ns, 0.5);
   }
   if ((done = done && lay_out(&work, common_steps, plan))) number_phases(plan);
+  for (size_t i = 0; i < plan->phase_count; i++)
+    plan->phases[i].warm_up_steps = work.warm_up_steps[plan->phases[i].group];
   free(work.items.items);
   free(work.values);
   return done && phase_names_choose(catalog, segmentation, roles, plan);

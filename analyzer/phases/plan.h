@@ -4,9 +4,8 @@
 
 #include "analyzer/phases/roles.h"
 
-// The gate compares one-off work between steps only up to `common_steps` steps of the main phase,
-// which is how far both runs got. The plan needs plan_free even after a failure.
-// Returns false when memory runs out.
+// What lies between steps after `common_steps` steps of the main phase is marked as late. The plan
+// needs plan_free even after a failure. Returns false when memory runs out.
 bool plan_make(const struct catalog *catalog, const struct segmentation *segmentation,
                const struct roles *roles, int64_t common_steps, struct phase_plan *plan);
 void plan_free(struct phase_plan *plan);

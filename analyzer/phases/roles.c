@@ -15,6 +15,7 @@
 #define ENOUGH_AFTER_START_UP 0.50
 // A leftover that follows this share of a phase's steps is a part of each.
 #define EVERY_STEP 0.90
+enum { TUNED_KINDS = 8, LAUNCHES_OF_A_TRIAL = 32 };
 enum { FEWEST_LOOP_STEPS = 3, FEWEST_LAUNCHES_OF_A_PASS = 4 };
 
 static int group_of(const struct roles *roles, const struct piece *piece) {
@@ -25,6 +26,8 @@ static void add_up(const struct segmentation *segmentation, struct roles *roles)
   const struct piece *pieces = segmentation->pieces.items;
   for (size_t i = 0; i < roles->count; i++)
     roles->groups[i] = (struct step_group){.kind = roles->groups[i].kind};
+  for (size_t i = 0; i < segmentation->kinds.count; i++)
+    roles->groups[roles->group_of_kind[i]].kinds++;
   for (size_t i = 0; i < segmentation->pieces.count; i++) {
     int at = group_of(roles, &pieces[i]);
     if (at == UNKNOWN) continue;
@@ -122,7 +125,13 @@ static enum role role_beside(const struct segmentation *segmentation, const stru
                    group->kernel_ns < LARGEST_SET_UP * all_ns);
     return set_up ? ROLE_ONE_OFF : ROLE_PHASE;
   }
-  if (group->kind->origin == FROM_MARK) return ROLE_PHASE;
+  // A small marked part that goes with every step, such as loading its batch, is no phase.
+  if (group->kind->origin == FROM_MARK)
+    return group->isolated == group->steps && group->kernel_ns < SMALLEST_LEFTOVER_PHASE * all_ns &&
+                   (double)group->steps >= EVERY_STEP * (double)main->steps &&
+                   group->steps >= FEWEST_LOOP_STEPS
+               ? ROLE_ATTACHED
+               : ROLE_PHASE;
   if (group->steps < 2) return ROLE_ONE_OFF;
   int before = group->last_piece
                    ? group_of(roles, &segmentation->pieces.items[group->last_piece - 1])
@@ -136,6 +145,31 @@ static enum role role_beside(const struct segmentation *segmentation, const stru
       group->kernel_ns >= (repeats(group) ? SMALLEST_PHASE : SMALLEST_LEFTOVER_PHASE) * all_ns)
     return ROLE_PHASE;
   return group->first_piece < main->last_piece ? ROLE_ATTACHED : ROLE_ONE_OFF;
+}
+
+// An autotuner runs a few launches at a time, of ever new functions, and mostly waits for the
+// compiler.
+static bool is_autotuning(const struct segmentation *segmentation, const struct roles *roles,
+                          const struct step_group *group) {
+  const struct piece *pieces = segmentation->pieces.items;
+  bool precedes = false;
+  for (const struct step_group *other = roles->groups; other < roles->groups + roles->count;
+       other++)
+    precedes |= other->steps && repeats(other) && other->first_piece > group->last_piece;
+  return precedes && group->kind->origin == FROM_LOOP && group->kinds >= TUNED_KINDS &&
+         group->launches <= LAUNCHES_OF_A_TRIAL * group->steps &&
+         2 * group->kernel_ns <
+             (double)(pieces[group->last_piece].work_end_ns - pieces[group->first_piece].start_ns);
+}
+
+// Streams that each run a loop of their own interleave in patterns that come and go. Those are not
+// phases.
+static bool is_interleaving(const struct segmentation *segmentation, const struct roles *roles,
+                            double all_ns) {
+  const struct step_group *main = roles_main_phase(roles);
+  return main && 2 * segmentation->concurrent_launches > segmentation->launches &&
+         main->launches <= LAUNCHES_OF_A_TRIAL * main->steps &&
+         main->kernel_ns < USUAL_KIND * all_ns;
 }
 
 static void drop_smallest_phases(struct roles *roles) {
@@ -168,13 +202,16 @@ void roles_choose(const struct segmentation *segmentation, struct roles *roles) 
   double all_ns = 0;
   for (size_t i = 0; i < segmentation->pieces.count; i++)
     all_ns += segmentation->pieces.items[i].kernel_ns;
-  for (size_t i = 0; i < roles->count; i++)
-    roles->groups[i].role =
-        roles->groups[i].steps && repeats(&roles->groups[i]) ? ROLE_PHASE : ROLE_ONE_OFF;
+  struct step_group *groups = roles->groups, *end = groups + roles->count;
+  for (struct step_group *group = groups; group < end; group++)
+    if (group->steps && repeats(group) && !is_autotuning(segmentation, roles, group))
+      group->role = ROLE_PHASE;
   const struct step_group *main = roles_main_phase(roles);
-  for (size_t i = 0; main && i < roles->count; i++)
-    if (roles->groups[i].steps)
-      roles->groups[i].role = role_beside(segmentation, roles, main, &roles->groups[i], all_ns);
+  for (struct step_group *group = groups; main && group < end; group++)
+    if (group->steps && !is_autotuning(segmentation, roles, group))
+      group->role = role_beside(segmentation, roles, main, group, all_ns);
   drop_smallest_phases(roles);
-  if (!phases_hold_enough(segmentation, roles, all_ns)) roles_clear(roles);
+  if (!phases_hold_enough(segmentation, roles, all_ns) ||
+      is_interleaving(segmentation, roles, all_ns))
+    roles_clear(roles);
 }

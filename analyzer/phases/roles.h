@@ -17,6 +17,7 @@ struct step_group {
   const struct kind *kind; // the one with most steps
   int64_t steps, launches;
   int64_t isolated; // how many of its steps are not followed by another of the group
+  size_t kinds;
   double kernel_ns;
   size_t first_piece, last_piece;
 };

@@ -40,6 +40,8 @@ struct piece {
 struct segmentation {
   int64_t device;          // the one with most kernel time, whose launches are cut into steps
   int64_t queued_until_ns; // kernels before this were launched before the trace began
+  int64_t launches,
+      concurrent_launches; // the second are those that start while another kernel runs
   ARRAY(struct kind) kinds;
   ARRAY(struct piece) pieces; // in order of time
   int64_t steps_per_piece;    // up to this many are joined, or 0 while no steps are

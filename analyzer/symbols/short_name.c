@@ -205,6 +205,8 @@ bool names_describe(struct function *function, const char *symbol) {
       (strstr(text, "multi_tensor_apply") && !strstr(text, "Norm"));
   function->is_backward =
       mentions(text, (const char *[]){"backward", "bwd", "bprop", "wgrad", "dgrad", NULL});
+  function->attends =
+      mentions(text, (const char *[]){"attention", "attn", "flash", "fmha", "sdpa", NULL});
   free(text);
   shorten(function, bare, base);
   return function->stem && function->short_name;

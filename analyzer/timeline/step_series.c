@@ -56,12 +56,13 @@ static void close_segment(struct series_tally *tally) {
     double mean_ns = sums->total_ns / sums->launches;
     series->launches += sums->launches;
     series->total_ns += sums->total_ns;
+    series->late_ns += segment->late ? sums->total_ns : 0;
     if (step_launches) {
       recurrence_add(&series->recurrence, (int64_t)step_launches->weight, sums->launches / steps);
       moments_add(&series->count, 1, tally->step.launches / steps, sums->launches / steps);
-      moments_add(&series->by_own_size, sums->launches, sums->blocks / sums->launches, mean_ns);
-      moments_add(&series->by_step_size, sums->launches, tally->step.blocks / tally->step.launches,
-                  mean_ns);
+      curve_add(&series->by_own_size, sums->launches, sums->blocks / sums->launches, mean_ns);
+      curve_add(&series->by_step_size, sums->launches, tally->step.blocks / tally->step.launches,
+                mean_ns);
     }
     *sums = (struct sums){0};
   }

@@ -55,6 +55,7 @@ static void write_phase(struct json_writer *json, const struct planned_phase *ph
   json_put(json, "marked", value_boolean(phase->marked));
   write_interval(json, &time->job, &time->summed);
   write_steps(json, phase, time, &time->job);
+  json_put(json, "warm_up_steps", value_integer(phase->warm_up_steps));
   json_put(json, "median_step_ns", value_rounded(time->median_step_ns));
   json_put(json, "p95_step_ns", value_rounded(time->p95_step_ns));
   json_put(json, "kernel_ns", value_rounded(time->kernel_ns));

@@ -27,6 +27,7 @@ static void print_phases(FILE *out, const struct results *results) {
       {"Phase", MARKDOWN_TABLE_LEFT},
       {"Time", MARKDOWN_TABLE_RIGHT},
       {"Steps", MARKDOWN_TABLE_RIGHT},
+      {"Warm-up steps", MARKDOWN_TABLE_RIGHT | MARKDOWN_TABLE_OPTIONAL},
       {"Mean step", MARKDOWN_TABLE_RIGHT},
       {"Median", MARKDOWN_TABLE_RIGHT},
       {"95th percentile", MARKDOWN_TABLE_RIGHT},
@@ -43,6 +44,8 @@ static void print_phases(FILE *out, const struct results *results) {
     markdown_escape_code(markdown_table_cell(&table, true), phase->name, LABEL_BYTES, true);
     markdown_table_add(&table, "%s", format_duration(own_ns(&time->job)).text);
     markdown_table_add(&table, "%s", format_count((double)phase->steps).text);
+    fputs(format_count((double)phase->warm_up_steps).text,
+          markdown_table_cell(&table, phase->warm_up_steps));
     markdown_table_add(&table, "%s",
                        format_duration(own_ns(&time->job) / (double)phase->steps).text);
     markdown_table_add(&table, "%s", format_duration(time->median_step_ns).text);

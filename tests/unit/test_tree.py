@@ -47,14 +47,15 @@ MAY_INCLUDE = {
     # The main scan feeds the events to tallies in three other folders.
     "analyzer/timeline": f"{ANALYSIS} analyzer/counters/samples analyzer/job/balance "
     "analyzer/kernels/totals",
+    "analyzer/phases": f"{ANALYSIS} analyzer/timeline/events",
     "analyzer/counters": f"{ANALYSIS} analyzer/timeline analyzer/kernels/duration_clusters "
     "analyzer/kernels/stalls analyzer/kernels/thresholds analyzer/kernels/totals",
     "analyzer/kernels": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters",
     "analyzer/job": f"{ANALYSIS} analyzer/timeline analyzer/import/copy",
     "analyzer/advice": f"{ANALYSIS} analyzer/timeline analyzer/kernels",
-    "analyzer/compare": f"{ANALYSIS} analyzer/kernels/groups",
+    "analyzer/compare": f"{ANALYSIS} analyzer analyzer/phases analyzer/kernels/groups",
     "analyzer": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters analyzer/kernels "
-    "analyzer/job analyzer/advice",
+    "analyzer/phases analyzer/job analyzer/advice",
     "analyzer/commands": f"{REPORTS} analyzer analyzer/import analyzer/advice analyzer/compare "
     "analyzer/timeline/excerpt reports/markdown reports/json reports/charts reports/export "
     "<sqlite>",
