@@ -140,19 +140,20 @@ WRITER(write_host_work) {
   write_idle(out, results, working_interval(results)->parts_ns[PART_IDLE_HOST]);
   fputs(" while the host works or waits outside CUDA", out);
   if (gap)
-    fprintf(out, ", and %s of that, in %s gap%s, ends at %s",
+    fprintf(out, ", and %s of that, in %s gap%s, ends at ",
             format_duration((double)gap->idle_ns).text, format_count((double)gap->count).text,
-            gap->count == 1 ? "" : "s",
-            next                               ? next->short_name
-            : gap->direction == COPY_TO_DEVICE ? "a copy to the GPU"
-                                               : "a copy");
+            gap->count == 1 ? "" : "s");
+  if (gap && !(next && next->task))
+    fputs(next                               ? next->short_name
+          : gap->direction == COPY_TO_DEVICE ? "a copy to the GPU"
+                                             : "a copy",
+          out);
   if (next && next->task)
     fprintf(out,
-            ". That is a kernel for %s from %s, so look at what the host does just before it. A "
-            "library "
-            "may plan or compile again for each new shape; if so, pad to a few fixed shapes, or "
-            "use another backend.",
-            next->task, next->library);
+            "%s's %s. Look at what the host does just before that. A library may plan or compile "
+            "again for "
+            "each new shape; if so, pad to a few fixed shapes, or use another backend.",
+            next->library, next->task);
   else
     fprintf(out, ". Take that work out of the loop, or do it ahead in other threads%s.%s",
             gap && !next && gap->direction == COPY_TO_DEVICE

@@ -95,6 +95,8 @@ static const char *reason_not_to_pass(const struct comparison *comparison) {
   double limit_ns = comparison->gate.limit * total->ns[BASE], unreached_ns = 0;
   for (size_t i = 0; i < comparison->phase_count; i++) {
     const struct phase_change *phase = &comparison->phases[i];
+    if (phase->shapes_apart && phase->total.ns[BASE] >= LARGE_PART * total->ns[BASE])
+      return "The shapes vary from step to step, and the runs have none in common.";
     if (!phase->compared)
       unreached_ns += phase->step.ns[BASE] * phase->steps[BASE] / comparison->sides[BASE].steps;
   }

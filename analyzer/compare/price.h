@@ -38,6 +38,7 @@ struct function_price {
 struct adjustment {
   double launches, kernel_ns;
   double late_ns;            // the part of `kernel_ns` that ran once, after BASE had ended
+  bool shapes_apart;         // NEW's shapes are too far from BASE's to tell what those would cost
   double kernel_sampling_ns; // the noise of all functions together
 };
 

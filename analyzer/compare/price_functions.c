@@ -12,6 +12,8 @@
 #define VARYING 0.005
 // In standard deviations: how far a function's sizes may stray from the others' if it follows them.
 #define SAME_SHIFT 0.15
+// Sizes that lie this many standard deviations from BASE's have none in common with them.
+#define FARTHEST_SHIFT 4.0
 // These shares of a correction count as noise, even where BASE's points lie on a perfect curve.
 #define UNSURE_SLOPE 0.05
 #define UNSURE_BEND 0.30
@@ -183,7 +185,7 @@ struct adjustment price_functions(const struct phase_pair *pair, struct function
                                   double *values) {
   const struct draw draw = find_draw(pair, values);
   const double *steps = pair->phase->steps;
-  struct adjustment adjustment = {0};
+  struct adjustment adjustment = {.shapes_apart = fabs(draw.size.mean) > FARTHEST_SHIFT};
   for (size_t i = 0; i < pair->results[BASE]->series.function_count; i++) {
     const struct function_series *base = &series_of(pair, BASE)[i], *new = &series_of(pair, NEW)[i];
     struct function_price *price = &prices[i];

@@ -61,6 +61,13 @@ static bool list_steps(const struct phase_pair *pair, enum side side, struct ste
   double start_up_ns =
       steps->count > FEWEST_FOR_SPREAD ? fmax(steps->items->idle_ns - most_idle_ns, 0) : 0;
   if (start_up_ns > 0) steps->items->own_ns -= start_up_ns, steps->items->idle_ns -= start_up_ns;
+  // Likewise, the trace may end before the last step's idle time has.
+  double least_idle_ns = INFINITY;
+  for (size_t i = 0; i + 1 < steps->count; i++)
+    least_idle_ns = fmin(least_idle_ns, steps->items[i].idle_ns);
+  struct step *last = steps->count > FEWEST_FOR_SPREAD ? &steps->items[steps->count - 1] : NULL;
+  if (last && last->idle_ns < least_idle_ns)
+    last->own_ns += least_idle_ns - last->idle_ns, last->idle_ns = least_idle_ns;
   return true;
 }
 
@@ -130,8 +137,8 @@ struct slopes {
   double per_launch_ns, per_kernel_ns;
 };
 
-// This is ridge regression. Where BASE hardly varies, a launch costs nothing by itself, and kernel
-// time adds to a step as far as kernels do not overlap.
+// This is ridge regression. Where BASE hardly varies or has few steps, a launch costs nothing by
+// itself, and kernel time adds to a step as far as kernels do not overlap.
 static struct slopes fit_slopes(const struct steps *steps) {
   const struct step *mean = &steps->usual;
   double prior = mean->kernel_ns > 0 ? (mean->own_ns - mean->idle_ns) / mean->kernel_ns : 0;
@@ -145,6 +152,7 @@ static struct slopes fit_slopes(const struct steps *steps) {
     ll += launches * launches, lk += launches * kernel, kk += kernel * kernel;
     ly += launches * rest_ns, ky += kernel * rest_ns;
   }
+  if (steps->count < BATCHES) ly = ky = 0;
   double determinant = ll * kk - lk * lk;
   // Neither can shorten a step, and neither can account for more than all of it.
   return (struct slopes){
@@ -205,8 +213,8 @@ static double standard_error_ns(const struct steps *steps, const struct slopes *
   return sqrt(squares * (double)batches / (double)(batches - 1)) / steps->usual.steps;
 }
 
-static struct difference price(struct steps steps[SIDE_COUNT], struct adjustment adjustment,
-                               double *values) {
+static struct difference price(struct steps steps[SIDE_COUNT], double unpaired,
+                               struct adjustment adjustment, double *values) {
   find_pauses(steps, values);
   const struct step base = mean_of(&steps[BASE], true), new = mean_of(&steps[NEW], true);
   const struct slopes slopes = fit_slopes(&steps[BASE]);
@@ -226,27 +234,20 @@ static struct difference price(struct steps steps[SIDE_COUNT], struct adjustment
                          : 0,
          kernels_ns = slopes.per_kernel_ns * adjustment.kernel_sampling_ns +
                       UNSURE_CORRECTION * fabs(for_shapes_ns) * base.idle_ns / fmax(base.own_ns, 1);
-  return (struct difference){{base.own_ns, fmax(new.own_ns - for_shapes_ns - for_schedule_ns, 0)},
+  return (struct difference){{base.own_ns, fmax(new.own_ns - for_schedule_ns, 0) * base.own_ns /
+                                               fmax(base.own_ns + for_shapes_ns, base.own_ns / 10)},
                              GPU_DRIFT * (base.own_ns - base.idle_ns) +
                                  (base.steps < FEWEST_FOR_SPREAD ? UNSEEN_HOST_DRIFT : HOST_DRIFT) *
                                      base.idle_ns,
-                             hypot(hypot(host_ns, pauses_ns), kernels_ns)};
+                             hypot(unpaired * hypot(host_ns, pauses_ns), kernels_ns)};
 }
 
-bool price_step(const struct phase_pair *pair, struct adjustment adjustment,
-                struct difference *step) {
-  struct steps steps[SIDE_COUNT] = {0};
-  double *values = NULL;
-  bool done = list_steps(pair, BASE, &steps[BASE]) && list_steps(pair, NEW, &steps[NEW]) &&
-              (values = calloc(steps[BASE].count + steps[NEW].count + 1, sizeof *values));
-  if (done) *step = price(steps, adjustment, values);
-  free(values);
-  free(steps[BASE].items);
-  free(steps[NEW].items);
-  return done;
+static double member_of(const struct results *results, size_t segment, size_t offset) {
+  return *(const double *)((const char *)&results->time.segments[segment] + offset);
 }
 
-double price_unpaired_share(const struct phase_pair *pair) {
+// `offset` is that of the member of struct segment_time to compare.
+static double unpaired_share(const struct phase_pair *pair, size_t offset) {
   const struct phase_plan *base = &pair->results[BASE]->plan, *new = &pair->results[NEW]->plan;
   const int *places = pair->phase->places;
   if (base->phases[places[BASE]].steps != new->phases[places[NEW]].steps) return 1;
@@ -257,10 +258,29 @@ double price_unpaired_share(const struct phase_pair *pair) {
     if (at == new->segments.count || new->segments.items[at].steps != base->segments.items[i].steps)
       return 1;
     double steps = (double)base->segments.items[i].steps;
-    moments_add(&moments, 1, pair->results[BASE]->time.segments[i].kernel_ns / steps,
-                pair->results[NEW]->time.segments[at++].kernel_ns / steps);
+    moments_add(&moments, 1, member_of(pair->results[BASE], i, offset) / steps,
+                member_of(pair->results[NEW], at++, offset) / steps);
   }
   // A few steps can line up by chance.
-  double correlation = moments.weight >= BATCHES ? moments_fit(&moments).correlation : 0;
-  return correlation > 0.9 ? sqrt(1 - correlation) : 1;
+  double correlation = moments.weight >= FEWEST_FOR_SPREAD ? moments_fit(&moments).correlation : 0;
+  return correlation > (moments.weight >= BATCHES ? 0.9 : 0.999) ? sqrt(1 - correlation) : 1;
+}
+
+bool price_step(const struct phase_pair *pair, struct adjustment adjustment,
+                struct difference *step) {
+  struct steps steps[SIDE_COUNT] = {0};
+  double *values = NULL;
+  bool done = list_steps(pair, BASE, &steps[BASE]) && list_steps(pair, NEW, &steps[NEW]) &&
+              (values = calloc(steps[BASE].count + steps[NEW].count + 1, sizeof *values));
+  if (done)
+    *step = price(steps, unpaired_share(pair, offsetof(struct segment_time, own_ns)), adjustment,
+                  values);
+  free(values);
+  free(steps[BASE].items);
+  free(steps[NEW].items);
+  return done;
+}
+
+double price_unpaired_share(const struct phase_pair *pair) {
+  return unpaired_share(pair, offsetof(struct segment_time, kernel_ns));
 }

@@ -103,6 +103,7 @@ static bool add_common_phase(struct comparison *comparison, struct phase_change 
     pair.unpaired = price_unpaired_share(&pair);
     struct adjustment adjustment = price_functions(&pair, prices, values);
     done = price_step(&pair, adjustment, &phase->step);
+    phase->shapes_apart = adjustment.shapes_apart;
     comparison->late_ns += adjustment.late_ns * phase->steps[NEW] / gpus_of(pair.results[NEW]);
     for (size_t i = 0; i < functions; i++)
       add_function(comparison, i, prices[i], phase->steps[BASE]);

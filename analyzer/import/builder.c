@@ -108,10 +108,49 @@ int compare_spans(const void *left, const void *right) {
   return COMPARE(a.start_ns, b.start_ns) ?: COMPARE(b.end_ns, a.end_ns);
 }
 
-void builder_store(struct builder *builder, enum record_kind kind, const void *record) {
+static void store_as_it_is(struct builder *builder, enum record_kind kind, const void *record) {
   bool stored;
   if (!builder->failed)
     builder->failed = !temp_trace_record(&builder->trace, kind, record, &stored, builder->error);
+}
+
+static void see_operation(struct builder *builder, struct span span, int64_t stream,
+                          int64_t correlation) {
+  const struct stream *row =
+      tables_row(writer_tables(builder->trace.writer), TABLE_STREAMS, stream);
+  if (!missing_work_see(&builder->missing_work, span, row->process, correlation))
+    builder_fail(builder, "out of memory");
+}
+
+void builder_overhead(struct builder *builder, struct call_record record,
+                      enum overhead_thread thread) {
+  if (!builder->failed &&
+      !overhead_add(&builder->overheads,
+                    tables_string(writer_tables(builder->trace.writer), record.name), record,
+                    thread))
+    builder_fail(builder, "out of memory");
+}
+
+// Stores the profiler's overhead, and the waits for missing work, which make the trace incomplete.
+static void store_pauses(struct builder *builder) {
+  const struct imported_run run = {writer_tables(builder->trace.writer),
+                                   builder->notable_calls.items,
+                                   builder->notable_calls.count,
+                                   builder->origin_ns,
+                                   builder->first_ns,
+                                   builder->trace.end_ns};
+  struct overheads *overheads = &builder->overheads;
+  struct missing_waits waits = {0};
+  if (!overheads_finish(overheads, &run) ||
+      !missing_work_find(&builder->missing_work, &run, &waits))
+    builder_fail(builder, "out of memory");
+  for (size_t i = 0; i < overheads->pauses.count; i++)
+    store_as_it_is(builder, RECORD_PAUSE, &overheads->pauses.items[i]);
+  for (size_t i = 0; i < overheads->loads.count; i++)
+    store_as_it_is(builder, RECORD_CALL, &overheads->loads.items[i]);
+  for (size_t i = 0; i < waits.count; i++) store_as_it_is(builder, RECORD_PAUSE, &waits.items[i]);
+  if (*waits.note) writer_note(builder->trace.writer, NOTE_LOST, waits.note);
+  free(waits.items);
 }
 
 // Converts the record's times to stored times in place, and returns whether it was stored.
@@ -139,8 +178,8 @@ void builder_kernel(struct builder *builder, struct config config, struct kernel
   }
   kernel.correlation = MAX(kernel.correlation, 0);
   if (store(builder, RECORD_KERNEL, &kernel)) {
-    missing_work_see(builder, (struct span){kernel.start_ns, kernel.end_ns}, kernel.stream,
-                     kernel.correlation);
+    see_operation(builder, (struct span){kernel.start_ns, kernel.end_ns}, kernel.stream,
+                  kernel.correlation);
     return;
   }
   if (builder->failed) return;
@@ -151,8 +190,8 @@ void builder_kernel(struct builder *builder, struct config config, struct kernel
 void builder_copy(struct builder *builder, struct copy_record copy) {
   copy.correlation = MAX(copy.correlation, 0), copy.bytes = MAX(copy.bytes, 0);
   if (store(builder, RECORD_COPY, &copy))
-    missing_work_see(builder, (struct span){copy.start_ns, copy.end_ns}, copy.stream,
-                     copy.correlation);
+    see_operation(builder, (struct span){copy.start_ns, copy.end_ns}, copy.stream,
+                  copy.correlation);
   else
     builder->unusable_operations++;
 }
@@ -248,8 +287,7 @@ static void conclude(struct builder *builder, const char *profiler, const char *
     writer_note(writer, NOTE_LOST, "Some copies or sets have no valid times, and are left out.");
   array_sort(builder->notable_calls.items, builder->notable_calls.count, sizeof(struct call_record),
              compare_spans);
-  overheads_finish(builder);
-  missing_work_finish(builder);
+  store_pauses(builder);
 }
 
 struct reader *builder_close(struct builder *builder, const char *profiler, const char *advice) {

@@ -9,8 +9,6 @@
 #include "schema/base/array.h"
 #include "schema/base/hashmap.h"
 
-enum { LONG_CALL_NS = 1000000 };
-
 struct builder_device {
   int64_t key, number; // its identity in the file, and its CUDA device number in the program
 };
@@ -63,8 +61,6 @@ void builder_copy(struct builder *builder, struct copy_record copy);
 // Returns the role.
 enum call_role builder_call(struct builder *builder, struct call_record call);
 void builder_range(struct builder *builder, struct range_record range);
-// Stores a record whose times are already stored times.
-void builder_store(struct builder *builder, enum record_kind kind, const void *record);
 // A comparator for items that begin with a span. Of two that start together, the longer is first.
 int compare_spans(const void *left, const void *right);
 
@@ -73,5 +69,8 @@ int compare_spans(const void *left, const void *right);
 void builder_describe(struct builder *builder, int64_t id, struct device device);
 // Returns a device whose every column is unknown.
 struct device unknown_device(void);
+// `record` gives the times, the process and the thread, and a name that is an id in our strings.
+void builder_overhead(struct builder *builder, struct call_record record,
+                      enum overhead_thread thread);
 
 #endif

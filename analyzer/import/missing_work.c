@@ -3,8 +3,8 @@
 // A process numbers its calls in order, so correlation ids tell what was queued before what.
 #include "analyzer/import/missing_work.h"
 
-#include "analyzer/import/builder.h"
 #include "analyzer/model/time.h"
+#include "schema/base/hashmap.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static bool join(struct busy_stretch *into, const struct busy_stretch *other) {
 static void sort_and_join(struct missing_work *work) {
   struct busy_stretch *items = work->stretches.items;
   size_t kept = 0;
-  array_sort(items, work->stretches.count, sizeof *items, compare_spans);
+  array_sort(items, work->stretches.count, sizeof *items, compare_integers);
   for (size_t i = 0; i < work->stretches.count; i++)
     if (!kept || !join(&items[kept - 1], &items[i])) items[kept++] = items[i];
   work->stretches.count = kept;
@@ -39,25 +39,22 @@ static void sort_and_join(struct missing_work *work) {
 
 // Operations mostly come in order, and extend the last stretch. The others are joined whenever the
 // array is full, so its size follows the length of the run and not the number of operations.
-void missing_work_see(struct builder *builder, struct span span, int64_t stream,
+bool missing_work_see(struct missing_work *work, struct span span, int64_t process,
                       int64_t correlation) {
-  struct missing_work *work = &builder->missing_work;
-  const struct stream *row =
-      tables_row(writer_tables(builder->trace.writer), TABLE_STREAMS, stream);
-  struct busy_stretch stretch = {span.start_ns, span.end_ns, row->process, correlation,
-                                 correlation};
+  struct busy_stretch stretch = {span.start_ns, span.end_ns, process, correlation, correlation};
   if (work->stretches.count && join(&work->stretches.items[work->stretches.count - 1], &stretch))
-    return;
+    return true;
   bool is_full = work->stretches.count == work->stretches.capacity;
   if (is_full) sort_and_join(work);
-  if ((is_full && !ARRAY_RESERVE(&work->stretches, 2 * work->stretches.count)) ||
-      !ARRAY_PUSH(&work->stretches, stretch))
-    builder_fail(builder, "out of memory");
+  return (!is_full || ARRAY_RESERVE(&work->stretches, 2 * work->stretches.count)) &&
+         ARRAY_PUSH(&work->stretches, stretch);
 }
 
 // A sweep over the notable calls and the gaps between stretches, both in order of time.
 struct search {
-  struct builder *builder;
+  const struct imported_run *run;
+  struct missing_waits *waits;
+  bool oom;
   size_t next_call;
   int64_t newest_started; // the greatest correlation of the operations before this gap
   struct process_state {
@@ -65,7 +62,6 @@ struct search {
     const struct call_record *wait; // of its syncs and copies so far, the one that ends last
   } * processes;
   struct hashmap call_ends; // from a process and a correlation to the end of that notable call
-  ARRAY(struct pause_record) waits;
   int64_t waited_ns, waited_until_ns;
 };
 
@@ -73,9 +69,8 @@ static void add_wait(struct search *search, const struct call_record *call, int6
                      int64_t to_ns) {
   from_ns = MAX(from_ns, search->waited_until_ns);
   if (to_ns - from_ns < LONG_CALL_NS) return;
-  if (!ARRAY_PUSH(&search->waits,
-                  (struct pause_record){from_ns, to_ns, call->process, PAUSE_DRAIN}))
-    builder_fail(search->builder, "out of memory");
+  if (!ARRAY_PUSH(search->waits, (struct pause_record){from_ns, to_ns, call->process, PAUSE_DRAIN}))
+    search->oom = true;
   search->waited_ns += to_ns - from_ns;
   search->waited_until_ns = to_ns;
 }
@@ -103,12 +98,11 @@ static void judge(struct search *search, const struct call_record *call, int64_t
 }
 
 static void search_gap(struct search *search, int64_t idle_ns, const struct busy_stretch *next) {
-  struct builder *builder = search->builder;
-  const struct tables *tables = writer_tables(builder->trace.writer);
-  const struct call_record *calls = builder->notable_calls.items;
+  const struct tables *tables = search->run->tables;
+  const struct call_record *calls = search->run->calls;
   if (next->process != UNKNOWN && search->processes[next->process].wait)
     judge(search, search->processes[next->process].wait, idle_ns, next);
-  for (; search->next_call < builder->notable_calls.count; search->next_call++) {
+  for (; search->next_call < search->run->call_count; search->next_call++) {
     const struct call_record *call = &calls[search->next_call];
     struct process_state *process = &search->processes[call->process];
     const int64_t key[] = {call->process, call->correlation};
@@ -116,7 +110,7 @@ static void search_gap(struct search *search, int64_t idle_ns, const struct busy
     if (call->end_ns - MAX(call->start_ns, idle_ns) >= LONG_CALL_NS &&
         hashmap_find(&search->call_ends, key, sizeof key) == UNKNOWN &&
         !hashmap_add(&search->call_ends, key, sizeof key, call->end_ns))
-      builder_fail(builder, "out of memory");
+      search->oom = true;
     if (is_graph_launch(tables_string(tables, call->name)))
       process->latest_graph = call->correlation;
     if (call->role != CALL_SYNC && call->role != CALL_COPY) continue;
@@ -128,32 +122,26 @@ static void search_gap(struct search *search, int64_t idle_ns, const struct busy
 }
 
 static void report_waits(const struct search *search) {
-  struct builder *builder = search->builder;
+  struct missing_waits *waits = search->waits;
   double waited_ns = (double)search->waited_ns;
-  char text[400];
-  if (!search->waits.count ||
-      waited_ns < NOTABLE_SHARE * (double)(builder->trace.end_ns - builder->first_ns))
-    return;
-  for (size_t i = 0; i < search->waits.count; i++)
-    builder_store(builder, RECORD_PAUSE, &search->waits.items[i]);
-  snprintf(text, sizeof text,
+  if (waited_ns < NOTABLE_SHARE * (double)(search->run->end_ns - search->run->first_ns))
+    waits->count = 0;
+  if (!waits->count) return;
+  snprintf(waits->note, sizeof waits->note,
            "The host waits %.0f ms for GPU work that is not in the file: work from before the "
            "profiler started, a graph whose kernels it missed, or another process's work. That "
            "time is left out, as a pause. Synchronize before the profiler starts, and record "
            "with the GPU to yourself.",
            waited_ns / 1e6);
-  writer_note(builder->trace.writer, NOTE_LOST, text);
 }
 
-void missing_work_finish(struct builder *builder) {
-  struct missing_work *work = &builder->missing_work;
-  if (work->streams_wait_for_host) return;
-  size_t processes = writer_tables(builder->trace.writer)->of[TABLE_PROCESSES].count;
-  struct search search = {builder, .processes = calloc(processes + 1, sizeof *search.processes)};
-  if (!search.processes) {
-    builder_fail(builder, "out of memory");
-    return;
-  }
+bool missing_work_find(struct missing_work *work, const struct imported_run *run,
+                       struct missing_waits *waits) {
+  if (work->streams_wait_for_host) return true;
+  struct search search = {
+      run, waits,
+      .processes = calloc(run->tables->of[TABLE_PROCESSES].count + 1, sizeof *search.processes)};
+  if (!search.processes) return false;
   sort_and_join(work);
   int64_t idle_ns = 0;
   for (size_t i = 0; i < work->stretches.count; i++) {
@@ -163,5 +151,5 @@ void missing_work_finish(struct builder *builder) {
   search_gap(&search, idle_ns, &(struct busy_stretch){TRACE_MAX_NS, TRACE_MAX_NS, UNKNOWN});
   report_waits(&search);
   free(search.processes);
-  free(search.waits.items);
+  return !search.oom;
 }

@@ -3,10 +3,8 @@
 #ifndef ANALYZER_IMPORT_MISSING_WORK_H
 #define ANALYZER_IMPORT_MISSING_WORK_H
 
+#include "analyzer/import/imported_run.h"
 #include "schema/base/array.h"
-#include "schema/records.h"
-
-struct builder;
 
 // A time in which some GPU is busy, apart from gaps that are shorter than a long call.
 struct busy_stretch {
@@ -20,11 +18,17 @@ struct missing_work {
   bool streams_wait_for_host; // The program can hold a stream up, as with a host function.
 };
 
-// Takes note of a GPU operation, whose times are stored times.
-void missing_work_see(struct builder *builder, struct span span, int64_t stream,
+struct missing_waits {
+  struct pause_record *items;
+  size_t count, capacity;
+  char note[400]; // empty if the waits are too short to matter, and then there are none
+};
+
+// Both return false when memory runs out. The operation's times are stored times.
+bool missing_work_see(struct missing_work *work, struct span span, int64_t process,
                       int64_t correlation);
-// Stores the waits as pauses, with a note that makes the trace incomplete. The builder's notable
-// calls must be sorted by start.
-void missing_work_finish(struct builder *builder);
+// `waits` must start as all zeroes, and the caller frees its items.
+bool missing_work_find(struct missing_work *work, const struct imported_run *run,
+                       struct missing_waits *waits);
 
 #endif

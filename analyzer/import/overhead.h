@@ -3,10 +3,8 @@
 #ifndef ANALYZER_IMPORT_OVERHEAD_H
 #define ANALYZER_IMPORT_OVERHEAD_H
 
+#include "analyzer/import/imported_run.h"
 #include "schema/base/array.h"
-#include "schema/records.h"
-
-struct builder;
 
 // Times are the file's. They are converted at the end, when the run's span is known.
 struct overheads {
@@ -17,9 +15,10 @@ struct overheads {
 // The thread that the time was spent on.
 enum overhead_thread { THREAD_NOT_RECORDED, THREAD_QUEUES_WORK, THREAD_IN_BACKGROUND };
 
-// `record` gives the times, the process and the thread, and a name that is an id in our strings.
-void overhead_add(struct builder *builder, struct call_record record, enum overhead_thread thread);
-// Stores the pauses and the loading. The builder's notable calls must be sorted by start.
-void overheads_finish(struct builder *builder);
+// Both return false when memory runs out.
+bool overhead_add(struct overheads *overheads, const char *name, struct call_record record,
+                  enum overhead_thread thread);
+// Leaves in both arrays the records to store, with stored times.
+bool overheads_finish(struct overheads *overheads, const struct imported_run *run);
 
 #endif

@@ -44,6 +44,7 @@ struct phase_change {
   double steps[SIDE_COUNT]; // in the same unit for both runs
   struct difference step;   // the time of one step, for BASE's shapes
   struct difference total;  // what it adds to the comparison's total
+  bool shapes_apart;        // the runs have no shapes in common
   bool compared;            // false if the other run ended before it got this far
   bool fails;               // the gate
 };

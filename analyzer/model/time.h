@@ -74,6 +74,7 @@ struct gap_total {
   enum copy_direction direction;   // of a copy
   enum part cause;                 // what the host did for most of each gap
   int64_t count, idle_ns;
+  int64_t functions; // `function` stands for all of its library's kernels with the same task
 };
 
 struct gap_list {

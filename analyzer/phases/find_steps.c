@@ -57,13 +57,12 @@ static void note_call(struct gatherer *gatherer, const struct event *call) {
   gatherer->synced |= call->part == PART_IDLE_SYNC;
 }
 
-// Another profiler may start while the GPU still works on what was queued before. Those kernels
+// A profiler may start while the GPU still works on what was queued before. Those kernels
 // have no launch call, and a correlation id from before the first call that it recorded.
 static void drop_queued_work(struct gatherer *gatherer, const struct event *kernel) {
-  const struct run *run = tables_row(gatherer->timeline->catalog->tables, TABLE_RUN, 0);
   gatherer->has_launched = true;
-  if (!is_imported(run) || gatherer->segmentation->pieces.count ||
-      !gatherer->block.launches.count || gatherer->correlation >= gatherer->first_correlation)
+  if (gatherer->segmentation->pieces.count || !gatherer->block.launches.count ||
+      gatherer->correlation >= gatherer->first_correlation)
     return;
   gatherer->segmentation->queued_until_ns = MIN(gatherer->busy_until_ns, kernel->start_ns);
   gatherer->block.launches.count = 0;
@@ -151,6 +150,7 @@ static bool visit(void *context, const struct event *event, struct error *error)
 static bool gather(const struct timeline *timeline, const bool *uses_device, struct marks *marks,
                    struct segmentation *segmentation, bool *marks_hold, struct error *error) {
   const struct catalog *catalog = timeline->catalog;
+  segmentation->end_ns = timeline->capture->length_ns;
   struct gatherer gatherer = {
       timeline,
       segmentation,

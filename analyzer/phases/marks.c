@@ -15,6 +15,7 @@ struct name {
   bool says_step, numbered;
   int64_t count;
   int64_t outermost, follows_itself; // of those that lie in no other mark
+  int64_t cycles; // how often it follows itself with another number that has come before
   int16_t chosen;
 };
 
@@ -110,8 +111,7 @@ int marks_next(struct marks *marks, const struct range_record *range) {
   return name;
 }
 
-// "stage 1" after "stage 3" is another part of the step, but a number not seen before is a new
-// step.
+// A number that has come before may name a part of each step, as "layer 3" does.
 static bool count_outermost(void *context, enum record_kind kind, const void *record,
                             struct error *error) {
   (void)kind, (void)error;
@@ -121,9 +121,10 @@ static bool count_outermost(void *context, enum record_kind kind, const void *re
   if (at == NO_MARK) return true;
   struct name *name = &survey->names.items[at];
   name->outermost++;
-  name->follows_itself += survey->latest_string != UNKNOWN &&
-                          survey->marks->name_of_string[survey->latest_string] == at &&
-                          (range->name == survey->latest_string || !survey->seen[range->name]);
+  bool follows = survey->latest_string != UNKNOWN &&
+                 survey->marks->name_of_string[survey->latest_string] == at;
+  name->follows_itself += follows;
+  name->cycles += follows && range->name != survey->latest_string && survey->seen[range->name];
   survey->seen[range->name] = true;
   survey->latest_string = range->name;
   return true;
@@ -160,11 +161,16 @@ static bool keep_repeated(struct survey *survey) {
 static bool keep_steps(struct survey *survey, struct segmentation *segmentation) {
   const struct name *usual = survey->names.items, *end = usual + survey->names.count;
   bool any_says_step = false;
+  int64_t outermost = 0;
   for (const struct name *name = usual; name < end; name++) {
     if (name->outermost > usual->outermost) usual = name;
     any_says_step |= name->says_step && name->outermost;
+    outermost += name->outermost;
   }
-  bool are_parts = !any_says_step && 2 * usual->follows_itself < usual->outermost - 1;
+  bool numbers_parts = usual->outermost == outermost || has_word(usual->text, "layer") ||
+                       has_word(usual->text, "block") || has_word(usual->text, "stage");
+  int64_t repeats = usual->follows_itself - (numbers_parts ? usual->cycles : 0);
+  bool are_parts = !any_says_step && 2 * repeats < usual->outermost - 1;
   for (struct name *name = survey->names.items; name < end; name++) {
     name->chosen = NO_MARK;
     if (!may_mark(name, name->outermost) || are_parts) continue;

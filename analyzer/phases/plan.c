@@ -10,6 +10,7 @@
 // usually does, or if their kernels take this many times as long as those of any later step.
 #define SLOW_HOST 0.5
 #define SLOW_KERNELS 3.0
+#define NOTABLE_BIAS 0.01 // of a phase's mean step
 // A slow step is looked for among this many. Warm-up then lasts while steps are slow, up to a
 // limit.
 enum { FIRST_STEPS = 3, LONGEST_WARM_UP = 10 };
@@ -135,6 +136,35 @@ static void set_warm_up_apart(struct layout_work *work, int group) {
   }
 }
 
+// Start-up lasts until the first step that is not warm-up, so it may take steps of several phases.
+static void trim_start_up(struct layout_work *work) {
+  bool tried[MAX_KINDS] = {false};
+  for (size_t i = 0; i < work->items.count; i++) {
+    int group = work->items.items[i].group;
+    if (group == UNKNOWN) continue;
+    if (tried[group]) return;
+    tried[group] = true;
+    set_warm_up_apart(work, group);
+    if (work->items.items[i].group != UNKNOWN) return;
+  }
+}
+
+// A trace may end before the last step's usual gap has. If that would change the mean, the step is
+// left out.
+static void set_unfinished_step_apart(struct layout_work *work) {
+  struct item *last = &work->items.items[work->items.count - 1];
+  const struct step_group *group =
+      last->group == UNKNOWN ? NULL : &work->roles->groups[last->group];
+  if (!group || group->kind->origin == FROM_MARK || group->steps <= FIRST_STEPS ||
+      last->piece.steps > 1)
+    return;
+  double gap = work->usual_gap_ns[last->group],
+         missing_ns = gap - (double)MAX(work->segmentation->end_ns - last->piece.work_end_ns, 0);
+  if (missing_ns >
+      NOTABLE_BIAS * (double)group->steps * (length_ns(work, work->items.count - 1) + gap))
+    *last = (struct item){last->piece, UNKNOWN};
+}
+
 // A marked step at either end of the trace may have lost kernels. That shows if all others are
 // alike.
 static void set_cut_off_step_apart(struct layout_work *work, size_t i) {
@@ -246,11 +276,11 @@ bool plan_make(const struct catalog *catalog, const struct segmentation *segment
     set_cut_off_step_apart(&work, 0);
     set_cut_off_step_apart(&work, work.items.count - 1);
   }
-  for (int group = 0; done && group < (int)roles->count; group++) {
-    if (roles->groups[group].role != ROLE_PHASE) continue;
-    set_warm_up_apart(&work, group);
-    work.usual_gap_ns[group] = quantile_over(&work, group, SIZE_MAX, gap_ns, 0.5);
-  }
+  if (done) trim_start_up(&work);
+  for (int group = 0; done && group < (int)roles->count; group++)
+    if (roles->groups[group].role == ROLE_PHASE)
+      work.usual_gap_ns[group] = quantile_over(&work, group, SIZE_MAX, gap_ns, 0.5);
+  if (done && work.items.count) set_unfinished_step_apart(&work);
   if ((done = done && lay_out(&work, common_steps, plan))) number_phases(plan);
   for (size_t i = 0; i < plan->phase_count; i++)
     plan->phases[i].warm_up_steps = work.warm_up_steps[plan->phases[i].group];

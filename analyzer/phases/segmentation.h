@@ -39,6 +39,7 @@ struct piece {
 // All zeroes is a valid start.
 struct segmentation {
   int64_t device;          // the one with most kernel time, whose launches are cut into steps
+  int64_t end_ns;          // of the trace
   int64_t queued_until_ns; // kernels before this were launched before the trace began
   int64_t launches,
       concurrent_launches; // the second are those that start while another kernel runs

@@ -7,6 +7,8 @@
 #include "reports/markdown/table.h"
 #include "reports/page.h"
 
+#include <inttypes.h>
+
 // Gaps are listed down to this share of the primary interval.
 #define NOTABLE_GAPS 0.02
 enum { MAX_GAP_ROWS = 5 };
@@ -85,6 +87,8 @@ static void print_gaps(FILE *out, const struct results *results) {
       markdown_escape_code(cell, gap->function->short_name, SHORT_NAME_BYTES, true);
     else
       fputs(labels_gap_end(gap), cell);
+    if (gap->functions > 1)
+      fprintf(cell, " and %" PRId64 " more for %s", gap->functions - 1, gap->function->task);
     markdown_table_add(&table, "%s", part_labels[gap->cause].words);
     markdown_table_add(&table, "%s", format_count((double)gap->count).text);
     markdown_table_add(&table, "%s",

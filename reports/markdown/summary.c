@@ -96,7 +96,12 @@ static void print_main_gap(FILE *out, const struct results *results) {
     fprintf(out, ", and %s of that, in %s gap%s, ends at ",
             format_duration((double)gap->idle_ns).text, format_count((double)gap->count).text,
             gap->count == 1 ? "" : "s");
-    if (gap->function)
+    if (gap->function && gap->function->task) {
+      fprintf(out, "%s's %s (%s", gap->function->library, gap->function->task,
+              gap->functions > 1 ? "mostly " : "");
+      markdown_escape_code(out, gap->function->short_name, SHORT_NAME_BYTES, false);
+      fputc(')', out);
+    } else if (gap->function)
       print_function(out, gap->function);
     else
       fputs(labels_gap_end(gap), out);

@@ -112,7 +112,7 @@ class Habits(Advice):
         best = self.findings(program.trace)[0]
         self.assertEqual(best["kind"], "launch_bound")
         self.assertAlmostEqual(best["predicted_speedup"], (7 - 3) / 2.1, delta=0.02)
-        self.assertIn("an estimated 43% of the steady state", self.text)
+        self.assertIn("an estimated 43% of the steps' time", self.text)
 
     def test_launches_that_wait_for_a_full_queue_are_not_slow(self):
         program = played(lambda p, k: p.launch(k, 100 * US, **AT_DRAM_ROOF), steps=6000)

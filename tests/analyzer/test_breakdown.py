@@ -104,7 +104,7 @@ class SteadyState(Case):
             for index in range(1, 31):
                 trace.launch(node, at + index * 10 * US, 9 * US, call)
         steady = self.report(trace.save(self.trace))["program"]["steady_state"]
-        self.assertEqual((steady["steps"], steady["launches_per_step"]), (19, 30))
+        self.assertEqual((steady["steps"], steady["launches_per_step"]), (20, 30))
 
     def test_a_loop_that_holds_little_of_the_work_is_none(self):
         program = Program(10_000 * MS)
@@ -292,6 +292,8 @@ class Properties(Case):
             for owner in (report["program"], *report["devices"]):
                 del owner["process"], owner["start_up"]
                 (owner["steady_state"] or {}).pop("start_ns", None)
+            for phase in report["phases"]:
+                del phase["start_ns"]
             if not report["program"]["steady_state"]:
                 del report["findings"], report["nothing_to_fix"]
             return report

@@ -85,6 +85,10 @@ class MadeUp(Diffing):
     def test_a_step_that_repeats_the_others_is_scaled(self):
         result = self.against_usual(0, [*USUAL.items()] * 10 + [("check", 5 * US)], 12)
         self.assertAlmostEqual(self.kernels["large"]["change"], 0)
+        self.assertEqual(result["warnings"], [])
+        # This much other work makes the longer stretch a step in its own right.
+        result = self.against_usual(0, [*USUAL.items()] * 4 + [("check", 60 * US)], 12)
+        self.assertAlmostEqual(self.kernels["large"]["change"], 0)
         self.assertRegex(result["warnings"][0], "repeats the whole")
 
     def test_waiting_for_the_host_is_named_as_the_cause(self):

@@ -163,7 +163,7 @@ class PyTorch(Importing):
         trace["traceEvents"] = [event("user_annotation", "ProfilerStep#1", 0, 40_000)] + [
             e for e in trace["traceEvents"] if "Profiler" not in e["name"]
         ]
-        self.assertIsNone(self.read(trace)["program"]["steady_state"])
+        self.assertEqual(self.read(trace)["program"]["steady_state"]["steps"], 1)
         for name, trace in (
             ("a", pytorch_trace(2)),
             ("b", pytorch_trace(4)),

@@ -353,10 +353,11 @@ class RealPrograms(Phases):
         return self.whole["phases"]
 
     def assert_five_requests(self, name: str) -> None:
-        """Each is a prefill and 63 decode steps. The first prefill may count as start-up."""
-        prefills, decodes = sorted(phase["steps"] for phase in self.recorded(name))
-        self.assertIn(prefills, (4, 5))
-        self.assertAlmostEqual(decodes, 315, delta=1)
+        """Each is a prefill and 63 decode steps. The first steps are warm-up."""
+        prefills, decodes = sorted(
+            phase["steps"] + phase["warm_up_steps"] for phase in self.recorded(name)
+        )
+        self.assertEqual((prefills, decodes), (5, 315))
 
     def test_llama_waits_for_cudnn_to_plan_its_attention(self):
         self.assert_five_requests("llama")

@@ -112,7 +112,7 @@ class Recordings(Case):
     def test_options(self):
         names = [k["name"] for k in self.report(ZOO, "--kernel", "^fp(32|64)")["kernels"]]
         self.assertEqual(sorted(names), ["fp32_fma", "fp64_fma"])
-        self.assertEqual(self.markdown(ZOO, "--top", "3").count("<details>"), 3)
+        self.assertEqual(self.markdown(ZOO, "--top", "3").count("</code></summary>"), 3)
 
     def test_the_docs_name_every_json_field(self):
         def keys(value):

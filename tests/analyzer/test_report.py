@@ -27,12 +27,12 @@ class Page(Case):
         rows, kernels = table_after("Kernels", self.markdown(ZOO)), self.report(ZOO)["kernels"]
         self.assertEqual(
             [(row["Kernel"], re.match(r"\w+", row["Limit"])[0]) for row in rows],
-            [(kernel["short_name"], kernel["budget"]) for kernel in kernels],
+            [(kernel["short_name"], kernel["budget"]) for kernel in kernels if kernel["phases_ns"]],
         )
 
     def test_tables_line_up_in_a_terminal(self):
         tables = re.findall(r"(?:^\|.*\n)+", self.markdown(ZOO), re.MULTILINE)
-        self.assertEqual([len(set(map(len, table.splitlines()))) for table in tables], [1, 1])
+        self.assertEqual([len(set(map(len, table.splitlines()))) for table in tables], [1, 1, 1, 1])
 
     def test_any_locale_gives_the_same_bytes(self):
         plain = self.markdown(ZOO)

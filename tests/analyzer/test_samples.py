@@ -47,9 +47,9 @@ class Samples(Case):
             large = [k for k in report["kernels"] if k["shared_bytes"] > 48 * 1024]
             self.assertGreater(min(k["occupancy"]["theoretical"] for k in large), 0)
 
-    def test_kernels_overlap_within_a_stream(self):
+    def test_kernels_that_overlap_within_a_stream_are_waiting(self):
         kernels = self.report(self.sample("tracelens_b200_eager"))["kernels"]
-        self.assertGreater(max(kernel["overlapped"] for kernel in kernels), 0)
+        self.assertGreater(max(kernel["waiting_ns"] for kernel in kernels), 0)
 
     def test_nvidias_rules_are_not_applied_to_amd(self):
         kernels = self.report(self.sample("tracelens_vllm_decode_graph"))["kernels"]

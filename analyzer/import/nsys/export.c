@@ -212,10 +212,11 @@ static void add_overhead(void *context, const struct nsys_row *row) {
           process = hashmap_find(&export->builder.processes, &key, sizeof key);
   if (process == UNKNOWN) return;
   bool queues = hashmap_find(&export->queuing_threads, &values[THREAD], sizeof *values) != UNKNOWN;
-  overhead_add(&export->builder,
-               (struct call_record){values[START], values[END], process, values[THREAD] & ID_MASK,
-                                    .name = string_of(export, values[NAME])},
-               queues ? THREAD_QUEUES_WORK : THREAD_IN_BACKGROUND);
+  builder_overhead(&export->builder,
+                   (struct call_record){values[START], values[END], process,
+                                        values[THREAD] & ID_MASK,
+                                        .name = string_of(export, values[NAME])},
+                   queues ? THREAD_QUEUES_WORK : THREAD_IN_BACKGROUND);
 }
 
 // A launcher or a data loader has no CUDA events, and is still warned that some may be missing.

@@ -197,8 +197,9 @@ static void add_host_event(struct pytorch *pytorch, const struct pytorch_event *
   int64_t name = name_of(pytorch, event), thread = id_of(event->tid);
   // PyTorch gives overhead the pid -1 and the thread 0, wherever it happened.
   if (event->category == CATEGORY_OVERHEAD) {
-    overhead_add(&pytorch->builder, (struct call_record){span.start_ns, span.end_ns, .name = name},
-                 THREAD_NOT_RECORDED);
+    builder_overhead(&pytorch->builder,
+                     (struct call_record){span.start_ns, span.end_ns, .name = name},
+                     THREAD_NOT_RECORDED);
     return;
   }
   if (pytorch->pid == UNKNOWN) pytorch->pid = id_of(event->pid);
