@@ -107,7 +107,10 @@ static bool on_schedule(const struct steps *steps) {
 static bool same_schedule(const struct steps steps[SIDE_COUNT]) {
   const struct recurrence *base = &steps[BASE].pauses, *new = &steps[NEW].pauses;
   if (!base->count || !on_schedule(&steps[BASE]) || !on_schedule(&steps[NEW])) return false;
-  if (!new->count) return (int64_t)steps[NEW].count <= base->first + 1 + SCHEDULE_SLACK;
+  // A run with no pause must have ended before the other's first.
+  if (!new->count)
+    return steps[NEW].count < steps[BASE].count &&
+           (int64_t)steps[NEW].count <= base->first + 1 + SCHEDULE_SLACK;
   if (base->count > 1 && new->count > 1) return base->period == new->period;
   // A run with one pause must have ended before the other's second.
   const struct steps *once = &steps[base->count == 1 ? BASE : NEW];
