@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum { CAUSES = PART_COUNT - PART_FIRST_IDLE, MAX_LISTED = 50, MAX_JOINED = 4 * MAX_LISTED };
-// A kernel that starts this soon after a memset is taken to be from the same library call.
+// A kernel is taken to be from the same library call as a memset if it starts this soon after it,
+// or within a tenth of the gap before the memset, since a kernel that was just built loads slowly.
 enum { LIBRARY_CALL_NS = 1000000 };
 
 struct gap_count {
@@ -42,7 +43,7 @@ void gap_tally_add(struct gap_tally *tally, const struct event *operation,
                    const int64_t gap_ns[PART_COUNT], int64_t most_ns) {
   struct gap_count *row = row_of(tally, operation), *sets = tally->rows[COPY_SET];
   if (tally->before_set && operation->kind == EVENT_KERNEL &&
-      operation->start_ns - tally->set_end_ns <= LIBRARY_CALL_NS &&
+      operation->start_ns - tally->set_end_ns <= MAX(LIBRARY_CALL_NS, tally->before_set_ns / 10) &&
       tally->catalog->configs.items[operation->kernel->config].function->library) {
     struct gap_count *moved = &row[tally->before_set - sets];
     tally->before_set->count--, tally->before_set->idle_ns -= tally->before_set_ns;

@@ -3,7 +3,7 @@
 #ifndef ANALYZER_TIMELINE_LOOKAHEAD_H
 #define ANALYZER_TIMELINE_LOOKAHEAD_H
 
-#include "analyzer/timeline/events.h"
+#include "analyzer/timeline/event.h"
 
 // An event waits no longer than this, and behind no more than this many others.
 enum { LOOKAHEAD_NS = 2000000, LOOKAHEAD_EVENTS = 4096 };

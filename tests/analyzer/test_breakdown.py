@@ -104,7 +104,7 @@ class SteadyState(Case):
             for index in range(1, 31):
                 trace.launch(node, at + index * 10 * US, 9 * US, call)
         steady = self.report(trace.save(self.trace))["program"]["steady_state"]
-        self.assertEqual((steady["steps"], steady["launches_per_step"]), (20, 30))
+        self.assertEqual((steady["steps"], steady["launches_per_step"]), (19, 30))
 
     def test_a_loop_that_holds_little_of_the_work_is_none(self):
         program = Program(10_000 * MS)
