@@ -99,7 +99,10 @@ static bool add_kernel(struct gatherer *gatherer, const struct event *kernel) {
   const struct call_note *call =
       kernel->call_serial ? &gatherer->calls[kernel->call_serial % KEPT_LAUNCHES] : NULL;
   int64_t config = kernel->kernel->config, correlation = kernel->kernel->correlation;
-  struct block_launch launch = {
+  // The launch is built in place, because copying it would take half the time of this pass.
+  if (!ARRAY_RESERVE(&block->launches, block->launches.count + 1)) return false;
+  struct block_launch *launch = &block->launches.items[block->launches.count];
+  *launch = (struct block_launch){
       kernel->start_ns,
       .duration_ns = (float)(kernel->end_ns - kernel->work_start_ns),
       .function = (uint32_t)(catalog->configs.items[config].function - catalog->functions.items),
@@ -107,22 +110,24 @@ static bool add_kernel(struct gatherer *gatherer, const struct event *kernel) {
       .mark = NO_MARK,
       .continues_graph = correlation && correlation == gatherer->correlation,
       .after_break = !block->launches.count && !gatherer->segmentation->pieces.count};
-  launch.after_sync = call && call->after_sync && !launch.continues_graph;
+  launch->after_sync = call && call->after_sync && !launch->continues_graph;
   for (; gatherer->next_window < capture->windows.count &&
          capture->windows.items[gatherer->next_window].before_ns <= kernel->start_ns;
        gatherer->next_window++)
-    launch.after_break = true;
+    launch->after_break = true;
   if (gatherer->marks)
-    enter_step(gatherer, call ? call->step : step_at(gatherer, kernel->start_ns), &launch);
-  launch.idle_ns = (float)MAX(launch.start_ns - gatherer->busy_until_ns, 0);
-  if (block->launches.count == BLOCK_LAUNCHES &&
-      !cutter_cut(gatherer->cutter, block, gatherer->busy_until_ns, false))
-    return false;
+    enter_step(gatherer, call ? call->step : step_at(gatherer, kernel->start_ns), launch);
+  launch->idle_ns = (float)MAX(launch->start_ns - gatherer->busy_until_ns, 0);
+  if (block->launches.count == BLOCK_LAUNCHES) {
+    if (!cutter_cut(gatherer->cutter, block, gatherer->busy_until_ns, false)) return false;
+    block->launches.items[block->launches.count] = *launch;
+  }
+  block->launches.count++;
   gatherer->segmentation->launches++;
   gatherer->segmentation->concurrent_launches += kernel->work_start_ns < gatherer->busy_until_ns;
   gatherer->correlation = correlation;
   gatherer->busy_until_ns = MAX(gatherer->busy_until_ns, kernel->end_ns);
-  return ARRAY_PUSH(&block->launches, launch);
+  return true;
 }
 
 static bool visit(void *context, const struct event *event, struct error *error) {
@@ -161,8 +166,8 @@ static bool gather(const struct timeline *timeline, const bool *uses_device, str
       .calls = calloc(KEPT_LAUNCHES, sizeof(struct call_note))};
   bool done =
       ((gatherer.cutter && gatherer.block.counts && gatherer.calls) || FAIL_MEMORY(error)) &&
-      events_scan(timeline, SEE_KERNELS | (marks ? SEE_CALLS | SEE_RANGES : SEE_FIRST_CALLS), visit,
-                  &gatherer, NULL, error) &&
+      events_scan(timeline, SEE_KERNELS | (marks ? SEE_CALLS | SEE_RANGE_STARTS : SEE_FIRST_CALLS),
+                  visit, &gatherer, NULL, error) &&
       (cutter_cut(gatherer.cutter, &gatherer.block,
                   MAX(gatherer.busy_until_ns, gatherer.running.span.end_ns), true) ||
        FAIL_MEMORY(error));

@@ -73,11 +73,11 @@ static struct name name_of(const char *text) {
 
 static bool add_name(struct survey *survey, int64_t string) {
   const char *text = tables_string(survey->tables, string);
+  survey->seen[string] = true;
+  if (!is_the_programs_own(text)) return true;
   struct name name = name_of(text);
   int64_t at = hashmap_find(&survey->name_of_text, name.text, strlen(name.text) + 1);
-  survey->seen[string] = true;
-  if (!is_the_programs_own(text) || (at == UNKNOWN && survey->names.count == MAX_NAMES))
-    return true;
+  if (at == UNKNOWN && survey->names.count == MAX_NAMES) return true;
   if (at == UNKNOWN && (!hashmap_add(&survey->name_of_text, name.text, strlen(name.text) + 1,
                                      at = (int64_t)survey->names.count) ||
                         !ARRAY_PUSH(&survey->names, name)))

@@ -88,7 +88,7 @@ static void describe_call(struct scanner *scanner, struct event *event,
   event->call = call;
   event->process = call->process;
   event->part = part_of_call(call, traits, scanner->segment->steps);
-  event->path = nvtx_stack_path_of(scanner->stack, call);
+  event->path = scanner->sees_ranges ? nvtx_stack_path_of(scanner->stack, call) : NO_RANGES;
   event->launch = NULL;
   if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;
   struct orphan *orphan = &scanner->orphans[slot(call->correlation, KEPT_ORPHANS)];
@@ -229,7 +229,7 @@ static bool take_rare(struct scanner *scanner, enum record_kind kind, const void
         scanner,
         &(struct event){EVENT_PAGE_FAULT, span->start_ns, span->end_ns, .device = fault->device},
         error);
-  int64_t name = nvtx_stack_open(scanner->stack, record);
+  int64_t name = scanner->sees_ranges ? nvtx_stack_open(scanner->stack, record) : 0;
   scanner->next_end_ns = MIN(scanner->next_end_ns, span->end_ns);
   return name == UNKNOWN ? FAIL_MEMORY(error)
                          : show(scanner,
@@ -314,12 +314,13 @@ bool events_scan(const struct timeline *timeline, unsigned seen, event_visitor *
     scanner->segment = timeline->plan->segments.items ?: &whole_run;
     scanner->visit = visit;
     scanner->context = context;
-    unsigned kinds =
-                 (seen & ~SEE_FIRST_CALLS) | (timeline->range ? SEE_RANGES | 1 << RECORD_CALL : 0),
+    unsigned kinds = (seen & ~(SEE_FIRST_CALLS | SEE_RANGE_STARTS)) |
+                     (timeline->range ? SEE_RANGES | 1 << RECORD_CALL : 0),
              first_kinds = seen & SEE_FIRST_CALLS ? 1 << RECORD_CALL & ~kinds : 0;
     scanner->sees_calls = (kinds | first_kinds) >> RECORD_CALL & 1;
     scanner->sees_ranges = kinds & SEE_RANGES;
-    scanned = take_all(scanner, kinds, first_kinds, error);
+    scanned =
+        take_all(scanner, kinds | (seen & SEE_RANGE_STARTS ? SEE_RANGES : 0), first_kinds, error);
     if (early_launches) *early_launches = scanner->early_launches;
   }
   nvtx_stack_free(stack);

@@ -38,7 +38,9 @@ enum {
   SEE_CALLS = 1 << RECORD_CALL | 1 << RECORD_SWITCH,
   SEE_PAGE_FAULTS = 1 << RECORD_FAULT,
   SEE_RANGES = 1 << RECORD_RANGE,
-  SEE_FIRST_CALLS = 1 << RECORD_KIND_COUNT // only those of the first FIRST_LAUNCHES launches
+  SEE_FIRST_CALLS = 1 << RECORD_KIND_COUNT, // only those of the first FIRST_LAUNCHES launches
+  SEE_RANGE_STARTS = SEE_FIRST_CALLS
+                     << 1 // just the records: no names, ends or paths, which are slow
 };
 
 // Visits at least the events that `seen` asks for, by rising start. All times are traced times.
