@@ -37,6 +37,25 @@ bool durations_add(struct durations *durations, int64_t duration_ns) {
   return true;
 }
 
+// A radix sort, since qsort would take a tenth of a short analysis. No duration is negative.
+static void sort_durations(int64_t *durations, size_t count) {
+  enum { FEWEST_FOR_RADIX = 64, DIGITS = 256 };
+  if (count < FEWEST_FOR_RADIX) {
+    array_sort(durations, count, sizeof *durations, compare_integers);
+    return;
+  }
+  int64_t sorted[KEPT_DURATIONS], bits = 0;
+  for (size_t i = 0; i < count; i++) bits |= durations[i];
+  for (int shift = 0; shift < 64 && bits >> shift; shift += 8) {
+    size_t starts[DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++) starts[(durations[i] >> shift) % DIGITS + 1]++;
+    for (size_t digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
+    for (size_t i = 0; i < count; i++)
+      sorted[starts[(durations[i] >> shift) % DIGITS]++] = durations[i];
+    memcpy(durations, sorted, count * sizeof *durations);
+  }
+}
+
 static int64_t median(const int64_t *sorted, size_t count) {
   return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
 }
@@ -84,7 +103,7 @@ void durations_describe(struct durations *durations, struct launch_stats *stats)
   size_t count = durations->kept.count;
   stats->median_ns = UNKNOWN;
   if (!count) return;
-  array_sort(sorted, count, sizeof *sorted, compare_integers);
+  sort_durations(sorted, count);
   stats->median_ns = median(sorted, count);
   struct run_of_launches runs[MAX_RUNS];
   size_t run_count = find_runs(sorted, count, runs);

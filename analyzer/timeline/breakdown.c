@@ -27,7 +27,7 @@ struct breakdown {
   uint64_t devices_of_process[]; // a bit for each that it uses
 };
 
-struct breakdown *breakdown_new(const struct timeline *timeline) {
+struct breakdown *breakdown_new(const struct timeline *timeline, bool with_gaps) {
   const struct catalog *catalog = timeline->catalog;
   const struct tables *tables = catalog->tables;
   struct breakdown *breakdown =
@@ -40,7 +40,7 @@ struct breakdown *breakdown_new(const struct timeline *timeline) {
   breakdown->job.amdahl.outside = timeline->range;
   if (!(breakdown->segments =
             calloc(timeline->plan->segments.count, sizeof(struct segment_time))) ||
-      !(breakdown->gaps = gap_tally_new(catalog)) ||
+      (with_gaps && !(breakdown->gaps = gap_tally_new(catalog))) ||
       (breakdown->device_count &&
        !(breakdown->devices = calloc(breakdown->device_count, sizeof(struct sweep))))) {
     breakdown_free(breakdown);
@@ -117,7 +117,7 @@ const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *ev
     close_segment(breakdown, breakdown->segment->end_ns);
   breakdown->end_ns = MAX(breakdown->end_ns, event->end_ns);
   if (is_operation(event)) {
-    add_operation(&breakdown->job.amdahl, event, breakdown);
+    add_operation(&breakdown->job.amdahl, event, breakdown->gaps ? breakdown : NULL);
     if (breakdown->devices) add_operation(&breakdown->devices[event->device].amdahl, event, NULL);
   } else {
     add_host_event(&breakdown->job.amdahl, event);
@@ -210,5 +210,5 @@ bool breakdown_finish(struct breakdown *breakdown, struct time_breakdown *time) 
     describe_steps(plan, time->segments, place, lengths_ns, &time->phases[place]);
   }
   free(lengths_ns);
-  return gap_tally_finish(breakdown->gaps, &time->gaps);
+  return !breakdown->gaps || gap_tally_finish(breakdown->gaps, &time->gaps);
 }

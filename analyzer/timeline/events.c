@@ -44,8 +44,13 @@ static int64_t *newest_like(struct scanner *scanner, int64_t process, int64_t co
   return &scanner->newest[((uint64_t)correlation + (uint64_t)process * 40503) % KEPT_LAUNCHES];
 }
 
-static struct launch *find_launch(struct scanner *scanner, int64_t process, int64_t correlation) {
+static const struct launch *find_launch(struct scanner *scanner, int64_t process,
+                                        int64_t correlation) {
   enum { MOST_TRIES = 64 };
+  // All the nodes of a graph have the same launch.
+  const struct launch *previous = scanner->kernel.launch;
+  if (previous && previous->correlation == correlation && previous->process == process)
+    return previous;
   int64_t serial = *newest_like(scanner, process, correlation);
   for (int tries = 0; tries < MOST_TRIES && serial > MAX(scanner->serial - KEPT_LAUNCHES, 0);
        tries++) {
@@ -112,7 +117,7 @@ static inline bool describe_operation(struct scanner *scanner, struct event *eve
                                       int64_t stream_id, int64_t correlation) {
   const struct stream *stream =
       tables_row(scanner->timeline.catalog->tables, TABLE_STREAMS, stream_id);
-  struct launch *launch =
+  const struct launch *launch =
       scanner->serial ? find_launch(scanner, stream->process, correlation) : NULL;
   event->process = stream->process;
   event->device = stream->device;

@@ -50,11 +50,13 @@ void gap_tally_add(struct gap_tally *tally, const struct event *operation,
     moved->count++, moved->idle_ns += tally->before_set_ns;
   }
   tally->before_set = NULL;
-  int64_t length_ns = MIN(idle_ns(gap_ns), most_ns);
-  if (length_ns <= 0) return;
   enum part cause = PART_FIRST_IDLE;
-  for (enum part part = cause + 1; part < PART_COUNT; part++)
-    if (gap_ns[part] > gap_ns[cause]) cause = part;
+  int64_t length_ns = 0, longest_ns = 0;
+  for (enum part part = PART_FIRST_IDLE; part < PART_COUNT; part++) {
+    length_ns += gap_ns[part];
+    if (gap_ns[part] > longest_ns) longest_ns = gap_ns[part], cause = part;
+  }
+  if ((length_ns = MIN(length_ns, most_ns)) <= 0) return;
   struct gap_count *count = &row[cause - PART_FIRST_IDLE];
   count->count++;
   count->idle_ns += length_ns;

@@ -66,7 +66,7 @@ static struct run_totals add_up(const struct timeline *timeline,
 
 bool scan_measure(const struct timeline *timeline, const struct function_numbers *numbers,
                   struct measurements *measurements, struct error *error) {
-  struct tallies tallies = {timeline, breakdown_new(timeline), launch_tally_new(timeline),
+  struct tallies tallies = {timeline, breakdown_new(timeline, !numbers), launch_tally_new(timeline),
                             .series = numbers ? series_tally_new(timeline, *numbers) : NULL,
                             .samples = &measurements->samples};
   bool done =
