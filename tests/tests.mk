@@ -21,7 +21,7 @@ RUFF := $(BUILD)/venv/bin/ruff
 
 collector_in = $(BUILD)/$(1)/bin/gpucollect $(BUILD)/$(1)/lib/libgpucollect.so
 
-.PHONY: bench bench-gpu fuzz examples faults races soak sweeps gpu-programs test test-programs test-gpu accuracy predictions lint
+.PHONY: bench bench-gpu fuzz examples faults races soak sweeps gate-sweep gpu-programs test test-programs test-gpu accuracy predictions lint
 
 test:
 	@$(MAKE) packages PACKAGE_SETS="build test"
@@ -32,6 +32,11 @@ sweeps:
 	@$(MAKE) packages PACKAGE_SETS="build test"
 	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs
 	@python3 -B tests/run.py $(CHECKED) sweeps $(if $(STRICT),--no-skips)
+
+gate-sweep:
+	@$(MAKE) packages PACKAGE_SETS="build test"
+	@$(MAKE) -j$$(nproc) $(BUILD)/bin/gpuanalyze
+	@python3 -B tests/bench/gate_sweep.py $(BUILD)/bin/gpuanalyze
 
 fuzz:
 	@$(MAKE) packages PACKAGE_SETS="build test fuzz"

@@ -54,19 +54,19 @@ static bool list_steps(const struct phase_pair *pair, enum side side, struct ste
       return false;
     position = MIN(position + 1, POSITIONS - 1);
   }
+  if (!steps->items || steps->count <= FEWEST_FOR_SPREAD) return true;
   // Some of the start-up may be left in the first step, and the gate does not count that.
   double most_idle_ns = 0;
   for (size_t i = 1; i < steps->count; i++)
     most_idle_ns = fmax(most_idle_ns, steps->items[i].idle_ns);
-  double start_up_ns =
-      steps->count > FEWEST_FOR_SPREAD ? fmax(steps->items->idle_ns - most_idle_ns, 0) : 0;
-  if (start_up_ns > 0) steps->items->own_ns -= start_up_ns, steps->items->idle_ns -= start_up_ns;
+  double start_up_ns = fmax(steps->items->idle_ns - most_idle_ns, 0);
+  steps->items->own_ns -= start_up_ns, steps->items->idle_ns -= start_up_ns;
   // Likewise, the trace may end before the last step's idle time has.
   double least_idle_ns = INFINITY;
   for (size_t i = 0; i + 1 < steps->count; i++)
     least_idle_ns = fmin(least_idle_ns, steps->items[i].idle_ns);
-  struct step *last = steps->count > FEWEST_FOR_SPREAD ? &steps->items[steps->count - 1] : NULL;
-  if (last && last->idle_ns < least_idle_ns)
+  struct step *last = &steps->items[steps->count - 1];
+  if (last->idle_ns < least_idle_ns)
     last->own_ns += least_idle_ns - last->idle_ns, last->idle_ns = least_idle_ns;
   return true;
 }

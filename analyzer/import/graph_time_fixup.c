@@ -199,8 +199,7 @@ static bool has_graph_launch(const struct tables *tables) {
 
 struct reader *fix_graph_times(struct reader *reader, struct error *error) {
   const struct tables *tables = reader ? reader_tables(reader) : NULL;
-  if (!tables || !tables->of[TABLE_WINDOWS].count || !has_graph_launch(tables))
-    return reader;
+  if (!tables || !tables->of[TABLE_WINDOWS].count || !has_graph_launch(tables)) return reader;
   struct fixup fixup = {tables, tables->of[TABLE_WINDOWS].count,
                         calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct window_cut)),
                         calloc(tables->of[TABLE_STREAMS].count + 1, sizeof(struct stream_state)),

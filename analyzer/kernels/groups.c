@@ -59,7 +59,7 @@ bool groups_build(const struct kernel_list *list, group_key_of *key_of, const vo
     groups->group_of_kernel[i] = UNKNOWN;
     if (key.major == UNKNOWN) continue;
     int64_t at = hashmap_find(&index_of_key, &key, sizeof key);
-    if (at == UNKNOWN)
+    if (at == UNKNOWN || !groups->groups.items)
       built = hashmap_add(&index_of_key, &key, sizeof key, at = (int64_t)groups->groups.count) &&
               ARRAY_PUSH(&groups->groups, (struct kernel_group){kernel});
     if (!built) break;
@@ -96,8 +96,9 @@ static struct group_key row_key(const struct kernel *kernel, const void *context
 bool groups_build_rows(const struct kernel_list *list, bool has_phases,
                        struct kernel_groups *rows) {
   struct folding folding = {list, has_phases};
+  *rows = (struct kernel_groups){0};
   bool built = groups_build(list, symbol_key, &folding, &folding.symbols) &&
-               groups_build(list, row_key, &folding, rows);
+               (!folding.symbols.groups.items || groups_build(list, row_key, &folding, rows));
   groups_free(&folding.symbols);
   return built;
 }

@@ -87,7 +87,7 @@ static void print_gaps(FILE *out, const struct results *results) {
       markdown_escape_code(cell, gap->function->short_name, SHORT_NAME_BYTES, true);
     else
       fputs(labels_gap_end(gap), cell);
-    if (gap->functions > 1)
+    if (gap->function && gap->functions > 1)
       fprintf(cell, " and %" PRId64 " more for %s", gap->functions - 1, gap->function->task);
     markdown_table_add(&table, "%s", part_labels[gap->cause].words);
     markdown_table_add(&table, "%s", format_count((double)gap->count).text);

@@ -18,7 +18,7 @@
 
 // Both evaluate to false when memory runs out, and then leave the array unchanged.
 #define ARRAY_RESERVE(array, wanted)                                                               \
-  ((wanted) <= (array)->capacity ||                                                                \
+  (((array)->items && (wanted) <= (array)->capacity) ||                                            \
    array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(__typeof__(*(array)->items))))
 #define ARRAY_PUSH(array, ...)                                                                     \
   (ARRAY_RESERVE(array, (array)->count + 1) &&                                                     \

@@ -1,4 +1,4 @@
-"""Where the time went: idle causes, the steady state, NVTX ranges and ranks."""
+"""Where the time went: idle causes, steps, NVTX ranges and ranks."""
 
 import random
 
