@@ -44,6 +44,12 @@ static bool clocks_differ(const struct results *base, const struct results *new)
   return unlike(sampled_ghz(base), sampled_ghz(new));
 }
 
+static bool steps_are_cut_apart(const struct comparison *comparison) {
+  for (size_t i = 0; i < comparison->phase_count; i++)
+    if (comparison->phases[i].cut_apart) return true;
+  return false;
+}
+
 static void warn(struct comparison *comparison) {
   const struct results *base = comparison->sides[BASE].results,
                        *new = comparison->sides[NEW].results;
@@ -66,6 +72,9 @@ static void warn(struct comparison *comparison) {
        "The runs were recorded in different modes, whose costs differ."},
       {!is_per_step(comparison) && (base->capture.is_estimate || new->capture.is_estimate), true,
        "The windows of --light cannot be compared, since the runs repeat no step within them."},
+      {steps_are_cut_apart(comparison), true,
+       "One run's step holds several of the other's, and other work too. Mark each step with an "
+       "NVTX range."},
       {clocks_differ(base, new), false,
        "The GPUs' clocks differ by more than 3%, as when one is throttled or locked."},
   };

@@ -54,7 +54,7 @@ static bool list_steps(const struct phase_pair *pair, enum side side, struct ste
       return false;
     position = MIN(position + 1, POSITIONS - 1);
   }
-  if (!steps->items || steps->count <= FEWEST_FOR_SPREAD) return true;
+  if (!steps->items || steps->count < FEWEST_FOR_SPREAD) return true;
   // Some of the start-up may be left in the first step, and the gate does not count that.
   double most_idle_ns = 0;
   for (size_t i = 1; i < steps->count; i++)

@@ -46,7 +46,8 @@ static void add_parts(struct run_side *side, const struct interval *summed, doub
 }
 
 // Returns how often the other run's step repeats the whole of this run's, or 0 if it does not.
-static double repeats_of(const struct phase_pair *pair, enum side side) {
+// Sets `uneven` if it repeats some functions more often than others.
+static double repeats_of(const struct phase_pair *pair, enum side side, bool *uneven) {
   const struct phase_change *phase = pair->phase;
   const struct function_series *own = series_row(&pair->results[side]->series,
                                                  (size_t)phase->places[side]),
@@ -58,9 +59,9 @@ static double repeats_of(const struct phase_pair *pair, enum side side) {
            there = other[i].launches / phase->steps[!side];
     if (here >= 1 - SAME_RATIO) least = fmin(least, there / here), most = fmax(most, there / here);
   }
-  return most > 0 && most <= (1 + SAME_RATIO) * least && least >= 2 - SAME_RATIO
-             ? round((least + most) / 2)
-             : 0;
+  if (!(most > 0 && least >= 2 - SAME_RATIO)) return 0;
+  *uneven = most > (1 + SAME_RATIO) * least;
+  return round(*uneven ? least : (least + most) / 2);
 }
 
 static double launches_per_step(const struct phase_pair *pair, enum side side) {
@@ -76,7 +77,7 @@ static void reconcile_steps(struct comparison *comparison, const struct phase_pa
                                            &pair->results[NEW]->plan.phases[phase->places[NEW]]};
   if (planned[BASE]->marked && planned[NEW]->marked) return;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
-    double repeats = repeats_of(pair, side);
+    double repeats = repeats_of(pair, side, &phase->cut_apart);
     // A short loop between other steps may have been taken whole in the other run.
     if (!(repeats > 0) && planned[side]->looped && !planned[!side]->looped &&
         !planned[!side]->marked)

@@ -45,6 +45,7 @@ struct phase_change {
   struct difference step;   // the time of one step, for BASE's shapes
   struct difference total;  // what it adds to the comparison's total
   bool shapes_apart;        // the runs have no shapes in common
+  bool cut_apart;           // one run's step holds several of the other's, and other work too
   bool compared;            // false if the other run ended before it got this far
   bool fails;               // the gate
 };

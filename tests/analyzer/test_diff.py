@@ -91,6 +91,11 @@ class MadeUp(Diffing):
         self.assertAlmostEqual(self.kernels["large"]["change"], 0)
         self.assertRegex(result["warnings"][0], "repeats the whole")
 
+    def test_a_step_that_repeats_the_others_unevenly_is_not_judged(self):
+        more = [("large", USUAL["large"]), ("check", 600 * US)]
+        result = self.against_usual(2, [*USUAL.items()] * 4 + more, 12)
+        self.assertRegex(result["gate"]["obstacle"], "holds several of the other's")
+
     def test_waiting_for_the_host_is_named_as_the_cause(self):
         result = self.against_usual(1, USUAL, host=150 * US)
         self.assertEqual((self.failing, result["gate"]["time_fails"]), ([], True))
