@@ -5,7 +5,10 @@
 #include "schema/base/array.h"
 #include "schema/names.h"
 
-// The first pattern that matches decides.
+#include <string.h>
+
+// The first pattern that matches decides. Each begins with * or spells out the first two letters of
+// every name that it matches, so that most can be skipped without the cost of fnmatch.
 static const struct library_pattern compute_kernels[] = {
     {"@(at::native|at::cuda|pytorch_flash)::*", "PyTorch"},
     {"elementwise_kernel_with_index", "PyTorch", "at::native::"},
@@ -36,7 +39,12 @@ static const struct library_pattern compute_kernels[] = {
     {"cusparse::*", "cuSPARSE"},
 };
 
-const char *kernel_library(const char *bare_name) {
-  return communication_library(bare_name)
-             ?: library_pattern_find(compute_kernels, COUNT_OF(compute_kernels), bare_name);
+const char *compute_library(const char *bare_name) {
+  const char start[] = {bare_name[0], bare_name[0] ? bare_name[1] : '\0', '\0'}, *library = NULL;
+  bool is_anonymous = bare_name[0] == '(';
+  for (const struct library_pattern *row = compute_kernels;
+       !library && row < compute_kernels + COUNT_OF(compute_kernels); row++)
+    if (row->pattern[0] == '*' || is_anonymous || strstr(row->pattern, start))
+      library = library_pattern_find(row, 1, bare_name);
+  return library;
 }

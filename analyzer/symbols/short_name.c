@@ -193,8 +193,9 @@ bool names_describe(struct function *function, const char *symbol) {
     bare = base = (struct piece){function->name, strlen(function->name)};
   char *text = strndup(bare.text, bare.length);
   if (!text) return false;
-  const char *library = function->library = kernel_library(text);
-  function->communicates = communication_library(text);
+  const char *library = communication_library(text);
+  function->communicates = library;
+  function->library = library = library ?: compute_library(text);
   const struct task *task = library ? find_task(text) : NULL;
   function->task = task ? task->words : NULL;
   // PyTorch's own kernels have no tensor core variant, so the advice to use one must skip them.
