@@ -46,12 +46,20 @@ static double with_margin(const struct results *results, const struct finding *f
   return finding->up_to ? bound : speedup;
 }
 
+// Uncoalesced or repeated loads keep a cache at its peak too, so that alone proves no useful work.
+static bool does_useful_work_at_a_roof(const struct kernel *kernel) {
+  const struct verdict *verdict = &kernel->verdict;
+  return at_roof(verdict->budget) &&
+         (verdict->budget == BUDGET_COMPUTE || kernel->function->library ||
+          verdict->resource->counter == COUNTER_DRAM);
+}
+
 static bool is_well_tuned(const struct results *results, double tracing_ns) {
   const struct interval *interval = primary_interval(results);
   double roof_ns = 0, all_ns = 0;
   for (const struct kernel *kernel = results->kernels.items;
        kernel < results->kernels.items + results->kernels.count; kernel++) {
-    roof_ns += at_roof(kernel->verdict.budget) ? (double)kernel->stats->primary.total_ns : 0;
+    roof_ns += does_useful_work_at_a_roof(kernel) ? (double)kernel->stats->primary.total_ns : 0;
     all_ns += kernel->function->communicates ? 0 : (double)kernel->stats->primary.total_ns;
   }
   return !results->kernels.filtered &&

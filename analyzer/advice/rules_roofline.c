@@ -46,7 +46,11 @@ static double halve_load(struct kernel_model *model, enum budget budget, unsigne
 }
 
 double rule_bandwidth_roof(struct kernel_model *model) {
-  return halve_load(model, BUDGET_BANDWIDTH, MEMORY);
+  double remaining = halve_load(model, BUDGET_BANDWIDTH, MEMORY);
+  if (model_limited_by(model, BIT(L1) | BIT(L2)) && !model->kernel->function->library)
+    model_print(model, " That traffic may be waste: check that neighbouring threads use "
+                       "neighbouring addresses, and keep what is read again in registers.");
+  return remaining;
 }
 
 double rule_compute_roof(struct kernel_model *model) {

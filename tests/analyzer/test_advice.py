@@ -190,6 +190,14 @@ class Kernels(Advice):
         self.best(AT_DRAM_ROOF | {"sm_active": 0.64}, blocks=64)
         self.assertTrue(self.whole["nothing_to_fix"])
 
+    def test_a_cache_at_its_peak_does_not_prove_a_kernel_tuned(self):
+        for cache in ("l1", "l2"):
+            best = self.best({cache: 0.96, "issue": 0.1, "lanes": 0.1})
+            self.assertEqual(
+                (best["kind"], self.whole["nothing_to_fix"]), ("bandwidth_roof", False)
+            )
+            self.assertIn("neighbouring addresses", best["text"])
+
     def fusion(
         self, second_reads: float, name: str = "second", skipped_calls: int = 0
     ) -> dict | None:
