@@ -237,12 +237,12 @@ static struct difference price(struct steps steps[SIDE_COUNT], double unpaired,
                          : 0,
          kernels_ns = slopes.per_kernel_ns * adjustment.kernel_sampling_ns +
                       UNSURE_CORRECTION * fabs(for_shapes_ns) * base.idle_ns / fmax(base.own_ns, 1);
-  return (struct difference){{base.own_ns, fmax(new.own_ns - for_schedule_ns, 0) * base.own_ns /
-                                               fmax(base.own_ns + for_shapes_ns, base.own_ns / 10)},
-                             GPU_DRIFT * (base.own_ns - base.idle_ns) +
-                                 (base.steps < FEWEST_FOR_SPREAD ? UNSEEN_HOST_DRIFT : HOST_DRIFT) *
-                                     base.idle_ns,
-                             hypot(unpaired * hypot(host_ns, pauses_ns), kernels_ns)};
+  return (struct difference){
+      {base.own_ns, fmax(new.own_ns - for_schedule_ns, 0) * base.own_ns /
+                        fmax(base.own_ns + for_shapes_ns, base.own_ns / 10)},
+      GPU_DRIFT * (base.own_ns - base.idle_ns) +
+          (base.steps < FEWEST_FOR_SPREAD ? UNSEEN_HOST_DRIFT : HOST_DRIFT) * base.idle_ns,
+      root_sum_square(unpaired * root_sum_square(host_ns, pauses_ns), kernels_ns)};
 }
 
 static double member_of(const struct results *results, size_t segment, size_t offset) {

@@ -281,7 +281,7 @@ bool totals_compare(struct comparison *comparison) {
     else if (!add_common_phase(comparison, phase))
       return false;
     add_difference(&comparison->total, &phase->total, 1);
-    sampling_ns = hypot(sampling_ns, phase->total.sampling_ns);
+    sampling_ns = root_sum_square(sampling_ns, phase->total.sampling_ns);
     allow_for_neighbours(comparison, phase);
   }
   comparison->total.sampling_ns = sampling_ns;

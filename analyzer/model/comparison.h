@@ -3,6 +3,7 @@
 #define ANALYZER_MODEL_COMPARISON_H
 
 #include "analyzer/model/results.h"
+#include "analyzer/model/statistics.h"
 
 enum side { BASE, NEW, SIDE_COUNT };
 
@@ -14,7 +15,7 @@ struct difference {
 };
 
 static inline double noise_ns(const struct difference *difference) {
-  return hypot(difference->drift_ns, difference->sampling_ns);
+  return root_sum_square(difference->drift_ns, difference->sampling_ns);
 }
 
 struct run_side {

@@ -2,9 +2,13 @@
 #ifndef ANALYZER_MODEL_STATISTICS_H
 #define ANALYZER_MODEL_STATISTICS_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+// This stands in for hypot, which would make the program need glibc 2.35.
+static inline double root_sum_square(double a, double b) { return sqrt(a * a + b * b); }
 
 // Sorts the values, and interpolates between them. Returns NaN if there are none.
 double quantile(double *values, size_t count, double share);

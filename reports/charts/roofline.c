@@ -4,6 +4,7 @@
 #include "reports/charts/roofline.h"
 
 #include "analyzer/model/format.h"
+#include "analyzer/model/statistics.h"
 #include "reports/charts/svg.h"
 
 enum {
@@ -22,9 +23,8 @@ struct point {
   double x, y;
 };
 
-// This avoids hypot, which would make the program need glibc 2.35.
 static double distance(struct point a, struct point b) {
-  return sqrt(pow(a.x - b.x, 2) + pow(a.y - b.y, 2));
+  return root_sum_square(a.x - b.x, a.y - b.y);
 }
 
 // Both axes are logarithmic, and a point outside the plot is moved to its edge.
