@@ -40,7 +40,7 @@ static const struct library_pattern compute_kernels[] = {
 };
 
 const char *compute_library(const char *bare_name) {
-  const char start[] = {bare_name[0], bare_name[0] ? bare_name[1] : '\0', '\0'}, *library = NULL;
+  const char *start = strndupa(bare_name, 2), *library = NULL;
   bool is_anonymous = bare_name[0] == '(';
   for (const struct library_pattern *row = compute_kernels;
        !library && row < compute_kernels + COUNT_OF(compute_kernels); row++)
