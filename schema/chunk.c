@@ -97,11 +97,17 @@ struct unpacking {
 // is written into them.
 enum { BLOCK = 128 };
 
-// Locates each column's planes. Returns false unless the columns fill `size` bytes exactly.
-static bool find_columns(const uint8_t *bytes, size_t size, size_t width, size_t count,
-                         struct unpacking *columns) {
+// Locates each column's planes. Returns false unless the columns fill `size` bytes exactly. The
+// bytes may also end after `fewest` columns, and then the others are UNKNOWN throughout.
+static bool find_columns(const uint8_t *bytes, size_t size, size_t fewest, size_t width,
+                         size_t count, struct unpacking *columns) {
   size_t at = 0;
   for (size_t column = 0; column < width; column++) {
+    if (at == size && column == fewest) {
+      while (column < width)
+        columns[column++] = (struct unpacking){bytes, 0, true, (uint64_t)UNKNOWN, UNKNOWN, UNKNOWN};
+      break;
+    }
     if (at >= size) return false;
     size_t planes = bytes[at] & ~HEADER_DIFFERENCES;
     columns[column] = (struct unpacking){bytes + at + 1, planes, bytes[at] & HEADER_DIFFERENCES,
@@ -182,12 +188,13 @@ bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t 
   if (count > CHUNK_MAX_RECORDS || (crc != UNKNOWN && crc != chunk_crc(kind, data, size)))
     return false;
   struct unpacking columns[MAX_RECORD_COLUMNS];
+  size_t fewest = kind == RECORD_SAMPLE ? width - (COUNTER_COUNT - COUNTER_FIRST_ACCESS) : width;
   // planes_in_use reads up to a block past the last plane.
   uint8_t *bytes = malloc(length + BLOCK);
   // Otherwise a valid chunk would be reported as damaged.
   if (!bytes) error_note_oom();
   bool valid = bytes && planes_inflate(data, size, crc != UNKNOWN, bytes, &length) &&
-               find_columns(bytes, length, width, count, columns);
+               find_columns(bytes, length, fewest, width, count, columns);
   if (valid) {
     memset(bytes + length, 0, BLOCK);
     unpack(columns, width, count, records, extremes);

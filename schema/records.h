@@ -71,13 +71,18 @@ enum pause_reason {
   X(EXTRA, LANES, lanes) X(EXTRA, FP32, fp32) X(EXTRA, FP64, fp64) X(EXTRA, TENSOR, tensor) \
   X(EXTRA, SFU, sfu) X(EXTRA, INTEGER, integer) X(EXTRA, L1, l1) X(EXTRA, L2, l2) \
   X(EXTRA, DRAM, dram) X(EXTRA, READ_BYTES, dram_read_bytes) \
-  X(EXTRA, WRITE_BYTES, dram_write_bytes) X(EXTRA, CYCLES, sm_cycles) X(EXTRA, BLOCKS, blocks)
+  X(EXTRA, WRITE_BYTES, dram_write_bytes) X(EXTRA, CYCLES, sm_cycles) X(EXTRA, BLOCKS, blocks) \
+  X(EXTRA, MEMORY_INSTRUCTIONS, memory_instructions) X(EXTRA, WAVEFRONTS, l1_wavefronts) \
+  X(EXTRA, WRITEBACKS, l1_writebacks) X(EXTRA, L2_REQUESTS, l2_requests) \
+  X(EXTRA, L2_SECTORS, l2_sectors)
 
 #define COUNTER_CONSTANT(unused, constant, name) COUNTER_##constant,
 enum counter {
   COUNTERS(COUNTER_CONSTANT, )
   COUNTER_COUNT,
-  COUNTER_FIRST_AMOUNT = COUNTER_READ_BYTES
+  COUNTER_FIRST_AMOUNT = COUNTER_READ_BYTES,
+  // From this one on they show how memory is accessed. The samples of format 3 end before it.
+  COUNTER_FIRST_ACCESS = COUNTER_MEMORY_INSTRUCTIONS
 };
 
 #define SPAN_COLUMNS(NUMBER) NUMBER(start_ns, 0, TRACE_MAX_NS) NUMBER(end_ns, 0, TRACE_MAX_NS)

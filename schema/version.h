@@ -7,7 +7,7 @@
 // A reader refuses a newer format, so raise this number only for a change that an older reader
 // would misread or reject: a new column, a new enum value in a column, or a new meaning. A new
 // record kind or a new table keeps the number, because readers skip those that they do not know.
-#define TRACE_FORMAT_VERSION 3
+#define TRACE_FORMAT_VERSION 4
 // Every release reads all formats from this one up to its own.
 #define TRACE_FIRST_RELEASED_FORMAT 3
 

@@ -57,8 +57,17 @@ static bool note_missing_counters(const struct results *results, struct notes *n
                                                    [COUNTER_READ_BYTES] = "DRAM bytes read",
                                                    [COUNTER_WRITE_BYTES] = "DRAM bytes written",
                                                    [COUNTER_CYCLES] = "the SM clock",
-                                                   [COUNTER_BLOCKS] = "blocks started"};
+                                                   [COUNTER_BLOCKS] = "blocks started",
+                                                   [COUNTER_MEMORY_INSTRUCTIONS] =
+                                                       "memory instructions",
+                                                   [COUNTER_WAVEFRONTS] = "L1 wavefronts",
+                                                   [COUNTER_WRITEBACKS] = "L1 write-backs",
+                                                   [COUNTER_L2_REQUESTS] = "L2 requests",
+                                                   [COUNTER_L2_SECTORS] = "L2 sectors"};
   unsigned missing = results->sampling.missing_counters;
+  // Every chip has some of the access counters, so a trace with none is from an older collector.
+  unsigned access = (1U << COUNTER_COUNT) - (1U << COUNTER_FIRST_ACCESS);
+  if ((missing & access) == access) missing &= ~access;
   char list[COUNTER_COUNT * 24] = "", *end = list;
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
     if (missing >> counter & 1) end = stpcpy(stpcpy(end, *list ? ", " : ""), names[counter]);

@@ -98,8 +98,8 @@ static void step(struct nmf *nmf, bool with_progress) {
     }
 }
 
-// The byte counters are absolute amounts whose peak is not known here, so the highest DRAM
-// throughput of any sample is used as their peak.
+// The peak of an absolute amount is not known here, so its highest rate in any sample is used. For
+// the byte counters that is the rate of reads and writes together.
 static void set_noise_floors(struct nmf *nmf) {
   const struct mixture *mixture = nmf->mixture;
   for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
@@ -107,9 +107,12 @@ static void set_noise_floors(struct nmf *nmf) {
     double bytes = amount(sample, COUNTER_READ_BYTES) + amount(sample, COUNTER_WRITE_BYTES);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
       if (counts_work(counter))
-        nmf->noise[counter] =
-            fmax(nmf->noise[counter],
-                 NOISE_FLOOR * (counter < COUNTER_FIRST_AMOUNT ? 1 : bytes / length_ns(sample)));
+        nmf->noise[counter] = fmax(
+            nmf->noise[counter], NOISE_FLOOR *
+                                     (counter < COUNTER_FIRST_AMOUNT   ? length_ns(sample)
+                                      : counter < COUNTER_FIRST_ACCESS ? bytes
+                                                                       : amount(sample, counter)) /
+                                     length_ns(sample));
   }
 }
 

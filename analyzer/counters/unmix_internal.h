@@ -23,7 +23,8 @@ struct mixture {
 // Returns whether the counter counts work done, such as instructions or bytes. The others count
 // time, or slots that a stalled warp occupies too.
 static inline bool counts_work(enum counter counter) {
-  return counter >= COUNTER_ISSUE && counter <= COUNTER_WRITE_BYTES;
+  return (counter >= COUNTER_ISSUE && counter <= COUNTER_WRITE_BYTES) ||
+         counter >= COUNTER_FIRST_ACCESS;
 }
 
 static inline double length_ns(const struct sample_record *sample) {

@@ -2,6 +2,7 @@
 #include "collector/cli/check.h"
 
 #include "collector/cuda/loader.h"
+#include "collector/pm_sampler/burst.h"
 #include "collector/pm_sampler/client.h"
 #include "collector/process/child.h"
 #include "collector/process/subprocess.h"
@@ -22,7 +23,7 @@ struct survey {
   struct error driver; // what was found, or else why not
   bool has_driver, can_drain;
   int count;
-  struct gpu {
+  struct surveyed_gpu {
     char uuid[UUID_TEXT_SIZE], name[128];
     int shared;
   } gpus[MAX_DEVICES];
@@ -62,7 +63,10 @@ static bool take_burst(const struct cupti_copies *copies, const char *uuid, stru
   for (struct deadline deadline = deadline_after(CHECK_TIMEOUT);
        sampler.socket >= 0 && !deadline_passed(deadline);) {
     if (!sampler.commands_sent)
-      pm_sampler_command(&sampler, PM_SAMPLER_BURST, policy.usual_interval_ns, uuid);
+      pm_sampler_command(
+          &sampler,
+          (struct pm_command_message){PM_SAMPLER_BURST, policy.usual_interval_ns, BURST_SAMPLES},
+          uuid);
     if (pm_sampler_is(&sampler, PM_SAMPLER_SAMPLING)) pm_sampler_request_exit(&sampler);
     if (pm_sampler_next(&sampler, SECOND)) sampled = true;
   }
@@ -71,7 +75,7 @@ static bool take_burst(const struct cupti_copies *copies, const char *uuid, stru
          FAIL(error, "%s", sampler.failure.text[0] ? sampler.failure.text : "no samples came");
 }
 
-static bool try_pm_sampling(const struct cupti_copies *copies, const struct gpu *gpu,
+static bool try_pm_sampling(const struct cupti_copies *copies, const struct surveyed_gpu *gpu,
                             struct error *error) {
   enum partition partition = partition_of(gpu->name, gpu->shared);
   if (partition) return FAIL(error, "%s", partition_problem(partition));

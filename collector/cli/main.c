@@ -159,7 +159,9 @@ int main(int argc, char **argv) {
   if (options.check) return check();
   struct child child;
   struct event_loop loop;
-  struct session session = {.sampling = !options.timeline_only, .spare = PM_SAMPLER_NONE};
+  struct session session = {.sampling = !options.timeline_only,
+                            .purpose = options.twice ? RUN_FOR_COUNTERS : RUN_FOR_BOTH,
+                            .spare = PM_SAMPLER_NONE};
   if ((options.deep && !replay_policy_configure(&session.replay, &options.replay, &error)) ||
       !child_prepare(&child, &error) || !find_cupti(options.program[0], &session, &error) ||
       !event_loop_open(&loop, &error)) {

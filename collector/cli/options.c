@@ -16,6 +16,7 @@ static const char usage[] =
     "  -o, --output FILE     the trace (trace.db); %r, %h and %p stand for rank, host and pid\n"
     "  --light               trace only in short windows, and estimate the totals\n"
     "  --timeline-only       take no counter or stall samples, and never hold a launch\n"
+    "  --twice               run the program a second time, for the stalls of every kernel\n"
     "  --deep                also replay one warm launch of each kernel, for exact counters\n"
     "  --kernel REGEX        with --deep: replay only the kernels whose names match\n"
     "  --deep-first          with --kernel: replay their first launch, which hangs if it waits\n"
@@ -73,6 +74,11 @@ static bool agree(const struct options *options, struct error *error) {
   if (options->timeline_only && (options->require_counters || options->deep || options->light))
     return FAIL(error, "--timeline-only takes no counters, so none of --deep, --light and "
                        "--require-counters can go with it");
+  if (options->twice && (options->timeline_only || options->deep || options->light ||
+                         options->profiler_calls || options->delay_ns || options->duration_ns))
+    return FAIL(error,
+                "--twice samples two whole runs, so none of --timeline-only, --deep, --light, "
+                "--delay, --duration and --profiler-calls can go with it");
   if (replay->skips_trial && !replay->kernel)
     return FAIL(error, "--deep-first needs --kernel, to name kernels that wait for nothing");
   return options->deep ||
@@ -87,6 +93,7 @@ bool options_read(struct options *options, int argc, char **argv, struct error *
       {"output", required_argument, NULL, 'o'},
       {"light", no_argument, &options->light, 1},
       {"timeline-only", no_argument, &options->timeline_only, 1},
+      {"twice", no_argument, &options->twice, 1},
       {"deep", no_argument, &options->deep, 1},
       {"kernel", required_argument, NULL, 'k'},
       {"deep-limit", required_argument, NULL, 'l'},

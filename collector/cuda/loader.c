@@ -38,7 +38,8 @@ static const char *bind_symbols(void *library, const struct symbol *symbols, siz
 }
 
 bool loader_load_driver(struct error *error) {
-  const struct symbol needed[] = {DRIVER_FUNCTIONS(DRIVER_SYMBOL)};
+  const struct symbol needed[] = {{"cuEventElapsedTime", &driver.elapsed_time},
+                                  DRIVER_FUNCTIONS(DRIVER_SYMBOL)};
   const struct symbol newer[] = {NEWER_DRIVER_FUNCTIONS(DRIVER_SYMBOL)};
   void *library = driver_library = dlopen("libcuda.so.1", RTLD_NOW);
   if (!library) return FAIL(error, "there is no NVIDIA driver (%s)", dlerror());

@@ -12,7 +12,7 @@
 #define DRIVER_FUNCTIONS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
   X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuCtxGetDevice) X(cuCtxPushCurrent) \
-  X(cuCtxPopCurrent) X(cuEventCreate) X(cuEventQuery) X(cuEventDestroy) \
+  X(cuCtxPopCurrent) X(cuEventCreate) X(cuEventQuery) X(cuEventDestroy) X(cuEventRecord) \
   X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphChildGraphNodeGetGraph)
 // Drivers before CUDA 12.5 lack this one, which is then NULL.
 #define NEWER_DRIVER_FUNCTIONS(X) X(cuCtxRecordEvent)
@@ -42,7 +42,12 @@
   X(cuptiRangeProfilerDecodeData)
 
 #define FUNCTION_POINTER(name) __typeof__(name) *(name);
-extern struct driver { DRIVER_FUNCTIONS(FUNCTION_POINTER) NEWER_DRIVER_FUNCTIONS(FUNCTION_POINTER) } driver;
+extern struct driver {
+  DRIVER_FUNCTIONS(FUNCTION_POINTER) NEWER_DRIVER_FUNCTIONS(FUNCTION_POINTER)
+  // This is the first version of cuEventElapsedTime. Newer headers rename that to one which drivers
+  // before CUDA 12.8 lack.
+  CUresult (*elapsed_time)(float *milliseconds, CUevent start, CUevent end);
+} driver;
 extern struct cupti { TRACING_FUNCTIONS(FUNCTION_POINTER) PM_SAMPLING_FUNCTIONS(FUNCTION_POINTER) REPLAY_FUNCTIONS(FUNCTION_POINTER) } cupti;
 // clang-format on
 

@@ -36,6 +36,7 @@ struct agent {
   struct capture_window window;
   struct devices devices;
   struct driver_callbacks callbacks;
+  struct event_timers timers;
   struct first_launch first_launch;
   struct flush_thread flusher;
   struct graphs graphs;
@@ -77,6 +78,7 @@ static void link_parts(struct agent *agent) {
   *connection = (struct connection){.outbox_lock = PTHREAD_MUTEX_INITIALIZER,
                                     .send_lock = PTHREAD_MUTEX_INITIALIZER};
   agent->activity.connection = connection;
+  pthread_mutex_init(&agent->timers.lock, NULL);
   agent->nvtx.connection = connection;
   agent->torch_profiler.connection = connection;
   agent->devices = (struct devices){connection, PTHREAD_MUTEX_INITIALIZER};
@@ -93,6 +95,7 @@ static void link_parts(struct agent *agent) {
   agent->hold = (struct launch_hold){.connection = connection,
                                      .activity = &agent->activity,
                                      .window = &agent->window,
+                                     .timers = &agent->timers,
                                      .first_launch = &agent->first_launch,
                                      .flusher = &agent->flusher,
                                      .replay = &agent->replay,
@@ -106,6 +109,7 @@ static void link_parts(struct agent *agent) {
   callbacks->activity = &agent->activity;
   callbacks->window = &agent->window;
   callbacks->devices = &agent->devices;
+  callbacks->timers = &agent->timers;
   callbacks->graphs = &agent->graphs;
   callbacks->hold = &agent->hold;
   callbacks->pc_sampling = &agent->pc_sampling;

@@ -2,7 +2,7 @@
 #ifndef COLLECTOR_PM_SAMPLER_BURST_H
 #define COLLECTOR_PM_SAMPLER_BURST_H
 
-// A burst ends by itself after this many samples. Each takes about 100 KB until it is evaluated.
+// The most samples in a burst. Each takes about 100 KB until it is evaluated.
 enum { BURST_SAMPLES = 1500 };
 
 #endif

@@ -110,12 +110,10 @@ void pm_sampler_end(struct pm_sampler *sampler) {
   sampler->status.state = PM_SAMPLER_GONE;
 }
 
-void pm_sampler_command(struct pm_sampler *sampler, enum pm_sampler_verb verb, int64_t interval_ns,
+void pm_sampler_command(struct pm_sampler *sampler, struct pm_command_message command,
                         const char *uuid) {
   struct framing_buffer out = {0};
-  if (sampler->socket >= 0 &&
-      framing_put(&out, MESSAGE_PM_COMMAND, &(struct pm_command_message){verb, interval_ns},
-                  uuid) &&
+  if (sampler->socket >= 0 && framing_put(&out, MESSAGE_PM_COMMAND, &command, uuid) &&
       framing_send(&out, sampler->socket, 0) == FRAMING_DONE)
     sampler->commands_sent++;
   framing_free(&out);

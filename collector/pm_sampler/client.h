@@ -31,7 +31,7 @@ void pm_sampler_start(struct pm_sampler *sampler, const struct cupti_copies *cop
 void pm_sampler_end(struct pm_sampler *sampler);
 
 // Never blocks. A command that cannot be sent is dropped.
-void pm_sampler_command(struct pm_sampler *sampler, enum pm_sampler_verb verb, int64_t interval_ns,
+void pm_sampler_command(struct pm_sampler *sampler, struct pm_command_message command,
                         const char *uuid);
 // Asks it to deliver its remaining samples, disable PM sampling and exit.
 void pm_sampler_request_exit(struct pm_sampler *sampler);

@@ -49,6 +49,15 @@ static const struct {
     {COUNTER_CYCLES, {"sm__cycles_elapsed.avg"}},
     {COUNTER_BLOCKS, {"gr__ctas_launched_realtime.sum", "gr__ctas_launched.sum"}},
     {COUNTER_LANES, {SHARE("sm__thread_inst_executed_pred_on_realtime")}},
+    {COUNTER_MEMORY_INSTRUCTIONS, {"sm__inst_executed_pipe_l1tex_realtime.sum"}},
+    {COUNTER_WAVEFRONTS,
+     {"SM_A.TriageCompute.l1tex__data_pipe_lsu_wavefronts.sum",
+      "SM_A.TriageAC.l1tex__data_pipe_lsu_wavefronts.sum", "l1tex__data_pipe_lsu_wavefronts.sum"}},
+    {COUNTER_WRITEBACKS,
+     {"SM_A.TriageCompute.l1tex__lsu_writeback_active.sum",
+      "SM_A.TriageAC.l1tex__lsu_writeback_active.sum", "l1tex__lsu_writeback_active.sum"}},
+    {COUNTER_L2_REQUESTS, {"lts__t_requests_srcunit_tex.sum"}},
+    {COUNTER_L2_SECTORS, {"lts__t_sectors_srcunit_tex.sum"}},
 };
 
 static bool fits(struct metrics *metrics, const char *chip, struct error *error) {

@@ -53,7 +53,7 @@ void pm_sampling_drop_image(struct pm_sampling *sampling) {
   sampling->image = NULL;
 }
 
-static bool clear_image(struct pm_sampling *sampling, struct error *error) {
+bool pm_sampling_clear_image(struct pm_sampling *sampling, struct error *error) {
   sampling->decoded = sampling->evaluated = 0;
   return CUPTI(error, cuptiPmSamplingCounterDataImageInitialize,
                PARAMS(CUpti_PmSampling_CounterDataImage_Initialize_Params,
@@ -78,7 +78,7 @@ static bool make_image(struct pm_sampling *sampling, struct error *error) {
     sampling->image = image;
     sampling->image_size = size->counterDataSize;
   }
-  return clear_image(sampling, error);
+  return pm_sampling_clear_image(sampling, error);
 }
 
 bool pm_sampling_enable(struct pm_sampling *sampling, int64_t interval_ns, struct error *error) {
@@ -132,6 +132,7 @@ bool pm_sampling_decode(struct pm_sampling *sampling, bool *lost, struct error *
       !CUPTI(error, cuptiPmSamplingGetCounterDataInfo, info))
     return false;
   int64_t offset_ns = loader_time_offset_ns();
+  size_t first = sampling->decoded;
   for (; sampling->decoded < MIN(info->numCompletedSamples, IMAGE_SAMPLES); sampling->decoded++) {
     CUpti_PmSampling_CounterData_GetSampleInfo_Params *times =
         PARAMS(CUpti_PmSampling_CounterData_GetSampleInfo_Params,
@@ -141,17 +142,18 @@ bool pm_sampling_decode(struct pm_sampling *sampling, bool *lost, struct error *
     sampling->spans[sampling->decoded] = (struct span){(int64_t)times->startTimestamp + offset_ns,
                                                        (int64_t)times->endTimestamp + offset_ns};
   }
+  // The first sample of a burst spans the gap before the burst, in which the counters wrap.
+  if (first < sampling->decoded) sampling->spans[first] = (struct span){0};
   return true;
 }
 
-bool pm_sampling_evaluate(struct pm_sampling *sampling,
+bool pm_sampling_evaluate(struct pm_sampling *sampling, size_t most,
                           bool (*take)(void *context, const struct sample_record *), void *context,
                           struct error *error) {
-  // The first sample of a burst is skipped: it spans the gap before the burst, in which the
-  // counters wrap. A stop can also leave an unfinished entry that the next burst completes, so
-  // entries of the wrong length are skipped too.
-  for (size_t entry = sampling->evaluated + 1; entry < sampling->decoded; entry++) {
+  for (; most && sampling->evaluated < sampling->decoded; most--) {
+    size_t entry = sampling->evaluated++;
     struct span span = sampling->spans[entry];
+    // A stop can leave an unfinished entry that the next burst completes, with the wrong length.
     int64_t length_ns = span.end_ns - span.start_ns;
     if (length_ns < sampling->interval_ns / 2 || length_ns > sampling->interval_ns * 4) continue;
     struct sample_record sample = {.start_ns = span.start_ns, .end_ns = span.end_ns};
@@ -160,8 +162,9 @@ bool pm_sampling_evaluate(struct pm_sampling *sampling,
       return false;
     if (!take(context, &sample)) return FAIL_MEMORY(error);
   }
-  sampling->evaluated = sampling->decoded;
-  // Clearing takes some 70 ms however little the image holds, so short bursts share one.
-  return !sampling->object || sampling->decoded + BURST_SAMPLES < IMAGE_SAMPLES ||
-         clear_image(sampling, error);
+  return true;
+}
+
+bool pm_sampling_has_room(const struct pm_sampling *sampling, int64_t samples) {
+  return (int64_t)sampling->decoded + samples < IMAGE_SAMPLES;
 }

@@ -28,7 +28,8 @@ bool pm_sampling_initialize(const char *cupti_path, struct error *error);
 bool pm_sampling_attach(struct pm_sampling *sampling, const char *uuid, struct error *error);
 void pm_sampling_free(struct pm_sampling *sampling);
 
-// The interval cannot change while enabled: CUPTI accepts a second one and ignores it.
+// The interval cannot change while enabled: CUPTI accepts a second one and ignores it. Enabling
+// empties the image, so all must have been evaluated.
 bool pm_sampling_enable(struct pm_sampling *sampling, int64_t interval_ns, struct error *error);
 bool pm_sampling_disable(struct pm_sampling *sampling, struct error *error);
 
@@ -41,10 +42,16 @@ bool pm_sampling_stop(struct pm_sampling *sampling, struct error *error);
 // If the hardware buffer overflowed, the burst is `lost`, and the sampler is left disabled.
 bool pm_sampling_decode(struct pm_sampling *sampling, bool *lost, struct error *error);
 
-// Passes each decoded sample to `take`. It also works while sampling is disabled, so it need not
-// delay a sampler switch.
-bool pm_sampling_evaluate(struct pm_sampling *sampling,
+// Passes up to `most` decoded samples to `take`. It also works during a burst, and while sampling
+// is disabled, so it need not delay either.
+bool pm_sampling_evaluate(struct pm_sampling *sampling, size_t most,
                           bool (*take)(void *context, const struct sample_record *), void *context,
                           struct error *error);
+
+// True if the image has room for a burst of this many samples.
+bool pm_sampling_has_room(const struct pm_sampling *sampling, int64_t samples);
+// Empties the image, which takes some 70 ms however little it holds. Call only between bursts, with
+// all evaluated.
+bool pm_sampling_clear_image(struct pm_sampling *sampling, struct error *error);
 
 #endif

@@ -30,6 +30,7 @@ bool child_prepare(struct child *child, struct error *error) {
   sigaddset(&taken, SIGXFSZ);
   for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&taken, stopping[i]);
   sigprocmask(SIG_BLOCK, &taken, &child->original_mask);
+  getrlimit(RLIMIT_NOFILE, &child->original_files);
   child->monitor = group_signals_start();
   // If SIGCHLD were ignored, the program's status would be lost.
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->original_child_action);
@@ -66,6 +67,8 @@ bool child_set_environment(const char *socket_name, struct error *error) {
 }
 
 int child_start(struct child *child, char *const arguments[], struct error *error) {
+  child->arguments = arguments;
+  child->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
   // The pipe closes at a successful exec, and otherwise carries the reason.
   int ends[2], failure = 0;
   pid_t pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
@@ -76,6 +79,7 @@ int child_start(struct child *child, char *const arguments[], struct error *erro
   if (pid == 0) {
     sigaction(SIGCHLD, &child->original_child_action, NULL);
     sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
+    setrlimit(RLIMIT_NOFILE, &child->original_files);
     execvp(arguments[0], arguments);
     failure = errno;
     _exit(write(ends[1], &failure, sizeof failure) > 0 ? EXIT_CANNOT_RUN : EXIT_OURS);
@@ -90,6 +94,11 @@ int child_start(struct child *child, char *const arguments[], struct error *erro
   waitpid(pid, NULL, 0);
   error_set(error, "cannot run %s: %s", arguments[0], strerror(failure));
   return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+int child_start_again(struct child *child, struct error *error) {
+  if (child->input_offset >= 0) lseek(STDIN_FILENO, child->input_offset, SEEK_SET);
+  return child_start(child, child->arguments, error);
 }
 
 // True if the program got the signal too. A terminal signals its whole foreground group, which
@@ -113,6 +122,7 @@ static void stop_if_asked(void) {
 void child_read_signals(struct child *child) {
   for (struct signalfd_siginfo info; read(child->signals, &info, sizeof info) == sizeof info;) {
     if (info.ssi_signo == SIGCHLD) continue;
+    child->signalled = true;
     if (!child->pid)
       child->interrupted = true;
     else if (!has_reached(child, &info))

@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 enum { EXIT_OURS = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -15,10 +16,14 @@ struct child {
   pid_t pid;   // 0 before the start and after the end
   int signals; // a descriptor to poll
   sigset_t original_mask;
+  struct rlimit original_files;
   struct sigaction original_child_action;
   // `monitor` is the descriptor from group_signals_start.
   int monitor, wait_status;
+  char *const *arguments;
+  off_t input_offset; // where its standard input stood at the start; negative if that is not a file
   bool stopped;
+  bool signalled;   // a signal came while the program ran
   bool interrupted; // a signal came after the program had ended
 };
 
@@ -30,6 +35,9 @@ bool child_find_library(char path[PATH_MAX], struct error *error);
 bool child_set_environment(const char *socket_name, struct error *error);
 // Returns 0, or the status for gpucollect to exit with.
 int child_start(struct child *child, char *const arguments[], struct error *error);
+// Starts the program once more, after it has ended. If its input is a file, it reads the same
+// again.
+int child_start_again(struct child *child, struct error *error);
 // Forwards signals, stops when the program is suspended, and notices its end.
 void child_read_signals(struct child *child);
 

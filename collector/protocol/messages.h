@@ -144,6 +144,9 @@ struct request_message { // in deep mode, the kernel's symbol
   int64_t pc_sampling_running;
   int64_t key; // a hash of the function and its launch config
   int64_t hazards;
+  int64_t one_queue;  // every launch so far came from one thread, into one stream
+  int64_t has_timers; // the program has created an event that can be timed
+  int64_t syncs;      // how often the process has waited for the GPU, or copied from it
 };
 
 // Ends a hold, or reports that PC sampling has stopped outside one.
@@ -151,6 +154,7 @@ struct resume_message {
   int64_t ordinal, pc_sampling_running;
   int64_t cost_ns;   // the hold's length, less the time in which the GPU finished queued work
   int64_t succeeded; // a trial finished alone, or a replay gave values
+  int64_t exiting;   // the process will hold no more launches
 };
 
 // Sent only if the run has capture windows: when tracing goes on or off, and once at the end.
@@ -187,9 +191,17 @@ enum command_kind {
   COMMAND_NONE // the scheduler has not decided yet; this is never sent
 };
 
+// Which of a device's later launches are to be held, apart from those that gpucollect asks for.
+enum further_holds {
+  HOLD_REPEATS,     // first launches, and now and then a repeated one
+  HOLD_NEW_KERNELS, // no repeated one until there has been another first launch
+  HOLD_NOTHING,
+};
+
 struct command_message {
   int64_t hold, kind, timeout_ns;
-  int64_t dense; // PC sampling is to use a higher rate, because the slot will be very short
+  int64_t period_log2; // PC sampling is to take one sample in this power of two of cycles
+  int64_t further_holds;
 };
 
 // Asks for a hold at the next launch on a device, or at the next that follows a sync.
@@ -208,6 +220,7 @@ enum pm_sampler_verb {
 
 struct pm_command_message { // the device's UUID
   int64_t verb, interval_ns;
+  int64_t samples; // a burst ends by itself after this many, at most BURST_SAMPLES
 };
 
 // From a PM sampler process, besides its samples.

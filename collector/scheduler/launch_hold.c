@@ -4,193 +4,253 @@
 #include "collector/scheduler/policy.h"
 #include "collector/scheduler/rules.h"
 
-static int64_t drain_timeout_ns(const struct scheduler *scheduler) {
-  return MIN(policy.first_drain_timeout_ns << MIN(scheduler->drains_timed_out, 8),
-             policy.longest_drain_timeout_ns);
+#define GO ((struct command_message){.kind = COMMAND_GO})
+#define WAIT ((struct command_message){.kind = COMMAND_NONE})
+
+static struct command_message drain_for(struct launch_hold *hold, int64_t timeout_ns) {
+  hold->drain_timeout_ns = timeout_ns;
+  return (struct command_message){.kind = COMMAND_DRAIN, .timeout_ns = timeout_ns};
 }
 
-void launch_hold_begin(struct scheduler *scheduler, struct launch_hold *hold, int64_t now_ns) {
-  hold->since_ns = now_ns;
-  scheduler->holds++;
-  scheduler->hold_requested_ns = 0;
-  scheduler_follow(scheduler, hold->process);
-  if (!is_first_launch(hold->request.reason)) return;
-  scheduler->last_first_launch = hold->request.correlation;
-  scheduler->first_launch_ns = now_ns;
-  scheduler->unreviewed = true;
+// Work in one queue cannot be waiting for the held launch, so it is given longest to end.
+static int64_t drain_timeout_ns(const struct scheduler *scheduler, const struct launch_hold *hold) {
+  return hold->request.one_queue
+             ? policy.longest_drain_timeout_ns
+             : MIN(policy.first_drain_timeout_ns << MIN(scheduler->drains_timed_out, 8),
+                   policy.longest_drain_timeout_ns);
 }
 
-static struct command_message command(const struct launch_hold *hold, enum command_kind what) {
-  return (struct command_message){hold->request.hold, what, 0};
+// After a failed drain, the next is postponed. But just after a sync of the program's the GPU is
+// probably idle, so a brief attempt then costs little.
+static struct command_message drain(struct step *step, struct launch_hold *hold) {
+  const struct scheduler *scheduler = step->scheduler;
+  if (hold->drain_timeout_ns) return GO;
+  if (step->now_ns >= scheduler->next_drain_ns)
+    return drain_for(hold, drain_timeout_ns(scheduler, hold));
+  return hold->request.after_sync && step->now_ns >= scheduler->next_sync_drain_ns
+             ? drain_for(hold, policy.sync_drain_timeout_ns)
+             : GO;
 }
 
-// A failed drain has cost its whole timeout, so the next one is postponed and gets a longer
-// timeout. Just after a sync of the program's the GPU is probably idle, so a brief attempt then
-// costs little.
-static struct command_message drain(struct scheduler *scheduler, struct launch_hold *hold,
-                                    int64_t now_ns) {
-  bool unconditional = now_ns >= scheduler->next_drain_ns;
-  if (hold->drain_commanded ||
-      !(unconditional || (hold->request.after_sync && now_ns >= scheduler->next_sync_drain_ns)))
-    return command(hold, COMMAND_GO);
-  hold->drain_commanded = true;
-  return (struct command_message){hold->request.hold, COMMAND_DRAIN,
-                                  unconditional ? drain_timeout_ns(scheduler)
-                                                : policy.sync_drain_timeout_ns};
-}
-
-static void note_failed_drain(struct scheduler *scheduler, int64_t cost_ns, int64_t now_ns) {
-  if (now_ns < scheduler->next_drain_ns) {
-    scheduler->next_sync_drain_ns =
-        now_ns + policy.failed_drain_backoff * MAX(cost_ns, policy.sync_drain_timeout_ns);
-    return;
+static void note_failed_drain(struct step *step, const struct launch_hold *hold, int64_t cost_ns) {
+  struct scheduler *scheduler = step->scheduler;
+  int64_t next_ns =
+      step->now_ns + policy.failed_drain_backoff * MAX(cost_ns, policy.sync_drain_timeout_ns);
+  if (hold->request.reason == HOLD_FIRST_LAUNCH && scheduler->state != GPU_PC_SAMPLING &&
+      scheduler->purpose != RUN_FOR_STALLS) {
+    scheduler->next_first_drain_ns = next_ns;
+  } else if (step->now_ns < scheduler->next_drain_ns) {
+    scheduler->next_sync_drain_ns = next_ns;
+  } else {
+    scheduler->next_drain_ns = next_ns;
+    scheduler->retry_after_sync = true;
+    scheduler->drains_timed_out += cost_ns >= hold->drain_timeout_ns;
   }
-  scheduler->next_drain_ns =
-      now_ns + policy.failed_drain_backoff * MAX(cost_ns, policy.sync_drain_timeout_ns);
-  scheduler->retry_after_sync = true;
-  scheduler->drains_timed_out += cost_ns >= drain_timeout_ns(scheduler);
 }
 
-static struct command_message answer_in_pc_slot(struct scheduler *scheduler,
-                                                struct launch_hold *hold, int64_t now_ns) {
-  bool first_launch = is_first_launch(hold->request.reason) &&
-                      hold->request.reason != HOLD_FIRST_GRAPH_LAUNCH &&
-                      (scheduler->pc_slot_is_dense ||
-                       rules_may_wait_for_pm(scheduler, policy.pm_wait_overdraft_ns / 2, now_ns));
-  if (hold->switched_sampler || scheduler->pc_sampling_broken ||
-      !(first_launch || hold->request.drained || rules_pc_slot_over(scheduler, now_ns)))
-    return command(hold, COMMAND_GO);
-  if (!hold->request.drained) return drain(scheduler, hold, now_ns);
-  hold->switched_sampler = true;
-  hold->burst_wait_ns = first_launch ? now_ns : 0;
-  return command(hold, COMMAND_STOP_PC_SAMPLING);
-}
-
-static struct command_message switch_to_pc_sampling(struct scheduler *scheduler,
-                                                    struct launch_hold *hold, int64_t now_ns) {
-  if (!scheduler_lock(scheduler, now_ns)) return command(hold, COMMAND_GO);
-  if (!scheduler_release_pm(scheduler)) return command(hold, COMMAND_NONE);
-  hold->switched_sampler = true;
-  scheduler->pc_owner = hold->process;
+static struct command_message start_pc_sampling(struct step *step, struct launch_hold *hold,
+                                                int period_log2) {
+  struct scheduler *scheduler = step->scheduler;
+  if (scheduler->lock != LOCK_USABLE) return GO;
+  if (!hold->request.drained) return drain(step, hold);
+  if (!hardware_give(step, hold->process, GPU_PC_SAMPLING)) return WAIT;
+  hold->started_pc_sampling = true;
+  scheduler->later_pc_slots += !rules_can_afford_pc_slot(scheduler);
+  scheduler->unsynced_pc_slots += scheduler->syncs == scheduler->syncs_at_pc_slot;
+  scheduler->syncs_at_pc_slot = scheduler->syncs;
   scheduler->pc_slots++;
-  scheduler->coverage.pc_slot = (struct span){now_ns, INT64_MAX};
-  // A graph's slot lasts for one launch, in which short kernels would get too few samples.
-  scheduler->pc_slot_is_dense =
-      hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH &&
-      2 * scheduler->coverage.short_launches > scheduler->coverage.launches;
-  return (struct command_message){hold->request.hold, COMMAND_START_PC_SAMPLING,
-                                  .dense = scheduler->pc_slot_is_dense};
+  scheduler->coverage.pc_slot = (struct span){step->now_ns, INT64_MAX};
+  scheduler->coverage.pc_period_log2 = period_log2;
+  return (struct command_message){.kind = COMMAND_START_PC_SAMPLING, .period_log2 = period_log2};
 }
 
-// Holds the launch until a PM sampling burst is running, as far as the allowance for waiting
-// permits.
-static struct command_message trigger_burst(struct scheduler *scheduler, struct launch_hold *hold,
-                                            int64_t now_ns) {
-  const struct pm_status_message *status = &scheduler->sampler.status;
+static struct command_message stop_pc_sampling(struct step *step, struct launch_hold *hold) {
+  if (hold->stopped_pc_sampling) return GO;
+  if (!hold->request.drained) return drain(step, hold);
+  hold->stopped_pc_sampling = true;
+  return (struct command_message){.kind = COMMAND_STOP_PC_SAMPLING};
+}
+
+// A new kernel ends a slot, because its verdict matters more than further stalls. So does a working
+// set that has its stalls and still lacks PM samples.
+static struct command_message answer_in_pc_slot(struct step *step, struct launch_hold *hold) {
+  const struct scheduler *scheduler = step->scheduler;
+  if (scheduler->pc_sampling_broken) return GO;
+  if (rules_pc_slot_over(scheduler, step->now_ns)) return stop_pc_sampling(step, hold);
+  if (scheduler->purpose == RUN_FOR_STALLS || hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH)
+    return GO;
+  if (is_first_launch(hold->request.reason))
+    return rules_may_wait_for_pm(scheduler, 0) ||
+                   scheduler->coverage.pc_period_log2 < policy.usual_pc_period_log2
+               ? stop_pc_sampling(step, hold)
+               : GO;
+  if (!rules_pm_undersampled(scheduler) || !rules_may_wait_for_pm(scheduler, 0)) return GO;
+  if (!hold->request.drained) return drain(step, hold);
+  return rules_pc_undersampled(scheduler) ? GO : stop_pc_sampling(step, hold);
+}
+
+static bool may_drain_for_burst(const struct step *step, const struct launch_hold *hold) {
+  return !hold->request.drained && !hold->drain_timeout_ns &&
+         step->now_ns >=
+             MAX(step->scheduler->next_first_drain_ns, step->scheduler->next_drain_ns) &&
+         rules_may_wait_for_pm(step->scheduler, 0);
+}
+
+// True if the burst under way will last long enough for a kernel like the recent ones.
+static bool burst_will_do(const struct step *step) {
+  const struct scheduler *scheduler = step->scheduler;
+  int64_t burst_ns = BURST_SAMPLES * scheduler->sampler.status.interval_ns,
+          left_ns = scheduler->sampler.status.end_ns - step->now_ns;
+  return sampler_is(scheduler, PM_SAMPLER_SAMPLING) &&
+         left_ns >= MIN(MAX(burst_ns / 6, 3 * scheduler->deficit.typical_ns / 2), burst_ns * 3 / 4);
+}
+
+// Holds the launch until a burst at this interval is running, as far as the allowance permits.
+static struct command_message await_burst(struct step *step, struct launch_hold *hold,
+                                          int64_t interval_ns) {
+  struct scheduler *scheduler = step->scheduler;
   bool first_launch = is_first_launch(hold->request.reason),
-       sampling = pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING);
-  // After a drain, the records of a graph's first launch tell how long its kernels are.
-  bool unknown =
-      first_launch && !(hold->request.reason == HOLD_SECOND_GRAPH_LAUNCH && hold->request.drained);
-  if (first_launch && !unknown) scheduler_review(scheduler, now_ns);
-  int64_t interval_ns = unknown ? policy.usual_interval_ns
-                        : scheduler->deficit.current_interval_suffices
-                            ? status->interval_ns
-                            : scheduler->deficit.interval_ns;
-  // Any burst with some time left will do for a kernel whose length is not yet known.
-  int64_t wanted_ns = BURST_SAMPLES * interval_ns / 6;
-  if (sampling && (first_launch || status->interval_ns == interval_ns) &&
-      status->end_ns - now_ns >= wanted_ns) {
+       same_interval = scheduler->sampler.status.interval_ns == interval_ns;
+  if (burst_will_do(step) && (same_interval || first_launch)) {
     scheduler->burst_is_triggered &= first_launch;
-    return command(hold, COMMAND_GO);
+    return GO;
   }
-  // Starting a sampler that is ready takes a millisecond, so that is not charged to the allowance.
-  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY) && status->interval_ns == interval_ns &&
-      rules_may_burst(scheduler, now_ns))
-    hold->quick_until_ns = now_ns + policy.quick_start_ns;
-  if (now_ns < hold->quick_until_ns) {
-    if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY))
-      scheduler_start_burst(scheduler, interval_ns, first_launch, now_ns);
-    return command(hold, COMMAND_NONE);
+  // A sampler that is ready usually starts within a millisecond, so that needs no allowance.
+  if (sampler_is(scheduler, PM_SAMPLER_READY) && same_interval && !hold->quick_until_ns &&
+      rules_may_burst(scheduler, step->now_ns))
+    hold->quick_until_ns = step->now_ns + policy.quick_start_ns;
+  if (step->now_ns >= hold->quick_until_ns) {
+    // A hold can be taken out of the program's event timers only while the GPU is idle.
+    if (hold->request.has_timers && may_drain_for_burst(step, hold)) return drain(step, hold);
+    hold->burst_wait_ns = hold->burst_wait_ns ?: step->now_ns;
+    if (!rules_may_wait_for_pm(scheduler, step->now_ns - hold->burst_wait_ns)) return GO;
   }
-  if (!hold->burst_wait_ns && rules_may_wait_for_pm(scheduler, 0, now_ns))
-    hold->burst_wait_ns = now_ns;
-  if (!hold->burst_wait_ns ||
-      !rules_may_wait_for_pm(scheduler,
-                             policy.pm_wait_overdraft_ns - (now_ns - hold->burst_wait_ns), now_ns))
-    return command(hold, COMMAND_GO);
   // A burst is cut short only when the GPU is known to be idle.
-  if (!sampling || hold->request.drained)
-    scheduler_start_burst(scheduler, interval_ns, first_launch, now_ns);
-  return command(hold, COMMAND_NONE);
+  if (!sampler_is(scheduler, PM_SAMPLER_SAMPLING) || hold->request.drained)
+    hardware_start_burst(step, interval_ns, BURST_SAMPLES, first_launch);
+  return WAIT;
+}
+
+// A first launch would wait for the earlier work of its queue anyway. If it waits here instead, it
+// starts within the burst, and shares no sample with that work.
+static struct command_message answer_first_launch(struct step *step, struct launch_hold *hold) {
+  const struct scheduler *scheduler = step->scheduler;
+  if (hold->request.one_queue && may_drain_for_burst(step, hold)) return drain(step, hold);
+  // The records of a graph's first launch tell how long its kernels are.
+  bool known = hold->request.reason == HOLD_SECOND_GRAPH_LAUNCH && hold->request.drained;
+  return await_burst(
+      step, hold, known ? rules_repeat_interval_ns(scheduler) : rules_first_interval_ns(scheduler));
 }
 
 // CUPTI names a function in PC samples only if PC sampling was on during its first launch from a
 // graph. So here PC sampling goes first, and PM sampling waits for the second launch.
-static struct command_message answer_first_graph_launch(struct scheduler *scheduler,
-                                                        struct launch_hold *hold, int64_t now_ns) {
-  bool preparing = !scheduler->sampler.has_sampled && scheduler->sampler.commands_sent &&
-                   !pm_sampler_takes_commands(&scheduler->sampler) &&
-                   !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE);
-  if (preparing) return command(hold, COMMAND_NONE);
-  // A program that makes graph after graph most likely puts the same functions in each.
-  bool slot_allowed = now_ns - scheduler->graph_slot_ns > policy.later_pc_slot_ns;
-  if (slot_allowed && !hold->burst_wait_ns && !hold->switched_sampler &&
-      rules_may_pc_sample(scheduler, now_ns)) {
-    struct command_message next = hold->request.drained
-                                      ? switch_to_pc_sampling(scheduler, hold, now_ns)
-                                      : drain(scheduler, hold, now_ns);
-    if (next.kind == COMMAND_START_PC_SAMPLING) scheduler->graph_slot_ns = now_ns;
+static struct command_message answer_first_graph_launch(struct step *step,
+                                                        struct launch_hold *hold) {
+  struct scheduler *scheduler = step->scheduler;
+  if (!scheduler->sampler.has_sampled && scheduler->sampler.busy) return WAIT;
+  if (!hold->burst_wait_ns && !hold->stopped_pc_sampling &&
+      rules_may_pc_sample_graph(scheduler, step->now_ns)) {
+    struct command_message next =
+        start_pc_sampling(step, hold, coverage_graph_period_log2(&scheduler->coverage));
+    if (next.kind == COMMAND_START_PC_SAMPLING) scheduler->graph_slot_ns = step->now_ns;
     if (next.kind != COMMAND_GO) return next;
   }
-  return trigger_burst(scheduler, hold, now_ns);
+  return answer_first_launch(step, hold);
 }
 
-struct command_message launch_hold_next(struct scheduler *scheduler, struct launch_hold *hold,
-                                        int64_t now_ns) {
-  if (scheduler->pc_owner == hold->process && !hold->request.pc_sampling_running)
-    scheduler_end_pc_slot(scheduler, now_ns);
-  if (scheduler->pc_owner == hold->process) return answer_in_pc_slot(scheduler, hold, now_ns);
-  if (scheduler->pc_owner != UNKNOWN || scheduler->replay_owner != UNKNOWN ||
-      now_ns - hold->since_ns > policy.longest_hold_ns)
-    return command(hold, COMMAND_GO);
-  if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH)
-    return answer_first_graph_launch(scheduler, hold, now_ns);
-  if (is_first_launch(hold->request.reason)) return trigger_burst(scheduler, hold, now_ns);
-  if (hold->switched_sampler) return command(hold, COMMAND_GO);
-  scheduler_review(scheduler, now_ns);
-  bool may_trigger = hold->burst_wait_ns || rules_may_wait_for_pm(scheduler, 0, now_ns);
+// The program is repeating its kernels. They get a burst, then a slot, then finer bursts.
+static struct command_message answer_repeat(struct step *step, struct launch_hold *hold) {
+  struct scheduler *scheduler = step->scheduler;
+  if (hold->burst_wait_ns || hold->quick_until_ns)
+    return await_burst(step, hold, rules_repeat_interval_ns(scheduler));
+  bool may_wait = rules_may_wait_for_pm(scheduler, 0);
   if (!hold->request.drained) {
-    bool may_pc_sample = rules_may_pc_sample(scheduler, now_ns);
-    // Until a drain, the records of what was launched last have not all arrived.
-    bool worth = (may_pc_sample && (scheduler->unreviewed || rules_pc_undersampled(scheduler))) ||
-                 (may_trigger && (scheduler->unreviewed || rules_pm_undersampled(scheduler)));
-    return worth ? drain(scheduler, hold, now_ns) : command(hold, COMMAND_GO);
+    // Until a drain, the records of the latest launches have not arrived.
+    bool unknown = scheduler->unreviewed;
+    bool worth = (rules_may_pc_sample(scheduler, step->now_ns) &&
+                  (unknown || rules_pc_undersampled(scheduler))) ||
+                 (may_wait && (unknown || rules_pm_undersampled(scheduler)));
+    return worth ? drain(step, hold) : GO;
   }
   scheduler->unreviewed = false;
-  if (!hold->burst_wait_ns && rules_pc_slot_due(scheduler, now_ns))
-    return switch_to_pc_sampling(scheduler, hold, now_ns);
-  bool worth = rules_pm_undersampled(scheduler) &&
-               (scheduler->deficit.current_interval_suffices ||
-                scheduler->deficit.undersampled_ns >= (double)policy.least_affected_ns);
-  return may_trigger && worth ? trigger_burst(scheduler, hold, now_ns) : command(hold, COMMAND_GO);
+  if (!hold->stopped_pc_sampling && rules_pc_slot_due(scheduler, step->now_ns))
+    return start_pc_sampling(step, hold, scheduler->deficit.pc_period_log2);
+  return may_wait && rules_worth_awaiting_burst(scheduler)
+             ? await_burst(step, hold, rules_repeat_interval_ns(scheduler))
+             : GO;
 }
 
-void launch_hold_end(struct scheduler *scheduler, int64_t process, const struct launch_hold *hold,
-                     const struct resume_message *resume, int64_t now_ns) {
-  if (hold) {
-    if (hold->burst_wait_ns) scheduler->pm_wait_ns += MAX(0, now_ns - hold->burst_wait_ns);
-    scheduler->holds--;
-    // If a command to start or stop PC sampling changed nothing, it has failed.
-    scheduler->pc_sampling_broken |=
-        hold->switched_sampler && scheduler->pc_owner == process &&
-        hold->request.pc_sampling_running == resume->pc_sampling_running;
-    scheduler->has_drained |= hold->request.drained;
-    if (hold->drain_commanded && !hold->request.drained)
-      note_failed_drain(scheduler, resume->cost_ns, now_ns);
-    if (hold->switched_sampler && resume->pc_sampling_running)
-      scheduler->coverage.pc_slot.start_ns = now_ns - MILLISECOND;
-  }
-  if (scheduler->pc_owner == process && !resume->pc_sampling_running)
-    scheduler_end_pc_slot(scheduler, now_ns);
+// A replay needs the counters to itself, so PC and PM sampling are stopped first.
+static struct command_message answer_replay(struct step *step, struct launch_hold *hold) {
+  if (hardware_is_pc_sampling(step->scheduler, hold->process)) return stop_pc_sampling(step, hold);
+  hold->replays = hardware_give(step, hold->process, GPU_REPLAY);
+  return hold->replays ? (struct command_message){.kind = COMMAND_REPLAY} : WAIT;
+}
+
+static struct command_message answer_for_sampling(struct step *step, struct launch_hold *hold) {
+  const struct scheduler *scheduler = step->scheduler;
+  if (hardware_is_pc_sampling(scheduler, hold->process)) return answer_in_pc_slot(step, hold);
+  if (scheduler->owner != UNKNOWN || sampler_is(scheduler, PM_SAMPLER_GONE)) return GO;
+  if (scheduler->purpose == RUN_FOR_STALLS)
+    return !hold->stopped_pc_sampling && rules_may_pc_sample(scheduler, step->now_ns)
+               ? start_pc_sampling(step, hold, coverage_whole_run_period_log2(&scheduler->coverage))
+               : GO;
+  if (hold->request.reason == HOLD_SECOND_LAUNCH) return GO;
+  if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH) return answer_first_graph_launch(step, hold);
+  return is_first_launch(hold->request.reason) ? answer_first_launch(step, hold)
+                                               : answer_repeat(step, hold);
+}
+
+static struct command_message answer(struct step *step, struct launch_hold *hold) {
+  // If PM sampling cannot get the counters then neither can a replay, and its note says why.
+  bool has_goal = hold->goal != COMMAND_GO && !sampler_is(step->scheduler, PM_SAMPLER_GONE);
+  if (has_goal && !hold->request.drained && !hold->drain_timeout_ns)
+    return drain_for(hold, policy.replay_drain_timeout_ns);
+  bool overdue = step->now_ns - hold->requested_ns > policy.longest_wait_ns;
+  has_goal &= hold->request.drained;
+  if (has_goal && hold->goal == COMMAND_REPLAY) return overdue ? GO : answer_replay(step, hold);
+  struct command_message next = overdue ? GO : answer_for_sampling(step, hold);
+  if (has_goal && next.kind == COMMAND_GO)
+    return (struct command_message){.kind = COMMAND_TRIAL, .timeout_ns = policy.trial_timeout_ns};
+  return next;
+}
+
+// Each hold disturbs the program a little, so none is wanted while nothing is lacking.
+static enum further_holds further_holds(const struct scheduler *scheduler,
+                                        const struct launch_hold *hold) {
+  if (sampler_is(scheduler, PM_SAMPLER_GONE) && scheduler->owner == UNKNOWN) return HOLD_NOTHING;
+  bool in_slot = hardware_is_pc_sampling(scheduler, hold->process);
+  if (scheduler->purpose == RUN_FOR_STALLS) return in_slot ? HOLD_NEW_KERNELS : HOLD_REPEATS;
+  bool settled = hold->request.reason == HOLD_STEADY_STATE && hold->request.drained &&
+                 !rules_pm_undersampled(scheduler) &&
+                 (in_slot || scheduler->deficit.no_pc_samples_ns == 0 ||
+                  scheduler->purpose == RUN_FOR_COUNTERS);
+  return settled ? HOLD_NEW_KERNELS : HOLD_REPEATS;
+}
+
+void launch_hold_answer(struct step *step, struct launch_hold *hold) {
+  struct command_message command = answer(step, hold);
+  if (command.kind == COMMAND_NONE) return;
+  command.hold = hold->request.hold;
+  command.further_holds = further_holds(step->scheduler, hold);
+  hold->awaits_command = false;
+  step->actions.send = SEND_COMMAND;
+  step->actions.process = hold->process;
+  step->actions.command = command;
+}
+
+void launch_hold_end(struct step *step, const struct launch_hold *hold,
+                     const struct resume_message *resume) {
+  struct scheduler *scheduler = step->scheduler;
+  // Replays have a limit of their own.
+  if (!hold->replays) scheduler->allowance_ns -= resume->cost_ns;
+  scheduler->held_ns += resume->cost_ns;
+  scheduler->has_replayed |= hold->replays && resume->succeeded;
+  if (hold->drain_timeout_ns && !hold->request.drained)
+    note_failed_drain(step, hold, resume->cost_ns);
+  if (!hardware_is_pc_sampling(scheduler, hold->process)) return;
+  scheduler->pc_sampling_broken |= resume->pc_sampling_running
+                                       ? hold->stopped_pc_sampling && !hold->started_pc_sampling
+                                       : hold->started_pc_sampling;
+  if (hold->started_pc_sampling) scheduler->coverage.pc_slot.start_ns = step->now_ns - MILLISECOND;
 }

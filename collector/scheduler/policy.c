@@ -17,6 +17,13 @@ const struct policy policy = {
     .best_interval_share = 0.8,
     // The current interval is kept, to save a slow change, if it suits this share.
     .current_interval_share = 0.5,
+    // After kernels of this length, a new one is sampled at the coarse interval.
+    .long_kernel_ns = 4 * MILLISECOND,
+    // A first launch that outlasts its burst gets further bursts of this many samples. Their
+    // spacing
+    // is its age divided by the second figure, which must exceed the analyzer's eight slices.
+    .short_burst_samples = 24,
+    .short_bursts_per_launch = 12,
 
     // With fewer PM samples, or less of one launch seen, a kernel is undersampled.
     .verdict_samples = 6,
@@ -27,17 +34,19 @@ const struct policy policy = {
     // A sample of concurrent kernels counts for this much, because they can be told apart only by
     // the variation in their overlap.
     .concurrent_sample_weight = 0.025,
-    // A function has enough PC samples after this much time, or this many launches, in slots.
-    .pc_sampled_ns = MILLISECOND / 2,
-    .pc_sampled_launches = 20,
+    // A short launch that has a sample to itself counts for this many, since it needs no unmixing.
+    .lone_launch_samples = 4,
+    // A function has enough PC samples at this number, estimated with this length of a cycle.
+    .pc_samples = 400,
+    .sm_cycle_ns = 0.6,
     // A shorter kernel may fall between two PC samples at the usual period.
     .short_kernel_ns = 20 * MICROSECOND,
     // The half-life of a kernel's recent time.
     .recent_half_life_ns = SECOND,
 
     // A larger deficit is worth running a sampler.
-    .sampling_share = 0.02,
-    // A larger undersampled share is worth pausing the program for a burst.
+    .sampling_share = 0.015,
+    // A larger undersampled share of the working set is worth pausing the program for a burst.
     .pause_share = 0.10,
     // For less kernel time than this, no sampler is worth setting up again.
     .least_affected_ns = MILLISECOND,
@@ -47,11 +56,17 @@ const struct policy policy = {
     // This long after the latest first launch, PM sampling may be disabled between bursts.
     .steady_state_ns = 3 * SECOND,
 
-    // In all, launches may wait for bursts for this time plus this share of the run so far.
-    .pm_wait_allowance_ns = 300 * MILLISECOND,
-    .pm_wait_allowance_share = 0.0025,
+    // Launches may be held for this long in all. With the overdraft, the start and the last flush,
+    // that makes a short program at most 5 s longer.
+    .early_allowance_ns = 4400 * MILLISECOND,
+    // Once the program has had this much time of its own since its first launch, no more than the
+    // later allowance is kept.
+    .early_ns = 10 * SECOND,
+    .later_allowance_ns = 600 * MILLISECOND,
+    // This share of the time that passes is added to the allowance.
+    .allowance_share = 0.0025,
     // A wait that has begun may exceed the allowance by this much.
-    .pm_wait_overdraft_ns = 250 * MILLISECOND,
+    .overdraft_ns = 300 * MILLISECOND,
     // Decoding a sample costs 0.25 ms of CPU, so their number is limited to this allowance plus a
     // term that grows with the square root of the run's age.
     .sample_allowance = 9000,
@@ -59,10 +74,15 @@ const struct policy policy = {
     // A triggered burst stops once the GPU has been idle for this long.
     .burst_linger_ns = 3 * MILLISECOND,
 
-    // This many may come at any time.
-    .early_pc_slots = 2,
-    // The next may come at this age of the run, and each further one at this multiple of the age.
-    // The time is also the least between two slots for the first launches of graphs.
+    // What the allowance must cover: starting and stopping a slot, and a first launch's wait for PM
+    // sampling to be enabled again.
+    .pc_slot_cost_ns = 450 * MILLISECOND,
+    // A program with more functions than this cannot have a slot for each stage anyway.
+    .most_staged_functions = 32,
+    // This many slots may go to short stages with no sync between them.
+    .most_unsynced_pc_slots = 3,
+    // Beyond the allowance, a slot may come at this age of the run, and each further one at this
+    // multiple of the age. The time is also the least between two slots for graphs.
     .later_pc_slot_ns = 5 * SECOND,
     .pc_slot_backoff = 3,
     // After this many bursts, a slot no longer waits for PM sampling to catch up.
@@ -70,6 +90,15 @@ const struct policy policy = {
     // A slot ends between these two lengths, as soon as it has enough samples.
     .shortest_pc_slot_ns = 100 * MILLISECOND,
     .longest_pc_slot_ns = 2 * SECOND,
+    // Each SM takes one sample in 2^16 cycles, or in fewer if the kernels are too short for that.
+    // At
+    // 2^14 decoding falls behind a busy GPU, and stopping takes longer.
+    .usual_pc_period_log2 = 16,
+    .shortest_pc_period_log2 = 11,
+    // For one launch of a graph of short kernels.
+    .graph_pc_period_log2 = 13,
+    // The period must be short enough for this share of the kernel time that lacks stalls.
+    .pc_period_share = 0.95,
 
     // How often the deficit is recomputed between holds.
     .review_interval_ns = 25 * MILLISECOND,
@@ -79,8 +108,8 @@ const struct policy policy = {
     .hold_request_timeout_ns = SECOND,
     // A launch may wait this long for a sampler that is ready, outside the allowance.
     .quick_start_ns = 10 * MILLISECOND,
-    // This must stay below the injected library's COMMAND_TIMEOUT.
-    .longest_hold_ns = 2 * SECOND,
+    // For one command. It must stay below the injected library's COMMAND_TIMEOUT.
+    .longest_wait_ns = 2 * SECOND,
     // The timeout of a drain doubles each time that it expires, between these two.
     .first_drain_timeout_ns = 400 * MILLISECOND,
     .longest_drain_timeout_ns = 2 * SECOND,
@@ -111,8 +140,6 @@ const struct policy policy = {
     // A replay runs the kernel a dozen times or more, so a longer kernel would hold the program for
     // too long.
     .trial_timeout_ns = SECOND,
-    // The wait for the samplers to stop. It must stay below the library's COMMAND_TIMEOUT.
-    .release_timeout_ns = 2 * SECOND,
     // After this many failures in a row, nothing more is replayed.
     .most_replay_failures = 3,
 };

@@ -2,6 +2,7 @@
 #ifndef COLLECTOR_SCHEDULER_POLICY_H
 #define COLLECTOR_SCHEDULER_POLICY_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { POLICY_INTERVALS = 4 };
@@ -13,6 +14,9 @@ struct policy {
   int64_t coarse_interval_ns;
   double best_interval_share;
   double current_interval_share;
+  int64_t long_kernel_ns;
+  int short_burst_samples;
+  int short_bursts_per_launch;
 
   // When a kernel has been sampled enough.
   int verdict_samples;
@@ -20,8 +24,9 @@ struct policy {
   int confident_samples;
   double confident_launches;
   double concurrent_sample_weight;
-  int64_t pc_sampled_ns;
-  int pc_sampled_launches;
+  double lone_launch_samples;
+  double pc_samples;
+  double sm_cycle_ns;
   int64_t short_kernel_ns;
   int64_t recent_half_life_ns;
 
@@ -33,28 +38,36 @@ struct policy {
   int64_t interval_change_affected_ns;
   int64_t steady_state_ns;
 
-  // Allowances for PM sampling.
-  int64_t pm_wait_allowance_ns;
-  double pm_wait_allowance_share;
-  int64_t pm_wait_overdraft_ns;
+  // Allowances for holds and for PM samples.
+  int64_t early_allowance_ns;
+  int64_t early_ns;
+  int64_t later_allowance_ns;
+  double allowance_share;
+  int64_t overdraft_ns;
   int sample_allowance;
   int samples_per_root_second;
   int64_t burst_linger_ns;
 
   // PC sampling slots.
-  int early_pc_slots;
+  int64_t pc_slot_cost_ns;
+  size_t most_staged_functions;
+  int most_unsynced_pc_slots;
   int64_t later_pc_slot_ns;
   double pc_slot_backoff;
   int most_bursts_before_pc_slot;
   int64_t shortest_pc_slot_ns;
   int64_t longest_pc_slot_ns;
+  int usual_pc_period_log2;
+  int shortest_pc_period_log2;
+  int graph_pc_period_log2;
+  double pc_period_share;
 
   // Holds and drains.
   int64_t review_interval_ns;
   int64_t active_ns;
   int64_t hold_request_timeout_ns;
   int64_t quick_start_ns;
-  int64_t longest_hold_ns;
+  int64_t longest_wait_ns;
   int64_t first_drain_timeout_ns;
   int64_t longest_drain_timeout_ns;
   int64_t sync_drain_timeout_ns;
@@ -73,10 +86,15 @@ struct policy {
   int64_t replay_limit_ns;
   int64_t replay_drain_timeout_ns;
   int64_t trial_timeout_ns;
-  int64_t release_timeout_ns;
   int most_replay_failures;
 };
 
 extern const struct policy policy;
+
+// The longest slot whose samples the hardware's buffer holds, at a period of 2^`period_log2`
+// cycles.
+static inline int64_t policy_longest_pc_slot_ns(int period_log2) {
+  return (policy.longest_pc_slot_ns << period_log2) >> policy.usual_pc_period_log2;
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include "collector/scheduler/replay_policy.h"
 
 #include "collector/scheduler/policy.h"
+#include "schema/base/array.h"
 #include "schema/base/demangle.h"
 #include "schema/names.h"
 
@@ -50,17 +51,13 @@ void replay_policy_free(struct replay_policy *replay) {
   hashmap_clear(&replay->proven);
 }
 
-#define KEY_OF(hold)                                                                               \
-  (int64_t[]){(hold)->process, (hold)->request.ordinal, (hold)->request.key}, sizeof(int64_t[3])
-
 static enum command_kind refuse(struct replay_policy *replay, enum refusal refusal) {
   replay->refusals[refusal]++;
   return COMMAND_GO;
 }
 
-static enum command_kind unless_hazardous(struct replay_policy *replay,
-                                          const struct launch_hold *hold, enum command_kind goal) {
-  int64_t hazards = hold->request.hazards;
+static enum command_kind unless_hazardous(struct replay_policy *replay, int64_t hazards,
+                                          enum command_kind goal) {
   if (hazards & HAZARD_PEER_WRITERS) return refuse(replay, REFUSED_SHARING);
   if (hazards & HAZARD_UNWATCHED_MEMORY && !replay->despite_unwatched)
     return refuse(replay, REFUSED_UNWATCHED);
@@ -68,11 +65,13 @@ static enum command_kind unless_hazardous(struct replay_policy *replay,
                                                                   : goal;
 }
 
-static enum command_kind choose_goal(struct replay_policy *replay, const struct launch_hold *hold,
+static enum command_kind choose_goal(struct replay_policy *replay,
+                                     const struct replay_attempt *attempt, int64_t hazards,
                                      const char *symbol) {
-  bool first = hold->request.reason == HOLD_FIRST_LAUNCH;
+  bool first = attempt->reason == HOLD_FIRST_LAUNCH;
   // If the first launch had no successful trial, the reason has been counted already.
-  if (!first && hashmap_find(&replay->proven, KEY_OF(hold)) == UNKNOWN) return COMMAND_GO;
+  if (!first && hashmap_find(&replay->proven, attempt->key, sizeof attempt->key) == UNKNOWN)
+    return COMMAND_GO;
   char *name = symbol_demangle(symbol, true), *bare = symbol_demangle(symbol, false);
   bool wanted = name && bare && (!replay->narrowed || !regexec(&replay->only, name, 0, NULL, 0));
   bool communicates = wanted && communication_library(bare);
@@ -81,85 +80,51 @@ static enum command_kind choose_goal(struct replay_policy *replay, const struct 
   if (!wanted || replay->failures_in_a_row >= policy.most_replay_failures) return COMMAND_GO;
   if (communicates) return refuse(replay, REFUSED_COMMUNICATION);
   if (replay->spent_ns >= replay->limit_ns) return refuse(replay, REFUSED_TIME);
-  return unless_hazardous(replay, hold,
+  return unless_hazardous(replay, hazards,
                           first && !replay->skips_trial ? COMMAND_TRIAL : COMMAND_REPLAY);
 }
 
-void replay_policy_begin(struct replay_policy *replay, struct launch_hold *hold,
-                         const char *symbol) {
-  if (!replay->enabled) return;
-  if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH) refuse(replay, REFUSED_GRAPH);
-  if (hold->request.reason != HOLD_FIRST_LAUNCH && hold->request.reason != HOLD_SECOND_LAUNCH)
-    return;
+struct replay_attempt replay_policy_begin(struct replay_policy *replay, int64_t process,
+                                          const struct request_message *request,
+                                          const char *symbol) {
+  struct replay_attempt attempt = {{process, request->ordinal, request->key},
+                                   (enum hold_reason)request->reason};
+  if (!replay->enabled) return attempt;
+  if (request->reason == HOLD_FIRST_GRAPH_LAUNCH) refuse(replay, REFUSED_GRAPH);
+  if (request->reason != HOLD_FIRST_LAUNCH && request->reason != HOLD_SECOND_LAUNCH) return attempt;
   // When two threads make a kernel's first two launches at once, either may be held first. The one
   // that is held first also runs first, so it gets the trial, and the other the replay.
-  bool first = hashmap_find(&replay->held, KEY_OF(hold)) == UNKNOWN;
-  if (first) hashmap_add(&replay->held, KEY_OF(hold), 0);
-  hold->request.reason = first ? HOLD_FIRST_LAUNCH : HOLD_SECOND_LAUNCH;
-  hold->goal = choose_goal(replay, hold, symbol);
+  bool first = hashmap_find(&replay->held, attempt.key, sizeof attempt.key) == UNKNOWN;
+  if (first) hashmap_add(&replay->held, attempt.key, sizeof attempt.key, 0);
+  attempt.reason = first ? HOLD_FIRST_LAUNCH : HOLD_SECOND_LAUNCH;
+  attempt.goal = choose_goal(replay, &attempt, request->hazards, symbol);
+  return attempt;
 }
 
-// A replay needs the counters to itself, so PC and PM sampling are stopped first. Returns
-// COMMAND_GO if they cannot be.
-static enum command_kind release_samplers(struct scheduler *scheduler, struct launch_hold *hold,
-                                          int64_t now_ns) {
-  if (scheduler->pc_owner == hold->process && !hold->request.pc_sampling_running)
-    scheduler_end_pc_slot(scheduler, now_ns);
-  if (scheduler->pc_owner == hold->process && !hold->switched_sampler) {
-    hold->switched_sampler = true;
-    return COMMAND_STOP_PC_SAMPLING;
-  }
-  if (now_ns - hold->since_ns > policy.release_timeout_ns || scheduler->pc_owner == hold->process)
-    return COMMAND_GO;
-  if (scheduler->pc_owner != UNKNOWN || scheduler->replay_owner != UNKNOWN ||
-      !scheduler_lock(scheduler, now_ns) || !scheduler_release_pm(scheduler))
-    return COMMAND_NONE;
-  scheduler->replay_owner = hold->process;
-  return COMMAND_REPLAY;
+// Other threads run until a drain blocks them, so the hazards are checked again after it.
+void replay_policy_check(struct replay_policy *replay, struct replay_attempt *attempt,
+                         const struct request_message *request, int64_t now_ns) {
+  if (request->drained && !attempt->drained_ns) attempt->drained_ns = now_ns;
+  if (attempt->goal == COMMAND_REPLAY)
+    attempt->goal = unless_hazardous(replay, request->hazards, COMMAND_REPLAY);
 }
 
-struct command_message replay_policy_next(struct replay_policy *replay, struct scheduler *scheduler,
-                                          struct launch_hold *hold, int64_t now_ns) {
-  // If PM sampling cannot get the counters then neither can a replay, and its note says why.
-  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE)) hold->goal = COMMAND_GO;
-  if (hold->goal != COMMAND_GO && !hold->drain_commanded) {
-    hold->drain_commanded = true;
-    hold->since_ns = 0;
-    return (struct command_message){hold->request.hold, COMMAND_DRAIN,
-                                    policy.replay_drain_timeout_ns};
+void replay_policy_end(struct replay_policy *replay, const struct replay_attempt *attempt,
+                       enum command_kind last_command, bool succeeded, int64_t now_ns) {
+  if (attempt->goal == COMMAND_GO) return;
+  if (last_command != attempt->goal) {
+    refuse(replay, REFUSED_BUSY);
+    return;
   }
-  hold->since_ns = hold->since_ns ?: now_ns;
-  if (hold->goal != COMMAND_GO && !hold->request.drained) hold->goal = refuse(replay, REFUSED_BUSY);
-  // Other threads ran until the drain blocked them, so the hazards are checked again.
-  if (hold->goal == COMMAND_REPLAY) hold->goal = unless_hazardous(replay, hold, COMMAND_REPLAY);
-  struct command_message next = {hold->request.hold, COMMAND_GO};
-  if (hold->goal == COMMAND_REPLAY) {
-    next.kind = release_samplers(scheduler, hold, now_ns);
-    if (next.kind == COMMAND_GO) hold->goal = refuse(replay, REFUSED_BUSY);
-  } else if (hold->request.reason != HOLD_SECOND_LAUNCH) {
-    next = launch_hold_next(scheduler, hold, now_ns);
-    if (next.kind == COMMAND_GO)
-      next = (struct command_message){hold->request.hold, hold->goal, policy.trial_timeout_ns};
-  }
-  hold->goal_commanded = next.kind == COMMAND_TRIAL || next.kind == COMMAND_REPLAY;
-  return next;
-}
-
-void replay_policy_end(struct replay_policy *replay, struct scheduler *scheduler,
-                       const struct launch_hold *hold, const struct resume_message *resume,
-                       int64_t now_ns) {
-  if (scheduler->replay_owner == hold->process) scheduler->replay_owner = UNKNOWN;
-  if (!hold->goal_commanded) return;
-  replay->spent_ns += MAX(0, now_ns - hold->since_ns);
-  if (hold->goal == COMMAND_REPLAY) {
-    replay->replays += !!resume->succeeded;
-    scheduler->has_replayed |= resume->succeeded;
-    replay->failures_in_a_row = resume->succeeded ? 0 : replay->failures_in_a_row + 1;
-  } else if (!resume->succeeded) {
+  replay->spent_ns += MAX(0, now_ns - attempt->drained_ns);
+  if (attempt->goal == COMMAND_REPLAY) {
+    replay->replays += succeeded;
+    replay->failures_in_a_row = succeeded ? 0 : replay->failures_in_a_row + 1;
+  } else if (!succeeded) {
     refuse(replay, REFUSED_TRIAL);
   }
-  if (resume->succeeded && hashmap_find(&replay->proven, KEY_OF(hold)) == UNKNOWN)
-    hashmap_add(&replay->proven, KEY_OF(hold), 0);
+  if (succeeded && hashmap_find(&replay->proven, attempt->key, sizeof attempt->key) == UNKNOWN)
+    hashmap_add(&replay->proven, attempt->key, sizeof attempt->key, 0);
 }
 
 void replay_policy_add_notes(const struct replay_policy *replay, struct writer *writer) {

@@ -7,7 +7,8 @@
 #ifndef COLLECTOR_SCHEDULER_REPLAY_POLICY_H
 #define COLLECTOR_SCHEDULER_REPLAY_POLICY_H
 
-#include "collector/scheduler/launch_hold.h"
+#include "collector/protocol/messages.h"
+#include "schema/base/hashmap.h"
 #include "schema/writer.h"
 
 #include <regex.h>
@@ -45,14 +46,23 @@ bool replay_policy_configure(struct replay_policy *replay,
                              const struct replay_policy_options *options, struct error *error);
 void replay_policy_free(struct replay_policy *replay);
 
-// These accompany the steps of a hold. Call replay_policy_next in place of launch_hold_next.
-void replay_policy_begin(struct replay_policy *replay, struct launch_hold *hold,
-                         const char *symbol);
-struct command_message replay_policy_next(struct replay_policy *replay, struct scheduler *scheduler,
-                                          struct launch_hold *hold, int64_t now_ns);
-void replay_policy_end(struct replay_policy *replay, struct scheduler *scheduler,
-                       const struct launch_hold *hold, const struct resume_message *resume,
-                       int64_t now_ns);
+// What deep mode wants of one hold.
+struct replay_attempt {
+  int64_t key[3];          // the process, the device's ordinal, and the launch config
+  enum hold_reason reason; // the request's, corrected if two threads' requests crossed
+  enum command_kind goal;  // COMMAND_TRIAL, COMMAND_REPLAY, or COMMAND_GO for neither
+  int64_t drained_ns;      // when the GPU fell idle for it, or 0
+};
+
+// Call the first at a hold's first request, the second at every request, and the third at its
+// resume. `last_command` is the last that the scheduler gave.
+struct replay_attempt replay_policy_begin(struct replay_policy *replay, int64_t process,
+                                          const struct request_message *request,
+                                          const char *symbol);
+void replay_policy_check(struct replay_policy *replay, struct replay_attempt *attempt,
+                         const struct request_message *request, int64_t now_ns);
+void replay_policy_end(struct replay_policy *replay, const struct replay_attempt *attempt,
+                       enum command_kind last_command, bool succeeded, int64_t now_ns);
 
 // Adds notes that say what was not replayed, and why.
 void replay_policy_add_notes(const struct replay_policy *replay, struct writer *writer);

@@ -1,202 +1,189 @@
-// Tracks the events on one GPU, and takes the actions that need no held launch.
+// Applies each event to the state. At a tick it answers a held launch, or else does the work that
+// needs no hold.
 #include "collector/scheduler/scheduler.h"
 
+#include "collector/scheduler/background.h"
+#include "collector/scheduler/launch_hold.h"
 #include "collector/scheduler/policy.h"
-#include "collector/scheduler/rules.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
-void scheduler_init(struct scheduler *scheduler, const char *uuid, const struct pm_sampler *sampler,
-                    int64_t began_ns) {
-  *scheduler = (struct scheduler){.sampler = *sampler,
-                                  .began_ns = began_ns,
-                                  .lock = GPU_LOCK_NONE,
-                                  .launching_process = UNKNOWN,
-                                  .replay_owner = UNKNOWN,
-                                  .pc_owner = UNKNOWN};
-  snprintf(scheduler->uuid, sizeof scheduler->uuid, "%s", uuid);
+struct scheduler scheduler_new(enum run_purpose purpose, int64_t began_ns) {
+  return (struct scheduler){.owner = UNKNOWN,
+                            .purpose = purpose,
+                            .began_ns = began_ns,
+                            .launching_process = UNKNOWN,
+                            .allowance_ns = policy.early_allowance_ns};
 }
 
 void scheduler_free(struct scheduler *scheduler) {
-  pm_sampler_end(&scheduler->sampler);
-  gpu_lock_release(&scheduler->lock, clock_steady_ns());
+  free(scheduler->holds.items);
   coverage_free(&scheduler->coverage);
 }
 
-bool scheduler_lock(struct scheduler *scheduler, int64_t now_ns) {
-  return gpu_lock_take(&scheduler->lock, scheduler->uuid, now_ns);
-}
-
-static void command_sampler(struct scheduler *scheduler, enum pm_sampler_verb verb,
-                            int64_t interval_ns) {
-  pm_sampler_command(&scheduler->sampler, verb, interval_ns, scheduler->uuid);
-}
-
-void scheduler_start_burst(struct scheduler *scheduler, int64_t interval_ns, bool triggered,
-                           int64_t now_ns) {
-  if (!pm_sampler_takes_commands(&scheduler->sampler) || scheduler->pc_owner != UNKNOWN ||
-      scheduler->replay_owner != UNKNOWN || !scheduler_lock(scheduler, now_ns))
-    return;
-  command_sampler(scheduler, PM_SAMPLER_BURST, interval_ns);
-  scheduler->burst_is_triggered = triggered;
-  scheduler->bursts_since_pc_slot++;
-}
-
-bool scheduler_release_pm(struct scheduler *scheduler) {
-  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_OFF)) return true;
-  if (pm_sampler_takes_commands(&scheduler->sampler))
-    command_sampler(scheduler, PM_SAMPLER_RELEASE, 0);
-  return false;
-}
-
-void scheduler_review(struct scheduler *scheduler, int64_t now_ns) {
-  scheduler->deficit =
-      coverage_deficit(&scheduler->coverage, scheduler->sampler.status.interval_ns);
-  scheduler->reviewed_ns = now_ns;
-}
-
-void scheduler_end_pc_slot(struct scheduler *scheduler, int64_t now_ns) {
-  scheduler->pc_owner = UNKNOWN;
-  scheduler->lock.needed_ns = scheduler->coverage.pc_slot.end_ns = now_ns;
-  scheduler->bursts_since_pc_slot = 0;
-  scheduler->hold_requested_ns = 0;
-}
-
-void scheduler_new_context(struct scheduler *scheduler, int64_t now_ns) {
-  if (!scheduler->sampler.commands_sent && scheduler_lock(scheduler, now_ns))
-    command_sampler(scheduler, PM_SAMPLER_PREPARE, policy.usual_interval_ns);
-}
-
 // Correlation ids rise within a process, but cannot be compared between processes.
-void scheduler_follow(struct scheduler *scheduler, int64_t process) {
-  if (scheduler->launching_process != process)
-    scheduler->last_launched = scheduler->last_first_launch = scheduler->last_ended = 0;
+static void follow(struct scheduler *scheduler, int64_t process) {
+  if (scheduler->launching_process == process) return;
   scheduler->launching_process = process;
+  scheduler->last_launched = scheduler->last_first_launch = scheduler->last_ended = 0;
+  scheduler->process_is_exiting = false;
 }
 
-void scheduler_see_launch(struct scheduler *scheduler, int64_t process, int64_t correlation,
-                          int64_t now_ns) {
-  scheduler_follow(scheduler, process);
-  scheduler->last_launched = MAX(scheduler->last_launched, correlation);
-  scheduler->last_launch_ns = now_ns;
+static struct launch_hold *hold_of(const struct scheduler *scheduler, int64_t process) {
+  for (size_t i = 0; i < scheduler->holds.count; i++)
+    if (scheduler->holds.items[i].process == process) return &scheduler->holds.items[i];
+  return NULL;
 }
 
-void scheduler_see_kernel(struct scheduler *scheduler, int64_t process,
-                          const struct kernel_message *kernel, int64_t config, int64_t function,
-                          bool in_graph) {
-  if (process == scheduler->launching_process)
-    scheduler->last_ended = MAX(scheduler->last_ended, kernel->correlation);
-  scheduler->last_kernel_end_ns = MAX(scheduler->last_kernel_end_ns, kernel->end_ns);
-  coverage_add_kernel(&scheduler->coverage, config, function, in_graph,
-                      (struct span){kernel->start_ns, kernel->end_ns});
+static void remove_hold(struct scheduler *scheduler, struct launch_hold *hold) {
+  if (hold) *hold = scheduler->holds.items[--scheduler->holds.count];
 }
 
-void scheduler_sampler_read(struct scheduler *scheduler, int64_t samples) {
-  const struct pm_status_message *status = &scheduler->sampler.status;
-  scheduler->samples_taken += samples;
+static void on_sampler(struct scheduler *scheduler, struct sampler_report report,
+                       int64_t new_samples) {
+  const struct pm_status_message *status = &report.status;
+  bool burst_changed = status->start_ns != scheduler->sampler.status.start_ns ||
+                       status->end_ns != scheduler->sampler.status.end_ns;
+  scheduler->sampler = report;
+  scheduler->samples_taken += new_samples;
   if (status->bursts_lost != scheduler->bursts_lost) {
     scheduler->samples_taken += BURST_SAMPLES;
     scheduler->bursts_lost = status->bursts_lost;
     coverage_forget_pm_samples(&scheduler->coverage);
-  } else if (status->state == PM_SAMPLER_SAMPLING || status->state == PM_SAMPLER_DECODING) {
+  } else if (burst_changed) {
     coverage_add_burst(&scheduler->coverage,
                        (struct burst){status->start_ns, status->end_ns, status->interval_ns});
   }
+  if ((scheduler->state == GPU_PM_SAMPLING || scheduler->state == GPU_PM_RELEASING) &&
+      (sampler_is(scheduler, PM_SAMPLER_OFF) || sampler_is(scheduler, PM_SAMPLER_GONE)))
+    scheduler->state = GPU_IDLE;
 }
 
-void scheduler_capture_window_closed(struct scheduler *scheduler, int64_t process) {
-  if (scheduler->launching_process == process) scheduler->last_launch_ns = 0;
+static void on_kernel(struct scheduler *scheduler, int64_t process,
+                      const struct ended_kernel *kernel) {
+  if (process == scheduler->launching_process)
+    scheduler->last_ended = MAX(scheduler->last_ended, kernel->correlation);
+  scheduler->last_kernel_end_ns = MAX(scheduler->last_kernel_end_ns, kernel->span.end_ns);
+  coverage_add_kernel(&scheduler->coverage, kernel);
 }
 
-void scheduler_process_gone(struct scheduler *scheduler, int64_t process, int64_t now_ns) {
-  if (scheduler->pc_owner == process) {
-    scheduler_end_pc_slot(scheduler, now_ns);
-    gpu_lock_await_teardown(&scheduler->lock, now_ns);
+// Returns NULL when memory runs out. The launch then goes ahead when its request times out.
+static struct launch_hold *begin_hold(struct scheduler *scheduler, int64_t process,
+                                      const struct request_message *request, int64_t now_ns) {
+  if (!ARRAY_PUSH(&scheduler->holds, (struct launch_hold){process})) return NULL;
+  follow(scheduler, process);
+  scheduler->hold_requested_ns = 0;
+  scheduler->first_hold_ns = scheduler->first_hold_ns ?: now_ns;
+  if (is_first_launch(request->reason)) {
+    scheduler->last_first_launch = request->correlation;
+    scheduler->first_launch_ns = now_ns;
+    scheduler->unreviewed = true;
+    if (request->reason != HOLD_SECOND_GRAPH_LAUNCH) scheduler->working_since_ns = INT64_MAX;
   }
-  if (scheduler->replay_owner == process) {
-    scheduler->replay_owner = UNKNOWN;
-    gpu_lock_await_teardown(&scheduler->lock, now_ns);
+  return &scheduler->holds.items[scheduler->holds.count - 1];
+}
+
+static void on_request(struct step *step, const struct scheduler_event *event) {
+  struct scheduler *scheduler = step->scheduler;
+  const struct request_message *request = &event->request.message;
+  struct launch_hold *hold = hold_of(scheduler, event->process)
+                                 ?: begin_hold(scheduler, event->process, request, step->now_ns);
+  if (!hold) return;
+  hold->request = *request;
+  hold->requested_ns = step->now_ns;
+  hold->goal = event->request.goal;
+  hold->awaits_command = true;
+  scheduler->syncs = request->syncs;
+  scheduler->has_drained |= request->drained;
+  if (hardware_is_pc_sampling(scheduler, event->process) && !request->pc_sampling_running)
+    hardware_take_back(step);
+  hardware_review(step);
+}
+
+static void on_resume(struct step *step, int64_t process, const struct resume_message *resume) {
+  struct scheduler *scheduler = step->scheduler;
+  struct launch_hold *hold = hold_of(scheduler, process);
+  if (hold) launch_hold_end(step, hold, resume);
+  if (hold && is_first_launch(hold->request.reason)) {
+    scheduler->first_launch_ns = step->now_ns;
+    scheduler->first_launch_started = hold->request.drained;
+    scheduler->working_since_ns = MIN(scheduler->working_since_ns, hold->requested_ns);
+  }
+  remove_hold(scheduler, hold);
+  if (scheduler->owner == process && !resume->pc_sampling_running) hardware_take_back(step);
+  if (scheduler->launching_process == process) scheduler->process_is_exiting |= resume->exiting;
+}
+
+static void on_process_gone(struct step *step, int64_t process) {
+  struct scheduler *scheduler = step->scheduler;
+  remove_hold(scheduler, hold_of(scheduler, process));
+  if (scheduler->owner == process) {
+    hardware_take_back(step);
+    step->actions.await_teardown = true;
   }
   if (scheduler->launching_process != process) return;
-  scheduler_follow(scheduler, UNKNOWN);
+  follow(scheduler, UNKNOWN);
   scheduler->last_launch_ns = 0;
-  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING))
-    command_sampler(scheduler, PM_SAMPLER_STOP, 0);
+  scheduler->working_since_ns = MIN(scheduler->working_since_ns, step->now_ns);
+  hardware_stop_burst(step);
 }
 
-static int64_t request_hold(struct scheduler *scheduler, int64_t process, bool *after_sync,
-                            int64_t now_ns) {
-  *after_sync = now_ns < scheduler->next_drain_ns;
-  if (now_ns - scheduler->hold_requested_ns < policy.hold_request_timeout_ns ||
-      (*after_sync && now_ns < scheduler->next_sync_drain_ns))
-    return UNKNOWN;
-  scheduler->hold_requested_ns = now_ns;
-  return process;
+static void on_second_run(struct scheduler *scheduler) {
+  scheduler->purpose = RUN_FOR_STALLS;
+  scheduler->next_drain_ns = scheduler->next_sync_drain_ns = 0;
 }
 
-static void tick_pm_sampler(struct scheduler *scheduler, bool active, int64_t now_ns) {
-  const struct pm_status_message *status = &scheduler->sampler.status;
-  bool first_launch_running = scheduler->last_ended < scheduler->last_first_launch &&
-                              scheduler->last_first_launch <= scheduler->last_launched;
-  // Outside a capture window no launches are reported, so silence does not mean that the GPU is
-  // idle.
-  bool idle = !active && scheduler->last_launch_ns;
-  int64_t background_ns = active ? rules_background_interval_ns(scheduler, now_ns) : 0;
-  if (first_launch_running && rules_may_burst(scheduler, now_ns)) {
-    // If a whole burst has passed and no kernel has been seen to end, the kernels are long.
-    bool slow = scheduler->last_kernel_end_ns < status->start_ns &&
-                status->end_ns - status->start_ns >= BURST_SAMPLES * status->interval_ns;
-    // Otherwise a new kernel gets at most the usual interval, however long the earlier ones were.
-    scheduler_start_burst(scheduler,
-                          slow ? policy.coarse_interval_ns
-                               : MIN(scheduler->deficit.interval_ns, policy.usual_interval_ns),
-                          true, now_ns);
-  } else if (background_ns && rules_may_burst(scheduler, now_ns)) {
-    scheduler_start_burst(scheduler, background_ns, false, now_ns);
-  } else if (!idle && !rules_keep_pm_enabled(scheduler, now_ns)) {
-    scheduler_release_pm(scheduler);
+// The allowance grows slowly with time. Its large early part lapses once the run proves to be long.
+static void renew_allowance(struct scheduler *scheduler, int64_t now_ns) {
+  if (!scheduler->first_hold_ns) scheduler->allowance_at_ns = now_ns;
+  int64_t earned_ns =
+      (int64_t)(policy.allowance_share * (double)(now_ns - scheduler->allowance_at_ns));
+  bool early = now_ns - scheduler->first_hold_ns - scheduler->held_ns < policy.early_ns;
+  if (!earned_ns) return;
+  scheduler->allowance_at_ns = now_ns;
+  scheduler->allowance_ns = MIN(scheduler->allowance_ns + earned_ns,
+                                early ? policy.early_allowance_ns : policy.later_allowance_ns);
+}
+
+static void on_tick(struct step *step) {
+  struct scheduler *scheduler = step->scheduler;
+  renew_allowance(scheduler, step->now_ns);
+  if (!scheduler->holds.count) background_tick(step);
+  for (size_t i = 0; i < scheduler->holds.count && !step->actions.send; i++) {
+    struct launch_hold *hold = &scheduler->holds.items[i];
+    if (!hold->awaits_command) continue;
+    // A command cannot be taken back, so the lock's answer must be known before one is chosen.
+    if (!sampler_is(scheduler, PM_SAMPLER_GONE) && !hardware_has_lock(step) &&
+        scheduler->lock == LOCK_UNASKED)
+      return;
+    launch_hold_answer(step, hold);
   }
 }
 
-int64_t scheduler_tick(struct scheduler *scheduler, bool *after_sync, int64_t now_ns) {
-  if (scheduler->holds) return UNKNOWN;
-  if (now_ns - scheduler->reviewed_ns > policy.review_interval_ns)
-    scheduler_review(scheduler, now_ns);
-  if (scheduler->retry_after_sync) {
-    scheduler->retry_after_sync = false;
-    return request_hold(scheduler, scheduler->launching_process, after_sync, now_ns);
+struct actions scheduler_step(struct scheduler *scheduler, const struct scheduler_event *event,
+                              int64_t now_ns) {
+  struct step step = {scheduler, now_ns};
+  switch (event->kind) {
+  case ON_TICK:
+    scheduler->lock = event->tick.lock;
+    scheduler->lock_is_due = event->tick.lock_is_due;
+    on_tick(&step);
+    break;
+  case ON_SAMPLER: on_sampler(scheduler, event->sampler.report, event->sampler.new_samples); break;
+  case ON_NEW_CONTEXT: scheduler->wants_pm_prepared = !scheduler->sampler.has_sampled; break;
+  case ON_LAUNCH:
+    follow(scheduler, event->process);
+    scheduler->last_launched = MAX(scheduler->last_launched, event->correlation);
+    scheduler->last_launch_ns = now_ns;
+    break;
+  case ON_KERNEL: on_kernel(scheduler, event->process, &event->kernel); break;
+  case ON_REQUEST: on_request(&step, event); break;
+  case ON_RESUME: on_resume(&step, event->process, &event->resume); break;
+  case ON_WINDOW_CLOSED:
+    if (scheduler->launching_process == event->process) scheduler->last_launch_ns = 0;
+    break;
+  case ON_PROCESS_GONE: on_process_gone(&step, event->process); break;
+  case ON_SECOND_RUN: on_second_run(scheduler); break;
   }
-  if (scheduler->pc_owner != UNKNOWN)
-    return rules_pc_slot_over(scheduler, now_ns) && !scheduler->pc_sampling_broken
-               ? request_hold(scheduler, scheduler->pc_owner, after_sync, now_ns)
-               : UNKNOWN;
-  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE))
-    gpu_lock_release(&scheduler->lock, now_ns);
-  // Samples of an idle GPU cost as much to decode as any, and the next first launch would wait for
-  // that.
-  if (pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING) && scheduler->burst_is_triggered &&
-      scheduler->last_ended >= MAX(scheduler->last_launched, scheduler->last_first_launch) &&
-      now_ns - scheduler->last_kernel_end_ns > policy.burst_linger_ns)
-    command_sampler(scheduler, PM_SAMPLER_STOP, 0);
-  if (!pm_sampler_is(&scheduler->sampler, PM_SAMPLER_READY) &&
-      !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_OFF))
-    return UNKNOWN;
-  if (gpu_lock_is_due(&scheduler->lock, now_ns) && scheduler->replay_owner == UNKNOWN) {
-    if (scheduler_release_pm(scheduler)) gpu_lock_release(&scheduler->lock, now_ns);
-    return UNKNOWN;
-  }
-  // Only a launch can answer a hold request. If one goes unanswered, bursts resume.
-  bool launching = now_ns - scheduler->last_launch_ns < policy.active_ns;
-  bool ignored = scheduler->hold_requested_ns &&
-                 now_ns - scheduler->hold_requested_ns > policy.hold_request_timeout_ns;
-  if (launching && !ignored && rules_pc_slot_due(scheduler, now_ns) &&
-      now_ns >= MIN(scheduler->next_drain_ns, scheduler->next_sync_drain_ns) &&
-      scheduler_lock(scheduler, now_ns)) {
-    if (scheduler_release_pm(scheduler))
-      return request_hold(scheduler, scheduler->launching_process, after_sync, now_ns);
-  } else {
-    tick_pm_sampler(scheduler, launching || scheduler->last_ended < scheduler->last_launched,
-                    now_ns);
-  }
-  return UNKNOWN;
+  return step.actions;
 }

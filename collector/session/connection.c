@@ -1,6 +1,8 @@
 // Reads a process's socket, passes its requests to the scheduler, and notes how it ended.
 #include "collector/session/connection.h"
 
+#include "collector/session/second_run.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -27,44 +29,50 @@ static bool take_hello(struct connection *connection, struct session *session,
   if (message->type != MESSAGE_HELLO) return false;
   struct process process = {message->text, connection->pid, hello->cupti_version,
                             hello->driver_version, hello->rank};
-  connection->ingest.process = writer_append(session->writer, TABLE_PROCESSES, &process);
+  // A process of the second run gets no row, and so a number that no row has.
+  connection->ingest.process = is_second_run(session)
+                                   ? INT32_MAX + connection->pid
+                                   : writer_append(session->writer, TABLE_PROCESSES, &process);
   return connection->ingest.process != UNKNOWN;
 }
 
 static bool take_request(struct connection *connection, struct session *session,
                          const struct request_message *request, const char *symbol,
                          int64_t now_ns) {
-  struct scheduler *scheduler = ingest_scheduler(&connection->ingest, session, request->ordinal);
-  if (!scheduler || (connection->holding && connection->holding != scheduler)) return false;
-  if (!connection->holding)
-    connection->hold = (struct launch_hold){.process = connection->ingest.process};
-  // The replay policy may have corrected the reason at the hold's first request.
-  int64_t reason = connection->holding ? connection->hold.request.reason : request->reason;
-  connection->hold.request = *request;
-  connection->hold.request.reason = reason;
-  connection->hold.request.correlation =
-      lost_launches_widen(&connection->ingest.lost, request->correlation);
+  struct gpu *gpu = ingest_gpu(&connection->ingest, session, request->ordinal);
+  if (!gpu || (connection->holding && connection->holding != gpu) ||
+      (uint64_t)request->reason > HOLD_SECOND_LAUNCH)
+    return false;
+  int64_t process = connection->ingest.process;
   if (!connection->holding) {
     if (is_first_launch(request->reason))
       capture_windows_first_launch(&connection->ingest.windows, session);
-    replay_policy_begin(&session->replay, &connection->hold, symbol);
-    launch_hold_begin(scheduler, &connection->hold, now_ns);
+    connection->attempt = replay_policy_begin(&session->replay, process, request, symbol);
+    connection->last_command = COMMAND_NONE;
   }
-  connection->holding = scheduler;
-  connection->awaits_command = true;
+  connection->holding = gpu;
+  replay_policy_check(&session->replay, &connection->attempt, request, now_ns);
+  struct scheduler_event event = {ON_REQUEST, process,
+                                  .request = {*request, connection->attempt.goal}};
+  event.request.message.reason = connection->attempt.reason;
+  event.request.message.correlation =
+      lost_launches_widen(&connection->ingest.lost, request->correlation);
+  gpu_tell(gpu, &event, now_ns);
   return true;
 }
 
 static bool take_resume(struct connection *connection, struct session *session,
                         struct resume_message resume, int64_t now_ns) {
-  struct scheduler *scheduler = ingest_scheduler(&connection->ingest, session, resume.ordinal);
-  if (!scheduler) return false;
-  bool held = connection->holding == scheduler;
+  struct gpu *gpu = ingest_gpu(&connection->ingest, session, resume.ordinal);
+  if (!gpu) return false;
   resume.cost_ns = MAX(0, MIN(resume.cost_ns, 60 * SECOND));
-  launch_hold_end(scheduler, connection->ingest.process, held ? &connection->hold : NULL, &resume,
-                  now_ns);
-  if (held) replay_policy_end(&session->replay, scheduler, &connection->hold, &resume, now_ns);
-  if (held) connection->holding = NULL;
+  gpu_tell(gpu, &(struct scheduler_event){ON_RESUME, connection->ingest.process, .resume = resume},
+           now_ns);
+  if (connection->holding != gpu) return true;
+  if (!pm_sampler_is(&gpu->sampler, PM_SAMPLER_GONE))
+    replay_policy_end(&session->replay, &connection->attempt, connection->last_command,
+                      resume.succeeded, now_ns);
+  connection->holding = NULL;
   return true;
 }
 
@@ -82,7 +90,9 @@ static bool take(struct connection *connection, struct session *session,
                         ((const struct cupti_message *)message->body)->version);
     return true;
   case MESSAGE_BYE: connection->said_bye = true; return true;
-  default: return ingest_message(&connection->ingest, session, message, now_ns);
+  default:
+    return (is_second_run(session) && !second_run_wants(message)) ||
+           ingest_message(&connection->ingest, session, message, now_ns);
   }
 }
 
@@ -104,20 +114,17 @@ static void send_to(struct connection *connection, enum message_type type, const
     framing_send(&connection->out, connection->socket, 0);
 }
 
-void connection_answer(struct connection *connection, struct session *session, int64_t now_ns) {
-  if (!connection->holding || !connection->awaits_command) return;
-  struct command_message command =
-      replay_policy_next(&session->replay, connection->holding, &connection->hold, now_ns);
-  connection->awaits_command = command.kind == COMMAND_NONE;
-  if (!connection->awaits_command) send_to(connection, MESSAGE_COMMAND, &command);
-}
-
-void connection_request_hold(struct connection *connection, int64_t device, bool after_sync) {
+void connection_send(struct connection *connection, int64_t device, const struct actions *actions) {
+  if (actions->send == SEND_COMMAND) {
+    connection->last_command = (enum command_kind)actions->command.kind;
+    send_to(connection, MESSAGE_COMMAND, &actions->command);
+    return;
+  }
   for (int64_t ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
     if (connection->ingest.ordinals[ordinal].name &&
         connection->ingest.ordinals[ordinal].device == device)
       send_to(connection, MESSAGE_HOLD_REQUEST,
-              &(struct hold_request_message){ordinal, after_sync});
+              &(struct hold_request_message){ordinal, actions->after_sync});
 }
 
 static void note_loss(const struct connection *connection, struct session *session,
@@ -145,11 +152,11 @@ static void note_loss(const struct connection *connection, struct session *sessi
 
 void connection_free(struct connection *connection, struct session *session) {
   int64_t now_ns = record_clock_ns();
-  if (connection->holding) connection->holding->holds--;
-  note_loss(connection, session, ingest_finish(&connection->ingest, session, now_ns), now_ns);
-  for (size_t device = 0; connection->ingest.process != UNKNOWN && device < session->gpu_count;
-       device++)
-    scheduler_process_gone(session->gpus[device], connection->ingest.process, clock_steady_ns());
+  struct loss loss = ingest_finish(&connection->ingest, session, now_ns);
+  if (!is_second_run(session)) note_loss(connection, session, loss, now_ns);
+  if (connection->ingest.process != UNKNOWN)
+    session_tell_all(session,
+                     &(struct scheduler_event){ON_PROCESS_GONE, connection->ingest.process});
   framing_free(&connection->in);
   framing_free(&connection->out);
   close(connection->socket);

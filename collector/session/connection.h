@@ -9,9 +9,10 @@ struct connection {
   struct framing_buffer in, out;
   int64_t pid;
   struct ingest ingest; // its process is UNKNOWN until it has said hello
-  struct launch_hold hold;
-  struct scheduler *holding; // the scheduler of the GPU that `hold` is on, or NULL
-  bool awaits_command, said_bye;
+  struct gpu *holding;  // the GPU on which one of its launches is held, or NULL
+  struct replay_attempt attempt;
+  enum command_kind last_command;
+  bool said_bye;
 };
 
 // Takes ownership of the socket. Returns NULL when memory runs out.
@@ -21,9 +22,7 @@ void connection_free(struct connection *connection, struct session *session);
 
 // Handles the messages that have arrived. Returns false once the connection has ended.
 bool connection_read(struct connection *connection, struct session *session);
-// Sends the command that the process is waiting for, if the scheduler has decided on one. The time
-// is on the monotonic clock.
-void connection_answer(struct connection *connection, struct session *session, int64_t now_ns);
-void connection_request_hold(struct connection *connection, int64_t device, bool after_sync);
+// Sends the command or the hold request that a device's scheduler has chosen for this process.
+void connection_send(struct connection *connection, int64_t device, const struct actions *actions);
 
 #endif

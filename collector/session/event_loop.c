@@ -3,6 +3,7 @@
 
 #include "collector/cli/progress.h"
 #include "collector/scheduler/policy.h"
+#include "collector/session/second_run.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -94,9 +95,9 @@ static void wait_for_events(struct event_loop *loop, const struct child *child,
   for (size_t i = 0; i < loop->connections.count; i++)
     watch(loop, loop->connections.items[i]->socket);
   for (size_t device = 0; device < session->gpu_count; device++) {
-    const struct scheduler *scheduler = session->gpus[device];
-    watch(loop, scheduler->sampler.socket);
-    busy = busy || scheduler->holds || pm_sampler_is(&scheduler->sampler, PM_SAMPLER_SAMPLING);
+    const struct gpu *gpu = session->gpus[device];
+    watch(loop, gpu->sampler.socket);
+    busy = busy || scheduler_is_busy(&gpu->scheduler);
   }
   poll(loop->polled.items, loop->polled.count, busy ? BUSY_POLL_MS : IDLE_POLL_MS);
 }
@@ -111,20 +112,19 @@ static void read_connections(struct event_loop *loop, struct session *session) {
 
 static void run_schedulers(struct event_loop *loop, struct session *session) {
   int64_t now_ns = clock_steady_ns();
-  for (size_t i = 0; i < loop->connections.count; i++)
-    connection_answer(loop->connections.items[i], session, now_ns);
-  for (size_t device = 0; session->sampling && device < session->gpu_count; device++) {
-    bool after_sync = false;
-    int64_t process = scheduler_tick(session->gpus[device], &after_sync, now_ns);
-    for (size_t i = 0; process != UNKNOWN && i < loop->connections.count; i++)
-      if (loop->connections.items[i]->ingest.process == process)
-        connection_request_hold(loop->connections.items[i], (int64_t)device, after_sync);
-  }
+  for (size_t device = 0; session->sampling && device < session->gpu_count; device++)
+    for (struct actions actions = {.send = SEND_COMMAND}; actions.send == SEND_COMMAND;) {
+      actions = gpu_tick(session->gpus[device], now_ns);
+      for (size_t i = 0; actions.send && i < loop->connections.count; i++)
+        if (loop->connections.items[i]->ingest.process == actions.process)
+          connection_send(loop->connections.items[i], (int64_t)device, &actions);
+    }
 }
 
 static struct run *stamp_end(struct session *session) {
   struct run *run = writer_edit(session->writer, TABLE_RUN, 0);
-  run->end_ns = MAX(0, MIN(record_clock_ns() - session->epoch_ns, TRACE_MAX_NS));
+  if (!is_second_run(session))
+    run->end_ns = MAX(0, MIN(record_clock_ns() - session->epoch_ns, TRACE_MAX_NS));
   return run;
 }
 
@@ -166,13 +166,8 @@ static void note_shortage(const struct event_loop *loop, struct session *session
 }
 
 // All that was measured is committed before the source lines are resolved, which can be slow.
-static bool finish(struct event_loop *loop, const struct child *child, struct session *session,
-                   struct output_file *output, struct error *error) {
-  while (loop->connections.count)
-    connection_free(loop->connections.items[--loop->connections.count], session);
-  struct run *run = stamp_end(session);
-  run->exit_status = child->pid ? UNKNOWN : child_status(child);
-  run->finished = true;
+static bool finish(struct event_loop *loop, struct session *session, struct output_file *output,
+                   struct error *error) {
   descendants_finish(&loop->descendants, note_unrecorded, session);
   note_shortage(loop, session);
   session_finish_samplers(session);
@@ -232,7 +227,6 @@ static void say_if_waiting(struct event_loop *loop) {
   fputs("gpucollect: waiting for processes that outlived the program; interrupt to stop\n", stderr);
 }
 
-// Call after the program has started, so that it inherits the original limit.
 static void raise_descriptor_limit(struct event_loop *loop) {
   struct rlimit files = {0};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -243,13 +237,13 @@ static void raise_descriptor_limit(struct event_loop *loop) {
       loop->descriptor_limit - MIN(loop->descriptor_limit / 3, MOST_OWN_DESCRIPTORS);
 }
 
-bool event_loop_run(struct event_loop *loop, struct child *child, struct session *session,
-                    struct output_file *output, struct error *error) {
+// Serves one run of the program.
+static void serve(struct event_loop *loop, struct child *child, struct session *session,
+                  struct output_file *output) {
   int64_t began_ns = clock_steady_ns(), committed_ns = began_ns, progress_ns = FIRST_PROGRESS;
   enum end_reason end = NOT_ENDED;
   renew_deadlines(loop, true);
-  loop->descendants = (struct descendants){loop->name, child->pid};
-  raise_descriptor_limit(loop);
+  loop->descendants.program_pid = child->pid;
   while (end == NOT_ENDED) {
     wait_for_events(loop, child, session);
     session->steady_offset_ns = clock_offset_ns(record_clock, CLOCK_MONOTONIC);
@@ -262,12 +256,13 @@ bool event_loop_run(struct event_loop *loop, struct child *child, struct session
     if (loop->is_full) accept_connections(loop, session); // A descriptor may have become free.
     run_schedulers(loop, session);
     int64_t now_ns = clock_steady_ns();
-    if (overdue_ns(session, now_ns) < 0) descendants_watch(&loop->descendants, now_ns);
+    if (overdue_ns(session, now_ns) < 0 && !is_second_run(session))
+      descendants_watch(&loop->descendants, now_ns);
     if (now_ns - committed_ns >= COMMIT_EVERY && output_file_ready_to_commit(output, now_ns)) {
       committed_ns = now_ns;
       commit_so_far(loop, session, output);
     }
-    if (now_ns - began_ns >= progress_ns) {
+    if (now_ns - began_ns >= progress_ns && !is_second_run(session)) {
       progress_update(session, now_ns - began_ns);
       progress_ns = 2 * MAX(progress_ns, now_ns - began_ns);
     }
@@ -279,5 +274,21 @@ bool event_loop_run(struct event_loop *loop, struct child *child, struct session
     session_note(session, NOTE_OTHER, ORPHANS_LEFT);
     fputs("gpucollect: " ORPHANS_LEFT "\n", stderr);
   }
-  return finish(loop, child, session, output, error);
+  while (loop->connections.count)
+    connection_free(loop->connections.items[--loop->connections.count], session);
+}
+
+bool event_loop_run(struct event_loop *loop, struct child *child, struct session *session,
+                    struct output_file *output, struct error *error) {
+  loop->descendants = (struct descendants){loop->name};
+  raise_descriptor_limit(loop);
+  serve(loop, child, session, output);
+  struct run *run = stamp_end(session);
+  run->exit_status = child->pid ? UNKNOWN : child_status(child);
+  run->finished = true;
+  if (second_run_start(session, child)) {
+    serve(loop, child, session, output);
+    second_run_finish(session, child);
+  }
+  return finish(loop, session, output, error);
 }

@@ -19,8 +19,7 @@ static int64_t device_id(struct ingest *ingest, struct session *session, int64_t
   return entry->device;
 }
 
-struct scheduler *ingest_scheduler(struct ingest *ingest, struct session *session,
-                                   int64_t ordinal) {
+struct gpu *ingest_gpu(struct ingest *ingest, struct session *session, int64_t ordinal) {
   int64_t device = device_id(ingest, session, ordinal);
   return device == UNKNOWN ? NULL : session->gpus[device];
 }
@@ -59,8 +58,8 @@ static bool take_partition(struct ingest *ingest, struct session *session,
 static bool take_capture_window(struct ingest *ingest, struct session *session,
                                 struct capture_window_message window) {
   window.correlation = lost_launches_widen(&ingest->lost, window.correlation);
-  for (size_t device = 0; !window.opens && device < session->gpu_count; device++)
-    scheduler_capture_window_closed(session->gpus[device], ingest->process);
+  if (!window.opens)
+    session_tell_all(session, &(struct scheduler_event){ON_WINDOW_CLOSED, ingest->process});
   return capture_windows_switch(&ingest->windows, session, ingest->process, &window,
                                 record_clock_ns());
 }
@@ -117,10 +116,12 @@ static bool take_call(struct ingest *ingest, struct session *session,
   call.process = ingest->process;
   ingest->called_ns = MAX(ingest->called_ns, call.start_ns);
   call.name = string_id(ingest, call.name);
-  struct scheduler *scheduler = ingest_scheduler(ingest, session, message->launched_on);
+  struct gpu *gpu = ingest_gpu(ingest, session, message->launched_on);
   call.correlation = lost_launches_widen(&ingest->lost, call.correlation);
-  if (scheduler) {
-    scheduler_see_launch(scheduler, ingest->process, call.correlation, now_ns);
+  if (gpu) {
+    gpu_tell(gpu,
+             &(struct scheduler_event){ON_LAUNCH, ingest->process, .correlation = call.correlation},
+             now_ns);
     if (!message->may_leave_no_record)
       lost_launches_add_launch(&ingest->lost, call.correlation, call.start_ns);
     capture_windows_launch(&ingest->windows, session, call.correlation);
@@ -213,9 +214,9 @@ bool ingest_message(struct ingest *ingest, struct session *session, const struct
     break;
   }
   case MESSAGE_NEW_CONTEXT: {
-    struct scheduler *scheduler =
-        ingest_scheduler(ingest, session, ((const struct new_context_message *)body)->ordinal);
-    if (scheduler) scheduler_new_context(scheduler, now_ns);
+    struct gpu *gpu =
+        ingest_gpu(ingest, session, ((const struct new_context_message *)body)->ordinal);
+    if (gpu) gpu_tell(gpu, &(struct scheduler_event){ON_NEW_CONTEXT}, now_ns);
     break;
   }
   default: return false;

@@ -1,6 +1,9 @@
 // Adds devices, records and notes to the trace, and stores what the PM samplers deliver.
 #include "collector/session/session.h"
 
+#include "collector/protocol/grid_class.h"
+#include "schema/base/hash.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,26 +19,24 @@ void session_free(struct session *session) {
   replay_policy_free(&session->replay);
   source_lines_free(&session->sources);
   cupti_copies_free(session->cupti);
-  for (size_t device = 0; device < session->gpu_count; device++) {
-    scheduler_free(session->gpus[device]);
-    free(session->gpus[device]);
-  }
+  for (size_t device = 0; device < session->gpu_count; device++) gpu_free(session->gpus[device]);
   session->gpu_count = 0;
 }
 
 int64_t session_device(struct session *session, const struct device *device) {
   for (size_t id = 0; id < session->gpu_count; id++)
     if (!strcmp(session->gpus[id]->uuid, device->uuid)) return (int64_t)id;
-  struct scheduler *scheduler = session->gpu_count < MAX_DEVICES ? malloc(sizeof *scheduler) : NULL;
-  int64_t id = scheduler ? writer_append(session->writer, TABLE_DEVICES, device) : UNKNOWN;
-  if (id == UNKNOWN) {
-    free(scheduler);
-    return UNKNOWN;
-  }
-  if (session->sampling && id > 0) pm_sampler_start(&session->spare, session->cupti);
-  scheduler_init(scheduler, device->uuid, &session->spare, session->began_ns);
+  if (session->gpu_count == MAX_DEVICES || session->purpose == RUN_FOR_STALLS) return UNKNOWN;
+  if (session->sampling && session->spare.socket < 0 && session->gpu_count)
+    pm_sampler_start(&session->spare, session->cupti);
+  struct gpu *gpu = gpu_new(device, &session->spare, session->purpose, session->began_ns);
+  if (!gpu) return UNKNOWN;
   session->spare = PM_SAMPLER_NONE;
-  session->gpus[session->gpu_count++] = scheduler;
+  int64_t id = writer_append(session->writer, TABLE_DEVICES, device);
+  if (id == UNKNOWN)
+    gpu_free(gpu);
+  else
+    session->gpus[session->gpu_count++] = gpu;
   return id;
 }
 
@@ -55,6 +56,7 @@ void session_partition(struct session *session, int64_t device, enum partition p
   if (sampler->socket >= 0 || partition == PARTITION_GREEN)
     error_set(&sampler->failure, "%s", partition_problem(partition));
   pm_sampler_end(sampler);
+  gpu_sampler_changed(session->gpus[device], 0);
 }
 
 bool session_add(struct session *session, enum record_kind kind, void *record) {
@@ -65,11 +67,43 @@ bool session_add(struct session *session, enum record_kind kind, void *record) {
   return writer_record(session->writer, kind, record);
 }
 
+static uint64_t family_of(const struct config *config) {
+  const uint64_t parts[] = {(uint64_t)config->name,
+                            (uint64_t)config->dynamic_shared_bytes,
+                            (uint64_t)config->block_x,
+                            (uint64_t)config->block_y,
+                            (uint64_t)config->block_z,
+                            grid_class((uint64_t)config->grid_x),
+                            grid_class((uint64_t)config->grid_y),
+                            grid_class((uint64_t)config->grid_z)};
+  uint64_t family = 0;
+  for (size_t i = 0; i < COUNT_OF(parts); i++) family = hash_step(family, parts[i]);
+  return family;
+}
+
+static void tell_of_kernel(struct session *session, const struct launch_config *launch_config,
+                           const struct kernel_message *message) {
+  const struct config *config = &launch_config->config;
+  struct gpu *gpu = session->gpus[config->device];
+  int64_t offset_ns = session->steady_offset_ns,
+          blocks = config->grid_x * config->grid_y * config->grid_z;
+  struct ended_kernel kernel = {{message->start_ns + offset_ns, message->end_ns + offset_ns},
+                                message->correlation,
+                                config->name,
+                                launch_config->family,
+                                MIN(blocks, MAX(gpu->sm_count, 1)),
+                                launch_config->in_graph};
+  gpu_tell(gpu, &(struct scheduler_event){ON_KERNEL, launch_config->process, .kernel = kernel},
+           kernel.span.end_ns);
+}
+
 void session_kernel(struct session *session, struct launch_config *launch_config,
                     const struct kernel_message *message) {
-  if (launch_config->config_id == UNKNOWN)
+  if (launch_config->config_id == UNKNOWN) {
     launch_config->config_id = writer_intern(session->writer, TABLE_CONFIGS, &launch_config->config,
                                              offsetof(struct config, launches));
+    launch_config->family = family_of(&launch_config->config);
+  }
   if (launch_config->config_id == UNKNOWN) {
     session->unusable++;
     return;
@@ -82,12 +116,7 @@ void session_kernel(struct session *session, struct launch_config *launch_config
     totals->launches++;
     totals->untimed_launches++;
   } else if (session->sampling) {
-    struct kernel_message scheduled = *message;
-    scheduled.start_ns += session->steady_offset_ns;
-    scheduled.end_ns += session->steady_offset_ns;
-    scheduler_see_kernel(session->gpus[launch_config->config.device], launch_config->process,
-                         &scheduled, kernel.config, launch_config->config.name,
-                         launch_config->in_graph);
+    tell_of_kernel(session, launch_config, message);
   }
 }
 
@@ -106,9 +135,9 @@ void session_note(struct session *session, enum note_topic topic, const char *fo
 }
 
 static void read_sampler(struct session *session, size_t device, int64_t timeout_ns) {
-  struct scheduler *scheduler = session->gpus[device];
+  struct gpu *gpu = session->gpus[device];
   int64_t count = 0;
-  for (const struct sample_record *next; (next = pm_sampler_next(&scheduler->sampler, timeout_ns));
+  for (const struct sample_record *next; (next = pm_sampler_next(&gpu->sampler, timeout_ns));
        count++) {
     struct sample_record sample = *next;
     sample.device = (int64_t)device;
@@ -118,25 +147,31 @@ static void read_sampler(struct session *session, size_t device, int64_t timeout
       session_note(session, NOTE_COUNTERS, "Counter samples past the limit of %d were left out.",
                    TRACE_MAX_SAMPLES);
   }
-  struct span switched = scheduler->sampler.status.switched;
-  if (switched.end_ns != scheduler->switched_ns)
+  struct span switched = gpu->sampler.status.switched;
+  bool is_in_trace = session->purpose != RUN_FOR_STALLS;
+  if (is_in_trace && switched.end_ns != gpu->switched_ns)
     session_add(session, RECORD_SWITCH,
                 &(struct switch_record){switched.start_ns, switched.end_ns, (int64_t)device});
-  scheduler->switched_ns = switched.end_ns;
-  scheduler_sampler_read(scheduler, count);
-  const struct throttling *throttling = &scheduler->sampler.status.throttling;
+  gpu->switched_ns = switched.end_ns;
+  gpu_sampler_changed(gpu, count);
+  const struct throttling *throttling = &gpu->sampler.status.throttling;
   const struct device *stored =
       tables_row(writer_tables(session->writer), TABLE_DEVICES, (int64_t)device);
-  if (throttling->watched_ns > MAX(stored->watched_ns, 0)) {
+  if (is_in_trace && throttling->watched_ns > MAX(stored->watched_ns, 0)) {
     struct device *edited = writer_edit(session->writer, TABLE_DEVICES, (int64_t)device);
     edited->watched_ns = throttling->watched_ns;
     edited->power_throttled_ns = throttling->power_ns;
     edited->heat_throttled_ns = throttling->heat_ns;
   }
-  if (scheduler->sampler.failure.text[0])
+  if (gpu->sampler.failure.text[0])
     session_note(session, NOTE_COUNTERS, "Counters and stalls are missing%s: %s.",
-                 scheduler->samples_taken ? " from part of the run" : "",
-                 scheduler->sampler.failure.text);
+                 gpu->scheduler.samples_taken ? " from part of the run" : "",
+                 gpu->sampler.failure.text);
+}
+
+void session_tell_all(struct session *session, const struct scheduler_event *event) {
+  for (size_t device = 0; device < session->gpu_count; device++)
+    gpu_tell(session->gpus[device], event, clock_steady_ns());
 }
 
 void session_read_sampler(struct session *session, size_t device) {
@@ -150,27 +185,27 @@ void session_finish_samplers(struct session *session) {
   }
   struct deadline deadline = deadline_after(SAMPLER_EXIT_TIMEOUT);
   for (size_t device = 0; device < session->gpu_count; device++) {
-    const struct scheduler *scheduler = session->gpus[device];
-    while (scheduler->sampler.socket >= 0 && !deadline_passed(deadline))
+    const struct gpu *gpu = session->gpus[device];
+    while (gpu->sampler.socket >= 0 && !deadline_passed(deadline))
       read_sampler(session, device, SAMPLER_EXIT_TIMEOUT / 50);
-    if (scheduler->sampler.socket >= 0)
+    if (gpu->sampler.socket >= 0)
       session_note(session, NOTE_COUNTERS,
                    "The counter sampler hung, and its last samples are missing.");
-    if (scheduler->bursts_lost)
+    if (gpu->scheduler.bursts_lost)
       session_note(session, NOTE_OTHER,
                    "The counter sampler overflowed, and lost %" PRId64 " of its bursts.",
-                   scheduler->bursts_lost);
-    if (scheduler->lock.refused_ns)
+                   gpu->scheduler.bursts_lost);
+    if (gpu->lock.refused_ns)
       session_note(
           session, NOTE_COUNTERS,
           "Another gpucollect used the same GPU, and had its counters for part of the run.");
-    if (scheduler->sampler.has_sampled &&
-        scheduler->coverage.unnamed_ns > NOTEWORTHY_SHARE * scheduler->coverage.total_ns)
+    if (session->purpose != RUN_FOR_BOTH) continue;
+    if (gpu->sampler.has_sampled &&
+        gpu->scheduler.coverage.unnamed_ns > NOTEWORTHY_SHARE * gpu->scheduler.coverage.total_ns)
       session_note(session, NOTE_STALLS,
                    "Some kernels of CUDA graphs have no stalls, because CUPTI can sample them "
-                   "only from their first launch in a graph. To get them, launch each graph once "
-                   "before repeating any, or run without graphs.");
-    if (!scheduler->has_drained && scheduler->next_drain_ns)
+                   "only from their first launch in a graph. To get them, record with --twice.");
+    if (!gpu->scheduler.has_drained && gpu->scheduler.next_drain_ns)
       session_note(session, NOTE_STALLS,
                    "The stall sampler never started, because the GPU did not fall idle; a "
                    "cudaDeviceSynchronize between iterations gives it the chance.");

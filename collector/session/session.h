@@ -3,6 +3,7 @@
 #define COLLECTOR_SESSION_SESSION_H
 
 #include "collector/scheduler/replay_policy.h"
+#include "collector/session/gpu.h"
 #include "collector/session/source_lines.h"
 #include "schema/writer.h"
 
@@ -10,11 +11,12 @@ struct session {
   struct writer *writer;
   int64_t epoch_ns, began_ns; // the start, on the records' clock and on the monotonic clock
   bool sampling, has_capture_windows;
+  enum run_purpose purpose;
   struct capture_plan plan;
-  struct cupti_copies *cupti; // NULL where nothing is sampled or resolved, as in the fuzzer
-  int64_t steady_offset_ns;   // converts a record's time to the monotonic clock
-  struct pm_sampler spare;    // for the first GPU used; started early, since that is slow
-  struct scheduler *gpus[MAX_DEVICES]; // by the trace's device id
+  struct cupti_copies *cupti;    // NULL where nothing is sampled or resolved, as in the fuzzer
+  int64_t steady_offset_ns;      // converts a record's time to the monotonic clock
+  struct pm_sampler spare;       // for the first GPU used; started early, since that is slow
+  struct gpu *gpus[MAX_DEVICES]; // by the trace's device id
   size_t gpu_count;
   struct replay_policy replay;
   struct source_lines sources;
@@ -28,6 +30,7 @@ struct launch_config {
   int64_t process, stream;
   bool in_graph;
   int64_t config_id; // UNKNOWN until a launch has been stored
+  uint64_t family;   // for the scheduler; it is set with `config_id`
 };
 
 // Ends the PM samplers. The caller still owns the writer.
@@ -50,6 +53,8 @@ void session_kernel(struct session *session, struct launch_config *launch_config
 void session_note(struct session *session, enum note_topic topic, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+// Tells the scheduler of every GPU.
+void session_tell_all(struct session *session, const struct scheduler_event *event);
 void session_read_sampler(struct session *session, size_t device);
 // Collects the samplers' last bursts, and notes what kept them from sampling.
 void session_finish_samplers(struct session *session);

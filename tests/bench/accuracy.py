@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from known_work import PLANTED, TOLERANCES, byte_errors, flop_errors, planted_line
@@ -61,29 +62,40 @@ def outcome(band: dict, exact: dict | None) -> str:
     return "same" if band["budget"] == exact["budget"] else "different"
 
 
-def compare(name: str, default: dict, deep: dict) -> tuple[str, bool]:
-    """A row of the table, and whether it meets the targets.
+def pair_bands(default: dict, deep: dict) -> Iterator[tuple[dict, dict, dict, dict | None, float]]:
+    """Each kernel and its twin in the deep run, with each of its bands and that band's exact twin.
 
-    Each band of launches weighs its time in the default run."""
+    The last value is the band's share of the default run's kernel time."""
     replayed = {identity(kernel): kernel for kernel in deep["kernels"]}
-    shares: Counter[str] = Counter()
-    errors: Counter[str] = Counter()
     for kernel in default["kernels"]:
         twin = replayed.get(identity(kernel))
         for band in kernel["bands"]:
-            exact = counterpart(band, twin)
             weight = band["time_share"] * kernel["total_ns"] / default["totals"]["kernel_ns"]
-            shares[outcome(band, exact)] += weight
-            if exact and band["median_ns"] > LONG_NS and band["uncertainty"] is not None:
-                errors["weight"] += weight
-                # A replay runs alone, so beside others a kernel spreads the same work over longer.
-                stretch = 1.0
-                if kernel["overlapped"] >= 0.5:
-                    stretch = band["median_ns"] / twin["replay"]["duration_ns"]
-                for unit in ("dram", "sm"):
-                    errors[unit] += weight * abs(
-                        stretch * band["throughput"][unit] - exact["throughput"][unit]
-                    )
+            yield kernel, twin, band, counterpart(band, twin), weight
+
+
+def outcomes(default: dict, deep: dict) -> Counter[str]:
+    shares: Counter[str] = Counter()
+    for _, _, band, exact, weight in pair_bands(default, deep):
+        shares[outcome(band, exact)] += weight
+    return shares
+
+
+def compare(name: str, default: dict, deep: dict) -> tuple[str, bool]:
+    """A row of the table, and whether it meets the targets."""
+    shares = outcomes(default, deep)
+    errors: Counter[str] = Counter()
+    for kernel, twin, band, exact, weight in pair_bands(default, deep):
+        if exact and band["median_ns"] > LONG_NS and band["uncertainty"] is not None:
+            errors["weight"] += weight
+            # A replay runs alone, so beside others a kernel spreads the same work over longer.
+            stretch = 1.0
+            if kernel["overlapped"] >= 0.5:
+                stretch = band["median_ns"] / twin["replay"]["duration_ns"]
+            for unit in ("dram", "sm"):
+                errors[unit] += weight * abs(
+                    stretch * band["throughput"][unit] - exact["throughput"][unit]
+                )
     compared = shares["same"] + shares["different"]
     same = shares["same"] / compared if compared else None
     points = [100 * errors[unit] / errors["weight"] for unit in ("dram", "sm") if errors["weight"]]

@@ -44,7 +44,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     connected = connection_read(connection, &session);
   shutdown(ends[1], SHUT_WR);
   while (connected && connection_read(connection, &session))
-    connection_answer(connection, &session, record_clock_ns());
+    for (size_t device = 0; device < session.gpu_count; device++) {
+      struct actions actions = gpu_tick(session.gpus[device], clock_steady_ns());
+      if (actions.send) connection_send(connection, (int64_t)device, &actions);
+    }
   connection_free(connection, &session);
   close(ends[1]);
   framing_free(&out);

@@ -15,6 +15,7 @@ KINDS = {
         r"^\| (\d) \| (\w+) \| (`.*) \|$", FORMAT.read_text(), re.MULTILINE
     )
 }
+FORMAT_3_SAMPLE_COLUMNS = 19
 
 
 def query(path: Path, sql: str, *parameters: object) -> list[dict]:
@@ -27,6 +28,9 @@ def query(path: Path, sql: str, *parameters: object) -> list[dict]:
 def decode(data: bytes, count: int, names: list[str]) -> list[dict]:
     raw, at, columns = zlib.decompress(data), 0, []
     for _ in names:
+        if at == len(raw) and len(columns) >= FORMAT_3_SAMPLE_COLUMNS:
+            columns.append([-1] * count)
+            continue
         header, planes = raw[at], raw[at] & 0x7F
         block = raw[at + 1 : at + 1 + planes * count]
         at += 1 + len(block)

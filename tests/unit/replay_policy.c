@@ -5,12 +5,10 @@
 
 // Takes one hold from its request to a successful resume, and returns the goal that it was given.
 static enum command_kind goal_of(struct replay_policy *replay, enum hold_reason reason) {
-  static struct scheduler scheduler;
-  struct launch_hold hold = {.request = {.reason = reason, .key = 7}};
-  replay_policy_begin(replay, &hold, "kernel");
-  hold.goal_commanded = hold.goal != COMMAND_GO;
-  replay_policy_end(replay, &scheduler, &hold, &(struct resume_message){.succeeded = true}, 0);
-  return hold.goal;
+  struct replay_attempt attempt = replay_policy_begin(
+      replay, 0, &(struct request_message){.reason = reason, .key = 7}, "kernel");
+  replay_policy_end(replay, &attempt, attempt.goal, true, 0);
+  return attempt.goal;
 }
 
 static void the_launch_that_is_held_first_gets_the_trial(void **state) {

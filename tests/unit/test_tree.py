@@ -28,12 +28,11 @@ MAY_INCLUDE = {
     "collector/cuda": f"{SMALL_SCHEMA} collector/protocol collector/process/subprocess <cuda>",
     "collector/process": f"{COLLECTOR} collector/cuda/driver_threads",
     "collector/pm_sampler": f"{COLLECTOR} collector/cuda collector/process/subprocess <cuda>",
-    "collector/scheduler": f"{COLLECTOR} schema collector/pm_sampler/burst "
-    "collector/pm_sampler/client",
+    "collector/scheduler": f"{COLLECTOR} schema collector/pm_sampler/burst",
     "collector/session": f"{COLLECTOR} schema collector/cuda collector/process collector/scheduler "
     "collector/pm_sampler/client collector/cli/output_file collector/cli/progress",
     "collector/cli": f"{COLLECTOR} schema collector/cuda collector/process collector/scheduler "
-    "collector/pm_sampler/client collector/session",
+    "collector/pm_sampler/client collector/pm_sampler/burst collector/session",
     "collector/inject": f"{LIBRARY} collector/inject/trace collector/inject/control "
     "collector/inject/profile <cuda>",
     "collector/inject/trace": f"{LIBRARY} collector/inject/control collector/inject/profile <cuda>",

@@ -13,11 +13,15 @@ enum { FIRST_LAUNCH_SLOT_BITS = 14 };
 // All zeroes is a valid start.
 struct first_launch {
   _Atomic uint64_t slots[1 << FIRST_LAUNCH_SLOT_BITS]; // a hash set of keys, where 0 is empty
+  // For each slot, the value of its device's `distinct` when the key was last repeated.
+  _Atomic uint16_t repeated_at[1 << FIRST_LAUNCH_SLOT_BITS];
   atomic_int key_count;
   struct first_launch_device {
-    _Atomic int64_t distinct;  // keys launched so far
-    _Atomic int64_t repeats;   // launches since the latest new key
-    _Atomic int64_t next_hold; // the value of `repeats` at which to hold a launch
+    _Atomic int64_t distinct;      // keys launched so far
+    _Atomic int64_t repeats;       // launches since the latest new key
+    _Atomic int64_t repeated_keys; // how many different keys those launches had
+    _Atomic int64_t next_hold;     // no launch is held before `repeats` has this value
+    atomic_bool holds_nothing;
   } devices[MAX_DEVICES];
 };
 
@@ -25,5 +29,7 @@ struct first_launch {
 // true, and sets `reason`, if the launch should be held for a command from gpucollect.
 bool first_launch_count(struct first_launch *seen, int ordinal, uint64_t key, bool is_graph,
                         bool deep, enum hold_reason *reason);
+// Applies gpucollect's wish about the device's later launches.
+void first_launch_limit_holds(struct first_launch *seen, int ordinal, enum further_holds holds);
 
 #endif

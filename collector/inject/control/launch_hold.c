@@ -11,6 +11,8 @@
 #define STOP_RETRY_INTERVAL (20 * SECOND)
 #define IDLE_AFTER (200 * MILLISECOND)
 #define IDLE_DRAIN_TIMEOUT (2 * MILLISECOND)
+// On an idle GPU, an event completes well within this time.
+#define IDLE_CHECK_TIMEOUT (100 * MICROSECOND)
 #define LONG_HOLD (10 * MILLISECOND)
 
 static bool take_hold_lock(struct launch_hold *hold, int64_t timeout_ns) {
@@ -60,9 +62,8 @@ static struct command_message send_request(struct launch_hold *hold) {
   return command;
 }
 
-// Ends the hold: unblocks other threads, reports to gpucollect, and releases hold_lock.
+// Ends the hold: reports to gpucollect, unblocks other threads, and releases hold_lock.
 static void resume(struct launch_hold *hold, bool succeeded) {
-  if (hold->request.drained) quiesce_release(hold->quiesce);
   int ordinal = (int)hold->request.ordinal;
   connection_put(hold->connection, MESSAGE_RESUME,
                  &(struct resume_message){ordinal,
@@ -70,42 +71,57 @@ static void resume(struct launch_hold *hold, bool succeeded) {
                                           hold->cost_ns, succeeded},
                  NULL);
   connection_flush(hold->connection, 0);
+  if (is_first_launch(hold->request.reason)) flush_thread_hurry(hold->flusher);
+  event_timers_close_gap(hold->timers, hold->idle_since_ns);
+  if (hold->request.drained) quiesce_release(hold->quiesce);
   if (hold->cost_ns > LONG_HOLD)
     capture_window_request(hold->window, hold->pause_start_ns, UNKNOWN);
   pthread_mutex_unlock(&hold->hold_lock);
 }
 
+// Once all work has ended, its records let gpucollect see which kernels are still undersampled.
+static void drain(struct launch_hold *hold, int64_t timeout_ns) {
+  CUcontext context =
+      pc_sampling_context(hold->pc_sampling, hold->held.ordinal) ?: hold->held.context;
+  hold->request.drained = quiesce_drain(hold->quiesce, context, timeout_ns);
+  if (!hold->request.drained) return;
+  hold->idle_since_ns = hold->quiesce->idle_since_ns;
+  event_timers_open_gap(hold->timers, context);
+  activity_flush(hold->activity, false);
+}
+
 // Executes gpucollect's commands. Returns true if the hold must last through the launch.
 static bool run_hold(struct launch_hold *hold, const struct launch *launch) {
   int ordinal = launch->ordinal;
+  drain(hold, IDLE_CHECK_TIMEOUT);
   for (;;) {
     struct command_message command = hold->last_command = send_request(hold);
     CUcontext sampled = pc_sampling_context(hold->pc_sampling, ordinal);
+    first_launch_limit_holds(hold->first_launch, ordinal,
+                             (enum further_holds)command.further_holds);
     record_pause(hold,
                  command.kind == COMMAND_GO || command.kind == COMMAND_TRIAL ? PAUSE_COUNTERS
                                                                              : PAUSE_HANDOVER,
                  true);
     if (command.kind == COMMAND_DRAIN && !hold->request.drained) {
-      hold->request.drained =
-          quiesce_drain(hold->quiesce, sampled ?: launch->context, command.timeout_ns);
+      drain(hold, command.timeout_ns);
       record_pause(hold, PAUSE_DRAIN, !hold->request.drained);
-      // All work has ended, so its records let gpucollect see which kernels are still undersampled.
-      if (hold->request.drained)
-        activity_flush(hold->activity, false);
-      else
-        pc_sampling_collect(hold->pc_sampling, ordinal);
+      if (!hold->request.drained) pc_sampling_collect(hold->pc_sampling, ordinal);
     } else if (command.kind == COMMAND_STOP_PC_SAMPLING && hold->request.drained) {
       pc_sampling_stop(hold->pc_sampling, ordinal);
       record_pause(hold, PAUSE_HANDOVER, true);
     } else if (command.kind == COMMAND_START_PC_SAMPLING && hold->request.drained && !sampled) {
-      pc_sampling_start(hold->pc_sampling, ordinal, launch->context, command.dense);
+      pc_sampling_start(hold->pc_sampling, ordinal, launch->context, (int)command.period_log2);
       return true;
     } else if (command.kind == COMMAND_REPLAY && hold->request.drained && !sampled) {
       quiesce_block_without_timeout(hold->quiesce);
+      event_timers_close_gap(hold->timers, hold->idle_since_ns);
       kernel_replay_start(hold->replay, ordinal, launch->context, launch->correlation);
       return true;
     } else {
-      return command.kind == COMMAND_TRIAL && hold->request.drained;
+      bool is_trial = command.kind == COMMAND_TRIAL && hold->request.drained;
+      if (is_trial) event_timers_close_gap(hold->timers, hold->idle_since_ns);
+      return is_trial;
     }
   }
 }
@@ -154,13 +170,15 @@ bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch) {
                                            reason,
                                            launch->correlation,
                                            .after_sync = launch->after_sync,
-                                           .key = (int64_t)launch->key};
+                                           .key = (int64_t)launch->key,
+                                           .one_queue = launch->one_queue,
+                                           .has_timers = hold->timers->in_use,
+                                           .syncs = launch->syncs};
   hold->held = *launch;
   hold->pause_start_ns = launch->time_ns;
   hold->cost_ns = 0;
   if (run_hold(hold, launch)) return true;
   resume(hold, false);
-  if (is_first_launch(reason)) flush_thread_hurry(hold->flusher);
   return false;
 }
 
@@ -168,7 +186,7 @@ void launch_hold_release(struct launch_hold *hold, bool launched) {
   bool succeeded = false;
   if (hold->last_command.kind == COMMAND_TRIAL) {
     hold->pause_start_ns = record_clock_ns();
-    succeeded = launched && quiesce_await_idle(hold->held.context,
+    succeeded = launched && quiesce_await_idle(hold->quiesce, hold->held.context,
                                                deadline_after(hold->last_command.timeout_ns));
     record_pause(hold, PAUSE_DRAIN, false);
   } else if (hold->last_command.kind == COMMAND_REPLAY) {
@@ -181,15 +199,15 @@ void launch_hold_release(struct launch_hold *hold, bool launched) {
   } else {
     record_pause(hold, PAUSE_HANDOVER, true);
   }
-  if (is_first_launch(hold->request.reason)) flush_thread_hurry(hold->flusher);
   resume(hold, succeeded);
 }
 
 static void report_stopped(struct launch_hold *hold, int ordinal) {
-  connection_put(
-      hold->connection, MESSAGE_RESUME,
-      &(struct resume_message){ordinal, pc_sampling_context(hold->pc_sampling, ordinal) != NULL},
-      NULL);
+  connection_put(hold->connection, MESSAGE_RESUME,
+                 &(struct resume_message){ordinal,
+                                          pc_sampling_context(hold->pc_sampling, ordinal) != NULL,
+                                          .exiting = hold->finished},
+                 NULL);
   connection_flush(hold->connection, 0);
 }
 
@@ -199,9 +217,12 @@ static bool stop_without_command(struct launch_hold *hold, int ordinal, int64_t 
   if (!sampled) return true;
   if (quiesce_capturing(hold->quiesce)) return false;
   if (quiesce_drain(hold->quiesce, sampled, timeout_ns)) {
+    event_timers_open_gap(hold->timers, sampled);
     bool pushed = driver.cuCtxPushCurrent(sampled) == CUDA_SUCCESS;
     pc_sampling_stop(hold->pc_sampling, ordinal);
     if (pushed) driver.cuCtxPopCurrent(&sampled);
+    int64_t waited_since_ns = quiesce_waited_since_ns(hold->quiesce) ?: record_clock_ns();
+    event_timers_close_gap(hold->timers, MAX(waited_since_ns, hold->quiesce->idle_since_ns));
     quiesce_release(hold->quiesce);
     report_stopped(hold, ordinal);
   } else {
@@ -255,6 +276,7 @@ bool launch_hold_finish(struct launch_hold *hold, bool last_chance) {
 
 // The call that destroys a context counts as in flight, so no sampler switch can be under way.
 void launch_hold_forget_context(struct launch_hold *hold, CUcontext context) {
+  event_timers_forget_context(hold->timers, context);
   for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++) {
     if (!context || pc_sampling_context(hold->pc_sampling, ordinal) != context) continue;
     int64_t start_ns = record_clock_ns();

@@ -6,6 +6,7 @@
 
 #include "collector/cuda/loader.h"
 #include "collector/inject/connection.h"
+#include "collector/inject/control/event_timers.h"
 #include "collector/inject/control/first_launch.h"
 #include "collector/inject/control/quiesce.h"
 #include "collector/inject/flush_thread.h"
@@ -27,6 +28,8 @@ struct launch {
   bool is_graph, after_sync;
   bool sole_context;  // the process has used no other context
   const char *symbol; // the kernel's mangled name, or NULL
+  bool one_queue;     // these two are as in a request
+  int64_t syncs;
 };
 
 // Whether gpucollect has asked for a hold on a device.
@@ -37,6 +40,7 @@ struct launch_hold {
   struct connection *connection;
   struct activity *activity;
   struct capture_window *window;
+  struct event_timers *timers;
   struct first_launch *first_launch;
   struct flush_thread *flusher;
   struct kernel_replay *replay;
@@ -53,6 +57,7 @@ struct launch_hold {
   struct command_message last_command;
   struct launch held;
   int64_t pause_start_ns, cost_ns;
+  int64_t idle_since_ns;             // from when the hold has kept a drained GPU idle
   struct deadline next_stop_attempt; // after a failure to stop PC sampling
   bool unanswered;                   // gpucollect let a request time out, and is silent since
 };
@@ -71,7 +76,7 @@ void launch_hold_end_pc_slots(struct launch_hold *hold);
 // Forbids further holds. Returns true once no hold is under way and PC sampling is off. With
 // `last_chance`, it waits for a hold to end and tries to stop PC sampling itself.
 bool launch_hold_finish(struct launch_hold *hold, bool last_chance);
-// Stops PC sampling in a context that is about to be destroyed.
+// Call when a context is about to be destroyed. It stops any PC sampling there.
 void launch_hold_forget_context(struct launch_hold *hold, CUcontext context);
 
 #endif

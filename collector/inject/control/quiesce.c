@@ -4,6 +4,8 @@
 #include "collector/protocol/record_clock.h"
 
 #define POLL_INTERVAL (50 * MICROSECOND)
+// A sleep is too coarse to tell when short work ended, so at first the GPU is polled without one.
+#define SPIN (2 * MILLISECOND)
 #define BLOCKED_SLEEP (200 * MICROSECOND)
 // A blocked call goes ahead after 10 s, which is far longer than any sampler switch, in case the
 // draining thread never returns. The limit counts sleeps and not elapsed time, because the clock
@@ -47,17 +49,24 @@ void quiesce_block_without_timeout(struct quiesce *quiesce) {
 }
 int64_t quiesce_waited_since_ns(struct quiesce *quiesce) { return quiesce->waiting_since_ns; }
 
+static CUresult poll_event(struct quiesce *quiesce, CUevent event, struct deadline deadline) {
+  struct deadline spin_until = deadline_after(SPIN);
+  for (;;) {
+    quiesce->idle_since_ns = record_clock_ns();
+    CUresult result = driver.cuEventQuery(event);
+    if (result != CUDA_ERROR_NOT_READY || deadline_passed(deadline)) return result;
+    if (deadline_passed(spin_until)) clock_sleep(POLL_INTERVAL);
+  }
+}
+
 // An event recorded on a context covers all of its streams, and querying it never blocks.
-bool quiesce_await_idle(CUcontext context, struct deadline deadline) {
+bool quiesce_await_idle(struct quiesce *quiesce, CUcontext context, struct deadline deadline) {
   if (!driver.cuCtxRecordEvent || driver.cuCtxPushCurrent(context) != CUDA_SUCCESS) return false;
   CUevent event;
   CUresult result = driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
   if (result == CUDA_SUCCESS) {
     result = driver.cuCtxRecordEvent(context, event);
-    if (result == CUDA_SUCCESS)
-      while ((result = driver.cuEventQuery(event)) == CUDA_ERROR_NOT_READY &&
-             !deadline_passed(deadline))
-        clock_sleep(POLL_INTERVAL);
+    if (result == CUDA_SUCCESS) result = poll_event(quiesce, event, deadline);
     driver.cuEventDestroy(event);
   }
   driver.cuCtxPopCurrent(&context);
@@ -72,7 +81,8 @@ bool quiesce_drain(struct quiesce *quiesce, CUcontext context, int64_t timeout_n
   while (!(empty = quiesce->calls_in_flight == 0) && !deadline_passed(deadline))
     clock_sleep(POLL_INTERVAL);
   // A capture could be about to begin until no call is in flight, so it is checked only now.
-  bool idle = empty && !quiesce_capturing(quiesce) && quiesce_await_idle(context, deadline);
+  bool idle =
+      empty && !quiesce_capturing(quiesce) && quiesce_await_idle(quiesce, context, deadline);
   if (!idle) quiesce_release(quiesce);
   return idle;
 }

@@ -16,6 +16,7 @@ struct quiesce {
   atomic_int calls_in_flight, captures;
   atomic_bool blocking, blocking_without_timeout;
   _Atomic int64_t waiting_since_ns;
+  int64_t idle_since_ns; // for the thread that has drained: when it saw the GPU become idle
   _Atomic int64_t exit_wait_until_ns; // on the monotonic clock, or 0 unless the process is exiting
 };
 
@@ -44,6 +45,6 @@ void quiesce_wait_for_exit(struct quiesce *quiesce);
 // would corrupt any work that slipped in.
 void quiesce_block_without_timeout(struct quiesce *quiesce);
 // For the thread that has drained. Returns false if the context is still busy at the deadline.
-bool quiesce_await_idle(CUcontext context, struct deadline deadline);
+bool quiesce_await_idle(struct quiesce *quiesce, CUcontext context, struct deadline deadline);
 
 #endif

@@ -5,10 +5,6 @@
 #include <string.h>
 
 enum {
-  // Each SM takes one sample in 2^16 cycles. At 2^14, decoding falls behind in a slot of the usual
-  // length, and stopping takes longer.
-  PERIOD_LOG2 = 16,
-  DENSE_PERIOD_LOG2 = 13,
   HARDWARE_BUFFER_BYTES = 32 << 20,
   DECODER_SLEEP_MS = 5,
   // The samples that are still undecoded at a stop must fit in one buffer, or CUPTI discards them.
@@ -95,7 +91,7 @@ static bool allocate(CUpti_PCSamplingData *data, size_t addresses, size_t reason
   return rows;
 }
 
-static bool configure(struct pc_sampler *sampler, CUcontext context, bool dense,
+static bool configure(struct pc_sampler *sampler, CUcontext context, int period_log2,
                       struct error *error) {
   if (!allocate(&sampler->final, FINAL_ADDRESSES, sampler->reason_count) ||
       !allocate(&sampler->polled, POLLED_ADDRESSES, sampler->reason_count))
@@ -105,7 +101,7 @@ static bool configure(struct pc_sampler *sampler, CUcontext context, bool dense,
     CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_##name, .attributeData.member = { __VA_ARGS__ }      \
   }
   CUpti_PCSamplingConfigurationInfo attributes[] = {
-      ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, dense ? DENSE_PERIOD_LOG2 : PERIOD_LOG2),
+      ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, (uint32_t)period_log2),
       ATTRIBUTE(STALL_REASON, stallReasonData, sampler->reason_count, sampler->reason_indices),
       ATTRIBUTE(COLLECTION_MODE, collectionModeData, CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS),
       ATTRIBUTE(SAMPLING_DATA_BUFFER, samplingDataBufferData, &sampler->final),
@@ -170,7 +166,8 @@ static void disable(struct pc_sampling *sampling, int ordinal) {
 
 // `running` is raised before `may_overlap` is read, and pc_sampling_expect_overlap does the
 // reverse. So when the two race, at least one of them sees the other.
-void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context, bool dense) {
+void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context,
+                       int period_log2) {
   struct pc_sampler *sampler = &sampling->samplers[ordinal];
   struct error error;
   sampling->running++;
@@ -187,7 +184,7 @@ void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext cont
   }
   sampler->context = context;
   if (choose_reasons(sampling, sampler, context, &error) &&
-      configure(sampler, context, dense, &error))
+      configure(sampler, context, period_log2, &error))
     return;
   report(sampling, &error);
   disable(sampling, ordinal);

@@ -39,9 +39,10 @@ bool pc_sampling_needs_serial_tracing(void);
 // default stream. Returns true if the current PC sampling slot must end first.
 bool pc_sampling_expect_overlap(struct pc_sampling *sampling);
 
-// The context must be drained for both. CUPTI completes a start inside the next launch call. A
-// `dense` slot samples eight times as often.
-void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context, bool dense);
+// The context must be drained for both. CUPTI completes a start inside the next launch call. Each
+// SM takes one sample in 2^`period_log2` cycles.
+void pc_sampling_start(struct pc_sampling *sampling, int ordinal, CUcontext context,
+                       int period_log2);
 void pc_sampling_stop(struct pc_sampling *sampling, int ordinal);
 
 // Sends the samples that CUPTI has decoded so far. It does not wait for the GPU.

@@ -27,6 +27,8 @@ enum call_effect {
   EFFECT_START_PROFILE,
   EFFECT_STOP_PROFILE,
   EFFECT_SPLIT_DEVICE,
+  EFFECT_CREATE_EVENT,
+  EFFECT_READ_TIMER,
 };
 
 struct driver_api_rule {

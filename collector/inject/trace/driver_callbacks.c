@@ -1,6 +1,7 @@
 // CUPTI's callbacks. They run in the program's threads on every launch, so they must stay cheap.
 #include "collector/inject/trace/driver_callbacks.h"
 
+#include "collector/inject/trace/launch_parameters.h"
 #include "collector/protocol/record_clock.h"
 #include "schema/base/hash.h"
 
@@ -16,26 +17,13 @@ static _Thread_local struct {
   bool holds_launch, after_sync;
 } thread;
 
-// The parameters of plain and extended launches use the same names for these members.
-#define LAUNCH_KEY(function, launch_config)                                                        \
-  hash_step(hash_step(hash_step(hash_step(0, (uintptr_t)(function)),                               \
-                                (uint64_t)(launch_config)->gridDimX << 32 |                        \
-                                    (launch_config)->sharedMemBytes),                              \
-                      (uint64_t)(launch_config)->gridDimY << 32 | (launch_config)->gridDimZ),      \
-            (uint64_t)(launch_config)->blockDimX << 32 | (launch_config)->blockDimY << 16 |        \
-                (launch_config)->blockDimZ)
-
-static uint64_t launch_key(enum call_effect effect, const void *parameters) {
-  const cuLaunchCooperativeKernel_params *plain = parameters;
-  const cuLaunchKernelEx_params *extended = parameters;
-  const cuGraphLaunch_params *graph = parameters;
-  if (effect == EFFECT_LAUNCH) return LAUNCH_KEY(plain->f, plain);
-  if (effect == EFFECT_LAUNCH_GRAPH) return hash_step(0, (uintptr_t)graph->hGraph);
-  return extended->config ? LAUNCH_KEY(extended->f, extended->config) : 0;
-}
-
-static bool is_launch(enum call_effect effect) {
-  return effect == EFFECT_LAUNCH || effect == EFFECT_LAUNCH_EX || effect == EFFECT_LAUNCH_GRAPH;
+// A queue is one thread's launches into one stream.
+static void count_queues(struct driver_callbacks *callbacks, CUstream stream) {
+  if (callbacks->several_queues) return;
+  uint64_t queue = hash_step((uintptr_t)&thread, (uintptr_t)stream) | 1,
+           first = callbacks->first_queue;
+  if (!first && atomic_compare_exchange_strong(&callbacks->first_queue, &first, queue)) return;
+  if (first != queue) callbacks->several_queues = true;
 }
 
 static void before_launch(struct driver_callbacks *callbacks, enum call_effect effect,
@@ -44,24 +32,25 @@ static void before_launch(struct driver_callbacks *callbacks, enum call_effect e
   if (driver.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS || (unsigned)ordinal >= MAX_DEVICES) return;
   thread.launched_on = ordinal;
   if (!callbacks->sampling || !call->context) return;
+  count_queues(callbacks, launch_parameters_stream(effect, call->functionParams));
   struct launch launch = {ordinal,
                           call->context,
-                          launch_key(effect, call->functionParams),
+                          launch_parameters_key(effect, call->functionParams, callbacks->deep),
                           call->correlationId,
                           now_ns,
                           callbacks->deep,
                           effect == EFFECT_LAUNCH_GRAPH,
                           thread.after_sync,
                           !callbacks->several_contexts,
-                          effect == EFFECT_LAUNCH_GRAPH ? NULL : call->symbolName};
+                          effect == EFFECT_LAUNCH_GRAPH ? NULL : call->symbolName,
+                          !callbacks->several_queues,
+                          callbacks->syncs};
   thread.holds_launch = launch_hold_begin(callbacks->hold, &launch);
 }
 
 static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackData *call) {
-  const cuLaunchCooperativeKernel_params *plain = call->functionParams;
-  const cuLaunchKernelEx_params *extended = call->functionParams;
-  if (effect != EFFECT_LAUNCH && !(effect == EFFECT_LAUNCH_EX && extended->config)) return false;
-  CUstream stream = effect == EFFECT_LAUNCH ? plain->hStream : extended->config->hStream;
+  if (effect != EFFECT_LAUNCH && effect != EFFECT_LAUNCH_EX) return false;
+  CUstream stream = launch_parameters_stream(effect, call->functionParams);
   return stream == CU_STREAM_LEGACY || (!stream && !strstr(call->functionName, "_ptsz"));
 }
 
@@ -91,6 +80,7 @@ static void before_other_call(struct driver_callbacks *callbacks,
                    &(struct new_context_message){retain->dev}, NULL);
     connection_flush(callbacks->connection, 0);
   } else if (rule->effect == EFFECT_SPLIT_DEVICE) {
+    callbacks->timers->unsafe = true;
     connection_put(callbacks->connection, MESSAGE_PARTITION,
                    &(struct partition_message){green->dev, PARTITION_GREEN}, NULL);
   } else if (rule->effect == EFFECT_START_PROFILE || rule->effect == EFFECT_STOP_PROFILE) {
@@ -181,6 +171,16 @@ static void follow_graphs(struct driver_callbacks *callbacks, enum call_effect e
   if (effect == EFFECT_BEGIN_CAPTURE) quiesce_count_capture(callbacks->quiesce, 1);
 }
 
+static void follow_timers(struct driver_callbacks *callbacks, enum call_effect effect,
+                          const void *parameters) {
+  const cuEventCreate_params *created = parameters;
+  const cuEventElapsedTime_params *reading = parameters;
+  if (effect == EFFECT_CREATE_EVENT && !(created->Flags & CU_EVENT_DISABLE_TIMING))
+    callbacks->timers->in_use = true;
+  if (effect == EFFECT_READ_TIMER)
+    event_timers_correct(callbacks->timers, reading->hStart, reading->pMilliseconds);
+}
+
 static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id,
                          const CUpti_CallbackData *call) {
   const struct driver_api_rule *rule = callbacks->rules[id];
@@ -189,7 +189,11 @@ static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id
   // While any stream is being captured, a launch may have gone into a graph and not to the GPU.
   if (result != CUDA_SUCCESS || quiesce_capturing(callbacks->quiesce)) thread.launched_on = UNKNOWN;
 
-  if (result == CUDA_SUCCESS) follow_graphs(callbacks, rule->effect, call->functionParams);
+  if (result == CUDA_SUCCESS) {
+    follow_graphs(callbacks, rule->effect, call->functionParams);
+    follow_timers(callbacks, rule->effect, call->functionParams);
+  }
+  if (rule->role == CALL_SYNC || rule->effect == EFFECT_COPY_TO_HOST) callbacks->syncs++;
   if (rule->effect == EFFECT_END_CAPTURE &&
       (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
        result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))

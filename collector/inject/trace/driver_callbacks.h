@@ -27,6 +27,7 @@ struct driver_callbacks {
   struct activity *activity;
   struct capture_window *window;
   struct devices *devices;
+  struct event_timers *timers;
   struct graphs *graphs;
   struct launch_hold *hold;
   struct pc_sampling *pc_sampling;
@@ -39,7 +40,9 @@ struct driver_callbacks {
   CUpti_SubscriberHandle subscriber;
   const struct driver_api_rule *rules[MAX_CALLBACK_ID]; // NULL for a call that is not watched
   _Atomic int64_t names[MAX_CALLBACK_ID]; // the id of each call's name plus 1, or 0 until sent
-  atomic_bool finished, several_contexts;
+  atomic_bool finished, several_contexts, several_queues;
+  _Atomic uint64_t first_queue; // a hash of the first launch's thread and stream, or 0
+  _Atomic int64_t syncs;
   _Atomic(CUcontext) latest_context;
   atomic_flag noted_late_launch;
 };

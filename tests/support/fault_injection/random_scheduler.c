@@ -13,11 +13,14 @@ static int64_t length_ns(const struct scheduler *scheduler, uint64_t purpose) {
                    LONGEST_SLOT);
 }
 
-bool rules_may_wait_for_pm(const struct scheduler *scheduler, int64_t overdraft_ns,
-                           int64_t now_ns) {
-  return !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE) && !scheduler->pc_slots;
+bool rules_may_wait_for_pm(const struct scheduler *scheduler, int64_t waited_ns) {
+  return !sampler_is(scheduler, PM_SAMPLER_GONE) && !scheduler->pc_slots;
 }
 
+bool rules_worth_awaiting_burst(const struct scheduler *scheduler) { return false; }
+bool rules_can_afford_pc_slot(const struct scheduler *scheduler) { return true; }
+int64_t rules_first_interval_ns(const struct scheduler *scheduler) { return 50 * MICROSECOND; }
+int64_t rules_repeat_interval_ns(const struct scheduler *scheduler) { return 20 * MICROSECOND; }
 bool rules_may_burst(const struct scheduler *scheduler, int64_t now_ns) { return true; }
 bool rules_pm_undersampled(const struct scheduler *scheduler) { return false; }
 bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns) {
@@ -26,8 +29,12 @@ bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns) {
 bool rules_pc_undersampled(const struct scheduler *scheduler) { return true; }
 
 bool rules_may_pc_sample(const struct scheduler *scheduler, int64_t now_ns) {
-  return scheduler->sampler.has_sampled && !pm_sampler_is(&scheduler->sampler, PM_SAMPLER_GONE) &&
+  return scheduler->sampler.has_sampled && !sampler_is(scheduler, PM_SAMPLER_GONE) &&
          !scheduler->pc_sampling_broken && scheduler->pc_slots < MOST_SLOTS;
+}
+
+bool rules_may_pc_sample_graph(const struct scheduler *scheduler, int64_t now_ns) {
+  return rules_may_pc_sample(scheduler, now_ns);
 }
 
 int64_t rules_background_interval_ns(const struct scheduler *scheduler, int64_t now_ns) {

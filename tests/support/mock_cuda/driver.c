@@ -98,7 +98,28 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
 
 CUresult cuCtxPushCurrent(CUcontext ctx) { return success; }
 CUresult cuCtxPopCurrent(CUcontext *pctx) { return success; }
-CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) { return *phEvent = NULL, success; }
+
+// An event is the time at which the work before it ends.
+static struct CUevent_st { int64_t time_ns; } events[1 << 12];
+static atomic_uint event_count;
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
+  ENTER(cuEventCreate, &(cuEventCreate_params){phEvent, Flags});
+  *phEvent = &events[Flags & CU_EVENT_DISABLE_TIMING ? 0 : ++event_count % COUNT_OF(events)];
+  return LEAVE();
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+  breach_if(capturing, "an event was recorded in the default stream during a capture");
+  return hEvent->time_ns = MAX(record_clock_ns(), busy_until_ns), success;
+}
+
+CUresult mock_elapsed_time(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
+  ENTER(cuEventElapsedTime, &(cuEventElapsedTime_params){pMilliseconds, hStart, hEnd});
+  *pMilliseconds = (float)(hEnd->time_ns - hStart->time_ns) / MILLISECOND;
+  return LEAVE();
+}
+
 CUresult cuEventDestroy(CUevent hEvent) { return success; }
 CUresult cuEventQuery(CUevent hEvent) { return driver_is_idle() ? success : CUDA_ERROR_NOT_READY; }
 

@@ -22,6 +22,9 @@ enum { MOCK_SMS = 100, MOCK_DRAM_BYTES_PER_NS = 2000, LOG_ENTRIES = 1 << 18 };
 // Callback ids that the headers of the build may lack.
 enum { CALL_RECAPTURE = 1500, CALL_OF_A_LATER_DRIVER };
 CUresult begin_recapture(void);
+// The first version of cuEventElapsedTime, whose name the headers may have taken for a later one.
+CUresult mock_elapsed_time(float *pMilliseconds, CUevent hStart,
+                           CUevent hEnd) __asm__("cuEventElapsedTime");
 // Makes the mock PyTorch report that a profiler of this type is running.
 void mock_torch_profiler(int type);
 

@@ -194,6 +194,24 @@ static void other_profiler(int unused) {
   cuptiActivityRegisterCallbacks(lend, discard);
 }
 
+// Times `count` launches of each of nine kernels in turn, and prints the microseconds of a launch.
+static void stages(int count) {
+  static struct mock_kernel kernels[9];
+  static char names[COUNT_OF(kernels)][8];
+  CUevent before, after;
+  cuEventCreate(&before, CU_EVENT_DEFAULT), cuEventCreate(&after, CU_EVENT_DEFAULT);
+  for (size_t k = 0; k < COUNT_OF(kernels); k++) {
+    snprintf(names[k], sizeof names[k], "stage%zu", k);
+    kernels[k] = (struct mock_kernel){names[k], "wait", 400 * MICROSECOND, 0.8, 0.1};
+    float milliseconds;
+    cuEventRecord(before, NULL);
+    for (int i = 0; i < count; i++) launch(&kernels[k]);
+    cuEventRecord(after, NULL), cuCtxSynchronize();
+    mock_elapsed_time(&milliseconds, before, after);
+    printf("%.0f\n", 1000 * milliseconds / (float)count);
+  }
+}
+
 static void green(int unused) { cuGreenCtxCreate(NULL, NULL, 0, 0); }
 static void profile(int on) { on ? cuProfilerStart() : cuProfilerStop(); }
 static void traced(int unused) { puts(tracing_is_on() ? "traced" : "free"), fflush(stdout); }
@@ -232,53 +250,30 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*take)(int);
-  } steps[] = {STEP(start),
-               STEP(loop),
-               STEP(new_kernel),
-               STEP(pairs),
-               STEP(graph),
-               STEP(threads),
-               STEP(capture),
-               STEP(forks),
-               STEP(push),
-               STEP(pop),
-               STEP(copy),
-               STEP(untimed),
-               STEP(reset),
-               STEP(nap),
-               STEP(say),
-               STEP(die),
-               STEP(exit),
-               STEP(_exit),
-               STEP(closefrom),
-               STEP(reduce),
-               STEP(bystander),
-               STEP(pin),
-               STEP(fetch),
-               STEP(share),
-               STEP(queue_slow),
-               STEP(paging),
-               STEP(steady),
-               STEP(racer),
-               STEP(destructor),
-               STEP(other_profiler),
-               STEP(green),
-               STEP(profile),
-               STEP(traced),
-               STEP(pid),
-               STEP(await_line),
-               STEP(leave_folder),
-               STEP(launch_configs),
-               STEP(small_graph),
-               STEP(freeing_graph),
-               STEP(recapture),
-               STEP(stream),
-               STEP(pool),
-               STEP(physical),
-               STEP(operators),
-               STEP(push_wide),
-               STEP(become),
-               STEP(mock_torch_profiler)};
+  } steps[] = {STEP(start),        STEP(loop),
+               STEP(new_kernel),   STEP(pairs),
+               STEP(graph),        STEP(threads),
+               STEP(capture),      STEP(forks),
+               STEP(push),         STEP(pop),
+               STEP(copy),         STEP(untimed),
+               STEP(reset),        STEP(nap),
+               STEP(say),          STEP(die),
+               STEP(exit),         STEP(_exit),
+               STEP(closefrom),    STEP(reduce),
+               STEP(bystander),    STEP(pin),
+               STEP(fetch),        STEP(share),
+               STEP(queue_slow),   STEP(paging),
+               STEP(steady),       STEP(racer),
+               STEP(destructor),   STEP(other_profiler),
+               STEP(green),        STEP(stages),
+               STEP(profile),      STEP(traced),
+               STEP(pid),          STEP(await_line),
+               STEP(leave_folder), STEP(launch_configs),
+               STEP(small_graph),  STEP(freeing_graph),
+               STEP(recapture),    STEP(stream),
+               STEP(pool),         STEP(physical),
+               STEP(operators),    STEP(push_wide),
+               STEP(become),       STEP(mock_torch_profiler)};
   for (int i = 1; i < argc; i++) {
     char *number = argv[i];
     const char *name = strsep(&number, ":");

@@ -75,6 +75,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
   static const char *const names[] = {NAME(cuLaunchKernel),
                                       NAME(cuGraphInstantiateWithFlags),
                                       NAME(cuStreamCreate),
+                                      NAME(cuEventCreate),
+                                      NAME(cuEventElapsedTime),
                                       NAME(cuMemPoolCreate),
                                       NAME(cuMemCreate),
                                       [CALL_RECAPTURE] = "cuStreamBeginRecaptureToGraph",
