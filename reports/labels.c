@@ -18,6 +18,12 @@ const char *const budget_meanings[BUDGET_COUNT] = {
     [BUDGET_COMMUNICATION] = "it exchanges data with other GPUs",
 };
 
+const struct label waste_labels[WASTE_COUNT] = {
+    [WASTE_NONE] = {"none"},
+    [WASTE_UNCOALESCED] = {"uncoalesced", "uncoalesced"},
+    [WASTE_BANK_CONFLICTS] = {"bank_conflicts", "bank conflicts"},
+};
+
 const struct label limiter_labels[LIMITER_COUNT] = {
     [LIMITER_WARPS] = {"warps", "warp slots"},
     [LIMITER_REGISTERS] = {"registers", "registers"},

@@ -12,6 +12,7 @@ struct label {
 extern const struct label budget_labels[BUDGET_COUNT];
 extern const char *const budget_meanings[BUDGET_COUNT];
 extern const struct label limiter_labels[LIMITER_COUNT];
+extern const struct label waste_labels[WASTE_COUNT];
 extern const struct label part_labels[PART_COUNT];
 extern const enum part part_order[PART_COUNT - 1]; // the order of the tables' rows
 extern const struct label interval_labels[INTERVAL_COUNT];

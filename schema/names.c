@@ -29,8 +29,13 @@ const char *library_pattern_find(const struct library_pattern *patterns, size_t 
   if (snprintf(qualified, sizeof qualified, "%.*s", (int)(arguments - bare_name), bare_name) >=
       MAX_QUALIFIED_BYTES)
     return NULL;
+  // Matching is slow. A pattern that does not begin with a wildcard spells out the name's first
+  // letters.
+  const char *start = strndupa(qualified, 2);
   for (const struct library_pattern *row = patterns; row < patterns + count; row++)
-    if (strstr(arguments, row->argument ?: "") && !fnmatch(row->pattern, qualified, FNM_EXTMATCH))
+    if ((row->pattern[0] == '*' || !strncmp(row->pattern, "?(*", 3) ||
+         strstr(row->pattern, start)) &&
+        strstr(arguments, row->argument ?: "") && !fnmatch(row->pattern, qualified, FNM_EXTMATCH))
       return row->library;
   return NULL;
 }

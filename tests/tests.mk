@@ -127,6 +127,8 @@ $(BUILD)/unit/framing: $(call objects,collector/protocol/framing.c)
 $(BUILD)/unit/coverage: $(call objects,collector/scheduler/coverage.c collector/scheduler/policy.c)
 $(BUILD)/unit/replay_policy: $(BUILD)/obj/tests/unit/replay_policy.o $(filter-out %/main.o,$(COLLECTOR)) $(SCHEMA)
 	$(link) $^ -lcmocka $(SCHEMA_LIBS) -ldl
+$(BUILD)/unit/scheduler: $(call objects,tests/support/simulation/*.c collector/inject/control/first_launch.c \
+  $(patsubst %,collector/scheduler/%.c,background coverage hardware launch_hold policy rules scheduler))
 $(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c collector/cuda/sass.c)
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
 $(BUILD)/unit/metrics: tests/unit/metrics.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c collector/cuda/metric_set.c \

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A bound's gain is widened by this share, which was fitted to the pairs in docs/validation.md.
-#define BOUND_MARGIN 0.30
 // Removing waste is nearly as good as halving a kernel's work if it saves this share as much.
 #define NEARLY_AS_GOOD 0.50
 // A program is well tuned if kernels at a roof take this share of the primary interval.
@@ -35,23 +33,6 @@ static bool add(struct findings *list, const struct results *results, const stru
 static int compare_findings(const void *left, const void *right) {
   const struct finding *a = left, *b = right;
   return COMPARE(b->speedup, a->speedup) ?: strcmp(a->kind, b->kind) ?: COMPARE((uintptr_t)a->kernel, (uintptr_t)b->kernel);
-}
-
-// A bound should also hold in a run whose host is faster. Amdahl's limit needs no margin.
-static double with_margin(const struct results *results, const struct finding *finding,
-                          double speedup) {
-  double bound = 1 + (speedup - 1) * (1 + BOUND_MARGIN);
-  double limit = primary_interval(results)->amdahl_limit;
-  if (finding->kernel && bound > limit) bound = fmax(limit, speedup);
-  return finding->up_to ? bound : speedup;
-}
-
-// Uncoalesced or repeated loads keep a cache at its peak too, so that alone proves no useful work.
-static bool does_useful_work_at_a_roof(const struct kernel *kernel) {
-  const struct verdict *verdict = &kernel->verdict;
-  return at_roof(verdict->budget) &&
-         (verdict->budget == BUDGET_COMPUTE || kernel->function->library ||
-          verdict->resource->counter == COUNTER_DRAM);
 }
 
 static bool is_well_tuned(const struct results *results, double tracing_ns) {
@@ -90,8 +71,7 @@ static bool conclude(struct findings *list, const struct results *results, struc
     // What another profiler adds to each launch is not known.
     finding->up_to |= simulation->approximate || is_imported(results->run);
     finding->phases = simulation->changes[i].phases;
-    finding->speedup =
-        fmax(finding->speedup, with_margin(results, finding, simulation->changes[i].speedup));
+    finding->speedup = fmax(finding->speedup, simulation->changes[i].speedup);
   }
   for (size_t i = FIRST_CHANGE; i < simulation->count; i++)
     if (!add(list, results, advice, &advice->proposals[i])) return false;

@@ -68,15 +68,19 @@ static bool opens_loop(const struct link *link, const struct link *links) {
 
 static bool write_fusion(FILE *out, const struct results *results, const struct advice *advice,
                          const struct proposal *proposal) {
-  (void)results, (void)advice;
-  const struct kernel *second = proposal->finding.kernel, *first = proposal->other;
+  (void)results;
+  const struct kernel *second = advice->pairs->second, *first = advice->pairs->first;
   fprintf(out,
           "It runs straight after %s, both at the DRAM roof, and reads enough to take in the %.0f "
           "MB which that one writes. ",
           first->function->short_name, written_bytes(first) / 1e6);
-  if (proposal->count > 1)
-    fprintf(out, "So it is with %zu more pair%s. ", proposal->count - 1,
-            proposal->count > 2 ? "s" : "");
+  size_t listed = MIN(proposal->count, LISTED_PAIRS);
+  for (size_t i = 1; i < listed; i++)
+    fprintf(out, "%s %s then %s", i == 1 ? "The gain also counts" : ";",
+            advice->pairs[i].first->function->short_name,
+            advice->pairs[i].second->function->short_name);
+  if (proposal->count > listed) fprintf(out, "; and %zu more", proposal->count - listed);
+  if (listed > 1) fputs(". ", out);
   fprintf(out,
           "If it is those that it reads, and nothing else needs them, fuse the %s, so that they "
           "never reach DRAM.",
@@ -95,6 +99,15 @@ static double remove_traffic(struct change *change, const struct kernel *kernel,
   return share * (double)kernel->stats->primary.total_ns;
 }
 
+static void list_pair(struct advice *advice, struct fusable_pair pair) {
+  for (struct fusable_pair *at = advice->pairs; at < advice->pairs + LISTED_PAIRS; at++) {
+    if (at->first && at->saved_ns >= pair.saved_ns) continue;
+    struct fusable_pair displaced = *at;
+    *at = pair;
+    if (!(pair = displaced).first) return;
+  }
+}
+
 static bool propose(struct advice *advice, const struct results *results, const struct link *links,
                     size_t count) {
   struct proposal *proposal = &advice->proposals[advice->simulation.count];
@@ -110,18 +123,20 @@ static bool propose(struct advice *advice, const struct results *results, const 
                       remove_traffic(change, link->before, link->times * link->bytes);
     // If the second kernel reads just as much as the first wrote, that is evidence of the same
     // data. If it reads more, the gain is only a bound. The extra bytes may be the first kernel's
-    // input, which a fused kernel would read only once.
+    // input, which a fused kernel would read only once. An input that is itself fused away has
+    // been counted already.
     double extra_bytes = read_bytes(link->kernel) - link->bytes;
     if (extra_bytes > SAME_BYTES * link->bytes) {
+      const struct link *earlier = &links[link->before->config_id];
+      double counted_bytes = earlier->before && !opens_loop(earlier, links) ? earlier->bytes : 0;
       proposal->finding.up_to = true;
-      saved_ns += remove_traffic(change, link->kernel,
-                                 link->times * fmin(extra_bytes, read_bytes(link->before)));
+      saved_ns +=
+          remove_traffic(change, link->kernel,
+                         link->times * fmin(extra_bytes, read_bytes(link->before) - counted_bytes));
     }
     proposal->count++;
-    if (saved_ns <= proposal->saved_ns) continue;
-    proposal->saved_ns = saved_ns;
-    proposal->finding.kernel = link->kernel;
-    proposal->other = link->before;
+    list_pair(advice, (struct fusable_pair){link->before, link->kernel, saved_ns});
+    proposal->finding.kernel = advice->pairs->second;
   }
   return true;
 }

@@ -39,7 +39,8 @@ static const struct {
     {"bank_conflicts", "remove the bank conflicts of", rule_bank_conflicts,
      "Pad each row of the shared array by one element, or swizzle its index."},
     {"uncoalesced", "coalesce the memory access of", rule_uncoalesced,
-     "Have neighbouring threads use neighbouring addresses, as with a structure of arrays.",
+     "Have neighbouring threads use neighbouring addresses: let threadIdx.x run along the last "
+     "dimension, use a structure of arrays, or transpose through shared memory.",
      "Give it contiguous data, with the dimension that it runs along last."},
     {"barrier_waits", "shorten the barrier waits of", rule_barrier_waits,
      "Share the work between barriers among all the warps, or use smaller blocks."},
@@ -58,6 +59,7 @@ static const struct {
     {"double_precision", "use single precision in", rule_double_precision,
      "If the accuracy allows, use float, and give constants an f.",
      "If the accuracy allows, call it with single precision."},
+    {"bandwidth_roof", "reuse more of the data in", rule_cache_roof, ""},
     {"bandwidth_roof", "halve the bytes moved by", rule_bandwidth_roof,
      "Faster arithmetic will not help. Move fewer bytes, with narrower types or more reuse.",
      "Move fewer bytes, with narrower types or fused calls."},
@@ -91,11 +93,8 @@ static double saved_share(const struct kernel *kernel, const struct device *devi
 
 struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct device *device,
                                      FILE *out) {
-  const struct cluster *leading = NULL, *end = kernel->clusters + kernel->cluster_count;
-  for (const struct cluster *cluster = kernel->clusters; cluster < end; cluster++)
-    if (cluster->verdict.budget == kernel->verdict.budget &&
-        (!leading || cluster->durations->time_share > leading->durations->time_share))
-      leading = cluster;
+  const struct cluster *leading = leading_cluster(kernel),
+                       *end = kernel->clusters + kernel->cluster_count;
   if (!leading || kernel->function->communicates || device->sm_count < 1 || device->warp_size < 1 ||
       !config_blocks(kernel->config) || !config_threads(kernel->config))
     return (struct issue){0};
@@ -106,7 +105,8 @@ struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct d
   for (size_t index = 0; index < COUNT_OF(rules); index++) {
     rule *apply = rules[index].apply;
     struct issue issue = {rules[index].kind, rules[index].heading, index,
-                          .at_roof = apply == rule_bandwidth_roof || apply == rule_compute_roof,
+                          .at_roof = apply == rule_cache_roof || apply == rule_bandwidth_roof ||
+                                     apply == rule_compute_roof,
                           .one_switch = kernel->function->library &&
                                         (apply == rule_tensor_cores ||
                                          (apply == rule_compute_roof && on_tensor_cores))};

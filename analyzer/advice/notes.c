@@ -77,6 +77,35 @@ static bool note_missing_counters(const struct results *results, struct notes *n
                        list);
 }
 
+// The heaviest kernel without a verdict says why it has none.
+static bool note_missing_verdicts(const struct results *results, struct notes *notes) {
+  const struct kernel *kernel = results->kernels.items, *end = kernel + results->kernels.all_count;
+  while (kernel < end && !kernel->verdict.unknown_reason) kernel++;
+  double missing = 100 * (1 - results->kernels.sampled_share);
+  if (kernel == end) return add(notes, "%.0f%% of kernel time has no sampled verdict.", missing);
+  return add(notes,
+             "%.0f%% of kernel time has no sampled verdict. For %s, %s. --deep measures a kernel "
+             "by replaying it.",
+             missing, kernel->function->short_name, kernel->verdict.unknown_reason);
+}
+
+static bool note_first_launches(const struct results *results, struct notes *notes) {
+  double first_ns = 0;
+  for (size_t i = 0; i < results->kernels.all_count; i++) {
+    const struct kernel *kernel = &results->kernels.items[i];
+    const struct cluster *cluster = leading_cluster(kernel);
+    if (cluster && cluster->verdict.basis == BASIS_SAMPLED && cluster->rates.first_launch_only &&
+        kernel->stats->traced.launches > 2)
+      first_ns += (double)kernel->stats->whole_run.total_ns;
+  }
+  double share = first_ns / (double)results->totals.whole_run.total_ns;
+  return !(share > 1 - WELL_COVERED) ||
+         add(notes,
+             "%.0f%% of kernel time is in repeated kernels of which only the first launch could be "
+             "measured. Later launches may find more of their data in the caches.",
+             100 * share);
+}
+
 // A library is not its user's to compile.
 static bool note_lines(const struct results *results, struct notes *notes) {
   for (size_t i = 0; i < results->catalog.functions.count; i++) {
@@ -151,20 +180,18 @@ bool notes_make(const struct results *results, struct notes *notes) {
             results->sampling.foreign_bursts);
   if (results->kernels.sampled_share < WELL_COVERED && !explained[NOTE_COUNTERS] &&
       !results->sampling.foreign_bursts)
-    made &= add(notes,
-                "%.0f%% of kernel time has no sampled verdict. To get one, have the program launch "
-                "those kernels more often.",
-                100 * (1 - results->kernels.sampled_share));
+    made &= note_missing_verdicts(results, notes);
   bool no_sampling = explained[NOTE_COUNTERS] && !results->sampling.sample_count;
   if (results->kernels.stalls_share < WELL_COVERED && !explained[NOTE_STALLS] && !no_sampling)
-    made &= add(
-        notes,
-        "Stalls were not measured for %.0f%% of kernel time. Counters and stalls cannot be sampled "
-        "at once, and counters go first. To get stalls, have the program repeat its kernels for "
-        "longer, such as a second.",
-        100 * (1 - results->kernels.stalls_share));
-  return made && note_missing_counters(results, notes) && note_throttling(results, notes) &&
-         note_lines(results, notes) && offer_replays(results, notes);
+    made &=
+        add(notes,
+            "Stalls were not measured for %.0f%% of kernel time. Counters and stalls cannot be "
+            "sampled at once, and counters go first. To get stalls for every kernel, record with "
+            "--twice, which runs the program a second time.",
+            100 * (1 - results->kernels.stalls_share));
+  return made && note_first_launches(results, notes) && note_missing_counters(results, notes) &&
+         note_throttling(results, notes) && note_lines(results, notes) &&
+         offer_replays(results, notes);
 }
 
 void notes_free(struct notes *notes) {

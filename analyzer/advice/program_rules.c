@@ -24,6 +24,11 @@ enum { OFTEN = 5 };
 #define SLOW_CPU_INSTRUCTIONS_PER_NS 2.0
 #define FAST_CPU 40.0
 #define CLEARLY_FASTER 2.0
+// Loading that takes this long is mostly compiling.
+#define SLOW_LOADING_NS 1e8
+// Gaps that come at most once for each phase, and in no more than this share of the steps, lie
+// between the stages of the run.
+#define RARE_GAPS 0.01
 
 static bool worth_it(const struct proposal *proposal) {
   return proposal->finding.speedup >= WORTH_DOING;
@@ -52,15 +57,9 @@ static struct formatted percent_in(const struct results *results, enum part part
   return format_percent(share_in(results, part));
 }
 
-// Without phases, this leaves out the start-up and the end, which have a finding of their own.
-static const struct interval *working_interval(const struct results *results) {
-  return &results->time.job[results->plan.phase_count ? INTERVAL_PHASES : INTERVAL_GPU];
-}
-
 static void write_idle(FILE *out, const struct results *results, int64_t time_ns) {
-  fprintf(out, "%s of the time%s",
-          format_percent(share_of(working_interval(results), (double)time_ns)).text,
-          results->plan.phase_count ? "" : " from its first operation to its last");
+  fprintf(out, "%s of the time",
+          format_percent(share_of(primary_interval(results), (double)time_ns)).text);
 }
 
 static void write_count(FILE *out, const struct results *results, double count, const char *thing) {
@@ -91,7 +90,7 @@ WRITER(write_syncs) {
   fputs("With ", out);
   write_count(out, results, count, "sync");
   fputs(", the host and the GPU take turns, and the GPU is idle ", out);
-  write_idle(out, results, idle_ns(working_interval(results)->parts_ns));
+  write_idle(out, results, idle_ns(primary_interval(results)->parts_ns));
   fputs(". Take syncs and reads of single values (in PyTorch, .item() and .cpu()) out of the loop, "
         "or make them every so many steps.",
         out);
@@ -111,14 +110,17 @@ WRITER(write_allocations) {
   return true;
 }
 
+// Every program loads its modules once, which takes milliseconds each and cannot be avoided.
 WRITER(write_loads) {
-  (void)advice;
+  double count = advice->simulation.host[HOST_LOAD].count;
+  bool recurs = results->plan.steps && count >= OFTEN && 2 * count >= (double)results->plan.steps;
   fprintf(out,
-          "The GPU is idle %s of the time while contexts, modules and graphs are loaded or "
-          "compiled. Build each once and keep it, and compile for this GPU's own architecture so "
-          "that the driver need not.",
+          "The GPU is idle %s of the time while modules and graphs are loaded or compiled. Build "
+          "each once and keep it, and compile for this GPU's own architecture so that the driver "
+          "need not.",
           percent_in(results, PART_IDLE_LOAD).text);
-  return worth_it(proposal);
+  return worth_it(proposal) &&
+         (recurs || advice->simulation.host[HOST_LOAD].total_ns >= SLOW_LOADING_NS);
 }
 
 // Returns the gaps that hold a large share of the time in which the host works, or NULL.
@@ -127,17 +129,23 @@ static const struct gap_total *main_host_gaps(const struct results *results) {
   for (const struct gap_total *gap = gaps->items; gap < gaps->items + gaps->count; gap++)
     if (gap->cause == PART_IDLE_HOST)
       return (double)gap->idle_ns >=
-                     MAIN_GAPS * (double)working_interval(results)->parts_ns[PART_IDLE_HOST]
+                     MAIN_GAPS * (double)primary_interval(results)->parts_ns[PART_IDLE_HOST]
                  ? gap
                  : NULL;
   return NULL;
+}
+
+static bool host_works_in_a_loop(const struct results *results) {
+  const struct gap_total *gap = main_host_gaps(results);
+  return results->plan.steps && (!gap || gap->count > (int64_t)results->plan.phase_count ||
+                                 (double)gap->count > RARE_GAPS * (double)results->plan.steps);
 }
 
 WRITER(write_host_work) {
   const struct gap_total *gap = main_host_gaps(results);
   const struct function *next = gap ? gap->function : NULL;
   fputs("The GPU is starved: it is idle ", out);
-  write_idle(out, results, working_interval(results)->parts_ns[PART_IDLE_HOST]);
+  write_idle(out, results, primary_interval(results)->parts_ns[PART_IDLE_HOST]);
   fputs(" while the host works or waits outside CUDA", out);
   if (gap)
     fprintf(out, ", and %s of that, in %s gap%s, ends at ",
@@ -154,6 +162,10 @@ WRITER(write_host_work) {
             "again for "
             "each new shape; if so, pad to a few fixed shapes, or use another backend.",
             next->library, next->task);
+  else if (!host_works_in_a_loop(results))
+    fputs(". If that work is more than a test's set-up and checks, shorten it, or do it while the "
+          "GPU computes.",
+          out);
   else
     fprintf(out, ". Take that work out of the loop, or do it ahead in other threads%s.%s",
             gap && !next && gap->direction == COPY_TO_DEVICE
@@ -230,15 +242,6 @@ WRITER(write_straggler) {
   return worth_it(proposal);
 }
 
-WRITER(write_start_up) {
-  (void)advice;
-  fprintf(out,
-          "%s of the run passes before the first GPU operation or after the last, in start-up "
-          "and host work. Shorten that, or give each run more GPU work.",
-          format_percent(share_of(primary_interval(results), proposal->saved_ns)).text);
-  return worth_it(proposal);
-}
-
 // A rule is tried if its part of the primary interval is large enough to matter. PART_COUNT stands
 // for all idle time.
 static const struct {
@@ -247,6 +250,7 @@ static const struct {
   enum part needs;
   bool up_to;
   struct change change;
+  const char *heading_without_loop; // NULL if the heading does not speak of one
 } rules[] = {
     {"launch_bound",
      "use a CUDA graph, or launch fewer kernels",
@@ -259,13 +263,15 @@ static const struct {
      write_syncs,
      PART_COUNT,
      false,
-     {BIT(SYNC), BIT(SYNC)}},
+     {BIT(SYNC), BIT(SYNC)},
+     "synchronize less often"},
     {"allocation_in_loop",
      "allocate once, outside the loop",
      write_allocations,
      PART_COUNT,
      false,
-     {BIT(ALLOCATE), BIT(ALLOCATE)}},
+     {BIT(ALLOCATE), BIT(ALLOCATE)},
+     "allocate less often"},
     {"module_loading",
      "load and compile only once",
      write_loads,
@@ -277,7 +283,8 @@ static const struct {
      write_host_work,
      PART_IDLE_HOST,
      false,
-     {BIT(WORK)}},
+     {BIT(WORK)},
+     "shorten the host's work between GPU operations"},
     {"unoverlapped_copies",
      "overlap the copies with kernels",
      write_unoverlapped,
@@ -288,7 +295,7 @@ static const struct {
 
 static bool matters(const struct results *results, enum part part) {
   double idle =
-      share_of(primary_interval(results), (double)idle_ns(working_interval(results)->parts_ns));
+      share_of(primary_interval(results), (double)idle_ns(primary_interval(results)->parts_ns));
   return (part == PART_COUNT ? idle : share_in(results, part)) >= 1 - 1 / WORTH_DOING;
 }
 
@@ -363,43 +370,34 @@ static bool propose_overlap_of_communication(struct advice *advice, const struct
   return change;
 }
 
-static void propose_saving(struct advice *advice, const struct results *results,
-                           struct proposal proposal) {
-  proposal.finding.speedup = speedup_from(own_ns(primary_interval(results)), proposal.saved_ns);
-  proposal.finding.up_to = true;
-  advice_propose(advice, results, proposal, false);
-}
-
 static void propose_balance(struct advice *advice, const struct results *results) {
   const struct balance *balance = &results->balance;
   double mean_ns = 0;
   for (size_t i = 0; i < balance->ranks.count; i++)
     mean_ns += balance->ranks.items[i].compute_ns / (double)balance->ranks.count;
   bool computes_longer = balance->straggler->compute_ns - mean_ns >= balance->lost_ns / 2;
-  propose_saving(advice, results,
-                 (struct proposal){{"rank_imbalance", "speed up the slowest rank"},
+  double speedup = speedup_from(own_ns(primary_interval(results)), balance->lost_ns);
+  advice_propose(advice, results,
+                 (struct proposal){{"rank_imbalance", "speed up the slowest rank",
+                                    .speedup = speedup, .up_to = true},
                                    write_straggler,
-                                   .count = computes_longer,
-                                   .saved_ns = balance->lost_ns});
+                                   .count = computes_longer},
+                 false);
 }
 
 bool program_rules_propose(struct advice *advice, const struct results *results) {
   // Without steps, a loop cannot be told from set-up that has to stay, so each gain is only a
   // bound.
-  for (size_t i = 0; i < COUNT_OF(rules); i++)
-    if (matters(results, rules[i].needs))
-      *advice_propose(advice, results,
-                      (struct proposal){{rules[i].kind, rules[i].heading,
-                                         .up_to = rules[i].up_to || !results->plan.steps},
-                                        rules[i].write},
-                      false) = rules[i].change;
-  // PyTorch's profiler records only part of a run, whose ends are not the program's.
-  if (!results->plan.steps && !results->range && !has_mode(results->run, MODE_PYTORCH))
-    propose_saving(advice, results,
-                   (struct proposal){{"start_up", "shorten the start-up"},
-                                     write_start_up,
-                                     .saved_ns = own_ns(&results->time.job[INTERVAL_PROCESS]) -
-                                                 own_ns(&results->time.job[INTERVAL_GPU])});
+  for (size_t i = 0; i < COUNT_OF(rules); i++) {
+    if (!matters(results, rules[i].needs)) continue;
+    bool in_loop =
+        rules[i].write == write_host_work ? host_works_in_a_loop(results) : results->plan.steps;
+    struct finding finding = {rules[i].kind,
+                              (in_loop ? NULL : rules[i].heading_without_loop) ?: rules[i].heading,
+                              .up_to = rules[i].up_to || !results->plan.steps};
+    *advice_propose(advice, results, (struct proposal){finding, rules[i].write}, false) =
+        rules[i].change;
+  }
   if (results->balance.straggler) propose_balance(advice, results);
   if (matters(results, PART_COPIES)) {
     propose_pinning(advice, results);

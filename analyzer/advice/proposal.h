@@ -18,15 +18,21 @@ struct proposal {
   struct finding finding; // with a speed-up of its own if the simulation cannot show it
   proposal_writer *write;
   // The rest is for the writer.
-  const struct kernel *other;
   size_t count;
   double total_ns, saved_ns;
 };
+
+enum { LISTED_PAIRS = 5 };
 
 // Each proposal has the change of the same index.
 struct advice {
   struct simulation simulation;
   struct proposal proposals[MAX_CHANGES];
+  // The pairs of kernels whose fusion would save most, by falling saving.
+  struct fusable_pair {
+    const struct kernel *first, *second;
+    double saved_ns;
+  } pairs[LISTED_PAIRS];
 };
 
 // There must be room for another change. If it `changes_kernels`, each configuration's saved share

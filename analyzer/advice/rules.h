@@ -11,10 +11,12 @@ typedef double rule(struct kernel_model *model);
 // These find work that leaves SMs, warp slots or lanes unused.
 rule rule_small_grid, rule_last_wave, rule_stragglers, rule_occupancy, rule_partial_warps,
     rule_divergence;
-// These find inefficient memory access, and other causes of stalls.
-rule rule_page_faults, rule_atomics, rule_spills, rule_bank_conflicts, rule_uncoalesced,
-    rule_barrier_waits, rule_latency;
+// These find inefficient memory access.
+rule rule_bank_conflicts, rule_uncoalesced;
+// These find other causes of stalls.
+rule rule_page_faults, rule_atomics, rule_spills, rule_barrier_waits, rule_latency;
 // These are for kernels that already run at a roof.
-rule rule_tensor_cores, rule_double_precision, rule_bandwidth_roof, rule_compute_roof;
+rule rule_tensor_cores, rule_double_precision, rule_cache_roof, rule_bandwidth_roof,
+    rule_compute_roof;
 
 #endif

@@ -1,15 +1,8 @@
-// Rules for inefficient memory access and other causes of stalls. Most need the exact counts of a
-// replay to be certain.
+// Rules for page faults, atomics, spills and other causes of stalls.
 #include "analyzer/advice/rules.h"
 
 #include <inttypes.h>
 
-// The share of memory traffic, or of shared memory's cycles, that must be wasted.
-#define NOTABLE_WASTE 0.25
-// The share of all stalls at which a stall reason counts as the cause.
-#define DOMINANT_STALL_SHARE 0.40
-// Without a replay, this many L1 cycles per instruction suggest bank conflicts.
-#define CONFLICT_CYCLES 2.0
 // A share of the atomic unit's peak. Contention on a single address keeps it about a third busy.
 #define BUSY_ATOMIC_UNIT 0.30
 
@@ -55,51 +48,6 @@ double rule_spills(struct kernel_model *model) {
               model->kernel->config->registers, 100 * share);
   model_scale(model, MEMORY, 1 - share);
   return model_time_bound(model, MEMORY | (PIPES & ~BIT(ISSUE)));
-}
-
-double rule_bank_conflicts(struct kernel_model *model) {
-  const struct replay_result *replay = model->replay;
-  if (replay && !isnan(replay->shared_wavefronts)) {
-    if (!(replay->conflict_share >= NOTABLE_WASTE) ||
-        model->load[COUNTER_L1] < model_highest_load(model, PIPES | MEMORY))
-      return 1;
-    model_print(model, "Bank conflicts take %.0f%% of the cycles of its shared memory.",
-                100 * replay->conflict_share);
-    model_scale(model, BIT(L1),
-                1 - replay->bank_conflicts /
-                        (replay->shared_wavefronts + replay->global_sectors / 4));
-    return model_predicted_time(model);
-  }
-  // No replay counted the conflicts, so infer them. An SM issues up to 4 instructions per cycle.
-  double cycles = model->load[COUNTER_L1] / (4 * model->load[COUNTER_ISSUE]);
-  if (!model_limited_by(model, BIT(L1)) || !(cycles >= CONFLICT_CYCLES) ||
-      config_shared_bytes(model->kernel->config) <= 0 ||
-      model_stall_share(model, "mio_throttle") + model_stall_share(model, "short_scoreboard") <
-          DOMINANT_STALL_SHARE)
-    return 1;
-  model_print(
-      model,
-      "It waits for shared memory, which works %.0f cycles for each instruction: a sign of bank "
-      "conflicts, which --deep counts.",
-      cycles);
-  return model_time_bound(model, PIPES | BIT(L2) | BIT(DRAM));
-}
-
-double rule_uncoalesced(struct kernel_model *model) {
-  const struct replay_result *replay = model->replay;
-  double used = replay ? replay->global_bytes / (32 * replay->global_sectors) : NAN;
-  if (!(used > 0 && used <= 1 - NOTABLE_WASTE) || model_has_verdict(model, BUDGET_COMPUTE))
-    return 1;
-  model_print(model, "Its threads use %.0f%% of the bytes that their loads and stores move.",
-              100 * used);
-  // The caches may serve the rest of each sector, so DRAM's waste is computed from its own traffic.
-  double dram_used = fmin(replay->global_bytes / (replay->counters[COUNTER_READ_BYTES] +
-                                                  replay->counters[COUNTER_WRITE_BYTES]),
-                          1);
-  model_scale(model, BIT(L1) | BIT(L2), used);
-  model_scale(model, BIT(DRAM), dram_used);
-  return model_limited_by(model, BIT(DRAM)) ? model_predicted_time(model)
-                                            : model_time_bound(model, PIPES | MEMORY);
 }
 
 double rule_barrier_waits(struct kernel_model *model) {

@@ -45,12 +45,26 @@ static double halve_load(struct kernel_model *model, enum budget budget, unsigne
   return model_predicted_time(model);
 }
 
-double rule_bandwidth_roof(struct kernel_model *model) {
-  double remaining = halve_load(model, BUDGET_BANDWIDTH, MEMORY);
-  if (model_limited_by(model, BIT(L1) | BIT(L2)) && !model->kernel->function->library)
-    model_print(model, " That traffic may be waste: check that neighbouring threads use "
-                       "neighbouring addresses, and keep what is read again in registers.");
+// The data that a cache serves is being read more than once, so DRAM's traffic stays as it is.
+double rule_cache_roof(struct kernel_model *model) {
+  if (!model_limited_by(model, BIT(L1) | BIT(L2))) return 1;
+  bool in_l1 = model_limited_by(model, BIT(L1));
+  double remaining = halve_load(model, BUDGET_BANDWIDTH, in_l1 ? BIT(L1) : BIT(L1) | BIT(L2));
+  if (model->cluster->access.waste == WASTE_UNKNOWN)
+    model_print(model, " First check that neighbouring threads use neighbouring addresses.");
+  model_print(model, "%s",
+              in_l1 ? " Have each thread compute several results, so that a value loaded once is "
+                      "used again from a register. The figure is for half as many loads."
+                    : " Keep the data that a block reads more than once in shared memory, or give "
+                      "each block a larger tile. The figure is for half as much traffic.");
+  if (in_l1 && model->cluster->access.wavefronts < 2)
+    model_print(model, " Where a warp's threads all read the same values, a float4 gets four of "
+                       "them in one load.");
   return remaining;
+}
+
+double rule_bandwidth_roof(struct kernel_model *model) {
+  return halve_load(model, BUDGET_BANDWIDTH, MEMORY);
 }
 
 double rule_compute_roof(struct kernel_model *model) {

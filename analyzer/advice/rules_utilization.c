@@ -72,7 +72,8 @@ double rule_last_wave(struct kernel_model *model) {
               "Its %" PRId64 " blocks on %" PRId64 " SMs leave a last wave of %" PRId64
               ", in which the other SMs are idle.",
               blocks, sms, blocks % sms);
-  return time_on_all_sms(model);
+  // Smaller blocks can only put the idle SMs to work.
+  return fmax(time_on_all_sms(model), isnan(active) ? fill : active);
 }
 
 double rule_stragglers(struct kernel_model *model) {

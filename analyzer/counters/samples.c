@@ -20,6 +20,7 @@
 enum { MAX_SAMPLED_OPERATIONS = 1 << 24 };
 
 void pm_samples_free(struct pm_samples *samples) {
+  free(samples->has_launched);
   for (size_t id = 0; id < MAX_TRACE_DEVICES; id++) {
     free(samples->devices[id].samples.items);
     free(samples->devices[id].operations.items);
@@ -60,6 +61,8 @@ static bool add_sample(void *context, enum record_kind kind, const void *record,
 
 bool pm_samples_read(const struct timeline *timeline, struct pm_samples *samples,
                      struct error *error) {
+  samples->has_launched = calloc(timeline->catalog->configs.count + 1, sizeof(bool));
+  if (!samples->has_launched) return FAIL_MEMORY(error);
   return reader_scan(timeline->reader, 1 << RECORD_SAMPLE, add_sample,
                      &(struct reading){timeline, samples}, error);
 }
@@ -68,6 +71,10 @@ bool pm_samples_add_operation(struct pm_samples *samples, const struct catalog *
                               const struct event *operation, struct error *error) {
   struct device_samples *device = &samples->devices[operation->device];
   const struct sample_record *all = device->samples.items;
+  if (device->cursor == device->samples.count) return true;
+  bool is_first_launch =
+      operation->kind == EVENT_KERNEL && !samples->has_launched[operation->kernel->config];
+  if (is_first_launch) samples->has_launched[operation->kernel->config] = true;
   while (device->cursor < device->samples.count &&
          all[device->cursor].end_ns + MARGIN_NS <= operation->start_ns)
     device->cursor++;
@@ -77,8 +84,13 @@ bool pm_samples_add_operation(struct pm_samples *samples, const struct catalog *
   if (device->operations.count == MAX_SAMPLED_OPERATIONS)
     return FAIL(error, "its counter samples span more than %d operations, which is the limit",
                 MAX_SAMPLED_OPERATIONS);
-  struct sampled_operation sampled = {operation->work_start_ns, operation->end_ns, DEVICE_COPY,
-                                      UNKNOWN, operation->inside};
+  struct sampled_operation sampled = {operation->work_start_ns,
+                                      operation->end_ns,
+                                      DEVICE_COPY,
+                                      UNKNOWN,
+                                      all[device->cursor].end_ns - all[device->cursor].start_ns,
+                                      operation->inside,
+                                      is_first_launch};
   if (operation->kind == EVENT_KERNEL) {
     sampled.config_id = operation->kernel->config;
     sampled.blocks = config_blocks(catalog->configs.items[sampled.config_id].config);

@@ -11,9 +11,11 @@ enum { HOST_COPY = -1, DEVICE_COPY = -2 };
 
 struct sampled_operation {
   int64_t start_ns, end_ns;
-  int64_t config_id; // or one of the above
-  int64_t blocks;    // UNKNOWN for a copy that may run on the SMs
-  bool inside;       // the range that --range selects
+  int64_t config_id;    // or one of the above
+  int64_t blocks;       // UNKNOWN for a copy that may run on the SMs
+  int64_t sample_ns;    // the length of the samples that saw it
+  bool inside;          // the range that --range selects
+  bool is_first_launch; // of its configuration
 };
 
 struct device_samples {
@@ -26,6 +28,7 @@ struct device_samples {
 // All zeroes is a valid start.
 struct pm_samples {
   struct device_samples devices[MAX_TRACE_DEVICES];
+  bool *has_launched; // by configuration id
   struct sampling_summary summary;
 };
 

@@ -1,6 +1,7 @@
 // Each kernel is judged on its own. The list's totals cover even the kernels that --kernel hides.
 #include "analyzer/kernels/kernel_list.h"
 
+#include "analyzer/kernels/access.h"
 #include "analyzer/kernels/budget.h"
 #include "analyzer/kernels/occupancy.h"
 #include "analyzer/kernels/utilization.h"
@@ -25,6 +26,7 @@ static struct kernel judge(const struct catalog *catalog, int64_t id,
     if (rates->clusters[i].seen_ns == 0) kernel.clusters[i].rates.uncertainty = NAN;
   }
   budget_judge(&kernel, gpu->device);
+  access_describe(&kernel);
   utilization_describe(&kernel, gpu);
   return kernel;
 }

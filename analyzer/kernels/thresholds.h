@@ -78,6 +78,12 @@
 // slots counts as busy.
 #define ENOUGH_WARPS 0.75
 
+// The share of memory traffic, or of shared memory's cycles, that must be wasted to be named.
+#define NOTABLE_WASTE 0.25
+
+// The share of all stalls at which a stall reason counts as the cause.
+#define DOMINANT_STALL_SHARE 0.40
+
 static inline bool is_concurrent(const struct launch_stats *stats) {
   return stats->overlapped >= CONCURRENT;
 }

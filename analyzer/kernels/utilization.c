@@ -15,7 +15,7 @@ static struct rates overall_rates(const struct kernel *kernel) {
   double weights = 0;
   for (const struct cluster *cluster = kernel->clusters;
        cluster < kernel->clusters + kernel->cluster_count; cluster++) {
-    mean.seen_ns += cluster->rates.seen_ns;
+    mean.seen_ns += cluster->rates.seen_ns - cluster->rates.shared_ns;
     if (!cluster->measured) continue;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
       mean.own[counter] += cluster->durations->time_share * cluster->rates.own[counter];
@@ -70,7 +70,7 @@ static double bytes_per_launch(const struct kernel *kernel) {
 
 static void describe_cluster(const struct kernel *kernel, struct cluster *cluster) {
   cluster->coverage =
-      clamp_share(cluster->rates.seen_ns /
+      clamp_share((cluster->rates.seen_ns - cluster->rates.shared_ns) /
                   (cluster->durations->time_share * (double)kernel->stats->traced.total_ns));
   cluster->uncertainty = cluster->measured ? cluster->rates.uncertainty : NAN;
   cluster->throughput = cluster->measured ? budget_throughput(cluster->rates.own)

@@ -19,6 +19,8 @@ struct rates {
   double uncertainty;           // the estimated error of the shares in `own`
   double presence;              // the share of their samples' time in which these launches ran
   double seen_ns;               // how much of their time the samples covered
+  double shared_ns;             // the part of `seen_ns` that is from like launches with other grids
+  bool first_launch_only;       // no later launch could be measured
   double slices_seen;           // the share of a launch's slices that the samples covered
 };
 

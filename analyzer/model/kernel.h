@@ -96,12 +96,30 @@ struct launch_stats {
   struct duration_cluster clusters[MAX_CLUSTERS]; // by rising duration
 };
 
+enum waste { WASTE_UNKNOWN, WASTE_NONE, WASTE_UNCOALESCED, WASTE_BANK_CONFLICTS, WASTE_COUNT };
+
+// How efficiently a set of launches accesses memory.
+struct access {
+  enum waste waste;
+  // What proves it: a replay's counts, the sampled access counters, or L1's load and the stalls.
+  enum basis basis;
+  double wavefronts;           // the cycles of L1's data path for each memory instruction
+  double l2_sectors;           // the 32-byte sectors moved to or from L2, likewise
+  double sectors_per_request;  // of the requests to L2, where a whole line has 4
+  double delivered_share;      // the most of the bytes read from DRAM that can have reached threads
+  double l1_cycles;            // for each instruction of any kind
+  const struct hot_line *line; // where the waste most likely is, or NULL
+};
+
+static inline bool is_wasteful(const struct access *access) { return access->waste > WASTE_NONE; }
+
 // What the counters say of one duration cluster.
 struct cluster {
   const struct duration_cluster *durations;
   struct rates rates;
   bool measured; // whether `rates.own` is good enough to use
   struct verdict verdict;
+  struct access access;
   struct throughput throughput;
   double coverage, uncertainty;
 };
@@ -140,6 +158,7 @@ struct kernel {
   size_t cluster_count;
   struct cluster clusters[MAX_CLUSTERS];
   struct verdict verdict;
+  struct access access; // that of its leading cluster
   struct occupancy occupancy;
   double serial_fraction, sm_active;
   double dram_read_share; // of its DRAM bytes
@@ -150,6 +169,24 @@ struct kernel {
   struct roofline roofline;
   char *replay_command; // set if it ran only once and was not replayed
 };
+
+// Returns the cluster with most time among those that have the kernel's budget, or NULL.
+static inline const struct cluster *leading_cluster(const struct kernel *kernel) {
+  const struct cluster *leading = NULL, *end = kernel->clusters + kernel->cluster_count;
+  for (const struct cluster *cluster = kernel->clusters; cluster < end; cluster++)
+    if (cluster->verdict.budget == kernel->verdict.budget &&
+        (!leading || cluster->durations->time_share > leading->durations->time_share))
+      leading = cluster;
+  return leading;
+}
+
+// Being at a roof is not being efficient. Wasteful access keeps DRAM at its peak too, and an
+// author's kernel keeps a cache there by loading the same data again and again.
+static inline bool does_useful_work_at_a_roof(const struct kernel *kernel) {
+  if (!at_roof(kernel->verdict.budget) || is_wasteful(&kernel->access)) return false;
+  return kernel->verdict.budget == BUDGET_COMPUTE || kernel->function->library ||
+         (kernel->verdict.resource->counter == COUNTER_DRAM && kernel->access.waste == WASTE_NONE);
+}
 
 // All kernels, or with --range those launched in the range.
 struct kernel_list {

@@ -86,7 +86,9 @@ struct time_breakdown {
   struct interval job[INTERVAL_COUNT];    // a moment counts as computing if any device computes
   struct interval summed[INTERVAL_COUNT]; // the spans and parts of all devices, added up
   struct interval (*devices)[INTERVAL_COUNT];
-  enum interval_kind primary; // INTERVAL_PHASES, or without phases INTERVAL_PROCESS
+  // INTERVAL_PHASES, or without phases INTERVAL_GPU. For a range, or a run with no GPU work, that
+  // is INTERVAL_PROCESS instead.
+  enum interval_kind primary;
   struct phase_time phases[MAX_PHASES];
   struct segment_time *segments; // one for each of the plan's
   struct gap_list gaps;

@@ -40,11 +40,5 @@ static const struct library_pattern compute_kernels[] = {
 };
 
 const char *compute_library(const char *bare_name) {
-  const char *start = strndupa(bare_name, 2), *library = NULL;
-  bool is_anonymous = bare_name[0] == '(';
-  for (const struct library_pattern *row = compute_kernels;
-       !library && row < compute_kernels + COUNT_OF(compute_kernels); row++)
-    if (row->pattern[0] == '*' || is_anonymous || strstr(row->pattern, start))
-      library = library_pattern_find(row, 1, bare_name);
-  return library;
+  return library_pattern_find(compute_kernels, COUNT_OF(compute_kernels), bare_name);
 }

@@ -191,10 +191,13 @@ bool breakdown_finish(struct breakdown *breakdown, struct time_breakdown *time) 
   while (breakdown->segment < plan->segments.items + plan->segments.count)
     close_segment(breakdown, MIN(breakdown->segment->end_ns, breakdown->end_ns));
   time->segments = breakdown->segments, breakdown->segments = NULL;
-  time->primary = plan->phase_count ? INTERVAL_PHASES : INTERVAL_PROCESS;
   time->paused_ns = breakdown->paused_ns;
   if (!(time->devices = calloc(gpus + 1, sizeof *time->devices))) return false;
   conclude(&breakdown->job, breakdown->end_ns, time->job);
+  time->primary = plan->phase_count ? INTERVAL_PHASES
+                  : breakdown->timeline->range || !time->job[INTERVAL_GPU].span_ns
+                      ? INTERVAL_PROCESS
+                      : INTERVAL_GPU;
   for (size_t id = 0; id < MAX(gpus, 1); id++) {
     struct sweep *sweep = breakdown->devices ? &breakdown->devices[id] : &breakdown->job;
     conclude(sweep, breakdown->end_ns, time->devices[id]);

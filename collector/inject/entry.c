@@ -92,17 +92,19 @@ static void link_parts(struct agent *agent) {
   agent->pc_sampling.activity = &agent->activity;
   agent->pc_sampling.modules = &agent->modules;
 
-  agent->hold = (struct launch_hold){.connection = connection,
-                                     .activity = &agent->activity,
-                                     .window = &agent->window,
-                                     .timers = &agent->timers,
-                                     .first_launch = &agent->first_launch,
-                                     .flusher = &agent->flusher,
-                                     .replay = &agent->replay,
-                                     .pc_sampling = &agent->pc_sampling,
-                                     .quiesce = &agent->quiesce,
-                                     .safety = &agent->safety,
-                                     .hold_lock = PTHREAD_MUTEX_INITIALIZER};
+  agent->hold =
+      (struct launch_hold){.connection = connection,
+                           .activity = &agent->activity,
+                           .window = &agent->window,
+                           .timers = &agent->timers,
+                           .first_launch = &agent->first_launch,
+                           .flusher = &agent->flusher,
+                           .replay = &agent->replay,
+                           .pc_sampling = &agent->pc_sampling,
+                           .quiesce = &agent->quiesce,
+                           .safety = &agent->safety,
+                           .launches_block = strtol(getenv("CUDA_LAUNCH_BLOCKING") ?: "", NULL, 10),
+                           .hold_lock = PTHREAD_MUTEX_INITIALIZER};
 
   struct driver_callbacks *callbacks = &agent->callbacks;
   callbacks->connection = connection;

@@ -123,6 +123,7 @@ enum hold_reason {
   HOLD_STEADY_STATE,        // the program has been repeating itself for a while
   HOLD_REQUESTED,           // gpucollect sent a hold request
   HOLD_SECOND_LAUNCH,       // a kernel's second launch, in deep mode
+  HOLD_SPACING, // a first launch has just been made, and should have its PM sample to itself
 };
 
 // True if the launch may have no PM samples yet. A graph's second launch counts, because its first

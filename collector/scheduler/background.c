@@ -57,7 +57,6 @@ static bool wants_pc_slot(const struct scheduler *scheduler, int64_t now_ns) {
          now_ns >= MIN(scheduler->next_drain_ns, scheduler->next_sync_drain_ns);
 }
 
-// PM sampling is disabled before the hold is requested, so that the program need not wait for that.
 static void tick_between_bursts(struct step *step) {
   struct scheduler *scheduler = step->scheduler;
   bool launching = step->now_ns - scheduler->last_launch_ns < policy.active_ns;
@@ -67,8 +66,11 @@ static void tick_between_bursts(struct step *step) {
   } else if (scheduler->wants_pm_prepared) {
     hardware_prepare_pm(step);
   } else if (launching && wants_pc_slot(scheduler, step->now_ns)) {
-    if (!hardware_has_lock(step) || !hardware_release_pm(step)) return;
-    scheduler->state = GPU_QUIESCING;
+    // Disabling PM sampling first shortens the hold. But during warm-up a new kernel may come
+    // next, and need it again.
+    bool is_steady = step->now_ns - scheduler->first_launch_ns > policy.steady_state_ns;
+    if (!hardware_has_lock(step) || (is_steady && !hardware_release_pm(step))) return;
+    if (scheduler->state == GPU_IDLE) scheduler->state = GPU_QUIESCING;
     request_hold(step, scheduler->launching_process);
   } else if (scheduler->purpose == RUN_FOR_STALLS) {
     hardware_release_pm(step);

@@ -17,8 +17,9 @@ struct kind {
 
 struct sampled_function {
   double total_ns, sm_ns; // its time, and the same summed over the SMs that it used
-  double pc_samples;      // as estimated from its time in slots
-  bool graphed; // after a launch from a graph, the PC samples of later slots do not name it
+  int64_t launches;
+  double pc_samples; // as estimated from its time in slots
+  bool graphed;      // after a launch from a graph, the PC samples of later slots do not name it
 };
 
 void coverage_free(struct coverage *coverage) {
@@ -26,7 +27,7 @@ void coverage_free(struct coverage *coverage) {
   free(coverage->functions.items);
   hashmap_clear(&coverage->kind_index);
   hashmap_clear(&coverage->function_index);
-  hashmap_clear(&coverage->families);
+  hashmap_clear(&coverage->classes);
 }
 
 void coverage_add_burst(struct coverage *coverage, struct burst burst) {
@@ -49,12 +50,12 @@ void coverage_forget_pm_samples(struct coverage *coverage) {
 static struct kind *find_kind(struct coverage *coverage, const struct ended_kernel *kernel,
                               bool *is_first_launch) {
   int64_t function = kernel->function, duration_ns = kernel->span.end_ns - kernel->span.start_ns;
-  uint64_t key = kernel->family * 64 + (uint64_t)__builtin_clzll((uint64_t)duration_ns | 1);
+  uint64_t key = kernel->class_hash * 64 + (uint64_t)__builtin_clzll((uint64_t)duration_ns | 1);
   int64_t at = hashmap_find(&coverage->kind_index, &key, sizeof key);
   if (at != UNKNOWN) return &coverage->kinds.items[at];
   *is_first_launch =
-      hashmap_find(&coverage->families, &kernel->family, sizeof kernel->family) == UNKNOWN &&
-      hashmap_add(&coverage->families, &kernel->family, sizeof kernel->family, 0);
+      hashmap_find(&coverage->classes, &kernel->class_hash, sizeof kernel->class_hash) == UNKNOWN &&
+      hashmap_add(&coverage->classes, &kernel->class_hash, sizeof kernel->class_hash, 0);
   struct kind kind = {hashmap_find(&coverage->function_index, &function, sizeof function),
                       duration_ns};
   if (kind.function == UNKNOWN) {
@@ -136,6 +137,7 @@ static void credit_pc_samples(struct coverage *coverage, struct sampled_function
   struct span span = kernel->span, slot = coverage->pc_slot;
   double ns = (double)(span.end_ns - span.start_ns),
          sampled_ns = (double)overlap_ns(span.start_ns, span.end_ns, slot.start_ns, slot.end_ns);
+  function->launches++;
   function->total_ns += ns;
   function->sm_ns += ns * (double)kernel->sms;
   if (sampled_ns > 0 && (!function->graphed || function->pc_samples > 0))
@@ -179,35 +181,40 @@ void coverage_add_kernel(struct coverage *coverage, const struct ended_kernel *k
 // Kernel time by the longest PC sampling period that would give its function enough samples.
 struct period_needs {
   double ns[64], total_ns;
+  double sm_ns; // `total_ns`, summed over the SMs in use
 };
 
-static void add_need(struct period_needs *needs, double expected_sm_ns, double ns) {
+static void add_need(struct period_needs *needs, const struct sampled_function *function,
+                     double expected_sm_ns, double ns) {
   int period_log2 = policy.usual_pc_period_log2;
   while (period_log2 > policy.shortest_pc_period_log2 &&
          expected_sm_ns < policy.pc_samples * pc_period_ns(period_log2))
     period_log2--;
   needs->ns[period_log2] += ns;
   needs->total_ns += ns;
+  needs->sm_ns += ns * function->sm_ns / fmax(function->total_ns, 1);
 }
 
 static int period_for_most(const struct period_needs *needs) {
   int period_log2 = policy.usual_pc_period_log2;
   for (double served_ns = needs->ns[period_log2];
        period_log2 > policy.shortest_pc_period_log2 &&
+       ldexp(needs->sm_ns, 1 - period_log2) <= policy.most_pc_samples_per_cycle * needs->total_ns &&
        served_ns < policy.pc_period_share * needs->total_ns;)
     served_ns += needs->ns[--period_log2];
   return period_log2;
 }
 
 int coverage_graph_period_log2(const struct coverage *coverage) {
-  return 2 * coverage->short_launches > coverage->launches ? policy.graph_pc_period_log2
-                                                           : policy.usual_pc_period_log2;
+  return 2 * coverage->short_launches >= coverage->launches ? policy.graph_pc_period_log2
+                                                            : policy.usual_pc_period_log2;
 }
 
 int coverage_whole_run_period_log2(const struct coverage *coverage) {
   struct period_needs needs = {0};
   for (size_t i = 0; i < coverage->functions.count; i++)
-    add_need(&needs, coverage->functions.items[i].sm_ns, coverage->functions.items[i].total_ns);
+    add_need(&needs, &coverage->functions.items[i], coverage->functions.items[i].sm_ns,
+             coverage->functions.items[i].total_ns);
   int period_log2 = period_for_most(&needs);
   while (period_log2 <= policy.usual_pc_period_log2 &&
          coverage->total_ns > (double)policy_longest_pc_slot_ns(period_log2))
@@ -252,15 +259,19 @@ struct deficit coverage_deficit(const struct coverage *coverage, int64_t since_n
                             .typical_ns =
                                 (int64_t)(coverage->recent_squares / fmax(coverage->recent_ns, 1))};
   double suited_ns[POLICY_INTERVALS] = {0};
+  double usual_launches = (double)coverage->launches / (double)MAX(coverage->functions.count, 1);
   struct period_needs needs = {0};
   for (size_t k = 0; k < coverage->kinds.count; k++) {
     const struct kind *kind = &coverage->kinds.items[k];
     const struct sampled_function *function = &coverage->functions.items[kind->function];
     if (kind->last_end_ns <= since_ns) continue;
     deficit.working_ns += kind->recent_ns;
-    // A function is expected to run for at least as long again as it has so far.
-    if (!function->graphed && function->pc_samples < policy.pc_samples)
-      add_need(&needs, function->sm_ns, kind->recent_ns);
+    if (!function->graphed && function->pc_samples < policy.pc_samples) {
+      // A function is expected to run for at least as long again as it has so far.
+      add_need(&needs, function, function->sm_ns, kind->recent_ns);
+      if (function->launches >= policy.staged_launches)
+        deficit.stage_ns += kind->recent_ns * fmax(usual_launches / (double)function->launches, 1);
+    }
     if (!add_pm_deficit(&deficit, kind)) continue;
     bool mostly_alone = 2 * kind->lone_ns > kind->covered_ns;
     for (size_t i = 0; i < POLICY_INTERVALS; i++)

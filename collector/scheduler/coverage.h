@@ -17,18 +17,18 @@ enum { REMEMBERED_BURSTS = 64, REMEMBERED_KERNELS = 64 };
 struct ended_kernel {
   struct span span;
   int64_t correlation, function;
-  uint64_t family; // the same for launches of a function whose grids are of about the same size
-  int64_t sms;     // how many SMs its grid can keep busy
+  uint64_t class_hash; // the same for launches of a function whose grids are of about the same size
+  int64_t sms;         // how many SMs its grid can keep busy
   bool in_graph;
 };
 
 // All zeroes is a valid start.
 struct coverage {
-  // A kind is a family within a power of two of duration, because the analyzer gives each duration
-  // cluster its own verdict.
+  // A kind is a launch class within a power of two of duration, because the analyzer gives each
+  // duration cluster its own verdict.
   ARRAY(struct kind) kinds;
   ARRAY(struct sampled_function) functions;
-  struct hashmap kind_index, function_index, families;
+  struct hashmap kind_index, function_index, classes;
   // Kernel records arrive late, so the bursts that they may overlap are remembered for a while.
   struct burst {
     int64_t start_ns, end_ns, interval_ns;
@@ -59,8 +59,11 @@ struct deficit {
   double undersampled_ns;   // in those, and others with too few PM samples for a verdict
   double low_confidence_ns; // in kernels with too few for a confident verdict
   double no_pc_samples_ns;  // in functions with too few PC samples
-  int64_t typical_ns;       // the duration of recent kernels, weighted by their time
-  int64_t interval_ns;      // the best PM sampling interval for the next burst
+  // The part of that in functions which are more than set-up, as it would be if they were launched
+  // as often as the average function.
+  double stage_ns;
+  int64_t typical_ns;  // the duration of recent kernels, weighted by their time
+  int64_t interval_ns; // the best PM sampling interval for the next burst
   // A change of interval is slow, which matters if a launch must wait for it.
   bool current_interval_suffices;
   int pc_period_log2; // the longest PC sampling period that would give enough samples soon

@@ -172,7 +172,9 @@ static struct command_message answer_repeat(struct step *step, struct launch_hol
                  (may_wait && (unknown || rules_pm_undersampled(scheduler)));
     return worth ? drain(step, hold) : GO;
   }
-  scheduler->unreviewed = false;
+  scheduler->unreviewed &=
+      hold->request.reason != HOLD_STEADY_STATE ||
+      (scheduler->deficit.no_pc_samples_ns > 0 && !scheduler->deficit.stage_ns);
   if (!hold->stopped_pc_sampling && rules_pc_slot_due(scheduler, step->now_ns))
     return start_pc_sampling(step, hold, scheduler->deficit.pc_period_log2);
   return may_wait && rules_worth_awaiting_burst(scheduler)
@@ -195,7 +197,8 @@ static struct command_message answer_for_sampling(struct step *step, struct laun
     return !hold->stopped_pc_sampling && rules_may_pc_sample(scheduler, step->now_ns)
                ? start_pc_sampling(step, hold, coverage_whole_run_period_log2(&scheduler->coverage))
                : GO;
-  if (hold->request.reason == HOLD_SECOND_LAUNCH) return GO;
+  // The request and its answer take about as long as a sample, which is all that spacing needs.
+  if (hold->request.reason == HOLD_SECOND_LAUNCH || hold->request.reason == HOLD_SPACING) return GO;
   if (hold->request.reason == HOLD_FIRST_GRAPH_LAUNCH) return answer_first_graph_launch(step, hold);
   return is_first_launch(hold->request.reason) ? answer_first_launch(step, hold)
                                                : answer_repeat(step, hold);

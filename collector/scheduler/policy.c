@@ -17,8 +17,11 @@ const struct policy policy = {
     .best_interval_share = 0.8,
     // The current interval is kept, to save a slow change, if it suits this share.
     .current_interval_share = 0.5,
-    // After kernels of this length, a new one is sampled at the coarse interval.
+    // After kernels of this length, and of this much time in all, a new one is sampled at the
+    // coarse
+    // interval.
     .long_kernel_ns = 4 * MILLISECOND,
+    .long_kernels_ns = 25 * MILLISECOND,
     // A first launch that outlasts its burst gets further bursts of this many samples. Their
     // spacing
     // is its age divided by the second figure, which must exceed the analyzer's eight slices.
@@ -37,7 +40,7 @@ const struct policy policy = {
     // A short launch that has a sample to itself counts for this many, since it needs no unmixing.
     .lone_launch_samples = 4,
     // A function has enough PC samples at this number, estimated with this length of a cycle.
-    .pc_samples = 400,
+    .pc_samples = 300,
     .sm_cycle_ns = 0.6,
     // A shorter kernel may fall between two PC samples at the usual period.
     .short_kernel_ns = 20 * MICROSECOND,
@@ -79,6 +82,8 @@ const struct policy policy = {
     .pc_slot_cost_ns = 450 * MILLISECOND,
     // A program with more functions than this cannot have a slot for each stage anyway.
     .most_staged_functions = 32,
+    // A short kernel with fewer launches so far may only be setting things up.
+    .staged_launches = 5,
     // This many slots may go to short stages with no sync between them.
     .most_unsynced_pc_slots = 3,
     // Beyond the allowance, a slot may come at this age of the run, and each further one at this
@@ -99,6 +104,8 @@ const struct policy policy = {
     .graph_pc_period_log2 = 13,
     // The period must be short enough for this share of the kernel time that lacks stalls.
     .pc_period_share = 0.95,
+    // With more than this from all SMs together, CUPTI drops samples. It allows 2^13 on a full GPU.
+    .most_pc_samples_per_cycle = 1.0 / 48,
 
     // How often the deficit is recomputed between holds.
     .review_interval_ns = 25 * MILLISECOND,

@@ -15,6 +15,7 @@ struct policy {
   double best_interval_share;
   double current_interval_share;
   int64_t long_kernel_ns;
+  int64_t long_kernels_ns;
   int short_burst_samples;
   int short_bursts_per_launch;
 
@@ -51,6 +52,7 @@ struct policy {
   // PC sampling slots.
   int64_t pc_slot_cost_ns;
   size_t most_staged_functions;
+  int staged_launches;
   int most_unsynced_pc_slots;
   int64_t later_pc_slot_ns;
   double pc_slot_backoff;
@@ -61,6 +63,7 @@ struct policy {
   int shortest_pc_period_log2;
   int graph_pc_period_log2;
   double pc_period_share;
+  double most_pc_samples_per_cycle;
 
   // Holds and drains.
   int64_t review_interval_ns;

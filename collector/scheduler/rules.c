@@ -52,7 +52,7 @@ bool rules_keep_pm_enabled(const struct scheduler *scheduler, int64_t now_ns) {
 int64_t rules_first_interval_ns(const struct scheduler *scheduler) {
   const struct deficit *deficit = &scheduler->deficit;
   if (deficit->typical_ns >= policy.long_kernel_ns &&
-      deficit->recent_ns >= (double)policy.interval_change_affected_ns)
+      deficit->recent_ns >= (double)policy.long_kernels_ns)
     return policy.coarse_interval_ns;
   return scheduler->state == GPU_PM_SAMPLING && scheduler->sampler.status.interval_ns
              ? scheduler->sampler.status.interval_ns
@@ -107,26 +107,36 @@ bool rules_may_pc_sample_graph(const struct scheduler *scheduler, int64_t now_ns
          (!scheduler->graph_slot_ns || now_ns - scheduler->graph_slot_ns > policy.later_pc_slot_ns);
 }
 
+static bool is_staged(const struct scheduler *scheduler) {
+  return scheduler->coverage.functions.count <= policy.most_staged_functions;
+}
+
 bool rules_pc_undersampled(const struct scheduler *scheduler) {
-  return scheduler->deficit.no_pc_samples_ns > policy.sampling_share * scheduler->deficit.recent_ns;
+  const struct deficit *deficit = &scheduler->deficit;
+  return fmax(deficit->no_pc_samples_ns, is_staged(scheduler) ? deficit->stage_ns : 0) >
+         policy.sampling_share * deficit->recent_ns;
 }
 
 // A small program that runs its kernels in stages needs a slot for each stage, however short. The
 // first step of a large model looks like that too, but its kernels will all come again. So after a
 // few slots, the next needs a sync that ends the stage, or else much kernel time.
 static bool is_worth_a_slot(const struct scheduler *scheduler) {
-  bool is_stage = scheduler->coverage.functions.count <= policy.most_staged_functions &&
-                  (scheduler->syncs != scheduler->syncs_at_pc_slot ||
-                   scheduler->unsynced_pc_slots < policy.most_unsynced_pc_slots);
-  return (is_stage && rules_can_afford_pc_slot(scheduler)) ||
-         scheduler->deficit.no_pc_samples_ns >=
+  bool is_stage =
+      is_staged(scheduler) && (scheduler->syncs != scheduler->syncs_at_pc_slot ||
+                               scheduler->unsynced_pc_slots < policy.most_unsynced_pc_slots);
+  const struct deficit *deficit = &scheduler->deficit;
+  if (is_stage && rules_can_afford_pc_slot(scheduler) &&
+      deficit->stage_ns > policy.sampling_share * deficit->recent_ns)
+    return true;
+  return rules_pc_undersampled(scheduler) &&
+         deficit->no_pc_samples_ns >=
              (double)(policy.least_affected_ns << 3 * MIN(scheduler->pc_slots, 2));
 }
 
 bool rules_pc_slot_due(const struct scheduler *scheduler, int64_t now_ns) {
   if (!rules_may_pc_sample(scheduler, now_ns)) return false;
   return scheduler->purpose == RUN_FOR_STALLS ||
-         (rules_pc_undersampled(scheduler) && is_worth_a_slot(scheduler) &&
+         (is_worth_a_slot(scheduler) &&
           (!pm_has_not_seen(scheduler) || scheduler->has_replayed ||
            scheduler->bursts_since_pc_slot >= policy.most_bursts_before_pc_slot ||
            !rules_may_burst(scheduler, now_ns)));

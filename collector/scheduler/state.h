@@ -62,7 +62,7 @@ struct scheduler {
   int64_t last_kernel_end_ns; // the latest end among the kernel records so far
   int64_t first_launch_ns;    // when the latest first launch was held
   bool first_launch_started;  // that launch found the GPU idle, so it started at once
-  bool unreviewed;            // no repeat since that launch has found the GPU idle
+  bool unreviewed;            // no drain since then has shown enough repeats to judge them by
   bool process_is_exiting;
   int64_t working_since_ns;  // the kernels that were repeated after this time are the working set
   int64_t hold_requested_ns; // when the unanswered hold request was sent, or 0

@@ -41,7 +41,7 @@ static bool take_request(struct connection *connection, struct session *session,
                          int64_t now_ns) {
   struct gpu *gpu = ingest_gpu(&connection->ingest, session, request->ordinal);
   if (!gpu || (connection->holding && connection->holding != gpu) ||
-      (uint64_t)request->reason > HOLD_SECOND_LAUNCH)
+      (uint64_t)request->reason > HOLD_SPACING)
     return false;
   int64_t process = connection->ingest.process;
   if (!connection->holding) {

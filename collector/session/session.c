@@ -1,8 +1,7 @@
 // Adds devices, records and notes to the trace, and stores what the PM samplers deliver.
 #include "collector/session/session.h"
 
-#include "collector/protocol/grid_class.h"
-#include "schema/base/hash.h"
+#include "schema/launch_class.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -67,20 +66,6 @@ bool session_add(struct session *session, enum record_kind kind, void *record) {
   return writer_record(session->writer, kind, record);
 }
 
-static uint64_t family_of(const struct config *config) {
-  const uint64_t parts[] = {(uint64_t)config->name,
-                            (uint64_t)config->dynamic_shared_bytes,
-                            (uint64_t)config->block_x,
-                            (uint64_t)config->block_y,
-                            (uint64_t)config->block_z,
-                            grid_class((uint64_t)config->grid_x),
-                            grid_class((uint64_t)config->grid_y),
-                            grid_class((uint64_t)config->grid_z)};
-  uint64_t family = 0;
-  for (size_t i = 0; i < COUNT_OF(parts); i++) family = hash_step(family, parts[i]);
-  return family;
-}
-
 static void tell_of_kernel(struct session *session, const struct launch_config *launch_config,
                            const struct kernel_message *message) {
   const struct config *config = &launch_config->config;
@@ -90,7 +75,7 @@ static void tell_of_kernel(struct session *session, const struct launch_config *
   struct ended_kernel kernel = {{message->start_ns + offset_ns, message->end_ns + offset_ns},
                                 message->correlation,
                                 config->name,
-                                launch_config->family,
+                                launch_config->class_hash,
                                 MIN(blocks, MAX(gpu->sm_count, 1)),
                                 launch_config->in_graph};
   gpu_tell(gpu, &(struct scheduler_event){ON_KERNEL, launch_config->process, .kernel = kernel},
@@ -102,7 +87,7 @@ void session_kernel(struct session *session, struct launch_config *launch_config
   if (launch_config->config_id == UNKNOWN) {
     launch_config->config_id = writer_intern(session->writer, TABLE_CONFIGS, &launch_config->config,
                                              offsetof(struct config, launches));
-    launch_config->family = family_of(&launch_config->config);
+    launch_config->class_hash = launch_class(&launch_config->config);
   }
   if (launch_config->config_id == UNKNOWN) {
     session->unusable++;

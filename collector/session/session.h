@@ -29,8 +29,8 @@ struct launch_config {
   struct config config;
   int64_t process, stream;
   bool in_graph;
-  int64_t config_id; // UNKNOWN until a launch has been stored
-  uint64_t family;   // for the scheduler; it is set with `config_id`
+  int64_t config_id;   // UNKNOWN until a launch has been stored
+  uint64_t class_hash; // for the scheduler; it is set with `config_id`
 };
 
 // Ends the PM samplers. The caller still owns the writer.

@@ -83,6 +83,17 @@ static void write_roofline(struct json_writer *json, const struct roofline *roof
   json_end_object(json);
 }
 
+static void write_access(struct json_writer *json, const struct access *access) {
+  json_begin_object(json, "access");
+  json_put(json, "waste", value_text(waste_labels[access->waste].name));
+  json_put(json, "basis", value_text(basis_names[access->basis]));
+  json_put(json, "wavefronts_per_instruction", value_real(access->wavefronts));
+  json_put(json, "sectors_per_l2_request", value_real(access->sectors_per_request));
+  json_put(json, "file", value_text(access->line ? access->line->file : NULL));
+  json_put(json, "line", value_integer(access->line ? access->line->line : UNKNOWN));
+  json_end_object(json);
+}
+
 static void write_replay(struct json_writer *json, const struct replay_result *replay) {
   json_begin_object(json, "replay");
   json_put(json, "duration_ns", value_rounded(replay->duration_ns));
@@ -136,6 +147,7 @@ static void write_duration_clusters(struct json_writer *json, const struct kerne
     write_verdict(json, &cluster->verdict, kernel->stalls);
     json_put(json, "coverage", value_real(cluster->coverage));
     json_put(json, "uncertainty", value_real(cluster->uncertainty));
+    json_put(json, "first_launch_only", value_boolean(cluster->rates.first_launch_only));
     write_throughput(json, &cluster->throughput);
     json_end_object(json);
   }
@@ -156,6 +168,7 @@ void json_kernel_write(struct json_writer *json, const struct kernel *kernel) {
   write_throughput(json, &kernel->throughput);
   json_put(json, "dram_bytes_per_launch", value_rounded(kernel->dram_bytes_per_launch));
   json_put(json, "dram_gb_per_s", value_real(kernel->dram_gb_per_s));
+  if (json_null_unless(json, "access", kernel->access.waste)) write_access(json, &kernel->access);
   if (json_null_unless(json, "roofline", kernel->roofline.known))
     write_roofline(json, &kernel->roofline);
   if (json_null_unless(json, "replay", kernel->replay)) write_replay(json, kernel->replay);

@@ -18,6 +18,11 @@ void kernel_detail_dimensions(FILE *out, int64_t x, int64_t y, int64_t z) {
   if (z != 1) fprintf(out, "×%" PRId64, z);
 }
 
+void kernel_detail_line(FILE *out, const struct hot_line *line) {
+  markdown_escape_code(out, line->file, FILE_BYTES, false);
+  fprintf(out, " line %" PRId64, line->line);
+}
+
 void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
   fputs(budget_labels[verdict->budget].name, out);
   if (verdict->resource && verdict->resource->budget == verdict->budget)
@@ -85,12 +90,29 @@ static void print_throughput(FILE *out, const struct kernel *kernel) {
           format_percent(shares->sm).text);
   if (kernel->verdict.basis == BASIS_EXACT)
     fputs("exact, from a replay\n", out);
+  else if (kernel->coverage == 0)
+    fputs("sampled in launches of the same function with a similar grid\n", out);
   else
     fprintf(out, "sampled over %s of its time, where unmixing may add ±%.1f points\n",
             format_percent(kernel->coverage).text, 100 * kernel->uncertainty);
   if (!isnan(kernel->dram_gb_per_s))
     fprintf(out, "- DRAM: %s a launch, %s/s\n", format_bytes(kernel->dram_bytes_per_launch).text,
             format_bytes(kernel->dram_gb_per_s * 1e9).text);
+}
+
+static void print_access(FILE *out, const struct access *access) {
+  if (!is_wasteful(access)) return;
+  fprintf(out, "- Memory access: %s", waste_labels[access->waste].words);
+  if (access->line) {
+    fputs(", at ", out);
+    kernel_detail_line(out, access->line);
+  }
+  if (!isnan(access->wavefronts))
+    fprintf(
+        out,
+        "; %.1f passes through L1 for each load or store, where 4-byte values side by side take 1",
+        access->wavefronts);
+  fputc('\n', out);
 }
 
 static void print_roofline(FILE *out, const struct roofline *roofline) {
@@ -186,8 +208,8 @@ static void print_lines(FILE *out, const struct function *function) {
     fprintf(out, "%s  - %s at ",
             i ? "" : "- Source lines, by share of the function's stall samples:\n",
             format_percent(line->share).text);
-    markdown_escape_code(out, line->file, FILE_BYTES, false);
-    fprintf(out, " line %" PRId64 ", of which ", line->line);
+    kernel_detail_line(out, line);
+    fputs(", of which ", out);
     print_stall(out, &line->leading);
   }
 }
@@ -195,6 +217,7 @@ static void print_lines(FILE *out, const struct function *function) {
 void kernel_detail_print(FILE *out, const struct kernel *kernel, bool has_counters) {
   print_launch(out, kernel);
   if (has_counters || kernel->replay) print_throughput(out, kernel);
+  print_access(out, &kernel->access);
   print_roofline(out, &kernel->roofline);
   print_occupancy(out, &kernel->occupancy);
   if (kernel->replay) print_replay(out, kernel->replay);

@@ -16,6 +16,7 @@ void kernel_detail_print(FILE *out, const struct kernel *kernel, bool has_counte
 // These two phrases also appear in the table of kernels. Dimensions print as "8×4", without
 // trailing ones.
 void kernel_detail_dimensions(FILE *out, int64_t x, int64_t y, int64_t z);
+void kernel_detail_line(FILE *out, const struct hot_line *line);
 void kernel_detail_verdict(FILE *out, const struct verdict *verdict);
 
 #endif

@@ -72,6 +72,8 @@ static void add_limit(struct markdown_table *table, const struct kernel_group *r
     kernel_detail_verdict(cell, &kernel->verdict);
   else
     fputs(FORMAT_UNKNOWN, cell);
+  if (is_wasteful(&kernel->access))
+    fprintf(cell, ", **%s**", waste_labels[kernel->access.waste].words);
   if (known && share < 0.9)
     fprintf(cell, " (for %s of it)", format_percent(share).text);
   else if (known && kernel->cluster_count > 1)

@@ -5,12 +5,15 @@
 #include "analyzer/model/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/kernel_detail.h"
 #include "reports/page.h"
 
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_NAMED_PHASES = 4 };
+enum { MAX_NAMED_PHASES = 4, MAX_NAMED_WASTE = 3 };
+// Wasteful access is named for a kernel with this share of kernel time.
+#define WASTE_SHARE 0.10
 // The operation that ends this share of the idle time is named.
 #define MAIN_GAP_SHARE 0.25
 // A budget with a smaller share of kernel time is not mentioned.
@@ -41,7 +44,7 @@ static const char *primary_phase_words(const struct results *results) {
   return results->plan.phase_count > 1 ? "the phases together"
          : results->plan.phase_count   ? "a step"
          : results->range              ? "the range"
-                                       : "the whole run";
+                                       : "the GPU's work";
 }
 
 static void print_phases(FILE *out, const struct results *results, const char *whole) {
@@ -73,9 +76,19 @@ static void print_amdahl_limit(FILE *out, const struct results *results) {
   const struct interval *primary = primary_interval(results);
   const char *whole = results->range ? "range" : is_imported(results->run) ? "recording" : "run";
   if (results->plan.phase_count) print_phases(out, results, whole);
+  if (results->time.primary == INTERVAL_GPU) {
+    double whole_ns = own_ns(&results->time.job[INTERVAL_PROCESS]);
+    fprintf(out,
+            "The GPU's work, from its first operation to its last, takes **%s**, which is %s of "
+            "this %s %s. ",
+            format_duration(own_ns(primary)).text, format_percent(own_ns(primary) / whole_ns).text,
+            format_duration(whole_ns).text, whole);
+  }
   fprintf(out, "Kernels compute for **%s** of ", format_percent(1 - primary->serial_fraction).text);
   if (results->plan.phase_count)
     fputs(results->plan.phase_count > 1 ? "the steps' time" : "each step", out);
+  else if (results->time.primary == INTERVAL_GPU)
+    fputs("that time", out);
   else
     fprintf(out, "this %s %s", format_duration(own_ns(primary)).text, whole);
   if (primary->amdahl_limit < LARGEST_SHOWN_LIMIT)
@@ -146,6 +159,33 @@ static void print_budgets(FILE *out, const struct results *results) {
             budget_labels[next].words);
   }
   fputs(".\n", out);
+}
+
+static bool has_earlier_row(const struct results *results, const struct kernel_group *row) {
+  const struct kernel_group *earlier = results->rows.groups.items;
+  while (earlier->heaviest->function->symbol != row->heaviest->function->symbol) earlier++;
+  return earlier != row;
+}
+
+// Wasteful access is named even if the program has larger problems, since its author will want to
+// know.
+static void print_waste(FILE *out, const struct results *results) {
+  size_t named = 0;
+  for (size_t i = 0; i < results->rows.groups.count && named < MAX_NAMED_WASTE; i++) {
+    const struct kernel_group *row = &results->rows.groups.items[i];
+    const struct kernel *kernel = row->heaviest;
+    double share = (double)row->share_ns / (double)results->totals.share_ns;
+    if (!(share >= WASTE_SHARE) || !is_wasteful(&kernel->access) || kernel->function->library ||
+        has_earlier_row(results, row))
+      continue;
+    fputs(named++ ? "; " : "", out);
+    print_function(out, kernel->function);
+    fputs(kernel->access.waste == WASTE_UNCOALESCED ? " has uncoalesced memory access"
+                                                    : " has bank conflicts",
+          out);
+    if (kernel->access.line) fputs(" at ", out), kernel_detail_line(out, kernel->access.line);
+  }
+  if (named) fputs(".\n", out);
 }
 
 // Underfilled and communication kernels can be recognised from their grids and names alone.
@@ -256,6 +296,7 @@ void summary_print(FILE *out, const struct results *results) {
       print_budgets(out, results);
     else
       print_without_counters(out, results);
+    print_waste(out, results);
     fputc('\n', out);
   }
   print_next_step(out, results);

@@ -61,6 +61,8 @@ static void print_breakdown(FILE *out, const struct results *results) {
           ? (struct intervals){3,
                                {results->plan.phase_count > 1 ? INTERVAL_PHASES : INTERVAL_STEADY,
                                 INTERVAL_START_UP, INTERVAL_PROCESS}}
+      : results->time.primary == INTERVAL_GPU
+          ? (struct intervals){2, {INTERVAL_GPU, INTERVAL_PROCESS}}
           : (struct intervals){2, {INTERVAL_PROCESS, INTERVAL_GPU}};
   struct markdown_table table;
   if (!begin_breakdown(&table, results, &intervals)) return;

@@ -13,7 +13,7 @@ MOST_MODULES_IN_A_FOLDER = 15
 # The parts of the schema that use neither SQLite nor zlib, and so may run inside the program.
 SMALL_SCHEMA = (
     "schema/base/array schema/base/clock schema/base/error schema/base/hash schema/base/hashmap "
-    "schema/records schema/tables"
+    "schema/launch_class schema/records schema/tables"
 )
 LIBRARY = f"{SMALL_SCHEMA} collector/protocol collector/cuda collector/inject"
 COLLECTOR = "schema/base collector/protocol"

@@ -13,6 +13,8 @@
 #define IDLE_DRAIN_TIMEOUT (2 * MILLISECOND)
 // On an idle GPU, an event completes well within this time.
 #define IDLE_CHECK_TIMEOUT (100 * MICROSECOND)
+// The usual length of a PM sample.
+#define SPACING (50 * MICROSECOND)
 #define LONG_HOLD (10 * MILLISECOND)
 
 static bool take_hold_lock(struct launch_hold *hold, int64_t timeout_ns) {
@@ -65,6 +67,7 @@ static struct command_message send_request(struct launch_hold *hold) {
 // Ends the hold: reports to gpucollect, unblocks other threads, and releases hold_lock.
 static void resume(struct launch_hold *hold, bool succeeded) {
   int ordinal = (int)hold->request.ordinal;
+  hold->hold_requests[ordinal] = HOLD_REQUEST_NONE;
   connection_put(hold->connection, MESSAGE_RESUME,
                  &(struct resume_message){ordinal,
                                           pc_sampling_context(hold->pc_sampling, ordinal) != NULL,
@@ -88,6 +91,19 @@ static void drain(struct launch_hold *hold, int64_t timeout_ns) {
   hold->idle_since_ns = hold->quiesce->idle_since_ns;
   event_timers_open_gap(hold->timers, context);
   activity_flush(hold->activity, false);
+}
+
+// After a wait the host's caches are cold, which makes the launch call itself slow. So that call is
+// taken out of the program's timers too, unless it would be slow anyway.
+static bool times_slow_call(const struct launch_hold *hold) {
+  return hold->request.has_timers && !is_first_launch(hold->request.reason) &&
+         !hold->held.is_graph && !hold->launches_block;
+}
+
+// True if the held kernel will run before the hold ends.
+static bool launch_runs_kernel(const struct launch_hold *hold) {
+  return hold->last_command.kind == COMMAND_TRIAL || hold->last_command.kind == COMMAND_REPLAY ||
+         hold->launches_block;
 }
 
 // Executes gpucollect's commands. Returns true if the hold must last through the launch.
@@ -115,13 +131,10 @@ static bool run_hold(struct launch_hold *hold, const struct launch *launch) {
       return true;
     } else if (command.kind == COMMAND_REPLAY && hold->request.drained && !sampled) {
       quiesce_block_without_timeout(hold->quiesce);
-      event_timers_close_gap(hold->timers, hold->idle_since_ns);
       kernel_replay_start(hold->replay, ordinal, launch->context, launch->correlation);
       return true;
     } else {
-      bool is_trial = command.kind == COMMAND_TRIAL && hold->request.drained;
-      if (is_trial) event_timers_close_gap(hold->timers, hold->idle_since_ns);
-      return is_trial;
+      return hold->request.drained && (command.kind == COMMAND_TRIAL || times_slow_call(hold));
     }
   }
 }
@@ -147,10 +160,14 @@ static bool must_hold(struct launch_hold *hold, const struct launch *launch,
                                     launch->is_graph, launch->deep, reason);
   if (is_first_launch(*reason))
     capture_window_request(hold->window, launch->time_ns, launch->correlation);
+  if (!counted && launch->since_first_launch_ns < SPACING && launch->one_queue) {
+    *reason = HOLD_SPACING;
+    counted = true;
+  }
   return capture_window_is_open(hold->window) && (counted || is_requested(hold, launch));
 }
 
-bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch) {
+bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch, bool *was_first) {
   // A launch that is captured into a graph does not run, and a drain would break the capture.
   if (hold->finished || quiesce_capturing(hold->quiesce) || !connection_is_open(hold->connection))
     return false;
@@ -164,7 +181,6 @@ bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch) {
     pthread_mutex_unlock(&hold->hold_lock);
     return false;
   }
-  hold->hold_requests[launch->ordinal] = HOLD_REQUEST_NONE;
   hold->request = (struct request_message){hold->request.hold + 1,
                                            launch->ordinal,
                                            reason,
@@ -177,9 +193,13 @@ bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch) {
   hold->held = *launch;
   hold->pause_start_ns = launch->time_ns;
   hold->cost_ns = 0;
-  if (run_hold(hold, launch)) return true;
-  resume(hold, false);
-  return false;
+  *was_first = reason == HOLD_FIRST_LAUNCH;
+  bool lasts = run_hold(hold, launch);
+  if (!lasts)
+    resume(hold, false);
+  else if (launch_runs_kernel(hold))
+    event_timers_close_gap(hold->timers, hold->idle_since_ns);
+  return lasts;
 }
 
 void launch_hold_release(struct launch_hold *hold, bool launched) {
@@ -196,7 +216,7 @@ void launch_hold_release(struct launch_hold *hold, bool launched) {
     // done only if there are none.
     activity_flush(hold->activity, hold->held.sole_context);
     record_pause(hold, PAUSE_REPLAY, true);
-  } else {
+  } else if (hold->last_command.kind != COMMAND_GO) {
     record_pause(hold, PAUSE_HANDOVER, true);
   }
   resume(hold, succeeded);

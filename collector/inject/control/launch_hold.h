@@ -30,12 +30,15 @@ struct launch {
   const char *symbol; // the kernel's mangled name, or NULL
   bool one_queue;     // these two are as in a request
   int64_t syncs;
+  // If the thread's previous launch was a held first launch, the time since that call returned.
+  // Otherwise INT64_MAX.
+  int64_t since_first_launch_ns;
 };
 
 // Whether gpucollect has asked for a hold on a device.
 enum hold_request { HOLD_REQUEST_NONE, HOLD_REQUEST_NEXT_LAUNCH, HOLD_REQUEST_AFTER_SYNC };
 
-// The owner sets the pointers and initializes the mutex. The rest starts as zeroes.
+// The owner sets the first group and initializes the mutex. The rest starts as zeroes.
 struct launch_hold {
   struct connection *connection;
   struct activity *activity;
@@ -47,6 +50,7 @@ struct launch_hold {
   struct pc_sampling *pc_sampling;
   struct quiesce *quiesce;
   struct replay_safety *safety;
+  bool launches_block; // a launch call waits for its kernel, as CUDA_LAUNCH_BLOCKING makes it
 
   _Atomic enum hold_request hold_requests[MAX_DEVICES];
   _Atomic int64_t listened_ns; // when a launching thread last read the socket
@@ -64,7 +68,8 @@ struct launch_hold {
 
 // Call before each launch, and before quiesce_enter_call. If it returns true, other threads stay
 // blocked during the launch: skip quiesce_enter_call, and call launch_hold_release afterwards.
-bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch);
+// It sets `was_first` if it held a first launch.
+bool launch_hold_begin(struct launch_hold *hold, const struct launch *launch, bool *was_first);
 void launch_hold_release(struct launch_hold *hold, bool launched);
 
 // Stops PC sampling when no held launch will do so: gpucollect is gone, tracing is off, or

@@ -14,7 +14,8 @@ static _Thread_local struct {
   int depth; // only the outermost call counts, which leaves out the library's own calls
   int launched_on;
   int64_t start_ns, epoch;
-  bool holds_launch, after_sync;
+  int64_t launched_ns; // when its latest launch call returned
+  bool holds_launch, after_sync, was_first_launch;
 } thread;
 
 // A queue is one thread's launches into one stream.
@@ -44,8 +45,10 @@ static void before_launch(struct driver_callbacks *callbacks, enum call_effect e
                           !callbacks->several_contexts,
                           effect == EFFECT_LAUNCH_GRAPH ? NULL : call->symbolName,
                           !callbacks->several_queues,
-                          callbacks->syncs};
-  thread.holds_launch = launch_hold_begin(callbacks->hold, &launch);
+                          callbacks->syncs,
+                          thread.was_first_launch ? now_ns - thread.launched_ns : INT64_MAX};
+  thread.was_first_launch = false;
+  thread.holds_launch = launch_hold_begin(callbacks->hold, &launch, &thread.was_first_launch);
 }
 
 static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackData *call) {
@@ -204,6 +207,7 @@ static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id
     quiesce_leave_call(callbacks->quiesce);
   thread.holds_launch = false;
   if (callbacks->deep) replay_safety_starting_helpers(false);
+  if (rule->role == CALL_LAUNCH) thread.launched_ns = end_ns;
   if (rule->role == CALL_SYNC || rule->role == CALL_LAUNCH)
     thread.after_sync = rule->role == CALL_SYNC;
   account_for(callbacks, id, call, end_ns);

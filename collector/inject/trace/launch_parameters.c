@@ -1,8 +1,7 @@
 // Brings plain launches into the form of extended ones.
 #include "collector/inject/trace/launch_parameters.h"
 
-#include "collector/protocol/grid_class.h"
-#include "schema/base/hash.h"
+#include "schema/launch_class.h"
 
 static CUlaunchConfig config_of(enum call_effect effect, const void *parameters) {
   const cuLaunchCooperativeKernel_params *plain = parameters;

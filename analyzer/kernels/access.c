@@ -1,0 +1,139 @@
+// "Wasteful access" in docs/internals.md gives the reason for each rule.
+#include "analyzer/kernels/access.h"
+
+#include "analyzer/kernels/stalls.h"
+#include "analyzer/kernels/thresholds.h"
+
+#include <string.h>
+
+// A wavefront moves up to 128 bytes, so a warp's widest access, of 16 bytes a thread, needs four.
+enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, WIDEST_WAVEFRONTS = 4 };
+// Waste is named only if some level of memory is at this share of its peak.
+#define BUSY_MEMORY 0.30
+// Scattered access makes at least this many L2 requests for each instruction, with at most this
+// many of a line's four sectors in each.
+#define SCATTERED_REQUESTS 2.5
+#define SCATTERED_SECTORS 2.0
+// With this many sectors in an L2 request, global memory is accessed in nearly whole lines.
+#define WHOLE_SECTORS 3.0
+// If L1 is the limit, this many of its cycles for each instruction of any kind show waste.
+#define WASTEFUL_L1_CYCLES 2.0
+// Texture loads can be as dear, but they do not queue for the path to global memory.
+#define QUEUEING_STALL_SHARE 0.10
+
+static double stalls_on_shared_memory(const struct stall_mix *mix) {
+  return stalls_share(mix, "mio_throttle") + stalls_share(mix, "short_scoreboard");
+}
+
+static bool has_shared_memory(const struct kernel *kernel) {
+  return config_shared_bytes(kernel->config) > 0;
+}
+
+static bool is_limited_by(const struct cluster *cluster, enum counter counter) {
+  return at_roof(cluster->verdict.budget) && cluster->verdict.resource->counter == counter;
+}
+
+static enum waste waste_in_replay(const struct replay_result *replay,
+                                  const struct cluster *cluster) {
+  const struct resource *busiest = cluster->verdict.resource;
+  if (replay->conflict_share >= NOTABLE_WASTE && busiest && busiest->counter == COUNTER_L1)
+    return WASTE_BANK_CONFLICTS;
+  double used = replay->global_bytes / (SECTOR_BYTES * replay->global_sectors);
+  if (used > 0 && used <= 1 - NOTABLE_WASTE && cluster->verdict.budget != BUDGET_COMPUTE)
+    return WASTE_UNCOALESCED;
+  return isnan(replay->shared_wavefronts) ? WASTE_UNKNOWN : WASTE_NONE;
+}
+
+// L1 counts the wavefronts of global and shared memory together. The stalls tell which memory the
+// warps wait for, and without stalls the requests to L2 may.
+static enum waste blame_wavefronts(const struct kernel *kernel, const struct access *access,
+                                   bool is_scattered) {
+  if (!has_shared_memory(kernel)) return WASTE_UNCOALESCED;
+  if (kernel->stalls->shares.count)
+    return stalls_on_shared_memory(kernel->stalls) > stalls_on_memory(kernel->stalls)
+               ? WASTE_BANK_CONFLICTS
+               : WASTE_UNCOALESCED;
+  if (is_scattered) return WASTE_UNCOALESCED;
+  return access->sectors_per_request >= WHOLE_SECTORS &&
+                 access->l2_sectors < WIDEST_WAVEFRONTS * access->wavefronts / 2
+             ? WASTE_BANK_CONFLICTS
+             : WASTE_UNKNOWN;
+}
+
+static enum waste waste_in_samples(const struct kernel *kernel, const struct access *access) {
+  bool is_scattered = access->l2_sectors / access->sectors_per_request >= SCATTERED_REQUESTS &&
+                      access->sectors_per_request <= SCATTERED_SECTORS;
+  if (access->wavefronts * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS)
+    return blame_wavefronts(kernel, access, is_scattered);
+  // Textures make no wavefronts here, and asynchronous copies into shared memory no write-backs.
+  bool is_plain = access->wavefronts >= 2;
+  return is_plain && (is_scattered || (!has_shared_memory(kernel) &&
+                                       access->delivered_share <= 1 - 2 * NOTABLE_WASTE))
+             ? WASTE_UNCOALESCED
+             : WASTE_NONE;
+}
+
+// Without the access counters, little can be proved, and efficiency never.
+static enum waste waste_in_stalls(const struct kernel *kernel, const struct cluster *cluster,
+                                  const struct access *access) {
+  bool wastes_l1 = is_limited_by(cluster, COUNTER_L1) && access->l1_cycles >= WASTEFUL_L1_CYCLES;
+  if (wastes_l1 && has_shared_memory(kernel) &&
+      stalls_on_shared_memory(kernel->stalls) >= DOMINANT_STALL_SHARE)
+    return WASTE_BANK_CONFLICTS;
+  bool is_proved =
+      (wastes_l1 && stalls_share(kernel->stalls, "lg_throttle") >= QUEUEING_STALL_SHARE) ||
+      (cluster->verdict.budget == BUDGET_BANDWIDTH &&
+       access->l1_cycles * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS);
+  return is_proved && stalls_on_memory(kernel->stalls) >= DOMINANT_STALL_SHARE ? WASTE_UNCOALESCED
+                                                                               : WASTE_UNKNOWN;
+}
+
+// Returns the hottest line whose warps mostly wait for the memory in question.
+static const struct hot_line *line_of(const struct function *function, enum waste waste) {
+  static const char *const reasons[WASTE_COUNT][3] = {
+      [WASTE_UNCOALESCED] = {"long_scoreboard", "lg_throttle"},
+      [WASTE_BANK_CONFLICTS] = {"short_scoreboard", "mio_throttle"}};
+  for (size_t i = 0; i < function->lines.count; i++)
+    for (const char *const *reason = reasons[waste]; *reason; reason++)
+      if (!strcmp(function->lines.items[i].leading.reason, *reason))
+        return &function->lines.items[i];
+  return NULL;
+}
+
+static struct access access_of(const struct kernel *kernel, const struct cluster *cluster) {
+  struct access access = {WASTE_UNKNOWN, BASIS_ESTIMATED, NAN, NAN, NAN, NAN, NAN};
+  if (!cluster->measured) return access;
+  const double *own = cluster->rates.own;
+  double instructions =
+      own[COUNTER_MEMORY_INSTRUCTIONS] > 0 ? own[COUNTER_MEMORY_INSTRUCTIONS] : NAN;
+  access.wavefronts = own[COUNTER_WAVEFRONTS] / instructions;
+  access.l2_sectors = own[COUNTER_L2_SECTORS] / instructions;
+  access.sectors_per_request = own[COUNTER_L2_SECTORS] / own[COUNTER_L2_REQUESTS];
+  // The DRAM traffic of a kernel that is far from that roof may be its neighbours'.
+  if (is_limited_by(cluster, COUNTER_DRAM) && own[COUNTER_READ_BYTES] > own[COUNTER_WRITE_BYTES])
+    access.delivered_share = WAVEFRONT_BYTES * own[COUNTER_WRITEBACKS] / own[COUNTER_READ_BYTES];
+  // An SM issues up to 4 instructions in a cycle.
+  access.l1_cycles = own[COUNTER_L1] / (4 * own[COUNTER_ISSUE]);
+  if (cluster->verdict.basis == BASIS_EXACT) {
+    access.basis = BASIS_EXACT;
+    access.waste = waste_in_replay(kernel->replay, cluster);
+  }
+  if (access.waste == WASTE_UNKNOWN) {
+    access.basis = isnan(access.wavefronts) ? BASIS_ESTIMATED : BASIS_SAMPLED;
+    access.waste = access.basis == BASIS_SAMPLED ? waste_in_samples(kernel, &access)
+                                                 : waste_in_stalls(kernel, cluster, &access);
+    if (is_wasteful(&access) &&
+        (cluster->verdict.budget == BUDGET_COMPUTE ||
+         !(fmax(own[COUNTER_L1], fmax(own[COUNTER_L2], own[COUNTER_DRAM])) >= BUSY_MEMORY)))
+      access.waste = WASTE_UNKNOWN;
+  }
+  access.line = line_of(kernel->function, access.waste);
+  return access;
+}
+
+void access_describe(struct kernel *kernel) {
+  for (size_t i = 0; i < kernel->cluster_count; i++)
+    kernel->clusters[i].access = access_of(kernel, &kernel->clusters[i]);
+  const struct cluster *leading = leading_cluster(kernel);
+  kernel->access = leading ? leading->access : access_of(kernel, &(struct cluster){0});
+}
