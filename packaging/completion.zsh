@@ -15,6 +15,7 @@ gpucollect)
     '--delay=[record nothing until the program has run for this long]:seconds: ' \
     '--duration=[record for this long]:seconds: ' \
     '--profiler-calls[record only from cudaProfilerStart to cudaProfilerStop]' \
+    '--twice[run the program a second time, for the stalls of every kernel]' \
     '--require-counters[fail if counters cannot be sampled]' \
     '--title=[the heading of the report]:text: ' \
     '--record-args[store the arguments of the program]' \

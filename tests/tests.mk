@@ -94,7 +94,7 @@ $(BUILD)/workloads/pairs: $(wildcard tests/bench/pairs/*.cu) tests/bench/pairs/h
 	$(NVCC) -O2 -std=c++17 -arch=sm_90 -o $@ $(filter %.cu,$^) -lcublas -Xlinker -rpath=$(CUDA_HOME)/lib64
 
 $(BUILD)/workloads/green: WORKLOAD_FLAGS = -L$(CUDA_HOME)/lib64/stubs -lcuda
-$(BUILD)/workloads/planted: WORKLOAD_FLAGS = -lineinfo
+$(BUILD)/workloads/planted $(BUILD)/workloads/stages: WORKLOAD_FLAGS = -lineinfo
 $(BUILD)/workloads/libraries: WORKLOAD_FLAGS = -lcublas -lcufft -Xlinker -rpath=$(CUDA_HOME)/lib64
 
 test-programs: all $(addprefix $(BUILD)/unit/,$(UNITS)) $(BUILD)/faulty/bin/gpuanalyze \

@@ -1,7 +1,7 @@
 // One change to a function helps all its configurations that have the same issue.
 #include "analyzer/advice/kernel_findings.h"
 
-#include "analyzer/advice/kernel_rules.h"
+#include "analyzer/advice/rules/kernel_rules.h"
 #include "analyzer/kernels/groups.h"
 #include "analyzer/model/format.h"
 

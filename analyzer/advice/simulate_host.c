@@ -70,6 +70,7 @@ static void pass_gap(struct host *host, const struct event *call, int64_t own_ns
   pass(host, call->start_ns, own_ns, stretch);
 }
 
+// Creating a context counts as loading in the breakdown, but no change can save it.
 void host_begin_call(struct host *host, const struct event *call, int64_t own_ns) {
   static const enum activity activities[PART_COUNT] = {[PART_IDLE_LOAD] = HOST_LOAD,
                                                        [PART_IDLE_ALLOCATE] = HOST_ALLOCATE,
@@ -83,7 +84,8 @@ void host_begin_call(struct host *host, const struct event *call, int64_t own_ns
   host->inside = call->inside;
   pass_gap(host, call, own_ns, in_run);
   host->call = (struct call){call->end_ns, call->launch ? call->launch->serial : 0,
-                             activities[call->part], launches, is_graph};
+                             call->call->role == CALL_CONTEXT ? HOST_CALL : activities[call->part],
+                             launches, is_graph};
   if (host->call.activity == HOST_CALL && in_run) host->call.activity = HOST_DISPATCH;
   if (host->call.activity == HOST_SYNC && call->launch) host->call.activity = HOST_COPY;
   host->in_call = true;

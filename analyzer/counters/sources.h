@@ -5,7 +5,8 @@
 #ifndef ANALYZER_COUNTERS_SOURCES_H
 #define ANALYZER_COUNTERS_SOURCES_H
 
-#include "analyzer/counters/attribute.h"
+#include "analyzer/counters/samples.h"
+#include "analyzer/kernels/totals.h"
 #include "schema/base/hashmap.h"
 
 // Clusters that are too small to get a source of their own share OTHER_KERNELS.

@@ -66,11 +66,10 @@ static enum waste waste_in_samples(const struct kernel *kernel, const struct acc
   if (access->wavefronts * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS)
     return blame_wavefronts(kernel, access, is_scattered);
   // Textures make no wavefronts here, and asynchronous copies into shared memory no write-backs.
-  bool is_plain = access->wavefronts >= 2;
-  return is_plain && (is_scattered || (!has_shared_memory(kernel) &&
-                                       access->delivered_share <= 1 - 2 * NOTABLE_WASTE))
-             ? WASTE_UNCOALESCED
-             : WASTE_NONE;
+  double delivered_share = has_shared_memory(kernel) ? NAN : access->delivered_share;
+  if (access->wavefronts >= 2 && (is_scattered || delivered_share <= 1 - 2 * NOTABLE_WASTE))
+    return WASTE_UNCOALESCED;
+  return delivered_share <= 1 - NOTABLE_WASTE ? WASTE_UNKNOWN : WASTE_NONE;
 }
 
 // Without the access counters, little can be proved, and efficiency never.

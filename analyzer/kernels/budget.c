@@ -212,7 +212,12 @@ static void judge_cluster(const struct kernel *kernel, const struct device *devi
     exact.basis = BASIS_EXACT;
     bool replay_decides = !is_concurrent(kernel->stats) || at_roof(exact.budget) ||
                           (exact.budget == BUDGET_LATENCY && !cluster->verdict.grouped);
-    if (exact.budget && replay_decides) cluster->verdict = exact, cluster->rates = alone;
+    // A replay finds the caches cold, and so may read from DRAM what the usual launch finds in L2.
+    bool is_unusual = exact.resource && exact.resource->counter == COUNTER_DRAM &&
+                      !is_concurrent(kernel->stats) && !unusable_reason(kernel, cluster) &&
+                      exact.share_of_peak - cluster->rates.own[COUNTER_DRAM] > OTHER_CACHE_STATE;
+    if (exact.budget && replay_decides && !is_unusual)
+      cluster->verdict = exact, cluster->rates = alone;
   }
   cluster->measured = !unusable_reason(kernel, cluster);
 }

@@ -53,6 +53,10 @@
 // different caches and clocks.
 #define REPLAY_DURATION_RATIO 1.3
 
+// If a replay's share of DRAM's peak exceeds the sampled one by this much, which is twice the
+// largest error of a usable sample, the replay found other data in the caches.
+#define OTHER_CACHE_STATE (2 * MAX_UNCERTAINTY)
+
 // Durations that differ by more than this factor are taken to be different work. The passes of a
 // sort differ by little more than that.
 #define GAP_RATIO 1.15

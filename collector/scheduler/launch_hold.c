@@ -147,6 +147,8 @@ static struct command_message answer_first_launch(struct step *step, struct laun
 static struct command_message answer_first_graph_launch(struct step *step,
                                                         struct launch_hold *hold) {
   struct scheduler *scheduler = step->scheduler;
+  // PC sampling is known to be safe only once PM sampling has been enabled.
+  if (!scheduler->sampler.has_sampled) hardware_prepare_pm(step);
   if (!scheduler->sampler.has_sampled && scheduler->sampler.busy) return WAIT;
   if (!hold->burst_wait_ns && !hold->stopped_pc_sampling &&
       rules_may_pc_sample_graph(scheduler, step->now_ns)) {
@@ -170,7 +172,11 @@ static struct command_message answer_repeat(struct step *step, struct launch_hol
     bool worth = (rules_may_pc_sample(scheduler, step->now_ns) &&
                   (unknown || rules_pc_undersampled(scheduler))) ||
                  (may_wait && (unknown || rules_pm_undersampled(scheduler)));
-    return worth ? drain(step, hold) : GO;
+    // A drain would end the overlap between streams, which the program may be timing. If the
+    // program goes on for long, a hold is requested later.
+    bool spoils_timers = hold->request.reason == HOLD_STEADY_STATE && hold->request.has_timers &&
+                         !hold->request.one_queue && !hold->request.after_sync;
+    return worth && !spoils_timers ? drain(step, hold) : GO;
   }
   scheduler->unreviewed &=
       hold->request.reason != HOLD_STEADY_STATE ||

@@ -184,7 +184,7 @@ void session_finish_samplers(struct session *session) {
       session_note(
           session, NOTE_COUNTERS,
           "Another gpucollect used the same GPU, and had its counters for part of the run.");
-    if (session->purpose != RUN_FOR_BOTH) continue;
+    if (session->purpose != RUN_FOR_BOTH || gpu->scheduler.pc_sampling_broken) continue;
     if (gpu->sampler.has_sampled &&
         gpu->scheduler.coverage.unnamed_ns > NOTEWORTHY_SHARE * gpu->scheduler.coverage.total_ns)
       session_note(session, NOTE_STALLS,

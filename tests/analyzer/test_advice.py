@@ -7,7 +7,8 @@ from support import Case
 from trace_builder import US, Trace
 
 MS, STEPS = 1000 * US, 60
-AT_DRAM_ROOF = {"dram": 0.88, "issue": 0.1, "lanes": 0.1}
+COALESCED = {"memory_instructions": 8, "l1_wavefronts": 32, "l1_writebacks": 32}
+AT_DRAM_ROOF = {"dram": 0.88, "issue": 0.1, "lanes": 0.1} | COALESCED
 
 
 def played(
@@ -198,6 +199,40 @@ class Kernels(Advice):
             )
             self.assertIn("neighbouring addresses", best["text"])
 
+    def test_a_roof_alone_does_not_prove_that_the_bytes_are_needed(self):
+        self.best({"dram": 0.88, "issue": 0.1, "lanes": 0.1})
+        self.assertFalse(self.whole["nothing_to_fix"])
+
+    def test_an_efficient_kernel_at_a_caches_peak_is_told_to_reuse_data(self):
+        narrow = {"memory_instructions": 8, "l1_wavefronts": 8, "issue": 0.4, "lanes": 0.4}
+        for cache, advice in (("l1", "from a register"), ("l2", "in shared memory")):
+            text = self.best({cache: 0.9} | narrow)["text"]
+            self.assertIn(advice, text)
+            self.assertNotRegex(text, "neighbouring|fewer bytes")
+
+    def test_a_last_wave_gains_no_more_than_its_idle_sms(self):
+        best = self.best({"issue": 0.05, "lanes": 0.05, "sm_active": 0.55}, blocks=110)
+        self.assertEqual((best["kind"], best["up_to"]), ("last_wave", True))
+        self.assertLessEqual(best["predicted_speedup"], 200 / 110)
+
+    def test_fusion_lists_its_pairs_and_counts_each_array_once(self):
+        """Each of three kernels writes one array. The last also reads one from elsewhere."""
+        program = Program()
+        chain = {
+            program.trace.kernel(name): reads for name, reads in (("a", 1), ("b", 1), ("c", 2))
+        }
+        for _ in range(STEPS):
+            for kernel, reads in chain.items():
+                rate = 4000 / (reads + 1)
+                moved = {"dram_read_bytes": reads * rate, "dram_write_bytes": rate}
+                program.launch(kernel, (reads + 1) * MS, **AT_DRAM_ROOF, **moved)
+        best = self.findings(program.finish(21 * MS))[0]
+        self.assertEqual(best["kind"], "fusion")
+        self.assertAlmostEqual(best["predicted_speedup"], 7 / 3, delta=0.02)
+        self.assertRegex(
+            best["text"], "after a, .* also counts b then c|after b, .* also counts a then b"
+        )
+
     def fusion(
         self, second_reads: float, name: str = "second", skipped_calls: int = 0
     ) -> dict | None:
@@ -222,7 +257,7 @@ class Kernels(Advice):
         chained, wider = self.fusion(1), self.fusion(2)
         self.assertEqual((chained["up_to"], wider["up_to"]), (False, True))
         self.assertAlmostEqual(chained["predicted_speedup"], 2, delta=0.02)
-        self.assertGreaterEqual(wider["predicted_speedup"], 5 / 2)
+        self.assertAlmostEqual(wider["predicted_speedup"], 5 / 2, delta=0.02)
         self.assertEqual((chained["kernel"], self.fusion(0.5)["kernel"]), ("second", "first"))
         self.assertIsNone(self.fusion(1, "nvjet_tst_64x8_64x16"))
 

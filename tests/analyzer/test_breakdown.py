@@ -113,10 +113,20 @@ class SteadyState(Case):
             program.launch(small, 10 * US)
         program.launch(large, 5 * MS)
         self.assertIsNone(self.steady(program))
-        best = self.whole["findings"][0]
-        self.assertEqual(
-            (best["kind"], best["window"], best["up_to"]), ("start_up", "process", True)
+        self.assertEqual(self.whole["findings"], [])
+        self.assertRegex(
+            self.markdown(), r"takes \*\*5.\d+ ms\*\*, which is 0.1% of this 10.0 s run"
         )
+
+    def test_without_a_loop_findings_are_about_the_gpus_work(self):
+        program = Program(10_000 * MS)
+        program.call("cuModuleLoad", 3 * MS)
+        program.launch(program.trace.kernel("first", blocks=25), 4 * MS)
+        program.call("cuModuleLoad", 8 * MS)
+        program.launch(program.trace.kernel("second"), 2 * MS)
+        self.assertIsNone(self.steady(program))
+        (best,) = self.whole["findings"]
+        self.assertEqual((best["kind"], best["window"]), ("small_grid", "gpu"))
 
 
 class Ranges(Case):
@@ -173,7 +183,7 @@ class Ranges(Case):
         self.assert_verdict(kernel, "bandwidth", "dram")
         best = report["findings"][0]
         self.assertTrue(best["up_to"])
-        self.assertAlmostEqual(best["predicted_speedup"], 1 + 0.95 * 1.3, delta=0.1)
+        self.assertAlmostEqual(best["predicted_speedup"], 1.95, delta=0.05)
         self.assert_verdict(by_name(self.report(None, "--range", "backward"))["shared"], "compute")
         self.assertIn("No GPU work was seen", self.markdown(None, "--range", "save"))
 

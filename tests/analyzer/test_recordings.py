@@ -1,4 +1,4 @@
-"""The analyzer on real recordings from an H200."""
+"""The analyzer on real recordings from an H100 or H200."""
 
 import json
 import re
@@ -17,6 +17,7 @@ FORMATS = {
     "3-ranks.db": (3, 4000, 33054166),
     "3-windows.db": (3, 300, 119520071),
     "3-zoo.db": (3, 284, 81922538),
+    "4-zoo.db": (4, 284, 81925383),
 }
 
 
@@ -25,6 +26,24 @@ class Recordings(Case):
         report = self.report(ZOO)
         expected.check_zoo_budgets(self, report, 20)
         expected.check_zoo_stalls(self, report)
+
+    def test_zoo_with_access_counters(self):
+        report = self.report(FOLDER / "formats/4-zoo.db")
+        expected.check_zoo_budgets(self, report, 20)
+        expected.check_zoo_access(self, report)
+
+    def test_wasteful_access_ranks_first_without_a_replay(self):
+        for name, kind in (
+            ("struct_of_arrays", "uncoalesced"),
+            ("strided_rows", "uncoalesced"),
+            ("conflicted_tile", "bank_conflicts"),
+            ("padded_tile", "bandwidth_roof"),
+        ):
+            report = self.report(FOLDER / f"access/{name}.db")
+            self.assertEqual(
+                (report["findings"][0]["kind"], report["nothing_to_fix"]),
+                (kind, name == "padded_tile"),
+            )
 
     def test_zoo_deep(self):
         expected.check_zoo_deep(self, self.report(DEEP))

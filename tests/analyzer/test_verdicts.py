@@ -177,7 +177,7 @@ class SerialFraction(Case):
             [(c["bytes"], c["gb_per_s"], c["from_memory"]) for c in report["copies"]],
             [(2500, 25, "pageable")],
         )
-        self.assertIn("at most 1.25×", self.markdown())
+        self.assertIn("at most 3.00×", self.markdown())
 
     def test_a_job_is_serial_only_while_no_device_computes(self):
         trace = Trace(devices=2, end_ns=200)

@@ -56,7 +56,7 @@ LATER = {
     "torch_fused": "fusion",
 }
 TUNED = {"tuned_product": "compute_roof", "tuned_stream": "bandwidth_roof"}
-DEEP_KINDS = {"uncoalesced", "bank_conflicts", "spills", "atomics"}
+DEEP_KINDS = {"spills", "atomics"}
 MEAN_ERROR, WORST_ERROR, SAME_RESULT = 0.05, 0.15, 0.02
 RECORDED_US, MOST_STEPS = 700_000, 20_000
 

@@ -48,6 +48,36 @@ class Sampling(Collecting):
         self.collect("start loop:10 new_kernel:1")
         self.assert_verdict(by_name(self.report())["newcomer"], "bandwidth")
 
+    def test_nine_kernels_in_turn_each_get_evidence_and_their_timers_read_true(self):
+        readings = [int(line) for line in self.collect("start stages:30").stdout.split()]
+        coverage = self.report()["coverage"]
+        self.assertEqual((coverage["sampled"], coverage["stalls"]), (1, 1))
+        self.assertGreater(self.report()["totals"]["paused_ns"], 0)
+        # A launch takes 400 µs. A busy machine can delay any one stage, but none may read short.
+        self.assertGreater(min(readings), 380)
+        self.assertLess(sorted(readings)[len(readings) // 2], 440)
+
+    def test_twice_gives_one_trace_with_the_stalls_of_kernels_that_run_once(self):
+        done = self.collect("start say:5 loop:1 graph:1", "--twice")
+        self.assertEqual(done.stdout, "5\n5\n")
+        report = self.report()
+        self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 5))
+        self.assertEqual((report["coverage"]["sampled"], report["coverage"]["stalls"]), (1, 1))
+        self.assertEqual(by_name(report)["chasing"]["lines"][0]["line"], 12)
+        self.assertEqual(len(trace_reader.query(self.trace, "SELECT * FROM processes")), 1)
+        self.assertFalse([note for note in report["notes"] if "--twice" in note])
+
+    def test_twice_does_not_repeat_a_program_that_failed(self):
+        done = self.collect("start say:5 loop:1 exit:3", "--twice", status=3)
+        self.assertEqual(done.stdout, "5\n")
+        self.assert_note(self.report(), "not run again")
+        self.assertIn("--twice", self.collect("start", "--twice", "--light", status=125).stderr)
+
+    def test_twice_gives_a_file_on_standard_input_to_both_runs(self):
+        (self.folder / "input").write_text("line\n")
+        script = '"$0" --twice sh -c \'cat; "$0" start loop:1\' "$1" < input'
+        self.assertEqual(self.execute("sh", "-c", script, COLLECT, PROGRAM).stdout, "line\nline\n")
+
     def test_sampling_backs_off(self):
         self.collect("start" + " loop:100" * 25)
         samples = trace_reader.records(self.trace, "sample")

@@ -5,6 +5,7 @@ import sys
 import expected
 import trace_reader
 from hardware import WORKLOADS, Hardware, needs_torch
+from known_work import planted_line
 from support import ROOT, by_name
 
 ZOO = WORKLOADS / "zoo"
@@ -16,6 +17,29 @@ class Default(Hardware):
         report = self.record(ZOO, "long", 20)
         expected.check_zoo_budgets(self, report, 20)
         expected.check_zoo_stalls(self, report)
+        expected.check_zoo_access(self, report)
+
+    def test_kernels_in_turn_get_their_causes_and_their_timers_read_true(self):
+        self.record("--timeline-only", WORKLOADS / "stages")
+        undisturbed = self.output.split()
+        report = self.record(WORKLOADS / "stages")
+        for reading, alone in zip(self.output.split(), undisturbed, strict=True):
+            self.assertAlmostEqual(float(reading) / float(alone), 1, delta=0.1)
+        self.assertEqual((report["coverage"]["sampled"], report["coverage"]["stalls"]), (1, 1))
+        accesses = {name: kernel["access"] for name, kernel in by_name(report).items()}
+        self.assertEqual(
+            {name: (access["waste"], access["line"]) for name, access in accesses.items()},
+            {
+                "direct": ("uncoalesced", planted_line("stages.cu", "direct")),
+                "tiled": ("bank_conflicts", planted_line("stages.cu", "tiled")),
+                "padded": ("none", None),
+            },
+        )
+
+    def test_zoo_twice(self):
+        report = self.record("--twice", ZOO, "long", 1)
+        expected.check_zoo_budgets(self, report, 1)
+        self.assertGreater(report["coverage"]["stalls"], 0.9)
 
     def test_zoo_once(self):
         report = self.record(ZOO, "long", 1)

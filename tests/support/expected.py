@@ -41,6 +41,15 @@ def check_zoo_budgets(case: Case, report: dict, repeats: int, basis: str = "samp
     case.assertGreater(kernels["straggler"]["serial_fraction"], 0.85)
 
 
+def check_zoo_access(case: Case, report: dict) -> None:
+    wastes = {k["short_name"]: k["access"]["waste"] for k in report["kernels"] if k["access"]}
+    case.assertEqual(
+        {name: waste for name, waste in wastes.items() if waste != "none"},
+        {"strided_read": "uncoalesced", "bank_conflict": "bank_conflicts"},
+    )
+    case.assertEqual(wastes["dram_triad"], "none")
+
+
 def check_zoo_stalls(case: Case, report: dict) -> None:
     kernels = by_name(report)
     for name in ZOO:

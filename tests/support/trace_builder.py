@@ -122,7 +122,7 @@ class Trace:
     ) -> int:
         """Adds a launch, and returns its end.
 
-        `shares` are what `sample` will measure while it runs: shares of peak, or bytes per ns.
+        `shares` are what `sample` will measure while it runs: shares of peak, or counts per ns.
         """
         row = self.tables["configs"][config]
         row["launches"] += 1
@@ -146,7 +146,7 @@ class Trace:
                     for name, share in shares.items():
                         sums[name] += share * (min(last, at + interval) - max(first, at)) / interval
             values = {name: round(min(sums[name], 1) * 10000) for name in SHARES}
-            values |= {name: round(sums[name] * interval) for name in sums if "bytes" in name}
+            values |= {name: round(sums[name] * interval) for name in sums if name not in SHARES}
             self.record("sample", at, at + interval, **values | fixed)
 
     def save(self, path: Path, chunk: int = 16384) -> Path:

@@ -13,15 +13,31 @@
 #define BIT(counter) (1U << COUNTER_##counter)
 #define NO_DRAM (BIT(DRAM) | BIT(READ_BYTES) | BIT(WRITE_BYTES))
 #define FLOATS (BIT(FP32) | BIT(FP64))
+#define L2_ACCESS (BIT(L2_REQUESTS) | BIT(L2_SECTORS))
 
 enum { V12_8 = 26, V12_9 = 28, V13_0 = 130099, V13_1 = 130199, ANY = INT32_MAX };
 
 // The first row counts that matches a chip and has not been outlived by the release.
-static const struct {
+struct expectation {
   const char *chips;
   int64_t last_version;
   unsigned unsampled;
-} table[] = {
+};
+
+static const struct expectation access_table[] = {
+    {"GA100", V12_8, BIT(MEMORY_INSTRUCTIONS) | BIT(WRITEBACKS) | L2_ACCESS},
+    {"GA100", ANY, BIT(MEMORY_INSTRUCTIONS) | BIT(WRITEBACKS)},
+    {"@(GH100|GB10?)", V12_8, L2_ACCESS},
+    {"@(GH100|GB10?)", ANY, 0},
+    {"GB110", V13_0, 0},
+    {"TU*", ANY, BIT(MEMORY_INSTRUCTIONS) | L2_ACCESS},
+    {"GB20B", V12_9, BIT(MEMORY_INSTRUCTIONS) | L2_ACCESS},
+    {"*", V12_8, BIT(MEMORY_INSTRUCTIONS) | L2_ACCESS},
+    {"@(GA|AD)*", ANY, BIT(MEMORY_INSTRUCTIONS) | BIT(L2_SECTORS)},
+    {"*", ANY, BIT(MEMORY_INSTRUCTIONS)},
+};
+
+static const struct expectation table[] = {
     {"TU*", ANY, BIT(DRAM) | BIT(TENSOR) | BIT(FP64)},
     {"GA100", V12_8, BIT(LANES) | BIT(INTEGER) | BIT(BLOCKS) | BIT(L2)},
     {"GA100", ANY, BIT(LANES) | BIT(INTEGER) | BIT(BLOCKS)},
@@ -47,6 +63,14 @@ static struct chip {
 } chips[64];
 static size_t chip_count;
 
+static const struct expectation *find_row(const struct expectation *rows, size_t count,
+                                          const char *chip) {
+  for (const struct expectation *row = rows; row < rows + count; row++)
+    if (cupti_in_use.version <= row->last_version && !fnmatch(row->chips, chip, FNM_EXTMATCH))
+      return row;
+  return NULL;
+}
+
 // Every chip from Turing on that this release knows.
 static void list_chips(void) {
   struct error error;
@@ -59,12 +83,11 @@ static void list_chips(void) {
   assert_int_equal(list(&known), CUPTI_SUCCESS);
   chip_count = 0;
   for (size_t i = 0; i < MIN(known.numChips, COUNT_OF(chips)); i++) {
-    size_t row = 0;
-    while (row < COUNT_OF(table) && (cupti_in_use.version > table[row].last_version ||
-                                     fnmatch(table[row].chips, known.ppChipNames[i], FNM_EXTMATCH)))
-      row++;
-    if (row < COUNT_OF(table))
-      chips[chip_count++] = (struct chip){known.ppChipNames[i], table[row].unsampled};
+    const char *name = known.ppChipNames[i];
+    const struct expectation *row = find_row(table, COUNT_OF(table), name),
+                             *access = find_row(access_table, COUNT_OF(access_table), name);
+    if (row && access)
+      chips[chip_count++] = (struct chip){name, row->unsampled | access->unsampled};
     else if (cupti_in_use.version <= V13_1 &&
              fnmatch("@(G[MPV]*|T[0-9]*)", known.ppChipNames[i], FNM_EXTMATCH))
       fail_msg("the table lacks %s", known.ppChipNames[i]);

@@ -51,7 +51,8 @@ MAY_INCLUDE = {
     "analyzer/kernels/stalls analyzer/kernels/thresholds analyzer/kernels/totals",
     "analyzer/kernels": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters",
     "analyzer/job": f"{ANALYSIS} analyzer/timeline analyzer/import/copy",
-    "analyzer/advice": f"{ANALYSIS} analyzer/timeline analyzer/kernels",
+    "analyzer/advice": f"{ANALYSIS} analyzer/timeline analyzer/kernels analyzer/advice/rules",
+    "analyzer/advice/rules": f"{ANALYSIS} analyzer/kernels",
     "analyzer/compare": f"{ANALYSIS} analyzer analyzer/phases analyzer/kernels/groups",
     "analyzer": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters analyzer/kernels "
     "analyzer/phases analyzer/job analyzer/advice",
@@ -138,7 +139,7 @@ class Tree(Case):
         )
 
     def test_every_kind_of_finding_is_in_the_manual(self):
-        advice = "".join(path.read_text("utf-8") for path in ROOT.glob("analyzer/advice/*.c"))
+        advice = "".join(path.read_text("utf-8") for path in ROOT.glob("analyzer/advice/**/*.c"))
         kinds = set(re.findall(r'\{"([a-z_]+)",\s+"', advice))
         self.assertGreater(len(kinds), 25)
         self.assertLessEqual(

@@ -1,6 +1,6 @@
 // Rules for uncoalesced access and bank conflicts. The kernel's analysis has found the waste, and
 // these say what removing it would gain.
-#include "analyzer/advice/rules.h"
+#include "analyzer/advice/rules/rules.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // Rules for kernels that leave SMs, warp slots or lanes unused.
-#include "analyzer/advice/rules.h"
+#include "analyzer/advice/rules/rules.h"
 
 #include "analyzer/kernels/occupancy.h"
 

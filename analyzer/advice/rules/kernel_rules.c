@@ -1,7 +1,7 @@
 // The table of kernel rules. They are tried in order, and the first that would save enough is used.
-#include "analyzer/advice/kernel_rules.h"
+#include "analyzer/advice/rules/kernel_rules.h"
 
-#include "analyzer/advice/rules.h"
+#include "analyzer/advice/rules/rules.h"
 
 // The share of a kernel's time that a rule must save. A rule that gives only an upper bound must
 // reach the second, since its real gain may be much lower.

@@ -1,6 +1,6 @@
 // Models a kernel's time as a blend of the time that its SMs need and the time that its memory
 // needs.
-#include "analyzer/advice/kernel_model.h"
+#include "analyzer/advice/rules/kernel_model.h"
 
 #include "analyzer/kernels/stalls.h"
 

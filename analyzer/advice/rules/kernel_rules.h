@@ -1,6 +1,6 @@
 // Finds what to change in one kernel, and how much of its own time that would save.
-#ifndef ANALYZER_ADVICE_KERNEL_RULES_H
-#define ANALYZER_ADVICE_KERNEL_RULES_H
+#ifndef ANALYZER_ADVICE_RULES_KERNEL_RULES_H
+#define ANALYZER_ADVICE_RULES_KERNEL_RULES_H
 
 #include "analyzer/model/kernel.h"
 

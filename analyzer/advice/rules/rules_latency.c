@@ -1,5 +1,5 @@
 // Rules for page faults, atomics, spills and other causes of stalls.
-#include "analyzer/advice/rules.h"
+#include "analyzer/advice/rules/rules.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // Rules for kernels at a roof, which can gain only from a higher roof or from doing less work.
-#include "analyzer/advice/rules.h"
+#include "analyzer/advice/rules/rules.h"
 
 #include "analyzer/kernels/roofline.h"
 

@@ -1,8 +1,8 @@
 // The rules that detect a kernel's performance issues. kernel_rules.c lists them in order.
-#ifndef ANALYZER_ADVICE_RULES_H
-#define ANALYZER_ADVICE_RULES_H
+#ifndef ANALYZER_ADVICE_RULES_RULES_H
+#define ANALYZER_ADVICE_RULES_RULES_H
 
-#include "analyzer/advice/kernel_model.h"
+#include "analyzer/advice/rules/kernel_model.h"
 
 // A rule writes its evidence with model_print, and returns the share of the time that would remain
 // after its change. It returns 1 or NaN if it does not apply.

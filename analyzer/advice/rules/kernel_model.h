@@ -2,8 +2,8 @@
 // The rule lowers the load on some resources, and the model gives the time that would remain. All
 // times are shares of the launches' current duration. "Findings about a kernel" in
 // docs/internals.md gives the reasons.
-#ifndef ANALYZER_ADVICE_KERNEL_MODEL_H
-#define ANALYZER_ADVICE_KERNEL_MODEL_H
+#ifndef ANALYZER_ADVICE_RULES_KERNEL_MODEL_H
+#define ANALYZER_ADVICE_RULES_KERNEL_MODEL_H
 
 #include "analyzer/kernels/thresholds.h"
 #include "analyzer/model/chips.h"
