@@ -4,8 +4,6 @@
 #include "analyzer/kernels/stalls.h"
 #include "analyzer/kernels/thresholds.h"
 
-#include <string.h>
-
 // A wavefront moves up to 128 bytes, so a warp's widest access, of 16 bytes a thread, needs four.
 enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, WIDEST_WAVEFRONTS = 4 };
 // Waste is named only if some level of memory is at this share of its peak.
@@ -20,10 +18,6 @@ enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, WIDEST_WAVEFRONTS = 4 };
 #define WASTEFUL_L1_CYCLES 2.0
 // Texture loads can be as dear, but they do not queue for the path to global memory.
 #define QUEUEING_STALL_SHARE 0.10
-
-static double stalls_on_shared_memory(const struct stall_mix *mix) {
-  return stalls_share(mix, "mio_throttle") + stalls_share(mix, "short_scoreboard");
-}
 
 static bool has_shared_memory(const struct kernel *kernel) {
   return config_shared_bytes(kernel->config) > 0;
@@ -89,13 +83,12 @@ static enum waste waste_in_stalls(const struct kernel *kernel, const struct clus
 
 // Returns the hottest line whose warps mostly wait for the memory in question.
 static const struct hot_line *line_of(const struct function *function, enum waste waste) {
-  static const char *const reasons[WASTE_COUNT][3] = {
-      [WASTE_UNCOALESCED] = {"long_scoreboard", "lg_throttle"},
-      [WASTE_BANK_CONFLICTS] = {"short_scoreboard", "mio_throttle"}};
-  for (size_t i = 0; i < function->lines.count; i++)
-    for (const char *const *reason = reasons[waste]; *reason; reason++)
-      if (!strcmp(function->lines.items[i].leading.reason, *reason))
-        return &function->lines.items[i];
+  bool is_shared = waste == WASTE_BANK_CONFLICTS;
+  for (size_t i = 0; waste > WASTE_NONE && i < function->lines.count; i++) {
+    const char *reason = function->lines.items[i].leading.reason;
+    if (is_shared ? stalls_is_on_shared_memory(reason) : stalls_is_on_memory(reason))
+      return &function->lines.items[i];
+  }
   return NULL;
 }
 

@@ -64,6 +64,25 @@ double stalls_share(const struct stall_mix *mix, const char *reason) {
   return share;
 }
 
+bool stalls_is_on_memory(const char *reason) {
+  return !strcmp(reason, "long_scoreboard") || !strcmp(reason, "lg_throttle");
+}
+
+bool stalls_is_on_shared_memory(const char *reason) {
+  return !strcmp(reason, "short_scoreboard") || !strcmp(reason, "mio_throttle");
+}
+
+static double share_of_reasons(const struct stall_mix *mix, bool (*counts)(const char *reason)) {
+  double share = 0;
+  for (size_t i = 0; i < mix->shares.count; i++)
+    if (counts(mix->shares.items[i].reason)) share += mix->shares.items[i].share;
+  return share;
+}
+
 double stalls_on_memory(const struct stall_mix *mix) {
-  return stalls_share(mix, "long_scoreboard") + stalls_share(mix, "lg_throttle");
+  return share_of_reasons(mix, stalls_is_on_memory);
+}
+
+double stalls_on_shared_memory(const struct stall_mix *mix) {
+  return share_of_reasons(mix, stalls_is_on_shared_memory);
 }

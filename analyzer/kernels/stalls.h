@@ -14,5 +14,10 @@ void stalls_conclude(struct stall_mix *mix);
 double stalls_share(const struct stall_mix *mix, const char *reason);
 // Returns the share of the stalls that wait for global memory.
 double stalls_on_memory(const struct stall_mix *mix);
+// The same for shared memory, whose reasons special functions also have.
+double stalls_on_shared_memory(const struct stall_mix *mix);
+// Whether a reason is one of those two kinds.
+bool stalls_is_on_memory(const char *reason);
+bool stalls_is_on_shared_memory(const char *reason);
 
 #endif

@@ -160,30 +160,33 @@ static struct command_message answer_first_graph_launch(struct step *step,
   return answer_first_launch(step, hold);
 }
 
+// Until a drain, the records of the latest launches have not arrived, so the deficit may be larger
+// than it seems.
+static bool is_worth_a_drain(const struct step *step, const struct launch_hold *hold) {
+  const struct scheduler *scheduler = step->scheduler;
+  const struct request_message *request = &hold->request;
+  // A drain would end the overlap between streams, which the program may be timing. If the program
+  // goes on for long, a hold is requested later.
+  if (request->reason == HOLD_STEADY_STATE && request->has_timers && !request->one_queue &&
+      !request->after_sync)
+    return false;
+  return (rules_may_pc_sample(scheduler, step->now_ns) &&
+          (scheduler->unreviewed || rules_pc_undersampled(scheduler))) ||
+         (rules_may_wait_for_pm(scheduler, 0) &&
+          (scheduler->unreviewed || rules_pm_undersampled(scheduler)));
+}
+
 // The program is repeating its kernels. They get a burst, then a slot, then finer bursts.
 static struct command_message answer_repeat(struct step *step, struct launch_hold *hold) {
   struct scheduler *scheduler = step->scheduler;
   if (hold->burst_wait_ns || hold->quick_until_ns)
     return await_burst(step, hold, rules_repeat_interval_ns(scheduler));
-  bool may_wait = rules_may_wait_for_pm(scheduler, 0);
-  if (!hold->request.drained) {
-    // Until a drain, the records of the latest launches have not arrived.
-    bool unknown = scheduler->unreviewed;
-    bool worth = (rules_may_pc_sample(scheduler, step->now_ns) &&
-                  (unknown || rules_pc_undersampled(scheduler))) ||
-                 (may_wait && (unknown || rules_pm_undersampled(scheduler)));
-    // A drain would end the overlap between streams, which the program may be timing. If the
-    // program goes on for long, a hold is requested later.
-    bool spoils_timers = hold->request.reason == HOLD_STEADY_STATE && hold->request.has_timers &&
-                         !hold->request.one_queue && !hold->request.after_sync;
-    return worth && !spoils_timers ? drain(step, hold) : GO;
-  }
-  scheduler->unreviewed &=
-      hold->request.reason != HOLD_STEADY_STATE ||
-      (scheduler->deficit.no_pc_samples_ns > 0 && !scheduler->deficit.stage_ns);
+  if (!hold->request.drained) return is_worth_a_drain(step, hold) ? drain(step, hold) : GO;
+  bool may_be_set_up = scheduler->deficit.no_pc_samples_ns > 0 && scheduler->deficit.stage_ns == 0;
+  if (hold->request.reason == HOLD_STEADY_STATE && !may_be_set_up) scheduler->unreviewed = false;
   if (!hold->stopped_pc_sampling && rules_pc_slot_due(scheduler, step->now_ns))
     return start_pc_sampling(step, hold, scheduler->deficit.pc_period_log2);
-  return may_wait && rules_worth_awaiting_burst(scheduler)
+  return rules_may_wait_for_pm(scheduler, 0) && rules_worth_awaiting_burst(scheduler)
              ? await_burst(step, hold, rules_repeat_interval_ns(scheduler))
              : GO;
 }

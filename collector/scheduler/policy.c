@@ -127,6 +127,8 @@ const struct policy policy = {
     // When --duration is over, work that is still queued has this long to end.
     .last_work_timeout_ns = 10 * SECOND,
 
+    // Once holds have cost this much, no launch waits for the lock.
+    .lock_wait_ns = 600 * MILLISECOND,
     // The time that the driver needs to clean up after a process that died while sampling.
     .teardown_ns = 300 * MILLISECOND,
     // How often a waiting collector sends a contention signal.

@@ -78,6 +78,7 @@ struct policy {
   int64_t last_work_timeout_ns;
 
   // The lock that collectors on one GPU share.
+  int64_t lock_wait_ns;
   int64_t teardown_ns;
   int64_t contention_interval_ns;
   int64_t contention_lifetime_ns;

@@ -7,7 +7,11 @@
 
 #include <math.h>
 
+// A collector that has the lock may keep it for longer than a launch can wait, so waiting for that
+// is soon given up.
 bool rules_may_wait_for_pm(const struct scheduler *scheduler, int64_t waited_ns) {
+  if (scheduler->lock == LOCK_REFUSED && scheduler->held_ns + waited_ns > policy.lock_wait_ns)
+    return false;
   return !sampler_is(scheduler, PM_SAMPLER_GONE) &&
          scheduler->allowance_ns > MAX(0, waited_ns - policy.overdraft_ns);
 }

@@ -95,7 +95,7 @@ static void a_replay_has_the_hardware_until_it_resumes(void **state) {
 // Durations are spread evenly over their logarithm.
 static int64_t random_duration_ns(int least_us, int most_us) {
   double position = random_between(0, 1000) / 1000.0;
-  return (int64_t)(least_us * MICROSECOND * pow((double)most_us / least_us, position));
+  return (int64_t)((double)(least_us * MICROSECOND) * pow((double)most_us / least_us, position));
 }
 
 static struct simulated_kernel random_kernel(int function, int least_us, int most_us) {
