@@ -5,15 +5,17 @@
 #include "analyzer/kernels/thresholds.h"
 
 // A wavefront moves up to 128 bytes, so a warp's widest access, of 16 bytes a thread, needs four.
-enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, WIDEST_WAVEFRONTS = 4 };
+enum { SECTOR_BYTES = 32, LINE_SECTORS = 4, WAVEFRONT_BYTES = 128, WIDEST_WAVEFRONTS = 4 };
 // Waste is named only if some level of memory is at this share of its peak.
 #define BUSY_MEMORY 0.30
 // Scattered access makes at least this many L2 requests for each instruction, with at most this
 // many of a line's four sectors in each.
 #define SCATTERED_REQUESTS 2.5
 #define SCATTERED_SECTORS 2.0
-// With this many sectors in an L2 request, global memory is accessed in nearly whole lines.
-#define WHOLE_SECTORS 3.0
+// From this share of their peak on, tensor cores count as being in use.
+#define SOME_TENSOR_WORK 0.005
+// Warps that wait for one memory in this share of their stalls may be held up by it.
+#define NOTABLE_STALL_SHARE 0.20
 // If L1 is the limit, this many of its cycles for each instruction of any kind show waste.
 #define WASTEFUL_L1_CYCLES 2.0
 // Texture loads can be as dear, but they do not queue for the path to global memory.
@@ -38,26 +40,26 @@ static enum waste waste_in_replay(const struct replay_result *replay,
   return isnan(replay->shared_wavefronts) ? WASTE_UNKNOWN : WASTE_NONE;
 }
 
-// L1 counts the wavefronts of global and shared memory together. The stalls tell which memory the
-// warps wait for, and without stalls the requests to L2 may.
+// L1 counts the wavefronts of global and shared memory together, so each needs evidence of its own.
+// Bulk copies into shared memory make wavefronts too, but move a whole line from L2 with each.
 static enum waste blame_wavefronts(const struct kernel *kernel, const struct access *access,
                                    bool is_scattered) {
-  if (!has_shared_memory(kernel)) return WASTE_UNCOALESCED;
-  if (kernel->stalls->shares.count)
-    return stalls_on_shared_memory(kernel->stalls) > stalls_on_memory(kernel->stalls)
-               ? WASTE_BANK_CONFLICTS
-               : WASTE_UNCOALESCED;
-  if (is_scattered) return WASTE_UNCOALESCED;
-  return access->sectors_per_request >= WHOLE_SECTORS &&
-                 access->l2_sectors < WIDEST_WAVEFRONTS * access->wavefronts / 2
-             ? WASTE_BANK_CONFLICTS
-             : WASTE_UNKNOWN;
+  if (!has_shared_memory(kernel) || is_scattered) return WASTE_UNCOALESCED;
+  double shared = stalls_on_shared_memory(kernel->stalls),
+         queueing = stalls_share(kernel->stalls, "lg_throttle");
+  if (shared >= NOTABLE_STALL_SHARE && shared > queueing &&
+      !(access->l2_sectors >= LINE_SECTORS * access->wavefronts / 2))
+    return WASTE_BANK_CONFLICTS;
+  return queueing >= NOTABLE_STALL_SHARE && queueing > shared ? WASTE_UNCOALESCED : WASTE_UNKNOWN;
 }
 
-static enum waste waste_in_samples(const struct kernel *kernel, const struct access *access) {
+static enum waste waste_in_samples(const struct kernel *kernel, const struct cluster *cluster,
+                                   const struct access *access) {
   bool is_scattered = access->l2_sectors / access->sectors_per_request >= SCATTERED_REQUESTS &&
                       access->sectors_per_request <= SCATTERED_SECTORS;
-  if (access->wavefronts * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS)
+  // Extra passes through L1 cost nothing while DRAM is the limit.
+  if (access->wavefronts * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS &&
+      !is_limited_by(cluster, COUNTER_DRAM))
     return blame_wavefronts(kernel, access, is_scattered);
   // Textures make no wavefronts here, and asynchronous copies into shared memory no write-backs.
   double delivered_share = has_shared_memory(kernel) ? NAN : access->delivered_share;
@@ -75,7 +77,7 @@ static enum waste waste_in_stalls(const struct kernel *kernel, const struct clus
     return WASTE_BANK_CONFLICTS;
   bool is_proved =
       (wastes_l1 && stalls_share(kernel->stalls, "lg_throttle") >= QUEUEING_STALL_SHARE) ||
-      (cluster->verdict.budget == BUDGET_BANDWIDTH &&
+      (cluster->verdict.budget == BUDGET_BANDWIDTH && !has_shared_memory(kernel) &&
        access->l1_cycles * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS);
   return is_proved && stalls_on_memory(kernel->stalls) >= DOMINANT_STALL_SHARE ? WASTE_UNCOALESCED
                                                                                : WASTE_UNKNOWN;
@@ -110,9 +112,11 @@ static struct access access_of(const struct kernel *kernel, const struct cluster
     access.basis = BASIS_EXACT;
     access.waste = waste_in_replay(kernel->replay, cluster);
   }
-  if (access.waste == WASTE_UNKNOWN) {
+  // Tensor cores read their operands from shared memory without a memory instruction for each.
+  bool feeds_tensor_cores = has_shared_memory(kernel) && own[COUNTER_TENSOR] >= SOME_TENSOR_WORK;
+  if (access.waste == WASTE_UNKNOWN && !feeds_tensor_cores) {
     access.basis = isnan(access.wavefronts) ? BASIS_ESTIMATED : BASIS_SAMPLED;
-    access.waste = access.basis == BASIS_SAMPLED ? waste_in_samples(kernel, &access)
+    access.waste = access.basis == BASIS_SAMPLED ? waste_in_samples(kernel, cluster, &access)
                                                  : waste_in_stalls(kernel, cluster, &access);
     if (is_wasteful(&access) &&
         (cluster->verdict.budget == BUDGET_COMPUTE ||

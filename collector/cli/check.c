@@ -63,10 +63,10 @@ static bool take_burst(const struct cupti_copies *copies, const char *uuid, stru
   for (struct deadline deadline = deadline_after(CHECK_TIMEOUT);
        sampler.socket >= 0 && !deadline_passed(deadline);) {
     if (!sampler.commands_sent)
-      pm_sampler_command(
-          &sampler,
-          (struct pm_command_message){PM_SAMPLER_BURST, policy.usual_interval_ns, BURST_SAMPLES},
-          uuid);
+      pm_sampler_command(&sampler,
+                         (struct pm_command_message){PM_SAMPLER_BURST, policy.usual_interval_ns,
+                                                     BURST_SAMPLES, BURST_SAMPLES},
+                         uuid);
     if (pm_sampler_is(&sampler, PM_SAMPLER_SAMPLING)) pm_sampler_request_exit(&sampler);
     if (pm_sampler_next(&sampler, SECOND)) sampled = true;
   }

@@ -165,6 +165,6 @@ bool pm_sampling_evaluate(struct pm_sampling *sampling, size_t most,
   return true;
 }
 
-bool pm_sampling_has_room(const struct pm_sampling *sampling, int64_t samples) {
-  return (int64_t)sampling->decoded + samples < IMAGE_SAMPLES;
+int64_t pm_sampling_room(const struct pm_sampling *sampling) {
+  return IMAGE_SAMPLES - (int64_t)sampling->decoded;
 }

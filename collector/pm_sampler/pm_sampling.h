@@ -48,8 +48,8 @@ bool pm_sampling_evaluate(struct pm_sampling *sampling, size_t most,
                           bool (*take)(void *context, const struct sample_record *), void *context,
                           struct error *error);
 
-// True if the image has room for a burst of this many samples.
-bool pm_sampling_has_room(const struct pm_sampling *sampling, int64_t samples);
+// Returns for how many more samples the image has room.
+int64_t pm_sampling_room(const struct pm_sampling *sampling);
 // Empties the image, which takes some 70 ms however little it holds. Call only between bursts, with
 // all evaluated.
 bool pm_sampling_clear_image(struct pm_sampling *sampling, struct error *error);

@@ -44,14 +44,16 @@ static bool evaluate(struct pm_sampler_process *process, size_t most, struct err
 }
 
 static bool make_room(struct pm_sampler_process *process, int64_t samples, struct error *error) {
-  return pm_sampling_has_room(&process->sampling, samples) ||
+  return pm_sampling_room(&process->sampling) >= samples ||
          (evaluate(process, SIZE_MAX, error) && pm_sampling_clear_image(&process->sampling, error));
 }
 
-static bool start_burst(struct pm_sampler_process *process, int64_t samples, struct error *error) {
-  if (!make_room(process, samples, error) || !pm_sampling_start(&process->sampling, error))
+static bool start_burst(struct pm_sampler_process *process, struct pm_command_message command,
+                        struct error *error) {
+  struct pm_sampling *sampling = &process->sampling;
+  if (!make_room(process, command.fewest_samples, error) || !pm_sampling_start(sampling, error))
     return false;
-  int64_t length_ns = samples * process->sampling.interval_ns;
+  int64_t length_ns = MIN(command.most_samples, pm_sampling_room(sampling)) * sampling->interval_ns;
   process->status.start_ns = clock_steady_ns();
   process->status.end_ns = process->status.start_ns + length_ns;
   // The first sample is discarded, so the launch that waits for this burst must come after it.
@@ -92,7 +94,7 @@ static bool execute(struct pm_sampler_process *process, const struct message *me
   if (command.verb != PM_SAMPLER_STOP &&
       (!(sampling->metrics.set.host || pm_sampling_attach(sampling, message->text, error)) ||
        !switch_sampling(process, command.interval_ns, error) ||
-       (burst && !start_burst(process, command.samples, error))))
+       (burst && !start_burst(process, command, error))))
     return false;
   process->status.commands_done += message != NULL;
   process->has_chores = true;

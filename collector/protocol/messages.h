@@ -221,7 +221,9 @@ enum pm_sampler_verb {
 
 struct pm_command_message { // the device's UUID
   int64_t verb, interval_ns;
-  int64_t samples; // a burst ends by itself after this many, at most BURST_SAMPLES
+  // A burst ends by itself after the most samples, which are at most BURST_SAMPLES. It may end
+  // after the fewest, if that saves clearing the counter data image first.
+  int64_t most_samples, fewest_samples;
 };
 
 // From a PM sampler process, besides its samples.

@@ -24,14 +24,18 @@ static void follow_first_launch(struct step *step) {
     // However long the kernel turns out to be, each slice of it gets a short burst.
     if (step->now_ns - status->start_ns >=
         (step->now_ns - scheduler->first_launch_ns) / policy.short_bursts_per_launch)
-      hardware_start_burst(step, status->interval_ns, policy.short_burst_samples, false);
+      hardware_start_burst(step,
+                           (struct pm_command_message){PM_SAMPLER_BURST, status->interval_ns,
+                                                       policy.short_burst_samples,
+                                                       policy.short_burst_samples},
+                           false);
     return;
   }
   // If a whole burst has passed and no kernel has been seen to end, the kernels are long.
   bool slow = scheduler->last_kernel_end_ns < status->start_ns &&
               status->end_ns - status->start_ns >= BURST_SAMPLES * status->interval_ns;
-  hardware_start_burst(step, slow ? policy.coarse_interval_ns : rules_first_interval_ns(scheduler),
-                       BURST_SAMPLES, true);
+  int64_t interval_ns = slow ? policy.coarse_interval_ns : rules_first_interval_ns(scheduler);
+  hardware_start_burst(step, burst_of(interval_ns, BURST_SAMPLES), true);
 }
 
 static void tick_pm_sampler(struct step *step, bool active) {
@@ -44,7 +48,7 @@ static void tick_pm_sampler(struct step *step, bool active) {
   if (first_launch_is_running(scheduler) && may_burst)
     follow_first_launch(step);
   else if (interval_ns && may_burst)
-    hardware_start_burst(step, interval_ns, BURST_SAMPLES, false);
+    hardware_start_burst(step, burst_of(interval_ns, BURST_SAMPLES), false);
   else if (!idle && !rules_keep_pm_enabled(scheduler, step->now_ns))
     hardware_release_pm(step);
 }

@@ -34,10 +34,10 @@ void hardware_prepare_pm(struct step *step) {
   enable_pm(step, (struct pm_command_message){PM_SAMPLER_PREPARE, policy.usual_interval_ns});
 }
 
-void hardware_start_burst(struct step *step, int64_t interval_ns, int64_t samples, bool triggered) {
-  if (!enable_pm(step, (struct pm_command_message){PM_SAMPLER_BURST, interval_ns, samples})) return;
+void hardware_start_burst(struct step *step, struct pm_command_message burst, bool triggered) {
+  if (!enable_pm(step, burst)) return;
   step->scheduler->burst_is_triggered = triggered;
-  step->scheduler->bursts_since_pc_slot += samples == BURST_SAMPLES;
+  step->scheduler->bursts_since_pc_slot += burst.most_samples == BURST_SAMPLES;
 }
 
 void hardware_stop_burst(struct step *step) {

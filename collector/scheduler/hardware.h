@@ -18,9 +18,14 @@ void hardware_review(struct step *step);
 // Asks for the GPU's lock, unless this tick has already. Returns true if a sampler may start.
 bool hardware_has_lock(struct step *step);
 
+// The command for a burst that has the full length, if there is room for that.
+static inline struct pm_command_message burst_of(int64_t interval_ns, int64_t fewest_samples) {
+  return (struct pm_command_message){PM_SAMPLER_BURST, interval_ns, BURST_SAMPLES, fewest_samples};
+}
+
 // These do nothing unless they are possible now. A `triggered` burst ends once the GPU is idle.
 void hardware_prepare_pm(struct step *step);
-void hardware_start_burst(struct step *step, int64_t interval_ns, int64_t samples, bool triggered);
+void hardware_start_burst(struct step *step, struct pm_command_message burst, bool triggered);
 void hardware_stop_burst(struct step *step);
 
 // Starts to disable PM sampling. Returns true once nobody has the hardware.

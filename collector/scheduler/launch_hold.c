@@ -96,13 +96,18 @@ static bool may_drain_for_burst(const struct step *step, const struct launch_hol
          rules_may_wait_for_pm(step->scheduler, 0);
 }
 
-// True if the burst under way will last long enough for a kernel like the recent ones.
+// Returns how many samples a burst must have left to see the whole of a kernel like the recent
+// ones.
+static int64_t samples_needed(const struct scheduler *scheduler, int64_t interval_ns) {
+  int64_t samples = 3 * scheduler->deficit.typical_ns / 2 / MAX(interval_ns, 1);
+  return MIN(MAX(samples, BURST_SAMPLES / 6), BURST_SAMPLES * 3 / 4);
+}
+
 static bool burst_will_do(const struct step *step) {
-  const struct scheduler *scheduler = step->scheduler;
-  int64_t burst_ns = BURST_SAMPLES * scheduler->sampler.status.interval_ns,
-          left_ns = scheduler->sampler.status.end_ns - step->now_ns;
-  return sampler_is(scheduler, PM_SAMPLER_SAMPLING) &&
-         left_ns >= MIN(MAX(burst_ns / 6, 3 * scheduler->deficit.typical_ns / 2), burst_ns * 3 / 4);
+  const struct pm_status_message *status = &step->scheduler->sampler.status;
+  return sampler_is(step->scheduler, PM_SAMPLER_SAMPLING) &&
+         status->end_ns - step->now_ns >=
+             samples_needed(step->scheduler, status->interval_ns) * status->interval_ns;
 }
 
 // Holds the launch until a burst at this interval is running, as far as the allowance permits.
@@ -127,7 +132,9 @@ static struct command_message await_burst(struct step *step, struct launch_hold 
   }
   // A burst is cut short only when the GPU is known to be idle.
   if (!sampler_is(scheduler, PM_SAMPLER_SAMPLING) || hold->request.drained)
-    hardware_start_burst(step, interval_ns, BURST_SAMPLES, first_launch);
+    hardware_start_burst(
+        step, burst_of(interval_ns, MIN(2 * samples_needed(scheduler, interval_ns), BURST_SAMPLES)),
+        first_launch);
   return WAIT;
 }
 

@@ -38,11 +38,17 @@ class Waste(Case):
                 self.markdown(), r"`k` has (uncoalesced|bank conflicts).* at `k.cu` line 7"
             )
 
-    def test_without_stalls_the_requests_to_l2_may_tell(self):
+    def test_without_stalls_only_scattered_requests_tell(self):
         self.assertEqual(self.access(accesses(8))["waste"], "uncoalesced")
-        self.assertEqual(self.access(accesses(8, 2, 0.5), **SHARED)["waste"], "bank_conflicts")
         self.assertEqual(self.access(accesses(8, 9, 8), **SHARED)["waste"], "uncoalesced")
-        self.assertIsNone(self.access(accesses(8, 1, 0.5), **SHARED))
+        self.assertIsNone(self.access(accesses(8, 2, 0.5), **SHARED))
+
+    def test_waiting_for_a_load_does_not_make_it_uncoalesced(self):
+        self.assertIsNone(self.access(accesses(8), "long_scoreboard", **SHARED))
+
+    def test_tensor_cores_and_bulk_copies_make_wavefronts_that_are_no_waste(self):
+        self.assertIsNone(self.access(accesses(38, tensor=0.02), "short_scoreboard", **SHARED))
+        self.assertIsNone(self.access(accesses(38, 150, 38), "short_scoreboard", **SHARED))
 
     def test_bytes_that_never_reach_a_thread_are_waste(self):
         streaming = accesses(4, 16, 4, l1=0.1, dram=0.9, dram_read_bytes=512)
@@ -53,6 +59,8 @@ class Waste(Case):
 
     def test_waste_that_limits_nothing_is_not_named(self):
         self.assertIsNone(self.access(accesses(16, l1=0.1)))
+        streaming = accesses(6, 12, 3, l1=0.3, dram=0.9, dram_read_bytes=256, l1_writebacks=2)
+        self.assertEqual(self.access(streaming)["waste"], "none")
 
     def test_without_access_counters_only_waste_can_be_proved(self):
         slow = {"l1": 0.96, "issue": 0.06}

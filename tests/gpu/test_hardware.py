@@ -120,5 +120,6 @@ class Default(Hardware):
         self.assertEqual(
             (report["complete"], len(nodes), len(set(nodes.values()))), (True, 4000, 1)
         )
+        expected.check_tensor_kernels_are_not_blamed(self, report)
         self.assertGreater(min(nodes.values()), 100)
         self.assertGreater(min(report["coverage"]["sampled"], report["coverage"]["stalls"]), 0.95)

@@ -60,7 +60,14 @@ def check_zoo_stalls(case: Case, report: dict) -> None:
         case.assertEqual(kernels[name]["stalls"][0]["reason"], "long_scoreboard")
 
 
+def check_tensor_kernels_are_not_blamed(case: Case, report: dict) -> None:
+    for kernel in report["kernels"]:
+        if kernel["name"].startswith(("nvjet", "cudnn_generated")) and kernel["access"]:
+            case.assertEqual(kernel["access"]["waste"], "none", kernel["short_name"])
+
+
 def check_training(case: Case, report: dict) -> None:
+    check_tensor_kernels_are_not_blamed(case, report)
     kernels = report["kernels"]
     known = [
         k for k in kernels if k["basis"] == "sampled" and k["budget"] != "unknown" and k["stalls"]

@@ -46,8 +46,8 @@ static int64_t begin_command(struct simulated_sampler *sampler) {
   if (command.verb == PM_SAMPLER_RELEASE) return sampler->is_enabled ? DISABLE : 1;
   bool switches = !sampler->is_enabled || command.interval_ns != sampler->report.status.interval_ns;
   int64_t cost_ns = switches ? ENABLE + (sampler->is_enabled ? DISABLE : 0)
-                    : sampler->image_samples + command.samples >= IMAGE_SAMPLES ? CLEAR
-                                                                                : 0;
+                    : sampler->image_samples + command.fewest_samples > IMAGE_SAMPLES ? CLEAR
+                                                                                      : 0;
   if (cost_ns) {
     cost_ns += sampler->unevaluated_ns;
     sampler->image_samples = sampler->unevaluated_ns = 0;
@@ -67,7 +67,8 @@ static void end_command(struct simulated_sampler *sampler, int64_t now_ns) {
   if (command.verb != PM_SAMPLER_BURST) return;
   status->state = PM_SAMPLER_SAMPLING;
   status->start_ns = now_ns;
-  status->end_ns = now_ns + command.samples * command.interval_ns;
+  status->end_ns = now_ns + MIN(command.most_samples, IMAGE_SAMPLES - sampler->image_samples) *
+                                command.interval_ns;
 }
 
 void sampler_advance(struct simulated_sampler *sampler, int64_t now_ns) {
