@@ -57,9 +57,9 @@ static enum waste waste_in_samples(const struct kernel *kernel, const struct clu
                                    const struct access *access) {
   bool is_scattered = access->l2_sectors / access->sectors_per_request >= SCATTERED_REQUESTS &&
                       access->sectors_per_request <= SCATTERED_SECTORS;
-  // Extra passes through L1 cost nothing while DRAM is the limit.
+  // Extra passes through L1 cost nothing while it has time to spare, or DRAM is the limit.
   if (access->wavefronts * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS &&
-      !is_limited_by(cluster, COUNTER_DRAM))
+      cluster->rates.own[COUNTER_L1] >= BUSY_MEMORY && !is_limited_by(cluster, COUNTER_DRAM))
     return blame_wavefronts(kernel, access, is_scattered);
   // Textures make no wavefronts here, and asynchronous copies into shared memory no write-backs.
   double delivered_share = has_shared_memory(kernel) ? NAN : access->delivered_share;

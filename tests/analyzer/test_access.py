@@ -58,7 +58,7 @@ class Waste(Case):
         self.assertEqual(self.access(streaming, **SHARED)["waste"], "none")
 
     def test_waste_that_limits_nothing_is_not_named(self):
-        self.assertIsNone(self.access(accesses(16, l1=0.1)))
+        self.assertIsNone(self.access(accesses(16, 16, 16, l1=0.1)))
         streaming = accesses(6, 12, 3, l1=0.3, dram=0.9, dram_read_bytes=256, l1_writebacks=2)
         self.assertEqual(self.access(streaming)["waste"], "none")
 
