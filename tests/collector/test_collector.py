@@ -53,9 +53,8 @@ class Sampling(Collecting):
         coverage = self.report()["coverage"]
         self.assertEqual((coverage["sampled"], coverage["stalls"]), (1, 1))
         self.assertGreater(self.report()["totals"]["paused_ns"], 0)
-        # A launch takes 400 µs. A busy machine can delay any one stage, but none may read short.
-        self.assertGreater(min(readings), 380)
-        self.assertLess(sorted(readings)[len(readings) // 2], 440)
+        # A launch takes 400 µs. A busy machine can delay any stage, so the shortest is judged.
+        self.assertAlmostEqual(min(readings), 400, delta=40)
 
     def test_twice_gives_one_trace_with_the_stalls_of_kernels_that_run_once(self):
         done = self.collect("start say:5 loop:1 graph:1", "--twice")

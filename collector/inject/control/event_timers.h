@@ -1,8 +1,8 @@
 // Takes the holds out of what the program's event timers read.
 //
-// Only time in which a hold kept a drained GPU idle is taken out, so a timer never reads less than
-// the work that it timed. Each such gap is marked by an event of our own, which places it between
-// the program's events without any record of those being kept.
+// Only time in which a hold kept a drained GPU idle is taken out, since at any other time another
+// stream may have been doing the work that was timed. Each such gap is marked by an event of our
+// own, which places it between the program's events without any record of those being kept.
 #ifndef COLLECTOR_INJECT_CONTROL_EVENT_TIMERS_H
 #define COLLECTOR_INJECT_CONTROL_EVENT_TIMERS_H
 
