@@ -28,7 +28,7 @@ enum { OFTEN = 5 };
 #define SLOW_LOADING_NS 1e8
 // Gaps that come at most once for each phase, and in no more than this share of the steps, lie
 // between the stages of the run.
-#define RARE_GAPS 0.01
+#define RARE_GAPS 0.25
 
 static bool worth_it(const struct proposal *proposal) {
   return proposal->finding.speedup >= WORTH_DOING;

@@ -115,6 +115,14 @@ class UsualLaunches(Case):
             trace.sample(start, start + 1200 * US, 50 * US)
         self.assert_verdict(self.report(trace.save(self.trace))["kernels"][0], "compute")
 
+    def test_what_starting_a_tiny_kernel_does_in_l2_is_not_its_limit(self):
+        for requests, budget in ((0.5, "latency"), (40, "bandwidth")):
+            trace = Trace()
+            trace.launch(trace.kernel("k"), 10 * US, 2 * US, l2=0.75, l2_requests=requests)
+            trace.sample(0, 100 * US, 50 * US, sm_cycles=100_000)
+            self.trace.unlink(missing_ok=True)
+            self.assertEqual(self.report(trace.save(self.trace))["kernels"][0]["budget"], budget)
+
     def test_a_replay_with_cold_caches_does_not_overrule_the_samples(self):
         trace = clocked()
         kernel = trace.kernel("k")

@@ -50,6 +50,8 @@ def share_of(kernels: list[dict], field: str, missing: object) -> float | None:
 def judge(name: str, timeline: dict, default: dict, deep: dict) -> tuple[str, bool]:
     """A row of the table, and whether it meets the targets."""
     kernels = default["kernels"]
+    if not default["totals"]["kernel_ns"]:
+        return f"| {name} | – | – | – | – | – | **no kernel ran to its end** |", False
     shares = outcomes(default, deep)
     judged = 1 - shares["unknown"]
     stalls = share_of([k for k in kernels if k["launches"] >= REPEATED], "stalls", None)
