@@ -44,22 +44,19 @@ static bool sync_explains(const struct advice *advice, const struct proposal *pr
   return false;
 }
 
-static double share_of(const struct interval *interval, double time_ns) {
-  return clamp_share(time_ns / own_ns(interval));
+static double share_of(const struct results *results, double time_ns) {
+  return clamp_share(time_ns / own_ns(primary_interval(results)));
 }
 
+// PART_COUNT stands for all idle time.
 static double share_in(const struct results *results, enum part part) {
-  return share_of(primary_interval(results), (double)primary_interval(results)->parts_ns[part]);
+  const int64_t *parts_ns = primary_interval(results)->parts_ns;
+  return share_of(results, (double)(part == PART_COUNT ? idle_ns(parts_ns) : parts_ns[part]));
 }
 
 // Each percentage in a sentence is one that the report's table of time shows too.
 static struct formatted percent_in(const struct results *results, enum part part) {
   return format_percent(share_in(results, part));
-}
-
-static void write_idle(FILE *out, const struct results *results, int64_t time_ns) {
-  fprintf(out, "%s of the time",
-          format_percent(share_of(primary_interval(results), (double)time_ns)).text);
 }
 
 static void write_count(FILE *out, const struct results *results, double count, const char *thing) {
@@ -89,11 +86,11 @@ WRITER(write_syncs) {
   if (!worth_it(proposal) || count < OFTEN) return false;
   fputs("With ", out);
   write_count(out, results, count, "sync");
-  fputs(", the host and the GPU take turns, and the GPU is idle ", out);
-  write_idle(out, results, idle_ns(primary_interval(results)->parts_ns));
-  fputs(". Take syncs and reads of single values (in PyTorch, .item() and .cpu()) out of the loop, "
-        "or make them every so many steps.",
-        out);
+  fprintf(out,
+          ", the host and the GPU take turns, and the GPU is idle %s of the time. Take syncs and "
+          "reads of single values (in PyTorch, .item() and .cpu()) out of the loop, or make them "
+          "every so many steps.",
+          percent_in(results, PART_COUNT).text);
   return true;
 }
 
@@ -144,9 +141,10 @@ static bool host_works_in_a_loop(const struct results *results) {
 WRITER(write_host_work) {
   const struct gap_total *gap = main_host_gaps(results);
   const struct function *next = gap ? gap->function : NULL;
-  fputs("The GPU is starved: it is idle ", out);
-  write_idle(out, results, primary_interval(results)->parts_ns[PART_IDLE_HOST]);
-  fputs(" while the host works or waits outside CUDA", out);
+  fprintf(out,
+          "The GPU is starved: it is idle %s of the time while the host works or waits outside "
+          "CUDA",
+          percent_in(results, PART_IDLE_HOST).text);
   if (gap)
     fprintf(out, ", and %s of that, in %s gap%s, ends at ",
             format_duration((double)gap->idle_ns).text, format_count((double)gap->count).text,
@@ -183,7 +181,7 @@ WRITER(write_pageable) {
   fprintf(out,
           "Copies of pageable host memory take %s of the time, at %.3g GB/s where the link can "
           "carry %s%.3g. Pin that memory (cudaMallocHost; in PyTorch, pin_memory), and reuse it.",
-          format_percent(share_of(primary_interval(results), copies->total_ns)).text,
+          format_percent(share_of(results, copies->total_ns)).text,
           copies->bytes / copies->total_ns, proposal->count ? "" : "at most ", rate);
   return true;
 }
@@ -229,7 +227,7 @@ WRITER(write_straggler) {
   (void)advice;
   const struct rank *rank = results->balance.straggler;
   fprintf(out, "The other ranks wait %s of the time for ",
-          format_percent(share_of(primary_interval(results), results->balance.lost_ns)).text);
+          format_percent(share_of(results, results->balance.lost_ns)).text);
   fprintf(out, rank->number == UNKNOWN ? "the one" : "rank %" PRId64, rank->number);
   fprintf(out, " on GPU %" PRId64, rank->device);
   if (rank->pid != UNKNOWN) fprintf(out, " (process %" PRId64 ")", rank->pid);
@@ -294,9 +292,7 @@ static const struct {
 };
 
 static bool matters(const struct results *results, enum part part) {
-  double idle =
-      share_of(primary_interval(results), (double)idle_ns(primary_interval(results)->parts_ns));
-  return (part == PART_COUNT ? idle : share_in(results, part)) >= 1 - 1 / WORTH_DOING;
+  return share_in(results, part) >= 1 - 1 / WORTH_DOING;
 }
 
 // The rate to expect is that of the trace's own large pinned copies, or else the most that PCIe

@@ -18,10 +18,10 @@ static enum status status_of(const struct comparison *comparison, struct error *
   if (gate->outcome != GATE_FAILED) return STATUS_DONE;
   error_set(error, "the gate failed: the time of %s grew by more than %g%%",
             gate->culprit ? function_of_change(gate->culprit)->short_name
-            : !gate->total_fails && gate->failing_phase          ? gate->failing_phase->name
-            : !gate->total_fails                                 ? "all kernels together"
-            : is_per_step(comparison) && is_one_loop(comparison) ? "a step"
-                                                                 : "the run",
+            : !gate->total_fails && gate->failing_phase ? gate->failing_phase->name
+            : !gate->total_fails                        ? "all kernels together"
+            : is_by_step(comparison)                    ? "a step"
+                                                        : "the run",
             100 * gate->limit);
   return STATUS_GATE_FAILED;
 }

@@ -29,6 +29,12 @@ struct phase_pair {
   double unpaired;
 };
 
+// Returns the phase's entry for each function, in one run.
+static inline const struct function_series *series_of(const struct phase_pair *pair,
+                                                      enum side side) {
+  return series_row(&pair->results[side]->series, (size_t)pair->phase->places[side]);
+}
+
 struct function_price {
   double launches[SIDE_COUNT];
   struct difference time;

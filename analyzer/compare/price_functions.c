@@ -33,10 +33,6 @@ struct draw {
   bool shapes_choose_kernels;
 };
 
-static const struct function_series *series_of(const struct phase_pair *pair, enum side side) {
-  return series_row(&pair->results[side]->series, (size_t)pair->phase->places[side]);
-}
-
 static const struct moments *step_launches_of(const struct phase_pair *pair, enum side side) {
   return &pair->results[side]->series.step_launches[pair->phase->places[side]];
 }

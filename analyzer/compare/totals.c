@@ -49,10 +49,7 @@ static void add_parts(struct run_side *side, const struct interval *summed, doub
 // Sets `uneven` if it repeats some functions more often than others.
 static double repeats_of(const struct phase_pair *pair, enum side side, bool *uneven) {
   const struct phase_change *phase = pair->phase;
-  const struct function_series *own = series_row(&pair->results[side]->series,
-                                                 (size_t)phase->places[side]),
-                               *other = series_row(&pair->results[!side]->series,
-                                                   (size_t)phase->places[!side]);
+  const struct function_series *own = series_of(pair, side), *other = series_of(pair, !side);
   double least = INFINITY, most = 0;
   for (size_t i = 0; i < pair->results[side]->series.function_count; i++) {
     double here = own[i].launches / phase->steps[side],

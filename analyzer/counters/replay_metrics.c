@@ -79,6 +79,7 @@ static void derive_metrics(struct replay_result *replay) {
       replay->global_sectors + replay->local_bytes == 0 ? NAN : hit_rate(replay->l1_hit_rate);
   replay->l2_hit_rate = hit_rate(replay->l2_hit_rate);
   replay->atomic_unit = clamp_share(replay->atomic_unit / SHARE_ONE);
+  replay->used_share = replay->global_bytes / (32 * replay->global_sectors);
   replay->sectors_per_request = replay->global_sectors / replay->global_requests;
   replay->conflict_share = clamp_share(replay->bank_conflicts / replay->shared_wavefronts);
 }

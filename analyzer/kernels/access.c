@@ -5,7 +5,7 @@
 #include "analyzer/kernels/thresholds.h"
 
 // A wavefront moves up to 128 bytes, so a warp's widest access, of 16 bytes a thread, needs four.
-enum { SECTOR_BYTES = 32, LINE_SECTORS = 4, WAVEFRONT_BYTES = 128, WIDEST_WAVEFRONTS = 4 };
+enum { LINE_SECTORS = 4, WAVEFRONT_BYTES = 128, WIDEST_WAVEFRONTS = 4 };
 // Waste is named only if some level of memory is at this share of its peak.
 #define BUSY_MEMORY 0.30
 // Scattered access makes at least this many L2 requests for each instruction, with at most this
@@ -25,16 +25,12 @@ static bool has_shared_memory(const struct kernel *kernel) {
   return config_shared_bytes(kernel->config) > 0;
 }
 
-static bool is_limited_by(const struct cluster *cluster, enum counter counter) {
-  return at_roof(cluster->verdict.budget) && cluster->verdict.resource->counter == counter;
-}
-
 static enum waste waste_in_replay(const struct replay_result *replay,
                                   const struct cluster *cluster) {
   const struct resource *busiest = cluster->verdict.resource;
   if (replay->conflict_share >= NOTABLE_WASTE && busiest && busiest->counter == COUNTER_L1)
     return WASTE_BANK_CONFLICTS;
-  double used = replay->global_bytes / (SECTOR_BYTES * replay->global_sectors);
+  double used = replay->used_share;
   if (used > 0 && used <= 1 - NOTABLE_WASTE && cluster->verdict.budget != BUDGET_COMPUTE)
     return WASTE_UNCOALESCED;
   return isnan(replay->shared_wavefronts) ? WASTE_UNKNOWN : WASTE_NONE;
@@ -59,7 +55,7 @@ static enum waste waste_in_samples(const struct kernel *kernel, const struct clu
                       access->sectors_per_request <= SCATTERED_SECTORS;
   // Extra passes through L1 cost nothing while it has time to spare, or DRAM is the limit.
   if (access->wavefronts * (1 - NOTABLE_WASTE) >= WIDEST_WAVEFRONTS &&
-      cluster->rates.own[COUNTER_L1] >= BUSY_MEMORY && !is_limited_by(cluster, COUNTER_DRAM))
+      cluster->rates.own[COUNTER_L1] >= BUSY_MEMORY && !is_limited_by(cluster, 1U << COUNTER_DRAM))
     return blame_wavefronts(kernel, access, is_scattered);
   // Textures make no wavefronts here, and asynchronous copies into shared memory no write-backs.
   double delivered_share = has_shared_memory(kernel) ? NAN : access->delivered_share;
@@ -71,7 +67,8 @@ static enum waste waste_in_samples(const struct kernel *kernel, const struct clu
 // Without the access counters, little can be proved, and efficiency never.
 static enum waste waste_in_stalls(const struct kernel *kernel, const struct cluster *cluster,
                                   const struct access *access) {
-  bool wastes_l1 = is_limited_by(cluster, COUNTER_L1) && access->l1_cycles >= WASTEFUL_L1_CYCLES;
+  bool wastes_l1 =
+      is_limited_by(cluster, 1U << COUNTER_L1) && access->l1_cycles >= WASTEFUL_L1_CYCLES;
   if (wastes_l1 && has_shared_memory(kernel) &&
       stalls_on_shared_memory(kernel->stalls) >= DOMINANT_STALL_SHARE)
     return WASTE_BANK_CONFLICTS;
@@ -104,7 +101,8 @@ static struct access access_of(const struct kernel *kernel, const struct cluster
   access.l2_sectors = own[COUNTER_L2_SECTORS] / instructions;
   access.sectors_per_request = own[COUNTER_L2_SECTORS] / own[COUNTER_L2_REQUESTS];
   // The DRAM traffic of a kernel that is far from that roof may be its neighbours'.
-  if (is_limited_by(cluster, COUNTER_DRAM) && own[COUNTER_READ_BYTES] > own[COUNTER_WRITE_BYTES])
+  if (is_limited_by(cluster, 1U << COUNTER_DRAM) &&
+      own[COUNTER_READ_BYTES] > own[COUNTER_WRITE_BYTES])
     access.delivered_share = WAVEFRONT_BYTES * own[COUNTER_WRITEBACKS] / own[COUNTER_READ_BYTES];
   // An SM issues up to 4 instructions in a cycle.
   access.l1_cycles = own[COUNTER_L1] / (4 * own[COUNTER_ISSUE]);

@@ -123,8 +123,7 @@ bool launch_tally_add_kernel(struct launch_tally *tally, const struct event *ker
       &(kernel->inside ? tally->selected : tally->others)[kernel->kernel->config];
   struct launch_stats *stats = &config->stats;
   struct device_tally *device = &tally->devices[kernel->device];
-  int64_t duration_ns = kernel->end_ns - kernel->work_start_ns,
-          waiting_ns = kernel->work_start_ns - kernel->start_ns;
+  int64_t duration_ns = working_ns(kernel), waiting_ns = kernel->work_start_ns - kernel->start_ns;
   if (__builtin_add_overflow(tally->all_kernels_ns, duration_ns + waiting_ns,
                              &tally->all_kernels_ns))
     return FAIL(error, "damaged: its kernels last for centuries");

@@ -89,6 +89,11 @@ static inline bool is_one_loop(const struct comparison *comparison) {
          0.01 * total->ns[BASE];
 }
 
+// One loop is shown by the step, and anything else as the whole of BASE's work.
+static inline bool is_by_step(const struct comparison *comparison) {
+  return is_per_step(comparison) && is_one_loop(comparison);
+}
+
 // Each text is listed once.
 static inline void add_warning(struct comparison *comparison, const char *text) {
   for (size_t i = 0; i < comparison->warning_count; i++)

@@ -76,6 +76,7 @@ struct replay_result {
   double counters[COUNTER_COUNT]; // in the units of a PM sample
   double operations[PRECISION_COUNT];
   double global_sectors, global_requests, global_bytes, sectors_per_request;
+  double used_share; // of the bytes in the global sectors, the share that threads asked for
   double atomic_sectors;
   double atomic_unit; // the busiest atomic unit's share of its peak
   double bank_conflicts, shared_wavefronts, conflict_share;

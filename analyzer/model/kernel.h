@@ -170,6 +170,11 @@ struct kernel {
   char *replay_command; // set if it ran only once and was not replayed
 };
 
+// Whether the cluster is at the roof of a counter that has its bit in `counters`.
+static inline bool is_limited_by(const struct cluster *cluster, unsigned counters) {
+  return at_roof(cluster->verdict.budget) && counters >> cluster->verdict.resource->counter & 1;
+}
+
 // Returns the cluster with most time among those that have the kernel's budget, or NULL.
 static inline const struct cluster *leading_cluster(const struct kernel *kernel) {
   const struct cluster *leading = NULL, *end = kernel->clusters + kernel->cluster_count;

@@ -104,7 +104,7 @@ static bool add_kernel(struct gatherer *gatherer, const struct event *kernel) {
   struct block_launch *launch = &block->launches.items[block->launches.count];
   *launch = (struct block_launch){
       kernel->start_ns,
-      .duration_ns = (float)(kernel->end_ns - kernel->work_start_ns),
+      .duration_ns = (float)working_ns(kernel),
       .function = (uint32_t)(catalog->configs.items[config].function - catalog->functions.items),
       .config = (uint32_t)config,
       .mark = NO_MARK,

@@ -35,7 +35,7 @@ static bool list_items(struct layout_work *work) {
   const struct segmentation *segmentation = work->segmentation;
   for (size_t i = 0; i < segmentation->pieces.count; i++) {
     const struct piece *piece = &segmentation->pieces.items[i];
-    int group = piece->kind < 0 ? UNKNOWN : work->roles->group_of_kind[piece->kind];
+    int group = roles_group_of(work->roles, piece);
     enum role role = group == UNKNOWN ? ROLE_ONE_OFF : work->roles->groups[group].role;
     struct item *last = work->items.count ? &work->items.items[work->items.count - 1] : NULL;
     if (role == ROLE_ATTACHED && last && last->group != UNKNOWN) {
@@ -228,9 +228,8 @@ static bool lay_out(const struct layout_work *work, int64_t common_steps, struct
       segment.place = PLACE_COUNT + items[i].group;
       segment.steps = items[i].piece.steps;
     }
-    if (items[i].piece.kind >= 0 &&
-        main == &work->roles->groups[work->roles->group_of_kind[items[i].piece.kind]])
-      main_steps += items[i].piece.steps;
+    int group = roles_group_of(work->roles, &items[i].piece);
+    if (group != UNKNOWN && main == &work->roles->groups[group]) main_steps += items[i].piece.steps;
     done = add_segment(plan, segment);
   }
   return done && add_segment(plan, (struct segment){.end_ns = INT64_MAX,

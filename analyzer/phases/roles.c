@@ -18,10 +18,6 @@
 enum { TUNED_KINDS = 8, LAUNCHES_OF_A_TRIAL = 32 };
 enum { FEWEST_LOOP_STEPS = 3, FEWEST_LAUNCHES_OF_A_PASS = 4 };
 
-static int group_of(const struct roles *roles, const struct piece *piece) {
-  return piece->kind < 0 ? UNKNOWN : roles->group_of_kind[piece->kind];
-}
-
 static void add_up(const struct segmentation *segmentation, struct roles *roles) {
   const struct piece *pieces = segmentation->pieces.items;
   for (size_t i = 0; i < roles->count; i++)
@@ -29,7 +25,7 @@ static void add_up(const struct segmentation *segmentation, struct roles *roles)
   for (size_t i = 0; i < segmentation->kinds.count; i++)
     roles->groups[roles->group_of_kind[i]].kinds++;
   for (size_t i = 0; i < segmentation->pieces.count; i++) {
-    int at = group_of(roles, &pieces[i]);
+    int at = roles_group_of(roles, &pieces[i]);
     if (at == UNKNOWN) continue;
     struct step_group *group = &roles->groups[at];
     if (!group->steps) group->first_piece = i;
@@ -37,7 +33,8 @@ static void add_up(const struct segmentation *segmentation, struct roles *roles)
     group->steps += pieces[i].steps;
     group->launches += pieces[i].launches;
     group->kernel_ns += pieces[i].kernel_ns;
-    group->isolated += i + 1 == segmentation->pieces.count || group_of(roles, &pieces[i + 1]) != at;
+    group->isolated +=
+        i + 1 == segmentation->pieces.count || roles_group_of(roles, &pieces[i + 1]) != at;
   }
 }
 
@@ -134,7 +131,7 @@ static enum role role_beside(const struct segmentation *segmentation, const stru
                : ROLE_PHASE;
   if (group->steps < 2) return ROLE_ONE_OFF;
   int before = group->last_piece
-                   ? group_of(roles, &segmentation->pieces.items[group->last_piece - 1])
+                   ? roles_group_of(roles, &segmentation->pieces.items[group->last_piece - 1])
                    : UNKNOWN;
   if (!repeats(group) && before != UNKNOWN && roles->groups[before].kind->origin != FROM_NEITHER &&
       (double)group->steps >= EVERY_STEP * (double)roles->groups[before].steps)
@@ -188,7 +185,7 @@ static bool phases_hold_enough(const struct segmentation *segmentation, const st
   double in_steps_ns = 0, after_start_up_ns = 0;
   for (size_t i = 0; i < segmentation->pieces.count; i++) {
     const struct piece *piece = &segmentation->pieces.items[i];
-    int at = group_of(roles, piece);
+    int at = roles_group_of(roles, piece);
     if (at != UNKNOWN && roles->groups[at].role != ROLE_ONE_OFF) in_steps_ns += piece->kernel_ns;
     if (in_steps_ns > 0 && piece->kind != PARTIAL_STEP) after_start_up_ns += piece->kernel_ns;
   }

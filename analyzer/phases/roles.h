@@ -30,6 +30,11 @@ struct roles {
 
 void roles_choose(const struct segmentation *segmentation, struct roles *roles);
 
+// Returns UNKNOWN for a piece that has no kind.
+static inline int roles_group_of(const struct roles *roles, const struct piece *piece) {
+  return piece->kind < 0 ? UNKNOWN : roles->group_of_kind[piece->kind];
+}
+
 // Returns the phase with most kernel time, or NULL if the run has no phases.
 const struct step_group *roles_main_phase(const struct roles *roles);
 size_t roles_phase_count(const struct roles *roles);

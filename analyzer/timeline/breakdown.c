@@ -131,7 +131,7 @@ const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *ev
   if (event->kind == EVENT_KERNEL && event->inside) {
     const struct phase_plan *plan = breakdown->timeline->plan;
     struct segment_time *time = &breakdown->segments[event->segment - plan->segments.items];
-    time->kernel_ns += (double)(event->end_ns - event->work_start_ns);
+    time->kernel_ns += (double)working_ns(event);
     time->launches++;
     time->device_launches += event->device == plan->device;
   }

@@ -51,6 +51,11 @@ struct event {
 
 static inline bool is_operation(const struct event *event) { return event->kind <= EVENT_COPY; }
 
+// Returns a GPU operation's duration without its wait for the previous kernel.
+static inline int64_t working_ns(const struct event *operation) {
+  return operation->end_ns - operation->work_start_ns;
+}
+
 static inline bool is_range_event(const struct event *event) {
   return event->kind == EVENT_RANGE || event->kind == EVENT_RANGE_END;
 }

@@ -34,8 +34,7 @@ static bool visit(void *context, const struct event *event, struct error *error)
   if (tallies->series) series_tally_add(tallies->series, event);
   return launch_tally_add_kernel(tallies->launches, event, error) &&
          (!event->inside || !is_primary(tallies->timeline->plan, event->segment) ||
-          rank_tally_add(&tallies->ranks, event, event->end_ns - event->work_start_ns) ||
-          FAIL_MEMORY(error));
+          rank_tally_add(&tallies->ranks, event, working_ns(event)) || FAIL_MEMORY(error));
 }
 
 static struct run_totals add_up(const struct timeline *timeline,

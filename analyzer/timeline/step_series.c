@@ -90,7 +90,7 @@ void series_tally_add(struct series_tally *tally, const struct event *kernel) {
   if (sums->launches == 0) tally->seen[tally->seen_count++] = number;
   sums->launches++, tally->step.launches++;
   sums->blocks += blocks, tally->step.blocks += blocks;
-  sums->total_ns += (double)(kernel->end_ns - kernel->work_start_ns);
+  sums->total_ns += (double)working_ns(kernel);
 }
 
 // The spread and the overlap of a function are known only for the whole run, so each row gets its

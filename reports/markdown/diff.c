@@ -12,11 +12,6 @@ enum { NAMED_FAILURES = 5 };
 // A share that moves by five points, or a count that moves by 5%, is worth a mention.
 #define NOTABLE_CHANGE 0.05
 
-// One loop is shown by the step, and anything else as the whole of BASE's work.
-static bool is_by_step(const struct comparison *comparison) {
-  return is_per_step(comparison) && is_one_loop(comparison);
-}
-
 static const char *unit_of(const struct comparison *comparison) {
   return is_by_step(comparison) ? "a step" : "the run";
 }

@@ -40,10 +40,9 @@ def load(build: Path, trace: Path) -> dict:
     return report | json.loads(trace.with_suffix(".json").read_text())
 
 
-def share_of(kernels: list[dict], field: str, missing: object) -> float | None:
-    """The share of these kernels' time in which a field has another value than `missing`."""
+def share_with_stalls(kernels: list[dict]) -> float | None:
     total = sum(kernel["total_ns"] for kernel in kernels)
-    found = sum(kernel["total_ns"] for kernel in kernels if (kernel[field] or None) != missing)
+    found = sum(kernel["total_ns"] for kernel in kernels if kernel["stalls"])
     return found / total if total else None
 
 
@@ -54,7 +53,7 @@ def judge(name: str, timeline: dict, default: dict, deep: dict) -> tuple[str, bo
         return f"| {name} | – | – | – | – | – | **no kernel ran to its end** |", False
     shares = outcomes(default, deep)
     judged = 1 - shares["unknown"]
-    stalls = share_of([k for k in kernels if k["launches"] >= REPEATED], "stalls", None)
+    stalls = share_with_stalls([k for k in kernels if k["launches"] >= REPEATED])
     compared = shares["same"] + shares["different"]
     same = shares["same"] / compared if compared else None
     added = default["seconds"] - timeline["seconds"]

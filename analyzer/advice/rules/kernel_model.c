@@ -58,8 +58,7 @@ bool model_has_verdict(const struct kernel_model *model, enum budget budget) {
 }
 
 bool model_limited_by(const struct kernel_model *model, unsigned counters) {
-  const struct verdict *verdict = &model->cluster->verdict;
-  return at_roof(verdict->budget) && counters >> verdict->resource->counter & 1;
+  return is_limited_by(model->cluster, counters);
 }
 
 double model_stall_share(const struct kernel_model *model, const char *reason) {

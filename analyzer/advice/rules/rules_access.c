@@ -49,7 +49,7 @@ double rule_bank_conflicts(struct kernel_model *model) {
 
 static double coalesce_replayed(struct kernel_model *model) {
   const struct replay_result *replay = model->replay;
-  double used = replay->global_bytes / (32 * replay->global_sectors);
+  double used = replay->used_share;
   model_print(model, "Its threads use %.0f%% of the bytes that their loads and stores move.",
               100 * used);
   // The caches may serve the rest of each sector, so DRAM's waste is computed from its own traffic.
