@@ -87,7 +87,7 @@ class Sampling(Collecting):
         )
 
     def test_a_settled_program_runs_with_the_counters_off(self):
-        self.collect("start new_kernel:1 steady:3300" + " new_kernel:100" * 10 + " steady:1500")
+        self.collect("start new_kernel:1 steady:3300" + " new_kernel:100" * 10 + " steady:3500")
         last = {
             kind: max(record["end_ns"] for record in trace_reader.records(self.trace, kind))
             for kind in ("sample", "switch", "kernel")

@@ -122,6 +122,24 @@ static void kernels_in_turn_each_get_a_verdict_and_stalls(void **state) {
   }
 }
 
+// A benchmark checks the result of each variant with one launch, and then times each in turn.
+static void kernels_that_are_first_repeated_later_get_verdicts(void **state) {
+  for (int seed = 0; seed < SEEDS; seed++) {
+    struct simulated_program program = {0};
+    struct simulated_kernel kernels[6];
+    int count = random_between(2, COUNT_OF(kernels)), scale_us = 3 << random_between(0, 6);
+    for (int k = 0; k < count; k++) {
+      program_add_launch(&program, kernels[k] = random_kernel(k, scale_us, 4 * scale_us));
+      program_add_host_work(&program, random_duration_ns(100, 100000));
+    }
+    for (int k = 0, rounds = random_between(10, 500); k < count; k++) {
+      program_add_loop(&program, &kernels[k], 1, rounds, false);
+      program_add_host_work(&program, random_duration_ns(10, 2000));
+    }
+    expect(simulate_run(&program), seed, 0.9, 5 * SECOND);
+  }
+}
+
 // One slot, and the first setting up of PM sampling or one more, take under 0.9 s.
 static void a_plain_loop_costs_one_slot(void **state) {
   for (int seed = 0; seed < SEEDS; seed++) {
@@ -190,6 +208,7 @@ RUN_TESTS(cmocka_unit_test(a_first_launch_waits_for_the_lock_and_a_burst),
           cmocka_unit_test(pc_sampling_starts_only_when_drained_and_pm_sampling_is_off),
           cmocka_unit_test(a_replay_has_the_hardware_until_it_resumes),
           cmocka_unit_test(kernels_in_turn_each_get_a_verdict_and_stalls),
+          cmocka_unit_test(kernels_that_are_first_repeated_later_get_verdicts),
           cmocka_unit_test(a_plain_loop_costs_one_slot),
           cmocka_unit_test(kernels_that_run_once_get_verdicts),
           cmocka_unit_test(a_kernel_of_seconds_is_seen_throughout),

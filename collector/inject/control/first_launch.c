@@ -30,21 +30,37 @@ static bool is_steady(struct first_launch_device *device, _Atomic uint16_t *repe
          atomic_compare_exchange_strong(&device->next_hold, &next_hold, 2 * repeats - 1);
 }
 
+// A benchmark may launch each of its kernels once, to check them, and only later repeat each in
+// turn. So a key that has never been repeated starts a stage if it comes twice with no repeated key
+// in between. A kernel that runs once in each step of a larger loop does not.
+static bool starts_late_stage(struct first_launch_device *device, _Atomic uint16_t *repeated_at) {
+  if (*repeated_at) {
+    if (device->late_key) device->late_key = NULL;
+    return false;
+  }
+  _Atomic uint16_t *first = NULL;
+  return !atomic_compare_exchange_strong(&device->late_key, &first, repeated_at) &&
+         first == repeated_at;
+}
+
 bool first_launch_count(struct first_launch *seen, int ordinal, uint64_t key, bool is_graph,
                         bool deep, enum hold_reason *reason) {
   struct first_launch_device *device = &seen->devices[ordinal];
   size_t slot, other_slot;
+  bool settled = device->next_hold == INT64_MAX;
   key = (key + (uint64_t)ordinal) * UINT64_C(0x9e3779b97f4a7c15) | 1;
   // The neighbouring key is a second entry in the set, which tells a first launch from a second.
   if (is_graph && is_new(seen, key + 1 ?: 2, &other_slot)) {
     *reason = HOLD_FIRST_GRAPH_LAUNCH;
-  } else if (is_new(seen, key, &slot)) {
+  } else if (is_new(seen, key, &slot) ||
+             (settled && !deep && starts_late_stage(device, &seen->repeated_at[slot]))) {
     device->distinct++;
+    device->late_key = NULL;
     device->repeats = device->repeated_keys = device->next_hold = 0;
     *reason = is_graph ? HOLD_SECOND_GRAPH_LAUNCH : HOLD_FIRST_LAUNCH;
   } else if (deep && !is_graph && is_new(seen, key + 1 ?: 2, &other_slot)) {
     *reason = HOLD_SECOND_LAUNCH;
-  } else if (is_steady(device, &seen->repeated_at[slot])) {
+  } else if (!settled && is_steady(device, &seen->repeated_at[slot])) {
     *reason = HOLD_STEADY_STATE;
   } else {
     return false;

@@ -13,14 +13,15 @@ enum { FIRST_LAUNCH_SLOT_BITS = 14 };
 // All zeroes is a valid start.
 struct first_launch {
   _Atomic uint64_t slots[1 << FIRST_LAUNCH_SLOT_BITS]; // a hash set of keys, where 0 is empty
-  // For each slot, the value of its device's `distinct` when the key was last repeated.
+  // For each slot, the value of its device's `distinct` when the key was last repeated, or 0.
   _Atomic uint16_t repeated_at[1 << FIRST_LAUNCH_SLOT_BITS];
   atomic_int key_count;
   struct first_launch_device {
-    _Atomic int64_t distinct;      // keys launched so far
-    _Atomic int64_t repeats;       // launches since the latest new key
-    _Atomic int64_t repeated_keys; // how many different keys those launches had
-    _Atomic int64_t next_hold;     // no launch is held before `repeats` has this value
+    _Atomic int64_t distinct;           // keys and late stages so far
+    _Atomic int64_t repeats;            // launches since the latest new key
+    _Atomic int64_t repeated_keys;      // how many different keys those launches had
+    _Atomic int64_t next_hold;          // no launch is held before `repeats` has this value
+    _Atomic uint16_t *_Atomic late_key; // in `repeated_at`; it may be starting a late stage
     atomic_bool holds_nothing;
   } devices[MAX_DEVICES];
 };
