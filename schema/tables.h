@@ -183,6 +183,10 @@ bool is_imported(const struct run *run);
 static inline double peak_dram_gb_per_s(int64_t clock_khz, int64_t bus_bits) {
   return clock_khz > 0 && bus_bits > 0 ? 2e3 * (double)clock_khz * (double)bus_bits / 8 / 1e9 : NAN;
 }
+static inline int64_t config_blocks(const struct config *config) {
+  return config->grid_x * config->grid_y * config->grid_z;
+}
+
 // Whether two GPUs have the same name and the same number of SMs.
 bool same_model(const struct device *a, const struct device *b);
 

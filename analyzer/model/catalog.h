@@ -58,10 +58,6 @@ static inline bool *catalog_processes_of(const struct catalog *catalog, int64_t 
   return uses_device;
 }
 
-static inline int64_t config_blocks(const struct config *config) {
-  return config->grid_x * config->grid_y * config->grid_z;
-}
-
 // Returns the shared memory of one block, or UNKNOWN. A profiler that records no register count
 // records no shared memory either, so 0 bytes from such a profiler means unknown.
 static inline int64_t config_shared_bytes(const struct config *config) {

@@ -67,7 +67,7 @@ static bool take_burst(const struct cupti_copies *copies, const char *uuid, stru
                          (struct pm_command_message){PM_SAMPLER_BURST, policy.usual_interval_ns,
                                                      BURST_SAMPLES, BURST_SAMPLES},
                          uuid);
-    if (pm_sampler_is(&sampler, PM_SAMPLER_SAMPLING)) pm_sampler_request_exit(&sampler);
+    if (sampler.status.state == PM_SAMPLER_SAMPLING) pm_sampler_request_exit(&sampler);
     if (pm_sampler_next(&sampler, SECOND)) sampled = true;
   }
   pm_sampler_end(&sampler);

@@ -40,15 +40,13 @@ void pm_sampler_request_exit(struct pm_sampler *sampler);
 // on the way, and stops waiting after one.
 const struct sample_record *pm_sampler_next(struct pm_sampler *sampler, int64_t timeout_ns);
 
-// True if it is in this state, with no command under way that could change that.
-static inline bool pm_sampler_is(const struct pm_sampler *sampler, enum pm_sampler_state state) {
-  return sampler->status.state == state &&
-         (state == PM_SAMPLER_GONE || sampler->status.commands_done == sampler->commands_sent);
+static inline bool pm_sampler_is_gone(const struct pm_sampler *sampler) {
+  return sampler->status.state == PM_SAMPLER_GONE;
 }
 
-static inline bool pm_sampler_takes_commands(const struct pm_sampler *sampler) {
-  return sampler->status.commands_done == sampler->commands_sent &&
-         sampler->status.state != PM_SAMPLER_GONE;
+// True while a command is under way, so that its state is about to change.
+static inline bool pm_sampler_is_busy(const struct pm_sampler *sampler) {
+  return sampler->status.commands_done != sampler->commands_sent && !pm_sampler_is_gone(sampler);
 }
 
 #endif

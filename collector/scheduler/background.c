@@ -93,7 +93,8 @@ static bool burst_is_wasted(const struct scheduler *scheduler, int64_t now_ns) {
 
 void background_tick(struct step *step) {
   struct scheduler *scheduler = step->scheduler;
-  if (step->now_ns - scheduler->reviewed_ns > policy.review_interval_ns) hardware_review(step);
+  if (step->now_ns - scheduler->reviewed_ns > policy.review_interval_ns)
+    review_deficit(scheduler, step->now_ns);
   if (scheduler->retry_after_sync) {
     scheduler->retry_after_sync = false;
     request_hold(step, scheduler->launching_process);

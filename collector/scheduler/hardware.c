@@ -3,13 +3,6 @@
 
 #include "collector/scheduler/policy.h"
 
-void hardware_review(struct step *step) {
-  struct scheduler *scheduler = step->scheduler;
-  scheduler->deficit = coverage_deficit(&scheduler->coverage, scheduler->working_since_ns,
-                                        scheduler->sampler.status.interval_ns);
-  scheduler->reviewed_ns = step->now_ns;
-}
-
 bool hardware_has_lock(struct step *step) {
   step->actions.take_lock |= step->scheduler->lock == LOCK_UNASKED;
   return step->scheduler->lock == LOCK_USABLE;

@@ -13,8 +13,6 @@ struct step {
   struct actions actions;
 };
 
-// Recomputes the deficit.
-void hardware_review(struct step *step);
 // Asks for the GPU's lock, unless this tick has already. Returns true if a sampler may start.
 bool hardware_has_lock(struct step *step);
 

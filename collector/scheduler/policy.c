@@ -18,13 +18,12 @@ const struct policy policy = {
     // The current interval is kept, to save a slow change, if it suits this share.
     .current_interval_share = 0.5,
     // After kernels of this length, and of this much time in all, a new one is sampled at the
-    // coarse
-    // interval.
+    // coarse interval.
     .long_kernel_ns = 4 * MILLISECOND,
     .long_kernels_ns = 25 * MILLISECOND,
     // A first launch that outlasts its burst gets further bursts of this many samples. Their
-    // spacing
-    // is its age divided by the second figure, which must exceed the analyzer's eight slices.
+    // spacing is its age divided by the second figure, which must exceed the analyzer's eight
+    // slices.
     .short_burst_samples = 24,
     .short_bursts_per_launch = 12,
 
@@ -96,8 +95,7 @@ const struct policy policy = {
     .shortest_pc_slot_ns = 100 * MILLISECOND,
     .longest_pc_slot_ns = 2 * SECOND,
     // Each SM takes one sample in 2^16 cycles, or in fewer if the kernels are too short for that.
-    // At
-    // 2^14 decoding falls behind a busy GPU, and stopping takes longer.
+    // At 2^14 decoding falls behind a busy GPU, and stopping takes longer.
     .usual_pc_period_log2 = 16,
     .shortest_pc_period_log2 = 11,
     // For one launch of a graph of short kernels.

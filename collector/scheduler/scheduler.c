@@ -97,7 +97,7 @@ static void on_request(struct step *step, const struct scheduler_event *event) {
   scheduler->has_drained |= request->drained;
   if (hardware_is_pc_sampling(scheduler, event->process) && !request->pc_sampling_running)
     hardware_take_back(step);
-  hardware_review(step);
+  review_deficit(scheduler, step->now_ns);
 }
 
 static void on_resume(struct step *step, int64_t process, const struct resume_message *resume) {

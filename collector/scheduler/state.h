@@ -95,6 +95,12 @@ static inline bool sampler_is(const struct scheduler *scheduler, enum pm_sampler
          (state == PM_SAMPLER_GONE || !scheduler->sampler.busy);
 }
 
+static inline void review_deficit(struct scheduler *scheduler, int64_t now_ns) {
+  scheduler->deficit = coverage_deficit(&scheduler->coverage, scheduler->working_since_ns,
+                                        scheduler->sampler.status.interval_ns);
+  scheduler->reviewed_ns = now_ns;
+}
+
 static inline bool first_launch_is_running(const struct scheduler *scheduler) {
   return scheduler->last_ended < scheduler->last_first_launch &&
          scheduler->last_first_launch <= scheduler->last_launched;

@@ -69,7 +69,7 @@ static bool take_resume(struct connection *connection, struct session *session,
   gpu_tell(gpu, &(struct scheduler_event){ON_RESUME, connection->ingest.process, .resume = resume},
            now_ns);
   if (connection->holding != gpu) return true;
-  if (!pm_sampler_is(&gpu->sampler, PM_SAMPLER_GONE))
+  if (!pm_sampler_is_gone(&gpu->sampler))
     replay_policy_end(&session->replay, &connection->attempt, connection->last_command,
                       resume.succeeded, now_ns);
   connection->holding = NULL;

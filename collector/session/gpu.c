@@ -38,7 +38,7 @@ void gpu_tell(struct gpu *gpu, const struct scheduler_event *event, int64_t now_
 
 void gpu_sampler_changed(struct gpu *gpu, int64_t new_samples) {
   const struct pm_sampler *sampler = &gpu->sampler;
-  struct sampler_report report = {sampler->status, !pm_sampler_takes_commands(sampler),
+  struct sampler_report report = {sampler->status, pm_sampler_is_busy(sampler),
                                   sampler->has_sampled};
   step(gpu, &(struct scheduler_event){ON_SAMPLER, .sampler = {report, new_samples}}, 0);
 }

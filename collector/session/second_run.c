@@ -6,7 +6,7 @@
 static bool can_sample_stalls(const struct session *session) {
   for (size_t device = 0; device < session->gpu_count; device++) {
     const struct pm_sampler *sampler = &session->gpus[device]->sampler;
-    if (sampler->has_sampled && !pm_sampler_is(sampler, PM_SAMPLER_GONE)) return true;
+    if (sampler->has_sampled && !pm_sampler_is_gone(sampler)) return true;
   }
   return false;
 }

@@ -12,10 +12,6 @@ bool second_run_start(struct session *session, struct child *child);
 // Notes how the second run ended.
 void second_run_finish(struct session *session, const struct child *child);
 
-static inline bool is_second_run(const struct session *session) {
-  return session->purpose == RUN_FOR_STALLS;
-}
-
 // True if the second run has a use for this message.
 bool second_run_wants(const struct message *message);
 

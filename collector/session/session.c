@@ -25,7 +25,7 @@ void session_free(struct session *session) {
 int64_t session_device(struct session *session, const struct device *device) {
   for (size_t id = 0; id < session->gpu_count; id++)
     if (!strcmp(session->gpus[id]->uuid, device->uuid)) return (int64_t)id;
-  if (session->gpu_count == MAX_DEVICES || session->purpose == RUN_FOR_STALLS) return UNKNOWN;
+  if (session->gpu_count == MAX_DEVICES || is_second_run(session)) return UNKNOWN;
   if (session->sampling && session->spare.socket < 0 && session->gpu_count)
     pm_sampler_start(&session->spare, session->cupti);
   struct gpu *gpu = gpu_new(device, &session->spare, session->purpose, session->began_ns);
@@ -70,13 +70,12 @@ static void tell_of_kernel(struct session *session, const struct launch_config *
                            const struct kernel_message *message) {
   const struct config *config = &launch_config->config;
   struct gpu *gpu = session->gpus[config->device];
-  int64_t offset_ns = session->steady_offset_ns,
-          blocks = config->grid_x * config->grid_y * config->grid_z;
+  int64_t offset_ns = session->steady_offset_ns;
   struct ended_kernel kernel = {{message->start_ns + offset_ns, message->end_ns + offset_ns},
                                 message->correlation,
                                 config->name,
                                 launch_config->class_hash,
-                                MIN(blocks, MAX(gpu->sm_count, 1)),
+                                MIN(config_blocks(config), MAX(gpu->sm_count, 1)),
                                 launch_config->in_graph};
   gpu_tell(gpu, &(struct scheduler_event){ON_KERNEL, launch_config->process, .kernel = kernel},
            kernel.span.end_ns);
@@ -133,7 +132,7 @@ static void read_sampler(struct session *session, size_t device, int64_t timeout
                    TRACE_MAX_SAMPLES);
   }
   struct span switched = gpu->sampler.status.switched;
-  bool is_in_trace = session->purpose != RUN_FOR_STALLS;
+  bool is_in_trace = !is_second_run(session);
   if (is_in_trace && switched.end_ns != gpu->switched_ns)
     session_add(session, RECORD_SWITCH,
                 &(struct switch_record){switched.start_ns, switched.end_ns, (int64_t)device});

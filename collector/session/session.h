@@ -33,6 +33,11 @@ struct launch_config {
   uint64_t class_hash; // for the scheduler; it is set with `config_id`
 };
 
+// True during the second run of --twice.
+static inline bool is_second_run(const struct session *session) {
+  return session->purpose == RUN_FOR_STALLS;
+}
+
 // Ends the PM samplers. The caller still owns the writer.
 void session_free(struct session *session);
 

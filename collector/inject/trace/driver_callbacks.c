@@ -33,10 +33,12 @@ static void before_launch(struct driver_callbacks *callbacks, enum call_effect e
   if (driver.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS || (unsigned)ordinal >= MAX_DEVICES) return;
   thread.launched_on = ordinal;
   if (!callbacks->sampling || !call->context) return;
-  count_queues(callbacks, launch_parameters_stream(effect, call->functionParams));
+  struct launch_parameters parameters =
+      launch_parameters_read(effect, call->functionParams, callbacks->deep);
+  count_queues(callbacks, parameters.stream);
   struct launch launch = {ordinal,
                           call->context,
-                          launch_parameters_key(effect, call->functionParams, callbacks->deep),
+                          parameters.key,
                           call->correlationId,
                           now_ns,
                           callbacks->deep,
@@ -53,7 +55,7 @@ static void before_launch(struct driver_callbacks *callbacks, enum call_effect e
 
 static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackData *call) {
   if (effect != EFFECT_LAUNCH && effect != EFFECT_LAUNCH_EX) return false;
-  CUstream stream = launch_parameters_stream(effect, call->functionParams);
+  CUstream stream = launch_parameters_read(effect, call->functionParams, true).stream;
   return stream == CU_STREAM_LEGACY || (!stream && !strstr(call->functionName, "_ptsz"));
 }
 

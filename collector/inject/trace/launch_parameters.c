@@ -12,22 +12,20 @@ static CUlaunchConfig config_of(enum call_effect effect, const void *parameters)
                           plain->sharedMemBytes, plain->hStream};
 }
 
-uint64_t launch_parameters_key(enum call_effect effect, const void *parameters, bool exact) {
+struct launch_parameters launch_parameters_read(enum call_effect effect, const void *parameters,
+                                                bool exact) {
   const cuLaunchCooperativeKernel_params *plain = parameters;
   const cuLaunchKernelEx_params *extended = parameters;
   const cuGraphLaunch_params *graph = parameters;
-  if (effect == EFFECT_LAUNCH_GRAPH) return hash_step(0, (uintptr_t)graph->hGraph);
+  if (effect == EFFECT_LAUNCH_GRAPH)
+    return (struct launch_parameters){hash_step(0, (uintptr_t)graph->hGraph), graph->hStream};
   CUlaunchConfig config = config_of(effect, parameters);
   uint64_t grid[] = {config.gridDimX, config.gridDimY, config.gridDimZ};
   for (int axis = 0; axis < 3 && !exact; axis++) grid[axis] = grid_class(grid[axis]);
   uint64_t key = hash_step(0, (uintptr_t)(effect == EFFECT_LAUNCH ? plain->f : extended->f));
   key = hash_step(key, grid[0] << 32 | config.sharedMemBytes);
   key = hash_step(key, grid[1] << 32 | grid[2]);
-  return hash_step(key,
-                   (uint64_t)config.blockDimX << 32 | config.blockDimY << 16 | config.blockDimZ);
-}
-
-CUstream launch_parameters_stream(enum call_effect effect, const void *parameters) {
-  const cuGraphLaunch_params *graph = parameters;
-  return effect == EFFECT_LAUNCH_GRAPH ? graph->hStream : config_of(effect, parameters).hStream;
+  key =
+      hash_step(key, (uint64_t)config.blockDimX << 32 | config.blockDimY << 16 | config.blockDimZ);
+  return (struct launch_parameters){key, config.hStream};
 }

@@ -9,10 +9,13 @@ static inline bool is_launch(enum call_effect effect) {
   return effect == EFFECT_LAUNCH || effect == EFFECT_LAUNCH_EX || effect == EFFECT_LAUNCH_GRAPH;
 }
 
-// Returns a hash of the function and its launch config, or of the graph. Unless it is `exact`,
-// grids of about the same size give the same hash.
-uint64_t launch_parameters_key(enum call_effect effect, const void *parameters, bool exact);
-// The call must be a launch.
-CUstream launch_parameters_stream(enum call_effect effect, const void *parameters);
+struct launch_parameters {
+  uint64_t key; // a hash of the function and its launch config, or of the graph
+  CUstream stream;
+};
+
+// The call must be a launch. Unless `exact` is set, grids of about the same size give the same key.
+struct launch_parameters launch_parameters_read(enum call_effect effect, const void *parameters,
+                                                bool exact);
 
 #endif
