@@ -45,7 +45,9 @@ INJECTED := $(call objects,collector/inject/*.c collector/inject/*/*.c collector
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
 SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm -pthread
 ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)
-COLLECTOR_LIBS := $(SCHEMA_LIBS) -ldl
+# From elfutils 0.189 on, libelf may need zstd.
+ELF_LIBS := -l:libdw.a -l:libelf.a $(if $(findstring zstd,$(shell pkg-config --static --libs libelf 2>&1)),-l:libzstd.a)
+COLLECTOR_LIBS := $(ELF_LIBS) $(SCHEMA_LIBS) -ldl
 # It is never unloaded, since its exit handler and its thread outlive whoever loaded it.
 INJECTED_FLAGS := -shared -pthread -lm -ldl \
   -Wl,--version-script=collector/inject/exports.map,-z,defs,-z,nodelete

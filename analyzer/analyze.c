@@ -8,6 +8,7 @@
 #include "analyzer/kernels/kernel_list.h"
 #include "analyzer/phases/find_steps.h"
 #include "analyzer/phases/plan.h"
+#include "analyzer/sites/site_list.h"
 #include "analyzer/timeline/capture_windows.h"
 #include "analyzer/timeline/scan.h"
 #include "analyzer/timeline/selection.h"
@@ -47,6 +48,7 @@ static bool measure_and_judge(const struct timeline *timeline,
   results->time = measured.time;
   results->ranges = measured.ranges;
   results->copies = measured.copies;
+  results->sites = measured.sites;
   results->balance = measured.balance;
   results->launch_stats = measured.launches.selected;
   results->totals = measured.totals;
@@ -87,6 +89,7 @@ void analyze_free(struct results *results) {
   kernel_list_free(&results->kernels);
   free(results->launch_stats);
   free(results->balance.ranks.items);
+  site_list_free(&results->sites);
   free(results->copies.items);
   free(results->ranges.items);
   free(results->series.functions);

@@ -5,7 +5,7 @@ set -eu
 wanted=
 for set in "$@"; do
   case $set in
-  build) wanted="$wanted gcc libc6-dev libsqlite3-dev zlib1g-dev libiberty-dev libjson-c-dev uthash-dev" ;;
+  build) wanted="$wanted gcc libc6-dev libsqlite3-dev zlib1g-dev libiberty-dev libjson-c-dev uthash-dev libdw-dev pkg-config" ;;
   test) wanted="$wanted libcmocka-dev cmark-gfm python3" ;;
   bench) wanted="$wanted python3 python3-venv time" ;;
   fuzz) wanted="$wanted clang libclang-rt-dev" ;;

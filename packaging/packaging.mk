@@ -11,7 +11,7 @@ COMPLETIONS := share/bash-completion/completions
 # Quoted, since a prefix may have spaces.
 ROOT = "$(DESTDIR)$(PREFIX)"
 # The Debian packages of the linked libraries whose licence notices we ship. SQLite requires none.
-NOTICED := zlib1g-dev libjson-c-dev libiberty-dev uthash-dev
+NOTICED := zlib1g-dev libjson-c-dev libiberty-dev uthash-dev libdw-dev
 GLIBC_FLOOR := 2.34
 
 .PHONY: install uninstall dist

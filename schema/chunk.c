@@ -188,7 +188,7 @@ bool chunk_decode(enum record_kind kind, const void *data, size_t size, int64_t 
   if (count > CHUNK_MAX_RECORDS || (crc != UNKNOWN && crc != chunk_crc(kind, data, size)))
     return false;
   struct unpacking columns[MAX_RECORD_COLUMNS];
-  size_t fewest = kind == RECORD_SAMPLE ? width - (COUNTER_COUNT - COUNTER_FIRST_ACCESS) : width;
+  size_t fewest = width - record_columns_since_format_4[kind];
   // planes_in_use reads up to a block past the last plane.
   uint8_t *bytes = malloc(length + BLOCK);
   // Otherwise a valid chunk would be reported as damaged.

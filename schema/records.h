@@ -17,6 +17,7 @@ enum record_kind {
   RECORD_SAMPLE,
   RECORD_SWITCH,
   RECORD_FAULT,
+  RECORD_HOST_SAMPLE,
   RECORD_KIND_COUNT
 };
 
@@ -86,20 +87,25 @@ enum counter {
 };
 
 #define SPAN_COLUMNS(NUMBER) NUMBER(start_ns, 0, TRACE_MAX_NS) NUMBER(end_ns, 0, TRACE_MAX_NS)
+#define SITE_COLUMN(ID) ID(site, TABLE_SITES, UNKNOWN)
 #define KERNEL_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
-  ID(config, TABLE_CONFIGS) ID(stream, TABLE_STREAMS) NUMBER(correlation, 0, INT64_MAX)
+  ID(config, TABLE_CONFIGS) ID(stream, TABLE_STREAMS) NUMBER(correlation, 0, INT64_MAX) \
+  SITE_COLUMN(ID)
 #define COPY_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
   ID(stream, TABLE_STREAMS) NUMBER(correlation, 0, INT64_MAX) NUMBER(bytes, 0, INT64_MAX) \
   NUMBER(direction, 0, COPY_DIRECTION_COUNT - 1) \
-  NUMBER(from_memory, 0, MEMORY_KIND_COUNT - 1) NUMBER(to_memory, 0, MEMORY_KIND_COUNT - 1)
+  NUMBER(from_memory, 0, MEMORY_KIND_COUNT - 1) NUMBER(to_memory, 0, MEMORY_KIND_COUNT - 1) \
+  SITE_COLUMN(ID)
 #define CALL_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
   ID(process, TABLE_PROCESSES) NUMBER(thread, 0, INT64_MAX) NUMBER(correlation, 0, INT64_MAX) \
-  ID(name, TABLE_STRINGS) NUMBER(role, 0, CALL_ROLE_COUNT - 1)
+  ID(name, TABLE_STRINGS) NUMBER(role, 0, CALL_ROLE_COUNT - 1) SITE_COLUMN(ID)
 #define RANGE_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
   ID(process, TABLE_PROCESSES) NUMBER(thread, 0, INT64_MAX) ID(name, TABLE_STRINGS) \
   ID(domain, TABLE_STRINGS)
 #define PAUSE_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
   ID(process, TABLE_PROCESSES) NUMBER(reason, 0, PAUSE_REASON_COUNT - 1)
+#define HOST_SAMPLE_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
+  ID(process, TABLE_PROCESSES) NUMBER(thread, 0, INT64_MAX) ID(site, TABLE_SITES)
 #define DEVICE_SPAN_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) ID(device, TABLE_DEVICES)
 #define COUNTER_COLUMN(NUMBER, constant, name) NUMBER(name, UNKNOWN, INT64_MAX)
 #define SAMPLE_COLUMNS(TEXT, NUMBER, ID) SPAN_COLUMNS(NUMBER) \
@@ -113,6 +119,7 @@ struct range_record { MEMBERS(RANGE_COLUMNS) };
 struct pause_record { MEMBERS(PAUSE_COLUMNS) };
 struct switch_record { MEMBERS(DEVICE_SPAN_COLUMNS) }; // PM sampling was starting or stopping
 struct fault_record { MEMBERS(DEVICE_SPAN_COLUMNS) };  // managed memory was being faulted in
+struct host_sample_record { MEMBERS(HOST_SAMPLE_COLUMNS) }; // where the launching thread was
 struct sample_record {
   int64_t start_ns, end_ns, device;
   union {
@@ -124,6 +131,8 @@ struct sample_record {
 
 enum { MAX_RECORD_COLUMNS = sizeof(struct sample_record) / sizeof(int64_t) };
 extern const struct layout record_layouts[RECORD_KIND_COUNT];
+// How many columns at the end of each kind of record format 3 lacks.
+extern const size_t record_columns_since_format_4[RECORD_KIND_COUNT];
 
 // Returns how much of [start_ns, end_ns) lies inside [from_ns, to_ns).
 static inline int64_t overlap_ns(int64_t start_ns, int64_t end_ns, int64_t from_ns, int64_t to_ns) {

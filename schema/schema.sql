@@ -1,4 +1,4 @@
--- The tables of a trace. docs/trace-format.md explains each column.
+-- The tables of a trace. docs/reference/trace-format.md explains each column.
 -- Ids count from 0 without gaps. Times are nanoseconds since the run began. NULL is "not known".
 
 CREATE TABLE run (
@@ -64,6 +64,18 @@ CREATE TABLE windows (
   id INTEGER PRIMARY KEY, crc INTEGER,
   process INTEGER REFERENCES processes, start_ns INTEGER, end_ns INTEGER,
   calls INTEGER, skipped_calls INTEGER, launches INTEGER, kernel_ns INTEGER, novel INTEGER
+);
+
+CREATE TABLE frames (
+  id INTEGER PRIMARY KEY, crc INTEGER,
+  caller INTEGER REFERENCES frames, file INTEGER REFERENCES strings,
+  function INTEGER REFERENCES strings, line INTEGER, kind INTEGER
+);
+
+CREATE TABLE sites (
+  id INTEGER PRIMARY KEY, crc INTEGER,
+  frame INTEGER REFERENCES frames, operator_name INTEGER REFERENCES strings,
+  inputs INTEGER REFERENCES strings, inferred INTEGER, backward INTEGER
 );
 
 CREATE TABLE chunks (

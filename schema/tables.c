@@ -39,6 +39,12 @@ static const struct column replay_columns[] = {COLUMNS_OF(REPLAY_COLUMNS)};
 #define ROW traced_window
 static const struct column traced_window_columns[] = {COLUMNS_OF(WINDOW_COLUMNS)};
 #undef ROW
+#define ROW frame
+static const struct column frame_columns[] = {COLUMNS_OF(FRAME_COLUMNS)};
+#undef ROW
+#define ROW site
+static const struct column site_columns[] = {COLUMNS_OF(SITE_COLUMNS)};
+#undef ROW
 
 #define LAYOUT(name, row)                                                                          \
   { name, sizeof(struct row), COUNT_OF(row##_columns), row##_columns }
@@ -55,6 +61,8 @@ const struct layout table_layouts[TABLE_COUNT] = {
     [TABLE_LINES] = LAYOUT("lines", line),
     [TABLE_REPLAYS] = LAYOUT("replays", replay),
     [TABLE_WINDOWS] = LAYOUT("windows", traced_window),
+    [TABLE_FRAMES] = LAYOUT("frames", frame),
+    [TABLE_SITES] = LAYOUT("sites", site),
 };
 
 const char *tables_string(const struct tables *tables, int64_t id) {
@@ -113,9 +121,9 @@ const struct column *tables_invalid_column(const struct tables *tables, const st
     const struct column *column = &layout->columns[c];
     if (column->type == COLUMN_TEXT) continue;
     int64_t value = column_integer(column, row);
-    if (column->type == COLUMN_ID ? (uint64_t)value >= tables->of[column->target].count
-                                  : value < column->least || value > column->most)
-      return column;
+    int64_t most =
+        column->type == COLUMN_ID ? (int64_t)tables->of[column->target].count - 1 : column->most;
+    if (value < column->least || value > most) return column;
   }
   return NULL;
 }

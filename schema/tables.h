@@ -31,7 +31,10 @@ enum table {
   TABLE_LINES,
   TABLE_REPLAYS,
   TABLE_WINDOWS,
-  TABLE_COUNT
+  TABLE_FRAMES,
+  TABLE_SITES,
+  TABLE_COUNT,
+  TABLE_FIRST_OF_FORMAT_4 = TABLE_FRAMES
 };
 
 // The values of a run's mode.
@@ -52,9 +55,18 @@ enum note_topic {
   NOTE_TOPIC_COUNT
 };
 
+// Whose code a frame of a host stack runs.
+enum code_kind {
+  CODE_OWN,
+  CODE_PACKAGE,   // an installed package that is built on a framework
+  CODE_FRAMEWORK, // a GPU framework or library, code that one has generated, or the language's
+                  // runtime
+  CODE_KIND_COUNT
+};
+
 // Each macro lists a table's columns as TEXT(name), NUMBER(name, least, most) or ID(name, the table
-// that it refers to). A number whose least value is UNKNOWN may be NULL. docs/trace-format.md
-// explains the columns.
+// that it refers to). A number whose least value is UNKNOWN may be NULL, and so may an id that has
+// UNKNOWN as a third argument. docs/reference/trace-format.md explains the columns.
 // clang-format off
 #define RUN_COLUMNS(TEXT, NUMBER, ID) \
   TEXT(title) TEXT(program) TEXT(arguments) TEXT(collector_version) \
@@ -102,6 +114,12 @@ enum note_topic {
   ID(process, TABLE_PROCESSES) NUMBER(start_ns, 0, TRACE_MAX_NS) NUMBER(end_ns, 0, TRACE_MAX_NS) \
   NUMBER(calls, 0, INT64_MAX) NUMBER(skipped_calls, 0, INT64_MAX) NUMBER(launches, 0, INT64_MAX) \
   NUMBER(kernel_ns, 0, INT64_MAX) NUMBER(novel, 0, 1)
+#define FRAME_COLUMNS(TEXT, NUMBER, ID) \
+  ID(caller, TABLE_FRAMES, UNKNOWN) ID(file, TABLE_STRINGS) ID(function, TABLE_STRINGS) \
+  NUMBER(line, UNKNOWN, UINT32_MAX) NUMBER(kind, 0, CODE_KIND_COUNT - 1)
+#define SITE_COLUMNS(TEXT, NUMBER, ID) \
+  ID(frame, TABLE_FRAMES, UNKNOWN) ID(operator_name, TABLE_STRINGS, UNKNOWN) \
+  ID(inputs, TABLE_STRINGS, UNKNOWN) NUMBER(inferred, 0, 1) NUMBER(backward, 0, 1)
 
 #define MEMBER_TEXT(name) const char *name;
 #define MEMBER_INTEGER(name, ...) int64_t name;
@@ -118,6 +136,8 @@ struct note { MEMBERS(NOTE_COLUMNS) };
 struct line { MEMBERS(LINE_COLUMNS) };
 struct replay { MEMBERS(REPLAY_COLUMNS) };
 struct traced_window { MEMBERS(WINDOW_COLUMNS) };
+struct frame { MEMBERS(FRAME_COLUMNS) };
+struct site { MEMBERS(SITE_COLUMNS) };
 // clang-format on
 
 // This is large enough for a row of any table.
@@ -133,7 +153,7 @@ struct column {
   size_t offset;
   enum { COLUMN_TEXT, COLUMN_NUMBER, COLUMN_ID } type;
   enum table target;   // the table that an id refers to
-  int64_t least, most; // the valid range of a number
+  int64_t least, most; // the valid range of a number; an id has only a `least`
 };
 
 struct layout {
@@ -147,8 +167,7 @@ struct layout {
 #define COLUMN_OF_TEXT(member) {#member, offsetof(struct ROW, member), .type = COLUMN_TEXT},
 #define COLUMN_OF_NUMBER(member, low, high)                                                        \
   {#member, offsetof(struct ROW, member), COLUMN_NUMBER, .least = (low), .most = (high)},
-#define COLUMN_OF_ID(member, table)                                                                \
-  {#member, offsetof(struct ROW, member), COLUMN_ID, .target = (table)},
+#define COLUMN_OF_ID(member, ...) {#member, offsetof(struct ROW, member), COLUMN_ID, __VA_ARGS__},
 #define COLUMNS_OF(COLUMNS) COLUMNS(COLUMN_OF_TEXT, COLUMN_OF_NUMBER, COLUMN_OF_ID)
 
 extern const struct layout table_layouts[TABLE_COUNT];

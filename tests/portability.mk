@@ -36,7 +36,8 @@ ARM_APT := -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oDir::Cache=$(a
 $(ARM)/usr:
 	@mkdir -p $(ARM)/apt/partial
 	apt-get $(ARM_APT) update
-	cd $(ARM)/apt && apt-get $(ARM_APT) download libsqlite3-dev zlib1g-dev libiberty-dev libjson-c-dev
+	cd $(ARM)/apt && apt-get $(ARM_APT) download libsqlite3-dev zlib1g-dev libiberty-dev libjson-c-dev \
+	  libdw-dev libelf-dev
 	@for package in $(ARM)/apt/*.deb; do dpkg-deb -x $$package $(ARM) || exit; done
 
 # Everything is cross-compiled, and under emulation the analyzer must give the golden report.

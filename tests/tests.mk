@@ -95,6 +95,7 @@ $(BUILD)/workloads/pairs: $(wildcard tests/bench/pairs/*.cu) tests/bench/pairs/h
 
 $(BUILD)/workloads/green: WORKLOAD_FLAGS = -L$(CUDA_HOME)/lib64/stubs -lcuda
 $(BUILD)/workloads/planted $(BUILD)/workloads/stages: WORKLOAD_FLAGS = -lineinfo
+$(BUILD)/workloads/host_lines: WORKLOAD_FLAGS = -g -lcublas -Xlinker -rpath=$(CUDA_HOME)/lib64
 $(BUILD)/workloads/libraries: WORKLOAD_FLAGS = -lcublas -lcufft -Xlinker -rpath=$(CUDA_HOME)/lib64
 
 test-programs: all $(addprefix $(BUILD)/unit/,$(UNITS)) $(BUILD)/faulty/bin/gpuanalyze \
@@ -126,7 +127,7 @@ $(BUILD)/obj/tests/%.o: OWN_FLAGS += $(TEST_FLAGS)
 $(BUILD)/unit/framing: $(call objects,collector/protocol/framing.c)
 $(BUILD)/unit/coverage: $(call objects,collector/scheduler/coverage.c collector/scheduler/policy.c)
 $(BUILD)/unit/replay_policy: $(BUILD)/obj/tests/unit/replay_policy.o $(filter-out %/main.o,$(COLLECTOR)) $(SCHEMA)
-	$(link) $^ -lcmocka $(SCHEMA_LIBS) -ldl
+	$(link) $^ -lcmocka $(COLLECTOR_LIBS)
 $(BUILD)/unit/scheduler: $(call objects,tests/support/simulation/*.c collector/inject/control/first_launch.c \
   $(patsubst %,collector/scheduler/%.c,background coverage hardware launch_hold policy rules scheduler))
 $(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c collector/cuda/sass.c)
@@ -143,7 +144,7 @@ $(BUILD)/bench/repeat: $(BUILD)/obj/tests/bench/repeat.o $(SCHEMA)
 	$(link) $^ $(SCHEMA_LIBS)
 
 $(BUILD)/fuzz/socket: $(BUILD)/obj/tests/fuzz/socket.o $(filter-out %/main.o,$(COLLECTOR)) $(SCHEMA)
-	$(link) $^ -fsanitize=fuzzer $(SCHEMA_LIBS) -ldl
+	$(link) $^ -fsanitize=fuzzer $(COLLECTOR_LIBS)
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -fsanitize=fuzzer $(ANALYZER_LIBS)
 
@@ -151,7 +152,6 @@ $(MOCK_CUDA)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/sup
 	$(link) $^ -shared -Wl,-soname,libcuda.so.1 -pthread -ldl
 	@ln -sf libcuda.so.1 $(@D)/libcupti.so.13
 	@ln -sf libcuda.so.1 $(@D)/libnvidia-ml.so.1
-	@ln -sf libcuda.so.1 $(@D)/libtorch_cpu.so
 
 $(MOCK_CUDA)/program: $(BUILD)/obj/tests/support/mock_cuda/program.o $(MOCK_CUDA)/lib/libcuda.so.1
 	$(link) $^ -pthread -ldl

@@ -18,6 +18,7 @@
 static bool add(struct findings *list, const struct results *results, const struct advice *advice,
                 struct proposal *proposal) {
   struct finding *finding = &proposal->finding;
+  finding_lines_choose(finding, &results->sites, proposal->cost);
   size_t size;
   FILE *out = open_memstream(&finding->text, &size);
   if (!out) return false;

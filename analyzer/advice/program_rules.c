@@ -245,6 +245,7 @@ WRITER(write_straggler) {
 static const struct {
   const char *kind, *heading;
   proposal_writer *write;
+  enum line_cost cost;
   enum part needs;
   bool up_to;
   struct change change;
@@ -253,12 +254,14 @@ static const struct {
     {"launch_bound",
      "use a CUDA graph, or launch fewer kernels",
      write_launches,
+     COST_DISPATCH,
      PART_COUNT,
      false,
      {BIT(DISPATCH), .gaps = GAPS_OF_A_GRAPH}},
     {"sync_in_loop",
      "take the syncs out of the loop",
      write_syncs,
+     COST_SYNCS,
      PART_COUNT,
      false,
      {BIT(SYNC), BIT(SYNC)},
@@ -266,6 +269,7 @@ static const struct {
     {"allocation_in_loop",
      "allocate once, outside the loop",
      write_allocations,
+     COST_ALLOCATIONS,
      PART_COUNT,
      false,
      {BIT(ALLOCATE), BIT(ALLOCATE)},
@@ -273,12 +277,14 @@ static const struct {
     {"module_loading",
      "load and compile only once",
      write_loads,
+     COST_LOADING,
      PART_IDLE_LOAD,
      true,
      {BIT(LOAD), BIT(LOAD)}},
     {"host_bound",
      "take the host's work out of the loop",
      write_host_work,
+     COST_HOST_WORK,
      PART_IDLE_HOST,
      false,
      {BIT(WORK)},
@@ -286,6 +292,7 @@ static const struct {
     {"unoverlapped_copies",
      "overlap the copies with kernels",
      write_unoverlapped,
+     COST_COPIES,
      PART_COPIES,
      false,
      {0, BIT(COPY), .copies = COPIES_HIDDEN}},
@@ -312,7 +319,8 @@ static void propose_pinning(struct advice *advice, const struct results *results
                      (struct proposal){{"pageable_copies", "pin the host memory",
                                         .up_to = rate == 0 || !results->plan.steps},
                                        write_pageable,
-                                       .count = rate > 0},
+                                       .count = rate > 0,
+                                       .cost = COST_PAGEABLE_COPIES},
                      false);
   *change = (struct change){BIT(STAGING), .copies = PAGEABLE_AT_RATE,
                             .gb_per_s = rate > 0 ? rate : chip->max_pcie_gb_per_s};
@@ -359,7 +367,8 @@ static bool propose_overlap_of_communication(struct advice *advice, const struct
       advice_propose(advice, results,
                      (struct proposal){{"exposed_communication",
                                         "overlap the communication with computing", .up_to = true},
-                                       write_communication},
+                                       write_communication,
+                                       .cost = COST_COMMUNICATION},
                      true);
   for (size_t id = 0; change && id < results->catalog.configs.count; id++)
     change->saved[id] = results->catalog.configs.items[id].function->communicates;
@@ -391,7 +400,8 @@ bool program_rules_propose(struct advice *advice, const struct results *results)
     struct finding finding = {rules[i].kind,
                               (in_loop ? NULL : rules[i].heading_without_loop) ?: rules[i].heading,
                               .up_to = rules[i].up_to || !results->plan.steps};
-    *advice_propose(advice, results, (struct proposal){finding, rules[i].write}, false) =
+    *advice_propose(advice, results,
+                    (struct proposal){finding, rules[i].write, .cost = rules[i].cost}, false) =
         rules[i].change;
   }
   if (results->balance.straggler) propose_balance(advice, results);

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_ADVICE_PROPOSAL_H
 #define ANALYZER_ADVICE_PROPOSAL_H
 
+#include "analyzer/advice/finding_lines.h"
 #include "analyzer/advice/simulation.h"
 
 #include <stdio.h>
@@ -17,9 +18,10 @@ typedef bool proposal_writer(FILE *out, const struct results *results, const str
 struct proposal {
   struct finding finding; // with a speed-up of its own if the simulation cannot show it
   proposal_writer *write;
-  // The rest is for the writer.
+  // These three are for the writer.
   size_t count;
   double total_ns, saved_ns;
+  enum line_cost cost; // by which its lines are chosen, unless it is about a kernel
 };
 
 enum { LISTED_PAIRS = 5 };

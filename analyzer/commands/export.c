@@ -3,6 +3,7 @@
 
 #include "analyzer/commands/load.h"
 #include "analyzer/commands/output.h"
+#include "reports/export/folded.h"
 #include "reports/export/perfetto.h"
 #include "reports/export/sql.h"
 
@@ -12,9 +13,12 @@ static enum status write_data(const struct options *options, size_t traces, cons
   struct loaded_trace trace = {0};
   bool done = load_trace(&trace, options->words, traces, options, error);
   const struct source source = {trace.reader, &trace.results};
-  if (done && options->format == AS_PERFETTO) {
+  if (done && (options->format == AS_PERFETTO || options->format == AS_FOLDED)) {
     FILE *out = output_open(options->output, error);
-    done = out && output_close(out, options->output, perfetto_write(out, &source, error), error);
+    bool written = out && (options->format == AS_PERFETTO
+                               ? perfetto_write(out, &source, error)
+                               : folded_write(out, &trace.results) || FAIL_MEMORY(error));
+    done = out && output_close(out, options->output, written, error);
   } else if (done) {
     struct sql_database *database = sql_new(&source, error);
     if (options->format == AS_SQLITE && !options->output) {

@@ -14,7 +14,7 @@ enum { DEFAULT_TOP = 20 };
 const char options_usage[] =
     "usage: gpuanalyze [OPTION...] TRACE...\n"
     "       gpuanalyze diff [OPTION...] BASE NEW\n"
-    "       gpuanalyze export --format perfetto|csv|sqlite -o FILE TRACE...\n"
+    "       gpuanalyze export --format perfetto|folded|csv|sqlite -o FILE TRACE...\n"
     "       gpuanalyze sql TRACE QUERY\n"
     "Says what limits each kernel of a GPU program, and what to do about it.\n"
     "Several traces, or a folder of them, are the ranks of one job.\n"
@@ -32,8 +32,8 @@ const char options_usage[] =
     "  gpuanalyze diff --fail-over 5% base.db trace.db\n"
     "  gpuanalyze sql trace.db 'SELECT short_name, count(*) FROM launches GROUP BY 1'\n";
 
-static const char *const format_names[OUTPUT_FORMAT_COUNT] = {"md", "json", "perfetto", "csv",
-                                                              "sqlite"};
+static const char *const format_names[OUTPUT_FORMAT_COUNT] = {"md",     "json", "perfetto",
+                                                              "folded", "csv",  "sqlite"};
 
 static const struct syntax {
   const char *name;
@@ -45,7 +45,7 @@ static const struct syntax {
     [COMMAND_REPORT] = {"a report", "fokrt", "md or json", "a trace", AS_MARKDOWN, AS_JSON},
     [COMMAND_DIFF] = {"diff", "fortg", "md or json", "two traces, BASE and NEW", AS_MARKDOWN,
                       AS_JSON, 2},
-    [COMMAND_EXPORT] = {"export", "fo", "perfetto, csv or sqlite", "a trace", AS_PERFETTO,
+    [COMMAND_EXPORT] = {"export", "fo", "perfetto, folded, csv or sqlite", "a trace", AS_PERFETTO,
                         AS_SQLITE},
     [COMMAND_SQL] = {"sql", "o", "", "a trace and one query, in quotes", AS_CSV, AS_CSV, 2},
 };

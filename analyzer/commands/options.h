@@ -14,7 +14,15 @@ enum command {
   COMMAND_HELP,
   COMMAND_VERSION
 };
-enum output_format { AS_MARKDOWN, AS_JSON, AS_PERFETTO, AS_CSV, AS_SQLITE, OUTPUT_FORMAT_COUNT };
+enum output_format {
+  AS_MARKDOWN,
+  AS_JSON,
+  AS_PERFETTO,
+  AS_FOLDED,
+  AS_CSV,
+  AS_SQLITE,
+  OUTPUT_FORMAT_COUNT
+};
 
 struct options {
   enum command command;

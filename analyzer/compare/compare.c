@@ -5,6 +5,7 @@
 #include "analyzer/compare/ci_gate.h"
 #include "analyzer/compare/match.h"
 #include "analyzer/compare/match_phases.h"
+#include "analyzer/compare/slower_lines.h"
 #include "analyzer/compare/totals.h"
 #include "analyzer/kernels/groups.h"
 #include "analyzer/phases/plan.h"
@@ -92,7 +93,7 @@ bool compare(const struct compare_input *input, struct results *results[SIDE_COU
   struct stepped_run runs[SIDE_COUNT] = {0};
   size_t *numbers[SIDE_COUNT] = {0};
   bool done = analyze_both(input, results, runs, numbers, comparison, error) &&
-              (totals_compare(comparison) || FAIL_MEMORY(error));
+              ((totals_compare(comparison) && slower_lines_find(comparison)) || FAIL_MEMORY(error));
   if (done) gate_judge(comparison, input->limit);
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     segmentation_free(&runs[side].segmentation);

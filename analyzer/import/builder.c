@@ -124,6 +124,7 @@ static void see_operation(struct builder *builder, struct span span, int64_t str
 
 void builder_overhead(struct builder *builder, struct call_record record,
                       enum overhead_thread thread) {
+  record.site = UNKNOWN;
   if (!builder->failed &&
       !overhead_add(&builder->overheads,
                     tables_string(writer_tables(builder->trace.writer), record.name), record,

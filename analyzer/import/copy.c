@@ -18,7 +18,7 @@ struct copying {
 static void renumber(const struct copying *copying, const struct layout *layout, void *row) {
   for (const struct column *column = layout->columns;
        column < layout->columns + layout->column_count; column++)
-    if (column->type == COLUMN_ID)
+    if (column->type == COLUMN_ID && column_integer(column, row) != UNKNOWN)
       *(int64_t *)((char *)row + column->offset) =
           copying->ids[column->target][column_integer(column, row)];
 }
@@ -58,7 +58,8 @@ static bool copy_tables(struct copying *copying, const struct tables *tables) {
 static bool copy_record(void *context, enum record_kind kind, const void *record,
                         struct error *error) {
   const struct copying *copying = context;
-  if (copying->filter && !copying->filter->keeps(copying->filter->context, kind, record)) {
+  const struct record_filter *filter = copying->filter;
+  if (filter && filter->keeps && !filter->keeps(filter->context, kind, record)) {
     const struct kernel_record *kernel = record;
     if (kind != RECORD_KERNEL) return true;
     copying->left_out[kernel->config].launches++;
@@ -70,7 +71,8 @@ static bool copy_record(void *context, enum record_kind kind, const void *record
   renumber(copying, &record_layouts[kind], &largest);
   largest.start_ns += copying->shift_ns, largest.end_ns += copying->shift_ns;
   bool stored;
-  return temp_trace_record(copying->trace, kind, &largest, &stored, error) &&
+  return (!filter || !filter->edit || filter->edit(filter->context, kind, &largest, error)) &&
+         temp_trace_record(copying->trace, kind, &largest, &stored, error) &&
          (stored || FAIL(error, "its records last for months, or memory ran out"));
 }
 

@@ -9,6 +9,9 @@
 struct record_filter {
   bool (*keeps)(void *context, enum record_kind kind, const void *record);
   void *context;
+  // This sees each record that is copied, with its new ids and times, and may change it. It returns
+  // false on an error. Either function may be NULL.
+  bool (*edit)(void *context, enum record_kind kind, void *record, struct error *error);
 };
 
 // Times are moved `shift_ns` later. If `filter` is NULL, every record is copied.

@@ -51,6 +51,14 @@ struct phase_change {
   bool fails;               // the gate
 };
 
+// A line of the host's code, with its kernels, its copies and the GPU's idle time at it.
+struct line_change {
+  const struct host_line *lines[SIDE_COUNT]; // NULL for a run that lacks it
+  double ns[SIDE_COUNT];
+};
+
+enum { MAX_SLOWER_LINES = 5 };
+
 struct gate {
   enum { GATE_NONE, GATE_PASSED, GATE_FAILED, GATE_UNJUDGED } outcome;
   double limit;
@@ -73,6 +81,8 @@ struct comparison {
   size_t phase_count;
   struct phase_change phases[2 * MAX_PHASES]; // the main phase first
   ARRAY(struct function_change) functions;    // by falling size of change
+  size_t slower_line_count;
+  struct line_change slower_lines[MAX_SLOWER_LINES]; // by falling growth
   struct gate gate;
   size_t warning_count;
   const char *warnings[MAX_WARNINGS];

@@ -3,6 +3,9 @@
 #define ANALYZER_MODEL_FINDINGS_H
 
 #include "analyzer/model/kernel.h"
+#include "analyzer/model/sites.h"
+
+enum { MAX_FINDING_LINES = 3 };
 
 struct finding {
   const char *kind;
@@ -13,6 +16,8 @@ struct finding {
   bool at_roof;                // nothing is wasted, so only less work would help
   unsigned phases;             // a bit for each phase that the change is known to speed up
   char *text;
+  // The lines of the host's code to change, the most important first. Unused entries are NULL.
+  const struct host_line *lines[MAX_FINDING_LINES];
 };
 
 struct findings {

@@ -19,6 +19,7 @@ struct results {
   struct time_breakdown time;
   struct range_list ranges;
   struct copy_list copies;
+  struct site_list sites;
   struct balance balance;
   struct launch_stats *launch_stats; // by configuration id
   struct run_series series;          // only for a diff

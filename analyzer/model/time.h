@@ -4,24 +4,9 @@
 
 #include "analyzer/model/kernel.h"
 #include "analyzer/model/phases.h"
+#include "analyzer/model/sites.h"
 
 #include <string.h>
-
-// The kinds of time. A moment to which several apply counts as the first of them.
-enum part {
-  PART_KERNELS,
-  PART_COMMUNICATION,
-  PART_COPIES,
-  PART_OUTSIDE, // of the range that --range selects; no interval includes this time
-  PART_COLLECTOR,
-  PART_IDLE_LOAD,
-  PART_IDLE_ALLOCATE,
-  PART_IDLE_LAUNCH,
-  PART_IDLE_SYNC,
-  PART_IDLE_HOST,
-  PART_COUNT,
-  PART_FIRST_IDLE = PART_IDLE_LOAD
-};
 
 // A stretch of the run, split into its parts.
 struct interval {
@@ -32,12 +17,6 @@ struct interval {
 // Returns the program's own time, which is the interval's length without the collector's pauses.
 static inline double own_ns(const struct interval *interval) {
   return (double)(interval->span_ns - interval->parts_ns[PART_COLLECTOR]);
-}
-
-static inline int64_t idle_ns(const int64_t parts_ns[PART_COUNT]) {
-  int64_t sum_ns = 0;
-  for (enum part part = PART_FIRST_IDLE; part < PART_COUNT; part++) sum_ns += parts_ns[part];
-  return sum_ns;
 }
 
 enum interval_kind {
@@ -75,6 +54,7 @@ struct gap_total {
   enum part cause;                 // what the host did for most of each gap
   int64_t count, idle_ns;
   int64_t functions; // `function` stands for all of its library's kernels with the same task
+  const struct host_line *line; // where the host was for most of each gap, or NULL
 };
 
 struct gap_list {

@@ -2,6 +2,7 @@
 #include "analyzer/timeline/breakdown.h"
 
 #include "analyzer/model/statistics.h"
+#include "analyzer/sites/idle_sites.h"
 #include "analyzer/timeline/amdahl.h"
 #include "analyzer/timeline/gaps.h"
 
@@ -22,12 +23,14 @@ struct breakdown {
   const struct segment *segment; // the one that is being measured
   struct segment_time *segments;
   struct gap_tally *gaps;
-  int64_t primary_since_ns; // when the current stretch of the primary interval began
+  struct idle_sites *idle_sites; // NULL if the trace has no sites
+  int64_t primary_since_ns;      // when the current stretch of the primary interval began
   int64_t end_ns, paused_ns;
   uint64_t devices_of_process[]; // a bit for each that it uses
 };
 
-struct breakdown *breakdown_new(const struct timeline *timeline, bool with_gaps) {
+struct breakdown *breakdown_new(const struct timeline *timeline, struct site_list *sites,
+                                bool with_gaps) {
   const struct catalog *catalog = timeline->catalog;
   const struct tables *tables = catalog->tables;
   struct breakdown *breakdown =
@@ -41,6 +44,7 @@ struct breakdown *breakdown_new(const struct timeline *timeline, bool with_gaps)
   if (!(breakdown->segments =
             calloc(timeline->plan->segments.count, sizeof(struct segment_time))) ||
       (with_gaps && !(breakdown->gaps = gap_tally_new(catalog))) ||
+      (sites->sites.count && !(breakdown->idle_sites = idle_sites_new(timeline, sites))) ||
       (breakdown->device_count &&
        !(breakdown->devices = calloc(breakdown->device_count, sizeof(struct sweep))))) {
     breakdown_free(breakdown);
@@ -58,6 +62,7 @@ struct breakdown *breakdown_new(const struct timeline *timeline, bool with_gaps)
 void breakdown_free(struct breakdown *breakdown) {
   if (!breakdown) return;
   gap_tally_free(breakdown->gaps);
+  idle_sites_free(breakdown->idle_sites);
   free(breakdown->segments);
   free(breakdown->devices);
   free(breakdown);
@@ -85,17 +90,31 @@ static void close_segment(struct breakdown *breakdown, int64_t end_ns) {
   if (!is_primary(breakdown->timeline->plan, segment)) breakdown->primary_since_ns = end_ns;
 }
 
+// Whether the primary interval may reach before the first operation, and beyond the last.
+static bool counts_outer_gaps(const struct breakdown *breakdown) {
+  return breakdown->timeline->plan->phase_count || breakdown->timeline->range;
+}
+
+static void end_gap(struct breakdown *breakdown, const struct event *operation) {
+  struct amdahl *amdahl = &breakdown->job.amdahl;
+  const struct host_line *line = NULL;
+  amdahl_read(amdahl, operation->start_ns, false);
+  if (breakdown->idle_sites) {
+    idle_sites_add(breakdown->idle_sites, operation, amdahl->total_ns);
+    line = idle_sites_end_gap(breakdown->idle_sites, amdahl->begun || counts_outer_gaps(breakdown));
+  }
+  if (breakdown->gaps && amdahl->begun && is_primary(breakdown->timeline->plan, breakdown->segment))
+    gap_tally_add(breakdown->gaps, operation, line, amdahl->gap_ns,
+                  operation->start_ns - breakdown->primary_since_ns);
+}
+
 // With `breakdown`, the gap that an operation ends is counted too.
 static void add_operation(struct amdahl *amdahl, const struct event *event,
                           struct breakdown *breakdown) {
   if (event->launch)
     amdahl_explain_gap(amdahl, event->start_ns, event->launch->end_ns, event->inside);
-  if (breakdown && event->inside && amdahl->begun && event->start_ns > amdahl->busy_until_ns &&
-      is_primary(breakdown->timeline->plan, breakdown->segment)) {
-    amdahl_read(amdahl, event->start_ns, false);
-    gap_tally_add(breakdown->gaps, event, amdahl->gap_ns,
-                  event->start_ns - breakdown->primary_since_ns);
-  }
+  if (breakdown && event->inside && event->start_ns > amdahl->busy_until_ns)
+    end_gap(breakdown, event);
   amdahl_add(amdahl, event->inside ? event->part : PART_OUTSIDE, event->start_ns, event->end_ns);
 }
 
@@ -115,16 +134,21 @@ const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *ev
   // A segment stays open for an operation at its very end, which may yet explain the gap before it.
   while (event->start_ns > breakdown->segment->end_ns)
     close_segment(breakdown, breakdown->segment->end_ns);
-  breakdown->end_ns = MAX(breakdown->end_ns, event->end_ns);
+  if (event->kind != EVENT_HOST_SAMPLE) breakdown->end_ns = MAX(breakdown->end_ns, event->end_ns);
   if (is_operation(event)) {
-    add_operation(&breakdown->job.amdahl, event, breakdown->gaps ? breakdown : NULL);
+    add_operation(&breakdown->job.amdahl, event,
+                  breakdown->gaps || breakdown->idle_sites ? breakdown : NULL);
     if (breakdown->devices) add_operation(&breakdown->devices[event->device].amdahl, event, NULL);
+  } else if (event->kind == EVENT_HOST_SAMPLE) {
+    amdahl_read(&breakdown->job.amdahl, event->start_ns, false);
   } else {
     add_host_event(&breakdown->job.amdahl, event);
     for (size_t id = 0; id < breakdown->device_count; id++)
       if (is_range_event(event) || breakdown->devices_of_process[event->process] >> id & 1)
         add_host_event(&breakdown->devices[id].amdahl, event);
   }
+  if (breakdown->idle_sites && (event->kind == EVENT_CALL || event->kind == EVENT_HOST_SAMPLE))
+    idle_sites_add(breakdown->idle_sites, event, breakdown->job.amdahl.total_ns);
   if (event->kind == EVENT_PAUSE)
     breakdown->paused_ns =
         MIN(breakdown->paused_ns + event->end_ns - event->start_ns, TRACE_MAX_NS);
@@ -190,6 +214,8 @@ bool breakdown_finish(struct breakdown *breakdown, struct time_breakdown *time) 
   size_t gpus = breakdown->timeline->catalog->gpus.count;
   while (breakdown->segment < plan->segments.items + plan->segments.count)
     close_segment(breakdown, MIN(breakdown->segment->end_ns, breakdown->end_ns));
+  if (breakdown->idle_sites)
+    idle_sites_end_gap(breakdown->idle_sites, counts_outer_gaps(breakdown));
   time->segments = breakdown->segments, breakdown->segments = NULL;
   time->paused_ns = breakdown->paused_ns;
   if (!(time->devices = calloc(gpus + 1, sizeof *time->devices))) return false;

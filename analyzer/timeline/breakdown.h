@@ -6,8 +6,10 @@
 
 struct breakdown;
 
-// The timeline must have its plan. Returns NULL when memory runs out.
-struct breakdown *breakdown_new(const struct timeline *timeline, bool with_gaps);
+// The timeline must have its plan. The sites get their idle time. Returns NULL when memory runs
+// out.
+struct breakdown *breakdown_new(const struct timeline *timeline, struct site_list *sites,
+                                bool with_gaps);
 void breakdown_free(struct breakdown *breakdown);
 
 // Returns the job's time so far, by part. After a range starts or ends, that is up to its moment.

@@ -13,13 +13,14 @@ enum event_kind {
   EVENT_PAUSE,
   EVENT_RANGE,
   EVENT_RANGE_END,
-  EVENT_PAGE_FAULT
+  EVENT_PAGE_FAULT,
+  EVENT_HOST_SAMPLE
 };
 
 // A CUDA call that queues a GPU operation.
 struct launch {
   int64_t serial; // counts from 1
-  int64_t process, correlation, end_ns, path;
+  int64_t process, correlation, end_ns, path, site;
   int64_t older; // the serial of the previous launch with the same hash
   bool is_graph;
 };
@@ -39,6 +40,7 @@ struct event {
   int64_t work_start_ns;
   const struct segment *segment; // in which it starts
   int64_t process;
+  int64_t site;                // of a GPU operation, a call or a host sample; it may be UNKNOWN
   int64_t device, stream;      // of a GPU operation
   enum part part;              // what its time counts as; for a call, that is while the GPU is idle
   const struct launch *launch; // of a GPU operation, or of the call that queues one; or NULL

@@ -92,6 +92,7 @@ static void describe_call(struct scanner *scanner, struct event *event,
   unsigned traits = traits_of(scanner, call->name);
   event->call = call;
   event->process = call->process;
+  event->site = call->site;
   event->part = part_of_call(call, traits, scanner->segment->steps);
   event->path = scanner->sees_ranges ? nvtx_stack_path_of(scanner->stack, call) : NO_RANGES;
   event->launch = NULL;
@@ -100,7 +101,7 @@ static void describe_call(struct scanner *scanner, struct event *event,
   int64_t *newest = newest_like(scanner, call->process, call->correlation);
   struct launch *launch = &scanner->launches[slot(++scanner->serial, KEPT_LAUNCHES)];
   *launch = (struct launch){scanner->serial, call->process, call->correlation, call->end_ns,
-                            event->path,     *newest,       traits & IS_GRAPH};
+                            event->path,     call->site,    *newest,           traits & IS_GRAPH};
   *newest = scanner->serial;
   event->launch = launch;
   if (!call->correlation || orphan->correlation != call->correlation ||
@@ -122,6 +123,7 @@ static inline bool describe_operation(struct scanner *scanner, struct event *eve
   event->process = stream->process;
   event->device = stream->device;
   event->stream = stream_id;
+  if (event->site == UNKNOWN && launch) event->site = launch->site;
   event->launch = launch;
   event->call_serial = launch ? launch->serial : 0;
   bool awaits_call = !launch && correlation && scanner->sees_calls;
@@ -143,6 +145,7 @@ static bool describe_kernel(struct scanner *scanner, struct event *event,
                             const struct kernel_record *kernel) {
   const struct function *function =
       scanner->timeline.catalog->configs.items[kernel->config].function;
+  event->site = kernel->site;
   bool awaits_call = describe_operation(scanner, event, kernel->stream, kernel->correlation);
   event->kernel = kernel;
   event->device = function->device;
@@ -159,6 +162,7 @@ static bool describe_kernel(struct scanner *scanner, struct event *event,
 static bool describe_copy(struct scanner *scanner, struct event *event,
                           const struct copy_record *copy) {
   event->copy = copy;
+  event->site = copy->site;
   event->part = copy->direction == COPY_WHOLE_GRAPH ? PART_KERNELS : PART_COPIES;
   event->work_start_ns = copy->start_ns;
   return describe_operation(scanner, event, copy->stream, copy->correlation);
@@ -229,6 +233,11 @@ static bool take_rare(struct scanner *scanner, enum record_kind kind, const void
   }
   if (kind == RECORD_PAUSE)
     return show_pause(scanner, pause->process, span->start_ns, span->end_ns, error);
+  if (kind == RECORD_HOST_SAMPLE)
+    return show(scanner,
+                &(struct event){EVENT_HOST_SAMPLE, span->start_ns, span->end_ns,
+                                .site = ((const struct host_sample_record *)record)->site},
+                error);
   if (kind == RECORD_FAULT)
     return show(
         scanner,

@@ -37,6 +37,7 @@ void lookahead_resolve(struct lookahead *lookahead, const struct launch *launch)
     waiting->awaits_call = false;
     event->call_serial = launch->serial;
     event->path = launch->path;
+    if (event->site == UNKNOWN) event->site = launch->site;
   }
 }
 

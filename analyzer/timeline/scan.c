@@ -2,6 +2,8 @@
 #include "analyzer/timeline/scan.h"
 
 #include "analyzer/job/balance.h"
+#include "analyzer/sites/site_list.h"
+#include "analyzer/sites/site_tally.h"
 #include "analyzer/timeline/breakdown.h"
 #include "analyzer/timeline/copy_totals.h"
 #include "analyzer/timeline/range_totals.h"
@@ -13,6 +15,7 @@ struct tallies {
   struct range_tally ranges;
   struct copy_tally copies;
   struct rank_tally ranks;
+  struct site_tally sites;
   struct series_tally *series; // NULL unless this is for a diff
   struct pm_samples *samples;
 };
@@ -26,13 +29,15 @@ static bool visit(void *context, const struct event *event, struct error *error)
   if (!range_tally_add(&tallies->ranges, event, breakdown_add(tallies->breakdown, event)))
     return FAIL_MEMORY(error);
   if (event->kind == EVENT_PAUSE) launch_tally_add_pause(tallies->launches, event);
-  if (!is_operation(event)) return true;
+  if (!is_operation(event)) return site_tally_add(&tallies->sites, event) || FAIL_MEMORY(error);
   if (!pm_samples_add_operation(tallies->samples, tallies->timeline->catalog, event, error))
     return false;
   if (event->kind == EVENT_COPY)
-    return copy_tally_add(&tallies->copies, event) || FAIL_MEMORY(error);
+    return (copy_tally_add(&tallies->copies, event) && site_tally_add(&tallies->sites, event)) ||
+           FAIL_MEMORY(error);
   if (tallies->series) series_tally_add(tallies->series, event);
   return launch_tally_add_kernel(tallies->launches, event, error) &&
+         (site_tally_add(&tallies->sites, event) || FAIL_MEMORY(error)) &&
          (!event->inside || !is_primary(tallies->timeline->plan, event->segment) ||
           rank_tally_add(&tallies->ranks, event, working_ns(event)) || FAIL_MEMORY(error));
 }
@@ -65,19 +70,24 @@ static struct run_totals add_up(const struct timeline *timeline,
 
 bool scan_measure(const struct timeline *timeline, const struct function_numbers *numbers,
                   struct measurements *measurements, struct error *error) {
-  struct tallies tallies = {timeline, breakdown_new(timeline, !numbers), launch_tally_new(timeline),
+  if (!site_list_build(timeline->catalog->tables, &measurements->sites)) return FAIL_MEMORY(error);
+  struct tallies tallies = {timeline,
+                            breakdown_new(timeline, &measurements->sites, !numbers),
+                            launch_tally_new(timeline),
+                            .sites = {timeline, &measurements->sites},
                             .series = numbers ? series_tally_new(timeline, *numbers) : NULL,
                             .samples = &measurements->samples};
-  bool done =
-      ((tallies.breakdown && tallies.launches && (tallies.series || !numbers)) ||
-       FAIL_MEMORY(error)) &&
-      pm_samples_read(timeline, &measurements->samples, error) &&
-      events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS | SEE_RANGES | SEE_PAGE_FAULTS,
-                  visit, &tallies, &measurements->time.early_launches, error) &&
-      launch_tally_finish(tallies.launches, &measurements->launches, error) &&
-      ((breakdown_finish(tallies.breakdown, &measurements->time) &&
-        range_tally_finish(&tallies.ranges, &measurements->ranges)) ||
-       FAIL_MEMORY(error));
+  bool done = ((tallies.breakdown && tallies.launches && (tallies.series || !numbers)) ||
+               FAIL_MEMORY(error)) &&
+              pm_samples_read(timeline, &measurements->samples, error) &&
+              events_scan(timeline,
+                          SEE_KERNELS | SEE_COPIES | SEE_CALLS | SEE_RANGES | SEE_PAGE_FAULTS |
+                              SEE_HOST_SAMPLES,
+                          visit, &tallies, &measurements->time.early_launches, error) &&
+              launch_tally_finish(tallies.launches, &measurements->launches, error) &&
+              ((breakdown_finish(tallies.breakdown, &measurements->time) &&
+                range_tally_finish(&tallies.ranges, &measurements->ranges)) ||
+               FAIL_MEMORY(error));
   measurements->copies = copy_tally_finish(&tallies.copies);
   measurements->balance = rank_tally_finish(
       &tallies.ranks, timeline->catalog->tables,
@@ -86,10 +96,14 @@ bool scan_measure(const struct timeline *timeline, const struct function_numbers
   if (done) {
     pm_samples_finish(&measurements->samples);
     measurements->totals = add_up(timeline, measurements);
+    done = site_list_conclude(&measurements->sites, timeline->catalog,
+                              measurements->totals.traced.total_ns) ||
+           FAIL_MEMORY(error);
     if (numbers)
       measurements->series = series_tally_finish(tallies.series, measurements->launches.selected);
   }
   series_tally_free(tallies.series);
+  site_tally_free(&tallies.sites);
   range_tally_free(&tallies.ranges);
   launch_tally_free(tallies.launches);
   breakdown_free(tallies.breakdown);

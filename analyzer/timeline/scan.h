@@ -11,6 +11,7 @@ struct measurements {
   struct time_breakdown time;
   struct range_list ranges;
   struct copy_list copies;
+  struct site_list sites;
   struct balance balance;
   struct launch_measurements launches;
   struct run_totals totals;

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define PM_SAMPLER_START_TIMEOUT (60 * SECOND)
 
@@ -72,6 +73,7 @@ static bool serve_settings(const struct options *options, const struct session *
   struct settings settings = {{.sampling = session->sampling,
                                .deep = options->deep,
                                .light = options->light,
+                               .sites = !options->no_sites,
                                .has_capture_windows = session->has_capture_windows,
                                .plan = session->plan,
                                .last_work_timeout_ns = policy.last_work_timeout_ns,
@@ -168,6 +170,7 @@ int main(int argc, char **argv) {
     session_free(&session);
     return fail(EXIT_OURS, error.text);
   }
+  if (!getcwd(session.folder, sizeof session.folder)) *session.folder = 0;
   if (session.sampling) pm_sampler_start(&session.spare, session.cupti);
   struct settings_server settings_server = {0};
   int status = record(&options, &settings_server, &loop, &child, &session, &error);

@@ -16,6 +16,7 @@ static const char usage[] =
     "  -o, --output FILE     the trace (trace.db); %r, %h and %p stand for rank, host and pid\n"
     "  --light               trace only in short windows, and estimate the totals\n"
     "  --timeline-only       take no counter or stall samples, and never hold a launch\n"
+    "  --no-sites            record no host stacks or operators\n"
     "  --twice               run the program a second time, for the stalls of every kernel\n"
     "  --deep                also replay one warm launch of each kernel, for exact counters\n"
     "  --kernel REGEX        with --deep: replay only the kernels whose names match\n"
@@ -93,6 +94,7 @@ bool options_read(struct options *options, int argc, char **argv, struct error *
       {"output", required_argument, NULL, 'o'},
       {"light", no_argument, &options->light, 1},
       {"timeline-only", no_argument, &options->timeline_only, 1},
+      {"no-sites", no_argument, &options->no_sites, 1},
       {"twice", no_argument, &options->twice, 1},
       {"deep", no_argument, &options->deep, 1},
       {"kernel", required_argument, NULL, 'k'},

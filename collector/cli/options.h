@@ -8,7 +8,8 @@ struct options {
   const char *output, *title, *mode;
   struct replay_policy_options replay;
   int64_t delay_ns, duration_ns; // 0 if not given
-  int deep, light, twice, timeline_only, profiler_calls, require_counters, record_args, check;
+  int deep, light, twice, timeline_only, no_sites, profiler_calls, require_counters, record_args,
+      check;
   const char *answer; // if not NULL, print this and exit, as for --help
   char **program;
 };

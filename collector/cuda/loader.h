@@ -25,7 +25,7 @@
   X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons) \
   X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiRegisterComputeCrcCallback) \
   X(cuptiGetSassToSourceCorrelation) X(cuptiActivityDisable) X(cuptiUnsubscribe) \
-  X(cuptiActivityConfigureUnifiedMemoryCounter) X(cuptiGetTimestamp)
+  X(cuptiActivityConfigureUnifiedMemoryCounter) X(cuptiGetTimestamp) X(cuptiGetGraphNodeId)
 #define PM_SAMPLING_FUNCTIONS(X) \
   X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName) X(cuptiProfilerHostInitialize) \
   X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostConfigAddMetrics) \

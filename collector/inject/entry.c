@@ -24,7 +24,6 @@ int InitializeInjection(void);
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
 
 struct agent {
-  pthread_once_t initialized;
   atomic_flag started;
   _Atomic int64_t exit_ns; // when the program began to exit, or 0
   bool has_settings;
@@ -47,12 +46,14 @@ struct agent {
   struct pc_sampling pc_sampling;
   struct quiesce quiesce;
   struct replay_safety safety;
+  struct sites sites;
   struct torch_profiler torch_profiler;
 };
 
 // It is never freed, because the program's threads can be in a callback until the process is gone.
 // Only the entry points, and the callbacks that get no user pointer, refer to it by name.
-static struct agent the_agent = {.initialized = PTHREAD_ONCE_INIT};
+static struct agent the_agent;
+static pthread_once_t initialized = PTHREAD_ONCE_INIT;
 
 static void CUPTIAPI on_buffer_request(uint8_t **buffer, size_t *size, size_t *max_records) {
   activity_buffers_lend(&the_agent.activity.buffers, buffer, size, max_records);
@@ -88,6 +89,8 @@ static void link_parts(struct agent *agent) {
   agent->flusher = (struct flush_thread){connection, &agent->activity};
   agent->window = (struct capture_window){connection, &agent->activity, &agent->pc_sampling};
 
+  sites_link(&agent->sites, connection, &agent->window);
+
   agent->pc_sampling.connection = connection;
   agent->pc_sampling.activity = &agent->activity;
   agent->pc_sampling.modules = &agent->modules;
@@ -117,6 +120,7 @@ static void link_parts(struct agent *agent) {
   callbacks->pc_sampling = &agent->pc_sampling;
   callbacks->quiesce = &agent->quiesce;
   callbacks->safety = &agent->safety;
+  callbacks->sites = &agent->sites;
   callbacks->torch_profiler = &agent->torch_profiler;
 }
 
@@ -128,6 +132,7 @@ static void initialize(void) {
   agent->has_settings =
       settings_fetch(&agent->settings, getenv(ENV_SOCKET) ?: "", &agent->settings_error);
   if (agent->has_settings) record_clock = (clockid_t)agent->settings.message.clock;
+  if (agent->settings.message.sites) agent->nvtx.xla = &agent->sites.xla;
   pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
@@ -161,6 +166,7 @@ static void agent_stop(void *context) {
   struct agent *agent = context;
   bool exiting = agent->exit_ns;
   driver_callbacks_finish(&agent->callbacks);
+  sites_stop(&agent->sites, exiting);
   launch_hold_finish(&agent->hold, true);
   if (!exiting) activity_stop(&agent->activity);
   activity_flush(&agent->activity, true);
@@ -234,6 +240,7 @@ static void agent_start(struct agent *agent) {
   }
   module_cache_watch(&agent->modules, on_module);
   torch_profiler_find(&agent->torch_profiler);
+  if (settings->sites) sites_start(&agent->sites);
   flush_thread_start(&agent->flusher, (struct flush_thread_hooks){driver_callbacks_ignore_thread,
                                                                   agent_poll, agent_stop, agent});
   atexit(on_program_exit);
@@ -245,7 +252,7 @@ static void agent_start(struct agent *agent) {
 int InitializeInjection(void) {
   if (!getenv(ENV_SOCKET) || atomic_flag_test_and_set(&the_agent.started)) return 1;
   int saved_errno = errno;
-  pthread_once(&the_agent.initialized, initialize);
+  pthread_once(&initialized, initialize);
   agent_start(&the_agent);
   errno = saved_errno;
   return 1;
@@ -256,7 +263,7 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   const NvtxExportTableCallbacks *exports = get_table(NVTX_ETID_CALLBACKS);
   if (!exports || !getenv(ENV_SOCKET)) return 0;
   int saved_errno = errno;
-  pthread_once(&the_agent.initialized, initialize);
+  pthread_once(&initialized, initialize);
   nvtx_install(&the_agent.nvtx, exports);
   errno = saved_errno;
   return 1;

@@ -1,9 +1,9 @@
 // Flushes four times a second. When hurried, it starts at 2 ms and doubles the interval from there.
 #include "collector/inject/flush_thread.h"
 
+#include "collector/inject/own_thread.h"
 #include "collector/protocol/record_clock.h"
 
-#include <signal.h>
 #include <string.h>
 
 #define SHORTEST_INTERVAL (2 * MILLISECOND)
@@ -32,13 +32,8 @@ static void *run(void *argument) {
 
 void flush_thread_start(struct flush_thread *flusher, struct flush_thread_hooks hooks) {
   flusher->hooks = hooks;
-  // The thread blocks all signals, so that the program's handlers never run in it.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
   sem_init(&flusher->wakeup, 0, 0);
-  int failure = pthread_create(&flusher->thread, NULL, run, flusher);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  int failure = own_thread_start(&flusher->thread, run, flusher);
   flusher->started = !failure;
   if (failure)
     connection_note(flusher->connection, NOTE_OTHER,

@@ -1,4 +1,4 @@
-// The library's only thread. It flushes records on a timer, because CUPTI flushes nothing when a
+// The thread that flushes records on a timer, because CUPTI flushes nothing when a
 // program is killed.
 #ifndef COLLECTOR_INJECT_FLUSH_THREAD_H
 #define COLLECTOR_INJECT_FLUSH_THREAD_H

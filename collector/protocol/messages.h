@@ -59,12 +59,50 @@ struct launch_config_message {
 // This is far more than the number of records in one activity buffer.
 enum { MAX_LAUNCH_CONFIGS = 1 << 16 };
 
+// Frames and operators are described once, and then referred to by a key, which is a hash. A
+// stack's key is that of its innermost frame. The key 0 stands for none.
+struct frame_message { // the path of its source file, or of its binary
+  uint64_t key, caller;
+  int64_t
+      function; // a name's id; UNKNOWN for a native frame, whose `line` is an address in its binary
+  int64_t line;
+};
+
+// The text lists the tensor inputs, as in "bf16[8,1024] f32[]". It is empty if they are not known.
+struct operator_message {
+  uint64_t key;
+  int64_t name; // a name's id
+};
+
+// Where a call came from. All zeroes means that this is not known.
+struct site_key {
+  uint64_t stack, operator_key;
+  int32_t inferred; // the operator was observed at an earlier launch like this one
+  int32_t backward; // the stack is that of the forward operator whose gradient is being computed
+};
+
+// A graph's node was created at a site, or else cloned from the node `original`.
+struct graph_node_message {
+  uint64_t node, original;
+  struct site_key site;
+};
+
+struct host_sample_message {
+  int64_t start_ns, end_ns, thread;
+  uint64_t stack;
+};
+
 struct kernel_message {
   int64_t start_ns, end_ns, correlation, launch_config;
+  union {
+    uint64_t graph_node; // or 0
+    int64_t site;        // gpucollect puts this in its place
+  };
 };
 
 struct copy_message {
   int64_t ordinal;
+  uint64_t graph_node;
   struct copy_record copy; // its stream is CUDA's number
 };
 
@@ -72,6 +110,7 @@ struct call_message {
   int64_t launched_on; // an ordinal if the call queued kernels, else UNKNOWN
   int64_t may_leave_no_record;
   struct call_record call; // its name is a name's id
+  struct site_key site;
 };
 
 struct range_start_message {           // the range's name
@@ -175,7 +214,7 @@ struct bye_message {
 
 // What to record. The text is the path of the CUPTI to load if the program has none.
 struct settings_message {
-  int64_t sampling, deep, light;
+  int64_t sampling, deep, light, sites;
   int64_t has_capture_windows; // only parts of the run are traced
   struct capture_plan plan;
   int64_t last_work_timeout_ns; // how long queued work may take to end after the plan's `until_ns`
@@ -264,7 +303,9 @@ struct pm_status_message {
   X(CUBIN, cubin_message) X(REPLAY, replay_message) X(VALUE, value_message) \
   X(PARTITION, partition_message) X(CAPTURE_WINDOW, capture_window_message) \
   X(FAULT, fault_record) X(LAUNCH_CONFIG, launch_config_message) X(CUPTI, cupti_message) \
-  X(PM_FAILURE, pm_failure_message) X(SETTINGS, settings_message)
+  X(PM_FAILURE, pm_failure_message) X(SETTINGS, settings_message) X(FRAME, frame_message) \
+  X(OPERATOR, operator_message) X(GRAPH_NODE, graph_node_message) \
+  X(HOST_SAMPLE, host_sample_message)
 
 #define MESSAGE_CONSTANT(constant, body) MESSAGE_##constant,
 enum message_type { MESSAGES(MESSAGE_CONSTANT) MESSAGE_TYPE_COUNT };

@@ -177,7 +177,9 @@ static bool finish(struct event_loop *loop, struct session *session, struct outp
                  "%" PRId64 " records had impossible times or values and were left out.",
                  session->unusable);
   struct error cause;
-  if (session->sources.modules.count && commit_now(loop, session, output, false, &cause)) {
+  if ((session->sources.modules.count || session->native.sites.count) &&
+      commit_now(loop, session, output, false, &cause)) {
+    native_frames_resolve(&session->native, session->folder, session->writer);
     const struct cupti_copy *copy = cupti_copies_for_program(session->cupti);
     source_lines_resolve(&session->sources, copy ? copy->path : "", session->writer);
   }

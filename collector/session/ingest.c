@@ -86,6 +86,7 @@ static bool take_kernel(struct ingest *ingest, struct session *session,
   struct launch_config *launch_config = &ingest->launch_configs.items[kernel.launch_config];
   kernel.correlation = lost_launches_widen(&ingest->lost, kernel.correlation);
   lost_launches_add_record(&ingest->lost, kernel.correlation);
+  kernel.site = site_ingest_operation(&ingest->sites, kernel.graph_node, kernel.correlation);
   capture_windows_operation(&ingest->windows, session, kernel.correlation,
                             (struct span){kernel.start_ns, kernel.end_ns}, true);
   if (!replay_results_claim(&ingest->replays, session, launch_config, &kernel))
@@ -99,6 +100,7 @@ static bool take_copy(struct ingest *ingest, struct session *session,
   copy.stream = stream_id(ingest, session, message->ordinal, copy.stream);
   copy.correlation = lost_launches_widen(&ingest->lost, copy.correlation);
   lost_launches_add_record(&ingest->lost, copy.correlation);
+  copy.site = site_ingest_operation(&ingest->sites, message->graph_node, copy.correlation);
   capture_windows_operation(&ingest->windows, session, copy.correlation,
                             (struct span){copy.start_ns, copy.end_ns}, false);
   return session_add(session, RECORD_COPY, &copy);
@@ -118,6 +120,7 @@ static bool take_call(struct ingest *ingest, struct session *session,
   call.name = string_id(ingest, call.name);
   struct gpu *gpu = ingest_gpu(ingest, session, message->launched_on);
   call.correlation = lost_launches_widen(&ingest->lost, call.correlation);
+  call.site = site_ingest_call(&ingest->sites, session, message->site, call.correlation);
   if (gpu) {
     gpu_tell(gpu,
              &(struct scheduler_event){ON_LAUNCH, ingest->process, .correlation = call.correlation},
@@ -127,6 +130,15 @@ static bool take_call(struct ingest *ingest, struct session *session,
     capture_windows_launch(&ingest->windows, session, call.correlation);
   }
   return session_add(session, RECORD_CALL, &call);
+}
+
+// A sample is only a hint, so one that is not usable is no loss.
+static void take_host_sample(struct ingest *ingest, struct session *session,
+                             const struct host_sample_message *message) {
+  session_add(session, RECORD_HOST_SAMPLE,
+              &(struct host_sample_record){
+                  message->start_ns, message->end_ns, ingest->process, message->thread,
+                  site_ingest_sample(&ingest->sites, session, message->stack)});
 }
 
 static bool take_pause(struct ingest *ingest, struct session *session, struct pause_record pause) {
@@ -203,6 +215,20 @@ bool ingest_message(struct ingest *ingest, struct session *session, const struct
   case MESSAGE_PAUSE:
     usable = take_pause(ingest, session, *(const struct pause_record *)body);
     break;
+  case MESSAGE_FRAME: {
+    const struct frame_message *frame = body;
+    site_ingest_frame(&ingest->sites, session, frame, string_id(ingest, frame->function),
+                      message->text);
+    break;
+  }
+  case MESSAGE_OPERATOR: {
+    const struct operator_message *described = body;
+    site_ingest_operator(&ingest->sites, session, described->key,
+                         string_id(ingest, described->name), message->text);
+    break;
+  }
+  case MESSAGE_GRAPH_NODE: site_ingest_graph_node(&ingest->sites, session, body); break;
+  case MESSAGE_HOST_SAMPLE: take_host_sample(ingest, session, body); break;
   case MESSAGE_STALL: usable = take_stall(ingest, session, body); break;
   case MESSAGE_RANGE_START: usable = take_range(ingest, session, body, message->text); break;
   case MESSAGE_RANGE_END:
@@ -233,5 +259,6 @@ struct loss ingest_finish(struct ingest *ingest, struct session *session, int64_
   free(ingest->names.items);
   free(ingest->launch_configs.items);
   free(ingest->cubins.items);
+  site_ingest_free(&ingest->sites);
   return lost_launches_close(&ingest->lost);
 }

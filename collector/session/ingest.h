@@ -5,6 +5,7 @@
 #include "collector/session/lost_launches.h"
 #include "collector/session/nvtx_ranges.h"
 #include "collector/session/replay_results.h"
+#include "collector/session/site_ingest.h"
 
 // All zeroes, but for the process, is a valid start.
 struct ingest {
@@ -24,6 +25,7 @@ struct ingest {
   int64_t called_ns;     // when the latest call that we know of began
   ARRAY(int64_t) cubins; // their positions in the session's source_lines
   struct replay_results replays;
+  struct site_ingest sites;
 };
 
 // Returns false if the message breaks the protocol. The time is on the monotonic clock.

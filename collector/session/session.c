@@ -17,6 +17,7 @@ void session_free(struct session *session) {
   pm_sampler_end(&session->spare);
   replay_policy_free(&session->replay);
   source_lines_free(&session->sources);
+  native_frames_free(&session->native);
   cupti_copies_free(session->cupti);
   for (size_t device = 0; device < session->gpu_count; device++) gpu_free(session->gpus[device]);
   session->gpu_count = 0;
@@ -92,8 +93,9 @@ void session_kernel(struct session *session, struct launch_config *launch_config
     session->unusable++;
     return;
   }
-  struct kernel_record kernel = {message->start_ns, message->end_ns, launch_config->config_id,
-                                 launch_config->stream, message->correlation};
+  struct kernel_record kernel = {message->start_ns,        message->end_ns,
+                                 launch_config->config_id, launch_config->stream,
+                                 message->correlation,     message->site};
   session->launches++;
   if (!session_add(session, RECORD_KERNEL, &kernel)) {
     struct config *totals = writer_edit(session->writer, TABLE_CONFIGS, kernel.config);

@@ -4,8 +4,11 @@
 
 #include "collector/scheduler/replay_policy.h"
 #include "collector/session/gpu.h"
+#include "collector/session/native_frames.h"
 #include "collector/session/source_lines.h"
 #include "schema/writer.h"
+
+#include <limits.h>
 
 struct session {
   struct writer *writer;
@@ -20,6 +23,8 @@ struct session {
   size_t gpu_count;
   struct replay_policy replay;
   struct source_lines sources;
+  struct native_frames native;
+  char folder[PATH_MAX]; // the working folder, or empty if that is not known
   int64_t launches, samples, paused_ns;
   int64_t unusable; // records whose values are impossible
 };

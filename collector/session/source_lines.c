@@ -16,7 +16,7 @@
 #define MODULE_TIMEOUT (10 * SECOND)
 #define TOTAL_TIMEOUT (30 * SECOND)
 
-struct site {
+struct instruction {
   int64_t offset;
   struct stall stall;
 };
@@ -24,7 +24,7 @@ struct site {
 struct module {
   char *bytes;
   size_t size;
-  ARRAY(struct site) sites;
+  ARRAY(struct instruction) instructions;
   struct hashmap index;
 };
 
@@ -45,7 +45,7 @@ struct resolving {
 void source_lines_free(struct source_lines *sources) {
   for (size_t i = 0; i < sources->modules.count; i++) {
     free(sources->modules.items[i].bytes);
-    free(sources->modules.items[i].sites.items);
+    free(sources->modules.items[i].instructions.items);
     hashmap_clear(&sources->modules.items[i].index);
   }
   free(sources->modules.items);
@@ -76,13 +76,13 @@ void source_lines_count(struct source_lines *sources, int64_t place, int64_t off
                         const struct stall *stall) {
   if (place == UNKNOWN) return;
   struct module *module = &sources->modules.items[place];
-  struct site site = {offset, *stall};
-  size_t key_size = offsetof(struct site, stall.samples);
-  int64_t at = hashmap_find(&module->index, &site, key_size);
+  struct instruction instruction = {offset, *stall};
+  size_t key_size = offsetof(struct instruction, stall.samples);
+  int64_t at = hashmap_find(&module->index, &instruction, key_size);
   if (at != UNKNOWN)
-    module->sites.items[at].stall.samples += stall->samples;
-  else if (ARRAY_PUSH(&module->sites, site))
-    hashmap_add(&module->index, &site, key_size, (int64_t)module->sites.count - 1);
+    module->instructions.items[at].stall.samples += stall->samples;
+  else if (ARRAY_PUSH(&module->instructions, instruction))
+    hashmap_add(&module->index, &instruction, key_size, (int64_t)module->instructions.count - 1);
 }
 
 // Only a file's base name is kept, because reports get shared and a path reveals the machine and
@@ -93,14 +93,15 @@ static bool resolve_module(void *context) {
   const struct tables *tables = resolving->tables;
   struct answer *answers = resolving->answers;
   struct bytes cubin = {module->bytes, module->size}, code = {0};
-  for (size_t i = 0; i < module->sites.count; i++) {
-    const struct site *site = &module->sites.items[i];
-    const char *function = tables_string(tables, site->stall.function);
-    if (!i || site->stall.function != site[-1].stall.function) code = cubin_code(cubin, function);
+  for (size_t i = 0; i < module->instructions.count; i++) {
+    const struct instruction *instruction = &module->instructions.items[i];
+    const char *function = tables_string(tables, instruction->stall.function);
+    if (!i || instruction->stall.function != instruction[-1].stall.function)
+      code = cubin_code(cubin, function);
     CUpti_GetSassToSourceCorrelationParams *query =
         PARAMS(CUpti_GetSassToSourceCorrelationParams, cubin.start, function, cubin.size,
-               .pcOffset = sass_blame(code, (uint64_t)site->offset,
-                                      tables_string(tables, site->stall.reason)));
+               .pcOffset = sass_blame(code, (uint64_t)instruction->offset,
+                                      tables_string(tables, instruction->stall.reason)));
     if (cupti.cuptiGetSassToSourceCorrelation(query) != CUPTI_SUCCESS || !query->fileName) continue;
     snprintf(answers[i].file, sizeof answers[i].file, "%s", basename(query->fileName));
     answers[i].line = query->lineNumber;
@@ -119,7 +120,7 @@ static bool resolve_all(void *context) {
   for (size_t i = 0; i < resolving->sources->modules.count; i++) {
     resolving->module = &resolving->sources->modules.items[i];
     resolved &= subprocess_run(resolve_module, resolving, MODULE_TIMEOUT);
-    resolving->answers += resolving->module->sites.count;
+    resolving->answers += resolving->module->instructions.count;
   }
   return resolved;
 }
@@ -128,8 +129,8 @@ static bool resolve_all(void *context) {
 static bool store(const struct module *module, const struct answer *answers,
                   struct writer *writer) {
   bool any = false;
-  for (size_t i = 0; i < module->sites.count; i++) {
-    const struct stall *stall = &module->sites.items[i].stall;
+  for (size_t i = 0; i < module->instructions.count; i++) {
+    const struct stall *stall = &module->instructions.items[i].stall;
     if (!answers[i].line) continue;
     struct line key = {stall->device, stall->function, writer_string(writer, answers[i].file),
                        answers[i].line, stall->reason};
@@ -145,7 +146,7 @@ void source_lines_resolve(const struct source_lines *sources, const char *cupti_
                           struct writer *writer) {
   size_t size = 0;
   for (size_t i = 0; i < sources->modules.count; i++)
-    size += sources->modules.items[i].sites.count * sizeof(struct answer);
+    size += sources->modules.items[i].instructions.count * sizeof(struct answer);
   if (!size) return;
   struct answer *answers = subprocess_share(size);
   bool resolved = false, any = false;
@@ -153,7 +154,7 @@ void source_lines_resolve(const struct source_lines *sources, const char *cupti_
     struct resolving resolving = {sources, writer_tables(writer), cupti_path, .answers = answers};
     resolved = subprocess_run(resolve_all, &resolving, TOTAL_TIMEOUT);
     for (size_t i = 0, at = 0; i < sources->modules.count;
-         at += sources->modules.items[i++].sites.count)
+         at += sources->modules.items[i++].instructions.count)
       any |= store(&sources->modules.items[i], answers + at, writer);
     munmap(answers, size);
   }

@@ -6,6 +6,7 @@
 #include "reports/export/perfetto_tracks.h"
 #include "reports/json/writer.h"
 #include "reports/labels.h"
+#include "reports/site_text.h"
 #include "schema/base/hashmap.h"
 #include "schema/version.h"
 
@@ -27,6 +28,9 @@ struct writer {
   FILE *out;
   const struct results *results;
   struct source_texts texts;
+  struct site_json {
+    char *line, *operator_name; // JSON strings, or NULL
+  } * sites;                    // by id
   ARRAY(struct perfetto_track) tracks;
   struct hashmap track_index;
   int64_t lanes;
@@ -90,11 +94,12 @@ static bool name_groups(FILE *out, const struct results *results) {
 // is already a JSON string. Returns false when memory runs out.
 static bool open_slice(struct writer *writer, struct track_key key, int64_t label,
                        const char *category, const char *name, const struct span *slice) {
-  static const char *const titles[RECORD_KIND_COUNT] = {[RECORD_KERNEL] = "Stream",
-                                                        [RECORD_CALL] = "CUDA calls of thread",
-                                                        [RECORD_RANGE] = "Ranges of thread",
-                                                        [RECORD_PAUSE] =
-                                                            "Held by gpucollect, process"};
+  static const char *const titles[RECORD_KIND_COUNT] = {
+      [RECORD_KERNEL] = "Stream",
+      [RECORD_CALL] = "CUDA calls of thread",
+      [RECORD_RANGE] = "Ranges of thread",
+      [RECORD_HOST_SAMPLE] = "Sampled lines of thread",
+      [RECORD_PAUSE] = "Held by gpucollect, process"};
   int64_t at = hashmap_find(&writer->track_index, &key, sizeof key);
   if (at == UNKNOWN && !(ARRAY_PUSH(&writer->tracks, (struct perfetto_track){0}) &&
                          hashmap_add(&writer->track_index, &key, sizeof key,
@@ -113,6 +118,29 @@ static bool open_slice(struct writer *writer, struct track_key key, int64_t labe
           category, name, key.group, lane->id, TIME_OF(slice->start_ns),
           TIME_OF(slice->end_ns - slice->start_ns));
   return true;
+}
+
+static bool quote_sites(struct writer *writer) {
+  const struct site_list *list = &writer->results->sites;
+  bool quoted = (writer->sites = calloc(list->sites.count + 1, sizeof *writer->sites));
+  for (size_t id = 0; quoted && id < list->sites.count; id++) {
+    const struct site_entry *site = &list->sites.items[id];
+    quoted = (!site->line ||
+              (writer->sites[id].line = as_json(
+                   site_text_frame(writer->results->tables, site->line->frame, false).text))) &&
+             (!site->use->name ||
+              (writer->sites[id].operator_name = as_json(site_text_operator(site->use).text)));
+  }
+  return quoted;
+}
+
+// Adds a site to the open arguments, and closes them and their slice.
+static void close_with_site(struct writer *writer, int64_t site) {
+  struct site_json json = site == UNKNOWN ? (struct site_json){0} : writer->sites[site];
+  if (json.line) fputs(",\"line\":", writer->out), fputs(json.line, writer->out);
+  if (json.operator_name)
+    fputs(",\"operator\":", writer->out), fputs(json.operator_name, writer->out);
+  fputs("}}", writer->out);
 }
 
 // Kernels and copies of one stream share a track.
@@ -140,7 +168,7 @@ static bool write_kernel(struct writer *writer, const struct kernel_record *reco
   if (at_roof(verdict->budget))
     fprintf(writer->out, ",\"resource\":\"%s\",\"percent_of_peak\":%d", verdict->resource->name,
             (int)lround(100 * verdict->share_of_peak));
-  fputs("}}", writer->out);
+  close_with_site(writer, record->site);
   return true;
 }
 
@@ -149,8 +177,9 @@ static bool write_copy(struct writer *writer, const struct copy_record *copy) {
   snprintf(name, sizeof name, "\"%s%s\"", copy->direction >= COPY_SET ? "" : "copy, ",
            direction_labels[copy->direction].words);
   if (!open_operation(writer, copy->stream, "copy", name, copy)) return false;
-  fprintf(writer->out, ",\"args\":{\"bytes\":%" PRId64 ",\"correlation\":%" PRId64 "}}",
-          copy->bytes, copy->correlation);
+  fprintf(writer->out, ",\"args\":{\"bytes\":%" PRId64 ",\"correlation\":%" PRId64, copy->bytes,
+          copy->correlation);
+  close_with_site(writer, copy->site);
   return true;
 }
 
@@ -195,18 +224,29 @@ static bool write_host(struct writer *writer, enum record_kind kind, const void 
   if (!open_slice(writer, (struct track_key){process_group(pause->process), kind, thread}, thread,
                   record_layouts[kind].name, name, record))
     return false;
-  if (kind == RECORD_CALL)
-    fprintf(writer->out, ",\"args\":{\"correlation\":%" PRId64 "}", call->correlation);
-  fputc('}', writer->out);
+  if (kind != RECORD_CALL) return fputc('}', writer->out), true;
+  fprintf(writer->out, ",\"args\":{\"correlation\":%" PRId64, call->correlation);
+  close_with_site(writer, call->site);
   return true;
+}
+
+static bool write_host_sample(struct writer *writer, const struct host_sample_record *sample) {
+  const char *line = writer->sites[sample->site].line;
+  if (!line) return true;
+  return open_slice(
+             writer,
+             (struct track_key){process_group(sample->process), RECORD_HOST_SAMPLE, sample->thread},
+             sample->thread, "host_sample", line, (const struct span *)sample) &&
+         (fputc('}', writer->out), true);
 }
 
 static bool visit(void *context, enum record_kind kind, const void *record, struct error *error) {
   if (kind == RECORD_SAMPLE) write_sample(context, record);
   return kind == RECORD_SAMPLE ||
-         (kind == RECORD_KERNEL ? write_kernel(context, record)
-          : kind == RECORD_COPY ? write_copy(context, record)
-                                : write_host(context, kind, record)) ||
+         (kind == RECORD_KERNEL        ? write_kernel(context, record)
+          : kind == RECORD_HOST_SAMPLE ? write_host_sample(context, record)
+          : kind == RECORD_COPY        ? write_copy(context, record)
+                                       : write_host(context, kind, record)) ||
          FAIL_MEMORY(error);
 }
 
@@ -217,13 +257,17 @@ bool perfetto_write(FILE *out, const struct source *source, struct error *error)
                       "\"process_sort_index\",\"pid\":1,\"args\":{\"sort_index\":0}}",
         out);
   bool written = ((source_texts_convert(&writer.texts, source->results, as_json) &&
-                   name_groups(out, source->results)) ||
+                   quote_sites(&writer) && name_groups(out, source->results)) ||
                   FAIL_MEMORY(error)) &&
-                 reader_scan(source->reader, (1U << RECORD_SWITCH) - 1, visit, &writer, error);
+                 reader_scan(source->reader, ((1U << RECORD_SWITCH) - 1) | 1U << RECORD_HOST_SAMPLE,
+                             visit, &writer, error);
   for (size_t device = 0; device < MAX_TRACE_DEVICES; device++)
     if (writer.latest[device].end_ns) write_counters(out, &writer.latest[device], true);
   if (written) fputs("\n]}\n", out);
   for (size_t i = 0; i < writer.tracks.count; i++) perfetto_track_free(&writer.tracks.items[i]);
+  for (size_t id = 0; writer.sites && id < source->results->sites.sites.count; id++)
+    free(writer.sites[id].line), free(writer.sites[id].operator_name);
+  free(writer.sites);
   free(writer.tracks.items);
   hashmap_clear(&writer.track_index);
   source_texts_free(&writer.texts);

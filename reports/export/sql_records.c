@@ -11,9 +11,10 @@
 enum { MAX_FIELDS = 32 };
 
 static const char *const table_names[RECORD_KIND_COUNT] = {
-    [RECORD_KERNEL] = "launches", [RECORD_COPY] = "copies",  [RECORD_CALL] = "calls",
-    [RECORD_RANGE] = "ranges",    [RECORD_PAUSE] = "pauses", [RECORD_SAMPLE] = "samples",
-    [RECORD_FAULT] = "faults"};
+    [RECORD_KERNEL] = "launches", [RECORD_COPY] = "copies",
+    [RECORD_CALL] = "calls",      [RECORD_RANGE] = "ranges",
+    [RECORD_PAUSE] = "pauses",    [RECORD_SAMPLE] = "samples",
+    [RECORD_FAULT] = "faults",    [RECORD_HOST_SAMPLE] = "host_samples"};
 
 // One SQL column. Several may come from the same column of the record.
 struct field {

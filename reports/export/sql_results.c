@@ -138,6 +138,51 @@ static void fill_stalls(struct filler *filler, const struct results *results) {
   }
 }
 
+static struct value text_of(const struct results *results, const int64_t *string) {
+  return value_text(string ? tables_string(results->tables, *string) : NULL);
+}
+
+static void fill_sites(struct filler *filler, const struct results *results) {
+  static const char *const columns[] = {"id",       "file",     "line",     "function",
+                                        "own_file", "own_line", "operator", "inputs",
+                                        "inferred", "backward", "idle_ns",  "frame"};
+  begin_table(filler, "sites", columns, COUNT_OF(columns), true);
+  for (size_t id = 0; id < results->sites.sites.count; id++) {
+    const struct site_entry *site = &results->sites.sites.items[id];
+    const struct frame *line = site->line ? site->line->frame : NULL,
+                       *own = site->line ? site->line->own : NULL;
+    const struct value row[] = {value_integer((int64_t)id),
+                                text_of(results, line ? &line->file : NULL),
+                                value_integer(line ? line->line : UNKNOWN),
+                                text_of(results, line ? &line->function : NULL),
+                                text_of(results, own ? &own->file : NULL),
+                                value_integer(own ? own->line : UNKNOWN),
+                                value_text(site->use->name),
+                                value_text(site->use->inputs),
+                                value_boolean(site->row->inferred),
+                                value_boolean(site->row->backward),
+                                value_integer(idle_ns(site->costs.idle_ns)),
+                                value_integer(site->row->frame)};
+    insert_row(filler, row, COUNT_OF(row));
+  }
+}
+
+static void fill_frames(struct filler *filler, const struct results *results) {
+  static const char *const columns[] = {"id", "caller", "file", "line", "function", "kind"};
+  static const char *const kinds[CODE_KIND_COUNT] = {"own", "package", "framework"};
+  begin_table(filler, "frames", columns, COUNT_OF(columns), true);
+  for (int64_t id = 0; id < (int64_t)results->tables->of[TABLE_FRAMES].count; id++) {
+    const struct frame *frame = tables_row(results->tables, TABLE_FRAMES, id);
+    const struct value row[] = {value_integer(id),
+                                value_integer(frame->caller),
+                                text_of(results, &frame->file),
+                                value_integer(frame->line),
+                                text_of(results, &frame->function),
+                                value_text(kinds[frame->kind])};
+    insert_row(filler, row, COUNT_OF(row));
+  }
+}
+
 static void fill_trace_table(struct filler *filler, const struct tables *tables, enum table table) {
   const struct layout *layout = &table_layouts[table];
   size_t count = 1 + layout->column_count;
@@ -165,6 +210,8 @@ int sql_results_create(sqlite3 *db, const struct results *results) {
   struct filler filler = {db, .status = sqlite3_exec(db, "BEGIN", NULL, NULL, NULL)};
   fill_kernels(&filler, results);
   fill_stalls(&filler, results);
+  fill_sites(&filler, results);
+  fill_frames(&filler, results);
   fill_trace_table(&filler, results->tables, TABLE_RUN);
   fill_trace_table(&filler, results->tables, TABLE_DEVICES);
   fill_trace_table(&filler, results->tables, TABLE_PROCESSES);

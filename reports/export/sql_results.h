@@ -6,7 +6,8 @@
 
 #include <sqlite3.h>
 
-// Creates and fills kernels, stalls, run, devices, processes and notes. Returns an SQLite status.
+// Creates and fills kernels, stalls, sites, frames, run, devices, processes and notes. Returns an
+// SQLite status.
 int sql_results_create(sqlite3 *db, const struct results *results);
 
 #endif

@@ -1,7 +1,7 @@
 // Writes the JSON of a diff. What both runs have appears twice, under `base` and under `new`.
 #include "reports/json/diff.h"
 
-#include "reports/json/writer.h"
+#include "reports/json/sites.h"
 #include "reports/labels.h"
 
 enum { DIFF_VERSION = 1 };
@@ -76,6 +76,17 @@ static void write_phase(struct json_writer *json, const struct phase_change *pha
   json_end_object(json);
 }
 
+static void write_line(struct json_writer *json, const struct comparison *comparison,
+                       const struct line_change *change) {
+  json_begin_one_line_object(json, NULL);
+  json_sites_frame(json, comparison->sides[NEW].results->tables, change->lines[NEW]->frame);
+  json_put(json, "base_line",
+           value_integer(change->lines[BASE] ? change->lines[BASE]->frame->line : UNKNOWN));
+  json_put(json, "base_ns", value_rounded(change->ns[BASE]));
+  json_put(json, "new_ns", value_rounded(change->ns[NEW]));
+  json_end_object(json);
+}
+
 static void write_gate(struct json_writer *json, const struct gate *gate) {
   static const char *const outcomes[] = {
       [GATE_PASSED] = "passed", [GATE_FAILED] = "failed", [GATE_UNJUDGED] = "unjudged"};
@@ -113,6 +124,10 @@ void json_diff(FILE *out, const struct comparison *comparison) {
   json_end_array(json);
   json_begin_array(json, "phases");
   for (size_t i = 0; i < comparison->phase_count; i++) write_phase(json, &comparison->phases[i]);
+  json_end_array(json);
+  json_begin_array(json, "slower_lines");
+  for (size_t i = 0; i < comparison->slower_line_count; i++)
+    write_line(json, comparison, &comparison->slower_lines[i]);
   json_end_array(json);
   json_begin_array(json, "kernels");
   for (size_t i = 0; i < comparison->functions.count; i++)

@@ -154,10 +154,12 @@ static void write_duration_clusters(struct json_writer *json, const struct kerne
   json_end_array(json);
 }
 
-void json_kernel_write(struct json_writer *json, const struct kernel *kernel) {
+void json_kernel_write(struct json_writer *json, const struct kernel *kernel,
+                       const struct site_list *sites) {
   const struct function *function = kernel->function;
   json_begin_one_line_object(json, NULL);
   write_launch(json, kernel);
+  json_put(json, "site", value_integer(line_index(main_line(sites, kernel->config_id))));
   write_verdict(json, &kernel->verdict, kernel->stalls);
   json_put(json, "coverage", value_real(kernel->coverage));
   json_put(json, "uncertainty", value_real(kernel->uncertainty));

@@ -6,6 +6,7 @@
 #include "reports/json/writer.h"
 
 // Adds the kernel to the open array. It takes one line, since a report can hold many thousands.
-void json_kernel_write(struct json_writer *json, const struct kernel *kernel);
+void json_kernel_write(struct json_writer *json, const struct kernel *kernel,
+                       const struct site_list *sites);
 
 #endif

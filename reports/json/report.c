@@ -2,6 +2,7 @@
 #include "reports/json/report.h"
 
 #include "reports/json/kernel.h"
+#include "reports/json/sites.h"
 #include "reports/labels.h"
 
 enum { REPORT_VERSION = 1 };
@@ -68,7 +69,7 @@ static void write_gap(struct json_writer *json, const struct gap_total *gap) {
   json_put(json, "cause", value_text(part_labels[gap->cause].name));
   json_put(json, "count", value_integer(gap->count));
   json_put(json, "idle_ns", value_integer(gap->idle_ns));
-  json_put(json, "site", value_null());
+  json_put(json, "site", value_integer(line_index(gap->line)));
   json_end_object(json);
 }
 
@@ -136,6 +137,11 @@ static void write_finding(struct json_writer *json, const struct finding *findin
   json_end_array(json);
   json_put(json, "up_to", value_boolean(finding->up_to));
   json_put(json, "text", value_text(finding->text));
+  json_put(json, "site", value_integer(line_index(*finding->lines)));
+  json_begin_array(json, "sites");
+  for (size_t i = 0; i < MAX_FINDING_LINES && finding->lines[i]; i++)
+    json_put(json, NULL, value_integer(finding->lines[i]->index));
+  json_end_array(json);
   json_end_object(json);
 }
 
@@ -180,6 +186,8 @@ static void write_summary(struct json_writer *json, const struct results *result
   json_put(json, "sampled", value_real(results->kernels.sampled_share));
   json_put(json, "exact", value_real(results->kernels.exact_share));
   json_put(json, "stalls", value_real(results->kernels.stalls_share));
+  json_put(json, "sites", value_real(results->sites.line_share));
+  json_put(json, "shapes", value_real(results->sites.shapes_share));
   json_put(json, "counter_samples", value_integer(results->sampling.sample_count));
   json_end_object(json);
   json_begin_object(json, "program");
@@ -231,9 +239,10 @@ void json_report(FILE *out, const struct results *results) {
   for (size_t i = 0; i < results->notes.count; i++)
     json_put(json, NULL, value_text(results->notes.items[i]));
   json_end_array(json);
+  json_sites_write(json, results);
   json_begin_array(json, "kernels");
   for (size_t i = 0; i < results->kernels.count; i++)
-    json_kernel_write(json, &results->kernels.items[i]);
+    json_kernel_write(json, &results->kernels.items[i], &results->sites);
   json_end_array(json);
   json_end_object(json);
 }

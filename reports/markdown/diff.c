@@ -6,6 +6,7 @@
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/fit.h"
+#include "reports/markdown/lines.h"
 #include "reports/markdown/table.h"
 
 enum { NAMED_FAILURES = 5 };
@@ -75,6 +76,15 @@ static void print_cause(FILE *out, const struct comparison *comparison) {
   fputs("No kernel changed by more than its noise.\n", out);
 }
 
+static void print_slower_line(FILE *out, const struct comparison *comparison) {
+  const struct line_change *change = comparison->slower_lines;
+  if (!comparison->slower_line_count) return;
+  fputs("The line that got slower most is ", out);
+  lines_print_line(out, comparison->sides[NEW].results->tables, change->lines[NEW], false);
+  fprintf(out, " (%s).\n",
+          format_change(scale_of(comparison) * (change->ns[NEW] - change->ns[BASE])).text);
+}
+
 static void print_gate(FILE *out, const struct comparison *comparison) {
   const struct gate *gate = &comparison->gate;
   if (gate->outcome == GATE_NONE) return;
@@ -109,11 +119,35 @@ static void print_gate(FILE *out, const struct comparison *comparison) {
 
 static void add_times(struct markdown_table *table, const char *label, double base_ns,
                       double new_ns) {
-  markdown_table_add(table, "%s", label);
+  if (label) markdown_table_add(table, "%s", label);
   markdown_table_add(table, "%s", format_duration(base_ns).text);
   markdown_table_add(table, "%s", format_duration(new_ns).text);
   markdown_table_add(table, "%s", format_change(new_ns - base_ns).text);
   markdown_table_end_row(table);
+}
+
+static void print_slower_lines(FILE *out, const struct comparison *comparison) {
+  static const struct markdown_table_column columns[] = {
+      {"Line in the new run", MARKDOWN_TABLE_LEFT},
+      {"Base", MARKDOWN_TABLE_RIGHT},
+      {"New", MARKDOWN_TABLE_RIGHT},
+      {"Change", MARKDOWN_TABLE_RIGHT}};
+  struct markdown_table table;
+  if (!comparison->slower_line_count || !markdown_table_begin(&table, columns, COUNT_OF(columns)))
+    return;
+  for (size_t i = 0; i < comparison->slower_line_count; i++) {
+    const struct line_change *change = &comparison->slower_lines[i];
+    lines_print_line(markdown_table_cell(&table, true), comparison->sides[NEW].results->tables,
+                     change->lines[NEW], true);
+    add_times(&table, NULL, scale_of(comparison) * change->ns[BASE],
+              scale_of(comparison) * change->ns[NEW]);
+  }
+  fputs("\n## Lines that got slower\n\n", out);
+  markdown_table_print(&table, out);
+  fprintf(
+      out,
+      "\nTimes are of each line's kernels and copies in %s, and of the GPU's idle time at it.\n",
+      unit_of(comparison));
 }
 
 static void print_phases(FILE *out, const struct comparison *comparison) {
@@ -289,6 +323,7 @@ static void render(FILE *out, void *context, size_t rows) {
   if (has_times) {
     print_time(out, comparison);
     print_cause(out, comparison);
+    print_slower_line(out, comparison);
   } else {
     fputs("One of the runs has no GPU time, so there is nothing to compare.\n", out);
   }
@@ -296,6 +331,7 @@ static void render(FILE *out, void *context, size_t rows) {
   for (size_t i = 0; i < comparison->warning_count; i++)
     fprintf(out, "\n**Warning:** %s\n", comparison->warnings[i]);
   if (has_times) {
+    print_slower_lines(out, comparison);
     print_phases(out, comparison);
     print_parts(out, comparison);
     print_functions(out, comparison, rows);

@@ -7,6 +7,7 @@
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/kernel_detail.h"
+#include "reports/markdown/lines.h"
 #include "reports/markdown/table.h"
 
 #include <ctype.h>
@@ -27,7 +28,7 @@ static const struct markdown_table_column columns[COLUMN_COUNT] = {
 
 // What occurs in any of the shown rows. The key explains only that.
 struct contents {
-  bool estimates, achieved_occupancy, budgets[BUDGET_COUNT];
+  bool estimates, achieved_occupancy, lines, budgets[BUDGET_COUNT];
 };
 
 // Without a measurement of active SMs, the serial fraction is estimated from the grid.
@@ -40,6 +41,7 @@ static struct contents find_contents(const struct page *page) {
   for (const struct kernel_group *row = page->rows; row < page->rows + page->shown; row++) {
     const struct kernel *kernel = row->heaviest;
     contents.budgets[kernel->verdict.budget] = true;
+    contents.lines |= main_use(&page->results->sites, kernel->config_id) != NULL;
     contents.estimates |= is_estimate(kernel);
     contents.achieved_occupancy |= !isnan(kernel->occupancy.achieved);
   }
@@ -48,12 +50,12 @@ static struct contents find_contents(const struct page *page) {
 
 // Prints what tells this row from other rows of the same function.
 static void print_qualifiers(FILE *out, const struct results *results,
-                             const struct kernel_group *row) {
+                             const struct kernel_group *row, bool with_grid) {
   const struct config *config = row->heaviest->config;
   int devices = __builtin_popcountll(row->devices);
   if (row->configs > devices) {
     fprintf(out, ", %" PRId64 " shapes", howmany(row->configs, devices));
-  } else if (row->heaviest->function->config_count > 1 && config_blocks(config)) {
+  } else if (with_grid && row->heaviest->function->config_count > 1 && config_blocks(config)) {
     fputs(", grid ", out);
     kernel_detail_dimensions(out, config->grid_x, config->grid_y, config->grid_z);
   }
@@ -104,8 +106,10 @@ static void add_row(struct markdown_table *table, const struct page *page, size_
   bool has_counters = results->sampling.sample_count;
   markdown_table_add(table, "%zu", index + 1);
   FILE *cell = markdown_table_cell(table, true);
-  markdown_escape_code(cell, kernel->function->short_name, SHORT_NAME_BYTES, true);
-  print_qualifiers(cell, results, row);
+  bool has_operator = lines_print_kernel_cell(cell, results, kernel);
+  if (!has_operator)
+    markdown_escape_code(cell, kernel->function->short_name, SHORT_NAME_BYTES, true);
+  print_qualifiers(cell, results, row, !has_operator);
   markdown_table_add(table, "%s",
                      format_percent((double)row->share_ns / (double)results->totals.share_ns).text);
   add_limit(table, row, has_counters);
@@ -114,7 +118,7 @@ static void add_row(struct markdown_table *table, const struct page *page, size_
   markdown_escape_text(markdown_table_cell(table, stall), stall ? stall->words : FORMAT_UNKNOWN,
                        REASON_BYTES);
   // With counters the table is wide enough already, and only the detail names the launching range.
-  cell = markdown_table_cell(table, kernel->stats->launched_by && !has_counters);
+  cell = markdown_table_cell(table, kernel->stats->launched_by && !has_counters && !has_operator);
   if (kernel->stats->launched_by)
     markdown_escape_code(cell, kernel->stats->launched_by, REASON_BYTES, true);
   else
@@ -141,6 +145,10 @@ static void print_key(FILE *out, const struct markdown_table *table,
                       const struct contents *contents, bool has_phases) {
   fprintf(out, "\n- **Time** is the share of all kernel time%s. A dash means not measured.\n",
           has_phases ? " in the steps" : "");
+  if (contents->lines)
+    fputs("- **Kernel** gives the line and the operator that launch most of it. Its detail has its "
+          "name, and any other lines.\n",
+          out);
   if (markdown_table_shows(table, LIMIT)) {
     fputs("- **Limit** is what the kernel runs out of first, and only that is worth optimising.",
           out);
@@ -170,7 +178,7 @@ static void print_detail(FILE *out, const struct results *results, const struct 
   fprintf(out, "\n<details><summary>%zu. <code>", number);
   markdown_escape_html(out, kernel->function->short_name, SHORT_NAME_BYTES);
   fputs("</code>", out);
-  print_qualifiers(out, results, row);
+  print_qualifiers(out, results, row, true);
   fputs("</summary>\n\n", out);
   if (row->configs > 1)
     fprintf(out,
@@ -179,6 +187,7 @@ static void print_detail(FILE *out, const struct results *results, const struct 
             row->configs, __builtin_popcountll(row->devices) > 1 ? " on all GPUs" : "",
             format_count((double)row->whole_run.launches).text,
             format_duration((double)row->whole_run.total_ns).text);
+  lines_print_kernel_detail(out, results, kernel);
   kernel_detail_print(out, kernel, results->sampling.sample_count > 0);
   fputs("\n</details>\n", out);
 }

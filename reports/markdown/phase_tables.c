@@ -4,6 +4,7 @@
 #include "analyzer/model/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/lines.h"
 #include "reports/markdown/table.h"
 #include "reports/page.h"
 
@@ -69,8 +70,11 @@ static void print_phases(FILE *out, const struct results *results) {
 
 static void print_gaps(FILE *out, const struct results *results) {
   static const struct markdown_table_column columns[] = {
-      {"The gaps end at", MARKDOWN_TABLE_LEFT}, {"Cause", MARKDOWN_TABLE_LEFT},
-      {"Gaps", MARKDOWN_TABLE_RIGHT},           {"Mean gap", MARKDOWN_TABLE_RIGHT},
+      {"The gaps end at", MARKDOWN_TABLE_LEFT},
+      {"Cause", MARKDOWN_TABLE_LEFT},
+      {"The host is at", MARKDOWN_TABLE_LEFT | MARKDOWN_TABLE_OPTIONAL},
+      {"Gaps", MARKDOWN_TABLE_RIGHT},
+      {"Mean gap", MARKDOWN_TABLE_RIGHT},
       {"Idle time", MARKDOWN_TABLE_RIGHT},
   };
   const struct gap_total *gaps = results->time.gaps.items;
@@ -90,6 +94,8 @@ static void print_gaps(FILE *out, const struct results *results) {
     if (gap->function && gap->functions > 1)
       fprintf(cell, " and %" PRId64 " more for %s", gap->functions - 1, gap->function->task);
     markdown_table_add(&table, "%s", part_labels[gap->cause].words);
+    cell = markdown_table_cell(&table, gap->line);
+    if (gap->line) lines_print_line(cell, results->tables, gap->line, true);
     markdown_table_add(&table, "%s", format_count((double)gap->count).text);
     markdown_table_add(&table, "%s",
                        format_duration((double)gap->idle_ns / (double)gap->count).text);

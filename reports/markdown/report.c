@@ -110,6 +110,11 @@ static void print_method(FILE *out, const struct results *results) {
             "- Launches: %s. That profiler slows the host by an amount that is not known, so the "
             "GPU's idle time is overstated, and each gain is a bound.\n",
             format_count((double)results->totals.whole_run.launches).text);
+  if (isfinite(results->sites.line_share))
+    fprintf(out,
+            "- Of kernel time, %s has a line of the host's code and %s has an operator's shapes.\n",
+            format_percent(results->sites.line_share).text,
+            format_percent(results->sites.shapes_share).text);
   for (size_t i = 0; i < MIN(results->notes.count, MAX_NOTES); i++) {
     fputs("- **Note:** ", out);
     markdown_escape_text(out, results->notes.items[i], SENTENCE_BYTES);

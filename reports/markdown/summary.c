@@ -6,6 +6,7 @@
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/kernel_detail.h"
+#include "reports/markdown/lines.h"
 #include "reports/page.h"
 
 #include <ctype.h>
@@ -227,6 +228,7 @@ static void print_findings(FILE *out, const struct results *results) {
     if (isfinite(finding->speedup)) fputs(": ", out), print_gain(out, finding);
     fputs(".**\n   ", out);
     markdown_escape_text(out, finding->text, SENTENCE_BYTES);
+    lines_print_finding(out, results->tables, finding);
     fputc('\n', out);
   }
 }
@@ -241,6 +243,8 @@ static void print_next_step(FILE *out, const struct results *results) {
   } else if (results->findings.count && !(best->speedup < MIN_SPEEDUP)) {
     fputs("**The best next step:** ", out);
     print_step(out, best, false);
+    if (*best->lines)
+      fputs(", at ", out), lines_print_line(out, results->tables, *best->lines, false);
     if (isfinite(best->speedup)) {
       fprintf(out, ", which would make %s **", primary_phase_words(results));
       print_gain(out, best);

@@ -11,4 +11,10 @@ static inline uint64_t hash_step(uint64_t key, uint64_t value) {
   return key ^ key >> 32;
 }
 
+static inline uint64_t hash_text(uint64_t key, const char *text) {
+  do key = hash_step(key, (unsigned char)*text);
+  while (*text++);
+  return key;
+}
+
 #endif

@@ -26,13 +26,13 @@ from bench_peers import seconds
 TRAIN = Path(__file__).resolve().parents[1] / "workloads/train.py"
 PLANS = (
     "fixed:3",
-    *["steps:tiny:5:150:alone,default,light,callbacks,off_period,kineto,proton"] * 6,
+    *["steps:tiny:5:150:alone,default,no_sites,light,callbacks,off_period,kineto,proton"] * 6,
     *["steps:graph:50:40:alone,default,records,callbacks,kineto"] * 2,
-    "runs:train:1500:2:alone,default,light",
+    "runs:train:1500:2:alone,default,no_sites,light",
     "runs:graph:60000:1:alone,default,light",
     "runs:tiny:3000:1:records,default",
 )
-TOOLS = "alone,default,light,timeline,records,callbacks,off_period,kineto,proton"
+TOOLS = "alone,default,no_sites,light,timeline,records,callbacks,off_period,kineto,proton"
 SHORT_PROGRAMS = (["zoo", "long", "1"], ["zoo", "long", "20"], ["hazards", "graph"])
 # By then the samplers have had their first slots, and off periods have their full length.
 SETTLING_S = 8
@@ -66,6 +66,7 @@ def start(build: Path, tool: str, job: str, folder: Path) -> subprocess.Popen[st
     wrapper = {
         "default": collect,
         "light": [*collect, "--light"],
+        "no_sites": [*collect, "--no-sites"],
         "timeline": [*collect, "--timeline-only"],
         **dict.fromkeys(("records", "callbacks", "off_period"), floor),
     }.get(tool, [])
@@ -82,7 +83,7 @@ def start(build: Path, tool: str, job: str, folder: Path) -> subprocess.Popen[st
 
 
 def run(build: Path, tool: str, job: str, folder: Path) -> dict[str, float]:
-    trace, ours, history = folder / f"{tool}.db", tool in ("default", "light"), []
+    trace, ours, history = folder / f"{tool}.db", tool in ("default", "no_sites", "light"), []
     with start(build, tool, job, folder) as running:
         alive = time.perf_counter()
         while running.poll() is None:

@@ -67,6 +67,7 @@ class LosingNothingInSilence(Collecting):
         self.assertEqual((report["complete"], report["totals"]["launches"]), (True, 6))
 
     def test_keeping_pytorchs_profiler_from_cupti_is_noted(self):
+        self.load_optional("libtorch_cpu.so")
         for kind, messages in ((2, 1), (3, 0)):  # torch.profiler, and emit_nvtx
             done = self.collect(f"start mock_torch_profiler:{kind} new_kernel:1 new_kernel:1")
             for text in (done.stderr, "".join(self.report()["notes"])):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -25,6 +26,14 @@ def sweep(test: Callable) -> Callable:
 
 def by_name(report: dict) -> dict[str, dict]:
     return {kernel["short_name"]: kernel for kernel in reversed(report["kernels"])}
+
+
+def planted_lines(source: Path) -> dict[str, int]:
+    """The numbers of the lines whose comment reads "line: NAME"."""
+    lines = enumerate(source.read_text("utf-8").splitlines(), 1)
+    return {
+        found[1]: number for number, text in lines if (found := re.search(r" line: (\w+)$", text))
+    }
 
 
 class Case(unittest.TestCase):
@@ -82,6 +91,11 @@ class Collecting(Case):
             "LD_LIBRARY_PATH": str(BUILD / "mock_cuda/lib"),
             "MOCK_BOARD": str(self.folder / "board"),
         }
+
+    def load_optional(self, library: str) -> None:
+        """Lets the mock be found under the name of a library that most programs lack."""
+        (self.folder / library).symlink_to(BUILD / "mock_cuda/lib/libcuda.so.1")
+        self.environment["LD_LIBRARY_PATH"] += f":{self.folder}"
 
     def collect(self, steps: str, *options: str, status: int = 0) -> subprocess.CompletedProcess:
         return self.execute(COLLECT, *options, PROGRAM, *steps.split(), status=status)

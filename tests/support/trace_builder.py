@@ -1,4 +1,4 @@
-"""Writes traces whose truth is known, following docs/trace-format.md."""
+"""Writes traces whose truth is known, following docs/reference/trace-format.md."""
 
 import contextlib
 import sqlite3
@@ -77,7 +77,7 @@ class Trace:
 
     def record(self, kind: str, start: int, end: int, **values: int) -> None:
         self.records[kind].append(
-            [start, end, *(values.get(name, 0) for name in KINDS[kind][1][2:])]
+            [start, end, *(values.get(name, -(name == "site")) for name in KINDS[kind][1][2:])]
         )
 
     def kernel(self, name: str | bytes, blocks: int = 800, **more: int) -> int:
@@ -166,7 +166,7 @@ class Trace:
         with contextlib.closing(sqlite3.connect(path)) as db, db:
             db.executescript(
                 "PRAGMA synchronous = OFF; PRAGMA application_id = 0x47505554;"
-                "PRAGMA user_version = 3;" + (ROOT / "schema/schema.sql").read_text()
+                "PRAGMA user_version = 4;" + (ROOT / "schema/schema.sql").read_text()
             )
             for table, rows in self.tables.items():
                 for number, row in enumerate(rows):

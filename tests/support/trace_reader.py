@@ -27,8 +27,8 @@ def query(path: Path, sql: str, *parameters: object) -> list[dict]:
 
 def decode(data: bytes, count: int, names: list[str]) -> list[dict]:
     raw, at, columns = zlib.decompress(data), 0, []
-    for _ in names:
-        if at == len(raw) and len(columns) >= FORMAT_3_SAMPLE_COLUMNS:
+    for name in names:
+        if at == len(raw) and (name == "site" or len(columns) >= FORMAT_3_SAMPLE_COLUMNS):
             columns.append([-1] * count)
             continue
         header, planes = raw[at], raw[at] & 0x7F
@@ -55,3 +55,12 @@ def records(path: Path, kind: str) -> list[dict]:
 
 def strings(path: Path) -> list[str]:
     return [row["text"] for row in query(path, "SELECT text FROM strings ORDER BY id")]
+
+
+def stacks(path: Path) -> dict[int, list[tuple]]:
+    """The file, function and line of each site's frames, from the innermost."""
+    text, frames = strings(path), {None: []}
+    for row in query(path, "SELECT * FROM frames ORDER BY id"):
+        frame = text[row["file"]], text[row["function"]], row["line"]
+        frames[row["id"]] = [frame, *frames[row["caller"]]]
+    return {row["id"]: frames[row["frame"]] for row in query(path, "SELECT * FROM sites")}

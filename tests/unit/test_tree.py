@@ -13,7 +13,7 @@ MOST_MODULES_IN_A_FOLDER = 15
 # The parts of the schema that use neither SQLite nor zlib, and so may run inside the program.
 SMALL_SCHEMA = (
     "schema/base/array schema/base/clock schema/base/error schema/base/hash schema/base/hashmap "
-    "schema/launch_class schema/records schema/tables"
+    "schema/launch_class schema/records schema/tables schema/tensor_types"
 )
 LIBRARY = f"{SMALL_SCHEMA} collector/protocol collector/cuda collector/inject"
 COLLECTOR = "schema/base collector/protocol"
@@ -30,12 +30,15 @@ MAY_INCLUDE = {
     "collector/pm_sampler": f"{COLLECTOR} collector/cuda collector/process/subprocess <cuda>",
     "collector/scheduler": f"{COLLECTOR} schema collector/pm_sampler/burst",
     "collector/session": f"{COLLECTOR} schema collector/cuda collector/process collector/scheduler "
-    "collector/pm_sampler/client collector/cli/output_file collector/cli/progress",
+    "collector/pm_sampler/client collector/cli/output_file collector/cli/progress <elfutils>",
     "collector/cli": f"{COLLECTOR} schema collector/cuda collector/process collector/scheduler "
     "collector/pm_sampler/client collector/pm_sampler/burst collector/session",
     "collector/inject": f"{LIBRARY} collector/inject/trace collector/inject/control "
     "collector/inject/profile <cuda>",
-    "collector/inject/trace": f"{LIBRARY} collector/inject/control collector/inject/profile <cuda>",
+    "collector/inject/trace": f"{LIBRARY} collector/inject/control collector/inject/profile "
+    "collector/inject/sites <cuda>",
+    "collector/inject/stacks": f"{LIBRARY} collector/inject/trace/capture_window",
+    "collector/inject/sites": f"{LIBRARY} collector/inject/stacks",
     "collector/inject/control": f"{LIBRARY} collector/inject/trace collector/inject/profile <cuda>",
     "collector/inject/profile": f"{LIBRARY} collector/inject/trace <cuda>",
     "analyzer/model": "schema/base schema/records schema/tables",
@@ -43,9 +46,10 @@ MAY_INCLUDE = {
     "analyzer/import": f"{ANALYSIS} analyzer/job/align <zlib>",
     "analyzer/import/nsys": f"{ANALYSIS} analyzer/import <sqlite>",
     "analyzer/import/pytorch": f"{ANALYSIS} analyzer/import <json-c> <zlib>",
-    # The main scan feeds the events to tallies in three other folders.
+    # The main scan feeds the events to tallies in four other folders.
     "analyzer/timeline": f"{ANALYSIS} analyzer/counters/samples analyzer/job/balance "
-    "analyzer/kernels/totals",
+    "analyzer/kernels/totals analyzer/sites",
+    "analyzer/sites": f"{ANALYSIS} analyzer/timeline/events",
     "analyzer/phases": f"{ANALYSIS} analyzer/timeline/events",
     "analyzer/counters": f"{ANALYSIS} analyzer/timeline analyzer/kernels/duration_clusters "
     "analyzer/kernels/stalls analyzer/kernels/thresholds analyzer/kernels/totals",
@@ -55,7 +59,7 @@ MAY_INCLUDE = {
     "analyzer/advice/rules": f"{ANALYSIS} analyzer/kernels",
     "analyzer/compare": f"{ANALYSIS} analyzer analyzer/phases analyzer/kernels/groups",
     "analyzer": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters analyzer/kernels "
-    "analyzer/phases analyzer/job analyzer/advice",
+    "analyzer/phases analyzer/job analyzer/advice analyzer/sites",
     "analyzer/commands": f"{REPORTS} analyzer analyzer/import analyzer/advice analyzer/compare "
     "analyzer/timeline/excerpt reports/markdown reports/json reports/charts reports/export "
     "<sqlite>",
@@ -67,6 +71,7 @@ MAY_INCLUDE = {
 }
 EXTERNAL = {
     "<cuda>": "cuda|cupti|nvtx|nvml|nvperf",
+    "<elfutils>": "elfutils|dwarf",
     "<json-c>": "json-c",
     "<libiberty>": "libiberty",
     "<sqlite>": "sqlite",

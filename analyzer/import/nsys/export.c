@@ -2,7 +2,7 @@
 // refer to are read, so the environment variables that an export also holds cannot reach a report.
 #include "analyzer/import/importers.h"
 
-#include "analyzer/import/nsys/table.h"
+#include "analyzer/import/nsys/call_chains.h"
 #include "schema/names.h"
 #include "schema/open.h"
 
@@ -26,6 +26,8 @@ struct export {
   struct hashmap gpus; // from a pid and a CUDA device number to a GPU id; pid 0 matches any
   struct hashmap queuing_threads; // the global ids of the threads that launch or copy
   struct hashmap idle_processes;  // the pids that are said to have no CUDA events
+  struct hashmap chain_sites,
+      call_sites; // to sites, from call chains and from a pid and a correlation id
   int64_t last_ns, last_queuing_thread;
   bool has_start, has_whole_graphs;
   char text[TRACE_MAX_TEXT_BYTES + 1];
@@ -75,6 +77,25 @@ static void map_by_gpu(void *export, const struct nsys_row *row) {
   int64_t id = row->values[0], number = row->values[1];
   remember(export, &((struct export *)export)->gpus,
            (int64_t[]){0, number == UNKNOWN ? id : number}, 2, id);
+}
+
+static const char *text_of(void *context, int64_t id) {
+  struct export *export = context;
+  return tables_string(writer_tables(export->builder.trace.writer), string_of(export, id));
+}
+
+static void map_call(void *context, const struct nsys_row *row) {
+  enum { THREAD, CALL_CORRELATION, CHAIN };
+  struct export *export = context;
+  int64_t site = hashmap_find(&export->chain_sites, &row->values[CHAIN], sizeof(int64_t));
+  if (site != UNKNOWN)
+    remember(export, &export->call_sites,
+             (int64_t[]){pid_of(row->values[THREAD]), row->values[CALL_CORRELATION]}, 2, site);
+}
+
+static int64_t site_of(const struct export *export, int64_t global_id, int64_t correlation) {
+  return hashmap_find(&export->call_sites, (int64_t[]){pid_of(global_id), correlation},
+                      sizeof(int64_t[2]));
 }
 
 static int64_t stream_of(struct export *export, const struct nsys_row *row) {
@@ -136,9 +157,9 @@ static void add_kernel(void *context, const struct nsys_row *row) {
                           MAX(values[DYNAMIC], 0),
                           UNKNOWN,
                           (uint64_t)values[CARVEOUT] <= 100 ? values[CARVEOUT] : UNKNOWN};
-  builder_kernel(
-      &export->builder, config,
-      (struct kernel_record){values[START], values[END], 0, stream, values[CORRELATION]});
+  builder_kernel(&export->builder, config,
+                 (struct kernel_record){values[START], values[END], 0, stream, values[CORRELATION],
+                                        site_of(export, values[GLOBAL_PID], values[CORRELATION])});
 }
 
 static int64_t memory_of(int64_t kind) {
@@ -154,6 +175,7 @@ static void add_operation(struct export *export, const struct nsys_row *row,
   copy.start_ns = row->values[START], copy.end_ns = row->values[END],
   copy.correlation = row->values[CORRELATION];
   copy.stream = stream_of(export, row);
+  copy.site = site_of(export, row->values[GLOBAL_PID], copy.correlation);
   builder_copy(&export->builder, copy);
 }
 
@@ -194,7 +216,8 @@ static void add_call(void *context, const struct nsys_row *row) {
       &export->builder,
       (struct call_record){values[START], values[END], process_of(export, values[THREAD]),
                            values[THREAD] & ID_MASK, values[CALL_CORRELATION],
-                           string_of(export, values[NAME])});
+                           string_of(export, values[NAME]),
+                           .site = site_of(export, values[THREAD], values[CALL_CORRELATION])});
   if ((role == CALL_LAUNCH || role == CALL_COPY) && values[THREAD] != export->last_queuing_thread) {
     remember(export, &export->queuing_threads, &values[THREAD], 1, true);
     export->last_queuing_thread = values[THREAD];
@@ -307,6 +330,10 @@ static void read_export(struct export *export) {
       {"DIAGNOSTIC_EVENT", "globalPid severity $text", add_diagnostic},
       {"TARGET_INFO_GPU", GPU_COLUMNS, describe_gpu}};
   struct builder *builder = &export->builder;
+  call_chains_read(export->db, builder, text_of, export, &export->chain_sites);
+  if (export->chain_sites.entries)
+    nsys_read(export->db, builder, "CUPTI_ACTIVITY_KIND_RUNTIME",
+              "globalTid correlationId callchainId", map_call, export);
   for (size_t i = 0; i < COUNT_OF(tables); i++)
     nsys_read(export->db, builder, tables[i].table, tables[i].columns, tables[i].visit, export);
   if (export->has_start)
@@ -343,6 +370,8 @@ struct reader *import_nsys(const char *path, bool *foreign, struct error *error)
   hashmap_clear(&export->strings);
   hashmap_clear(&export->streams);
   hashmap_clear(&export->gpus);
+  hashmap_clear(&export->chain_sites);
+  hashmap_clear(&export->call_sites);
   hashmap_clear(&export->queuing_threads);
   hashmap_clear(&export->idle_processes);
   sqlite3_finalize(export->find_string);

@@ -2,6 +2,7 @@
 // object whose members come in any order, or only its array of events.
 #include "analyzer/import/importers.h"
 
+#include "analyzer/import/pytorch/add_sites.h"
 #include "analyzer/import/pytorch/event.h"
 #include "analyzer/import/pytorch/json_stream.h"
 
@@ -204,6 +205,10 @@ struct reader *import_pytorch(const char *path, bool *foreign, struct error *err
         builder_close(&reading->pytorch.builder, "PyTorch's profiler",
                       "The trace has no GPU work. Record with activities=[ProfilerActivity.CPU, "
                       "ProfilerActivity.CUDA], around steps that use the GPU.");
+    const struct builder *builder = &reading->pytorch.builder;
+    reader = add_sites(reader, &reading->pytorch.spans,
+                       builder->origin_ns + builder->trace.start_ns, error);
+    host_spans_free(&reading->pytorch.spans);
   }
   free(reading);
   return reader;

@@ -18,7 +18,7 @@ static enum category category_of(struct slice name) {
     const char *name;
     size_t length;
     enum category category;
-  } known[] = {CATEGORY("cpu_op", RANGE),          CATEGORY("python_function", IGNORED),
+  } known[] = {CATEGORY("cpu_op", RANGE),          CATEGORY("python_function", PYTHON),
                CATEGORY("cuda_runtime", CALL),     CATEGORY("ac2g", IGNORED),
                CATEGORY("kernel", KERNEL),         CATEGORY("operator", RANGE),
                CATEGORY("runtime", CALL),          CATEGORY("cuda_driver", CALL),
@@ -185,11 +185,11 @@ static void add_operation(struct pytorch *pytorch, const struct pytorch_event *e
           correlation = integer_or(arguments.correlation, 0);
   if (event->category == CATEGORY_KERNEL)
     add_kernel(pytorch, event, &arguments, device,
-               (struct kernel_record){span.start_ns, span.end_ns, 0, stream, correlation});
+               (struct kernel_record){span.start_ns, span.end_ns, 0, stream, correlation, UNKNOWN});
   else
     add_copy(pytorch, event,
              (struct copy_record){span.start_ns, span.end_ns, stream, correlation,
-                                  integer_or(arguments.bytes, 0)});
+                                  integer_or(arguments.bytes, 0), .site = UNKNOWN});
 }
 
 static void add_host_event(struct pytorch *pytorch, const struct pytorch_event *event,
@@ -206,25 +206,41 @@ static void add_host_event(struct pytorch *pytorch, const struct pytorch_event *
   if (event->category == CATEGORY_RANGE) {
     builder_range(&pytorch->builder,
                   (struct range_record){span.start_ns, span.end_ns, 0, thread, name});
+    host_spans_add_operator(
+        &pytorch->spans, &pytorch->builder,
+        (struct host_span){span.start_ns, span.end_ns, thread & INT64_MAX, (int32_t)name},
+        event->arguments);
     return;
   }
   pytorch->is_amd |= !strncmp(pytorch->text, "hip", strlen("hip"));
   builder_call(&pytorch->builder,
                (struct call_record){span.start_ns, span.end_ns, 0, thread,
                                     integer_or(read_arguments(event->arguments).correlation, 0),
-                                    name});
+                                    name, .site = UNKNOWN});
+}
+
+// Built-in functions and modules have events too, but no line.
+static void add_python_call(struct pytorch *pytorch, const struct pytorch_event *event,
+                            struct span span) {
+  if (event->name.length && memmem(event->name.at, event->name.length, "): ", 3))
+    host_spans_add_python(&pytorch->spans, &pytorch->builder,
+                          (struct host_span){span.start_ns, span.end_ns,
+                                             id_of(event->tid) & INT64_MAX,
+                                             (int32_t)name_of(pytorch, event)});
 }
 
 void pytorch_event_add(struct pytorch *pytorch, const struct pytorch_event *event) {
   pytorch->events += event->category != CATEGORY_OTHER;
   if (!*pytorch->program && SLICE_IS(event->name, "\"process_name\""))
     slice_text(read_arguments(event->arguments).name, pytorch->program, sizeof pytorch->program);
-  if (event->category < CATEGORY_RANGE || !SLICE_IS(event->phase, "\"X\"")) return;
+  if (event->category < CATEGORY_PYTHON || !SLICE_IS(event->phase, "\"X\"")) return;
   struct span span;
   int64_t duration_ns;
   if (!slice_decimal(event->start, MICROSECOND_DECIMALS, &span.start_ns) ||
       !slice_decimal(event->duration, MICROSECOND_DECIMALS, &duration_ns) ||
       __builtin_add_overflow(span.start_ns, duration_ns, &span.end_ns))
     span = (struct span){0};
-  (event->category >= CATEGORY_KERNEL ? add_operation : add_host_event)(pytorch, event, span);
+  (event->category >= CATEGORY_KERNEL   ? add_operation
+   : event->category == CATEGORY_PYTHON ? add_python_call
+                                        : add_host_event)(pytorch, event, span);
 }

@@ -3,12 +3,13 @@
 #define ANALYZER_IMPORT_PYTORCH_EVENT_H
 
 #include "analyzer/import/builder.h"
-#include "analyzer/import/pytorch/json_scan.h"
+#include "analyzer/import/pytorch/host_spans.h"
 #include "analyzer/model/results.h"
 
 enum category {
   CATEGORY_OTHER,
   CATEGORY_IGNORED,
+  CATEGORY_PYTHON,
   CATEGORY_RANGE,
   CATEGORY_OVERHEAD,
   CATEGORY_CALL,
@@ -25,6 +26,7 @@ struct pytorch_event {
 // The state of one import.
 struct pytorch {
   struct builder builder;
+  struct host_spans spans;
   int64_t events, pid; // `events` counts only those in one of PyTorch's own categories
   bool is_amd;
   char program[256], text[TRACE_MAX_TEXT_BYTES + 1];

@@ -73,8 +73,11 @@ static void pass_kernel(struct activity_encode_batch *batch, const CUpti_Activit
     put(batch, MESSAGE_LAUNCH_CONFIG, &launch_config);
   }
   put(batch, MESSAGE_KERNEL,
-      &(struct kernel_message){time_of(batch, kernel->start), time_of(batch, kernel->end),
-                               kernel->correlationId, known->id});
+      &(struct kernel_message){time_of(batch, kernel->start),
+                               time_of(batch, kernel->end),
+                               kernel->correlationId,
+                               known->id,
+                               {kernel->graphNodeId}});
 }
 
 static enum memory_kind memory_kind(unsigned kind) {
@@ -109,6 +112,7 @@ static enum copy_direction copy_direction(unsigned kind) {
 #define PASS_COPY(batch, record, direction, from, to)                                              \
   put(batch, MESSAGE_COPY,                                                                         \
       &(struct copy_message){(record)->deviceId,                                                   \
+                             (record)->graphNodeId,                                                \
                              {time_of(batch, (record)->start), time_of(batch, (record)->end),      \
                               (record)->streamId, (record)->correlationId,                         \
                               (int64_t)(record)->bytes, direction, from, to}})

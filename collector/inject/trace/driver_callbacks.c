@@ -16,6 +16,9 @@ static _Thread_local struct {
   int64_t start_ns, epoch;
   int64_t launched_ns; // when its latest launch call returned
   bool holds_launch, after_sync, was_first_launch;
+  const struct driver_api_rule *rule; // of the outermost call
+  struct launch_parameters launch;    // all zeroes unless that call is a launch
+  struct site_key site;
 } thread;
 
 // A queue is one thread's launches into one stream.
@@ -33,12 +36,10 @@ static void before_launch(struct driver_callbacks *callbacks, enum call_effect e
   if (driver.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS || (unsigned)ordinal >= MAX_DEVICES) return;
   thread.launched_on = ordinal;
   if (!callbacks->sampling || !call->context) return;
-  struct launch_parameters parameters =
-      launch_parameters_read(effect, call->functionParams, callbacks->deep);
-  count_queues(callbacks, parameters.stream);
+  count_queues(callbacks, thread.launch.stream);
   struct launch launch = {ordinal,
                           call->context,
-                          parameters.key,
+                          callbacks->deep ? thread.launch.exact_key : thread.launch.class_key,
                           call->correlationId,
                           now_ns,
                           callbacks->deep,
@@ -55,7 +56,7 @@ static void before_launch(struct driver_callbacks *callbacks, enum call_effect e
 
 static bool is_in_default_stream(enum call_effect effect, const CUpti_CallbackData *call) {
   if (effect != EFFECT_LAUNCH && effect != EFFECT_LAUNCH_EX) return false;
-  CUstream stream = launch_parameters_read(effect, call->functionParams, true).stream;
+  CUstream stream = thread.launch.stream;
   return stream == CU_STREAM_LEGACY || (!stream && !strstr(call->functionName, "_ptsz"));
 }
 
@@ -106,6 +107,22 @@ static void before_other_call(struct driver_callbacks *callbacks,
   }
 }
 
+// Graphs keep the sites of their capture, so those are found even while nothing is traced.
+static struct site_key find_site(struct driver_callbacks *callbacks,
+                                 const struct driver_api_rule *rule,
+                                 const CUpti_CallbackData *call) {
+  if (rule->effect == EFFECT_BEGIN_CAPTURE) sites_begin_capture(callbacks->sites);
+  if (rule->role > CALL_LOAD || rule->frequent) return (struct site_key){0};
+  bool capturing = quiesce_capturing(callbacks->quiesce);
+  if (capturing || capture_window_is_open(callbacks->window))
+    return sites_enter_call(callbacks->sites,
+                            &(struct site_call){rule->role, capturing, thread.launch.function,
+                                                thread.launch.exact_key,
+                                                thread.launch.function ? call->symbolName : NULL});
+  if (rule->role == CALL_LAUNCH) sites_skip_launch(callbacks->sites);
+  return (struct site_key){0};
+}
+
 static void on_enter(struct driver_callbacks *callbacks, const struct driver_api_rule *rule,
                      const CUpti_CallbackData *call) {
   if (rule->role == CALL_LAUNCH || rule->role == CALL_COPY)
@@ -113,7 +130,12 @@ static void on_enter(struct driver_callbacks *callbacks, const struct driver_api
   devices_describe(callbacks->devices);
   int64_t now_ns = record_clock_ns();
   thread.launched_on = UNKNOWN;
+  thread.rule = rule;
+  thread.launch = is_launch(rule->effect)
+                      ? launch_parameters_read(rule->effect, call->functionParams)
+                      : (struct launch_parameters){0};
   capture_window_update(callbacks->window, now_ns, call->correlationId);
+  thread.site = find_site(callbacks, rule, call);
   if (callbacks->deep || callbacks->watches_overlap) count_contexts(callbacks, call);
   if (callbacks->watches_overlap) watch_for_overlap(callbacks, rule, call);
   if (callbacks->deep) replay_safety_observe(callbacks->safety, rule->effect, call->functionParams);
@@ -139,7 +161,8 @@ static void record(struct driver_callbacks *callbacks, CUpti_CallbackId id,
       callbacks->rules[id]->effect == EFFECT_LAUNCH_GRAPH &&
           graphs_may_leave_no_record(callbacks->graphs, graph->hGraph),
       {thread.start_ns, end_ns, .thread = connection_thread(), .correlation = call->correlationId,
-       .name = callbacks->names[id] - 1, .role = callbacks->rules[id]->role}};
+       .name = callbacks->names[id] - 1, .role = callbacks->rules[id]->role},
+      thread.site};
   if (message.call.name != UNKNOWN)
     connection_put(callbacks->connection, MESSAGE_CALL, &message, NULL);
 }
@@ -212,11 +235,36 @@ static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id
   if (rule->role == CALL_LAUNCH) thread.launched_ns = end_ns;
   if (rule->role == CALL_SYNC || rule->role == CALL_LAUNCH)
     thread.after_sync = rule->role == CALL_SYNC;
+  sites_leave_call(callbacks->sites, end_ns);
   account_for(callbacks, id, call, end_ns);
+}
+
+// A captured node has the site of the call that is being captured, and one that the program adds by
+// hand has the site at which it does so. Instantiating creates nodes too, and then reports each as
+// a clone.
+static void on_graph_node(struct driver_callbacks *callbacks, bool is_clone,
+                          const CUpti_GraphData *graph) {
+  struct graph_node_message message = {0};
+  if (!callbacks->sites->enabled ||
+      cupti.cuptiGetGraphNodeId(graph->node, &message.node) != CUPTI_SUCCESS)
+    return;
+  if (is_clone) {
+    cupti.cuptiGetGraphNodeId(graph->originalNode, &message.original);
+  } else if (!thread.depth) {
+    message.site = sites_enter_call(callbacks->sites, &(struct site_call){CALL_LAUNCH});
+    sites_leave_call(callbacks->sites, record_clock_ns());
+  } else if (thread.rule && thread.rule->role <= CALL_COPY) {
+    message.site = thread.site;
+  }
+  if (message.original || message.site.stack || message.site.operator_key)
+    connection_put(callbacks->connection, MESSAGE_GRAPH_NODE, &message, NULL);
 }
 
 static void on_resource(struct driver_callbacks *callbacks, CUpti_CallbackId id,
                         const CUpti_ResourceData *resource) {
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+    on_graph_node(callbacks, id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+                  resource->resourceDescriptor);
   if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) replay_safety_starting_helpers(false);
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
     launch_hold_forget_context(callbacks->hold, resource->context);
@@ -254,9 +302,10 @@ static void CUPTIAPI on_callback(void *userdata, CUpti_CallbackDomain domain, CU
 // Calls are matched by name, so the calls that a newer CUPTI adds are watched too.
 bool driver_callbacks_subscribe(struct driver_callbacks *callbacks, CUpti_CallbackFunc callback,
                                 struct error *error) {
-  static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
-                                               CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                               CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
+  static const CUpti_CallbackId resources[] = {
+      CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+      CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+      CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED};
   if (!CUPTI(error, cuptiSubscribe, &callbacks->subscriber, callback, callbacks)) return false;
   // The first releases of CUPTI 12 lack this callback, so a failure is ignored.
   cupti.cuptiEnableCallback(1, callbacks->subscriber, CUPTI_CB_DOMAIN_STATE,

@@ -9,6 +9,7 @@
 #include "collector/inject/devices.h"
 #include "collector/inject/profile/pc_sampling.h"
 #include "collector/inject/profile/replay_safety.h"
+#include "collector/inject/sites/sites.h"
 #include "collector/inject/trace/activity.h"
 #include "collector/inject/trace/capture_window.h"
 #include "collector/inject/trace/driver_api_table.h"
@@ -33,6 +34,7 @@ struct driver_callbacks {
   struct pc_sampling *pc_sampling;
   struct quiesce *quiesce;
   struct replay_safety *safety;
+  struct sites *sites;
   struct torch_profiler *torch_profiler;
 
   // The compiler may read these as one word, so they must not lie next to the atomic flags.

@@ -12,20 +12,25 @@ static CUlaunchConfig config_of(enum call_effect effect, const void *parameters)
                           plain->sharedMemBytes, plain->hStream};
 }
 
-struct launch_parameters launch_parameters_read(enum call_effect effect, const void *parameters,
-                                                bool exact) {
+static uint64_t with_grid(uint64_t key, uint64_t x, uint64_t y, uint64_t z) {
+  return hash_step(hash_step(key, x), y << 32 | z);
+}
+
+struct launch_parameters launch_parameters_read(enum call_effect effect, const void *parameters) {
   const cuLaunchCooperativeKernel_params *plain = parameters;
   const cuLaunchKernelEx_params *extended = parameters;
   const cuGraphLaunch_params *graph = parameters;
-  if (effect == EFFECT_LAUNCH_GRAPH)
-    return (struct launch_parameters){hash_step(0, (uintptr_t)graph->hGraph), graph->hStream};
+  if (effect == EFFECT_LAUNCH_GRAPH) {
+    uint64_t key = hash_step(0, (uintptr_t)graph->hGraph);
+    return (struct launch_parameters){NULL, graph->hStream, key, key};
+  }
   CUlaunchConfig config = config_of(effect, parameters);
-  uint64_t grid[] = {config.gridDimX, config.gridDimY, config.gridDimZ};
-  for (int axis = 0; axis < 3 && !exact; axis++) grid[axis] = grid_class(grid[axis]);
-  uint64_t key = hash_step(0, (uintptr_t)(effect == EFFECT_LAUNCH ? plain->f : extended->f));
-  key = hash_step(key, grid[0] << 32 | config.sharedMemBytes);
-  key = hash_step(key, grid[1] << 32 | grid[2]);
+  CUfunction function = effect == EFFECT_LAUNCH ? plain->f : extended->f;
+  uint64_t key = hash_step(hash_step(0, (uintptr_t)function), config.sharedMemBytes);
   key =
       hash_step(key, (uint64_t)config.blockDimX << 32 | config.blockDimY << 16 | config.blockDimZ);
-  return (struct launch_parameters){key, config.hStream};
+  return (struct launch_parameters){
+      function, config.hStream, with_grid(key, config.gridDimX, config.gridDimY, config.gridDimZ),
+      with_grid(key, grid_class(config.gridDimX), grid_class(config.gridDimY),
+                grid_class(config.gridDimZ))};
 }

@@ -10,12 +10,13 @@ static inline bool is_launch(enum call_effect effect) {
 }
 
 struct launch_parameters {
-  uint64_t key; // a hash of the function and its launch config, or of the graph
+  CUfunction function; // NULL for a graph
   CUstream stream;
+  uint64_t exact_key; // a hash of the function and its launch config, or of the graph
+  uint64_t class_key; // the same, except that grids of about the same size give the same hash
 };
 
-// The call must be a launch. Unless `exact` is set, grids of about the same size give the same key.
-struct launch_parameters launch_parameters_read(enum call_effect effect, const void *parameters,
-                                                bool exact);
+// The call must be a launch.
+struct launch_parameters launch_parameters_read(enum call_effect effect, const void *parameters);
 
 #endif

@@ -2,15 +2,14 @@
 // CUDA has started.
 #include "collector/inject/trace/nvtx.h"
 
+#include "collector/inject/utf8.h"
 #include "collector/protocol/record_clock.h"
 
-#include <iconv.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
 
-enum { MAX_WIDE_BYTES = 4096, MAX_DEPTH = 1 << 16 };
+enum { MAX_DEPTH = 1 << 16 };
 
 // NVTX passes no user pointer to its handlers, so they find their state here.
 static struct nvtx *_Atomic installed;
@@ -20,28 +19,32 @@ static int domain_slot(nvtxDomainHandle_t domain) {
   return domain ? (int)((_Atomic(const char *) *)domain - installed->domains) : 0;
 }
 
-// Converts to UTF-8 with iconv, which unlike printf ignores the program's locale. A name that is
-// too long is truncated.
-static const char *narrowed(const wchar_t *wide, char text[MAX_WIDE_BYTES]) {
-  int saved_errno = errno;
-  iconv_t converter = iconv_open("UTF-8//IGNORE", "WCHAR_T");
-  char *in = (char *)wide, *out = text;
-  size_t left = wide ? wcslen(wide) * sizeof *wide : 0, room = MAX_WIDE_BYTES - 1;
-  if ((intptr_t)converter != -1) {
-    iconv(converter, &in, &left, &out, &room);
-    iconv_close(converter);
-  }
-  *out = 0;
-  errno = saved_errno;
-  return text;
+static bool is_xla(int slot) {
+  return slot && installed->xla && !connection_is_inherited(installed->connection) &&
+         !strcmp(installed->domains[slot], XLA_DOMAIN);
+}
+
+// The headers of CUDA 12 do not declare NVTX's extended payloads.
+static void push_xla_range(const nvtxEventAttributes_t *event) {
+  const uint32_t extended_payload = 0xdfbd0009;
+  const struct {
+    uint64_t schema;
+    size_t size;
+    const void *data;
+  } *payload = NULL;
+  if (event && event->messageType == NVTX_MESSAGE_TYPE_REGISTERED &&
+      (uint32_t)event->payloadType == extended_payload)
+    memcpy(&payload, &event->payload.ullValue, sizeof event->payload.ullValue);
+  xla_ranges_push(installed->xla, payload ? (const char *)event->message.registered : NULL,
+                  payload ? payload->data : NULL, payload ? payload->size : 0);
 }
 
 static void open_range(int64_t id, int slot, const nvtxEventAttributes_t *event) {
-  char buffer[MAX_WIDE_BYTES];
+  char buffer[MAX_UTF8_BYTES];
   const char *name = NULL;
   int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
   if (type == NVTX_MESSAGE_TYPE_ASCII) name = event->message.ascii;
-  if (type == NVTX_MESSAGE_TYPE_UNICODE) name = narrowed(event->message.unicode, buffer);
+  if (type == NVTX_MESSAGE_TYPE_UNICODE) name = utf8_of(event->message.unicode, buffer);
   if (type == NVTX_MESSAGE_TYPE_REGISTERED) name = (const char *)event->message.registered;
   struct range_start_message start = {
       id, record_clock_ns(), connection_thread(),
@@ -63,12 +66,14 @@ static int64_t stack_id(int slot, int depth) {
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event) {
   int slot = domain_slot(domain);
   open_range(stack_id(slot, depths[slot]), slot, event);
+  if (is_xla(slot)) push_xla_range(event);
   return depths[slot]++;
 }
 
 static int domain_pop(nvtxDomainHandle_t domain) {
   int slot = domain_slot(domain);
   if (!depths[slot]) return -1;
+  if (is_xla(slot)) xla_ranges_pop();
   end_range((nvtxRangeId_t)stack_id(slot, --depths[slot]));
   return depths[slot];
 }
@@ -100,18 +105,19 @@ static nvtxDomainHandle_t domain_create(const char *name) {
 
 // The copy is never freed, since NVTX has no call that releases a registered string.
 static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char *text) {
-  (void)domain;
-  return text ? (nvtxStringHandle_t)strdup(text) : NULL;
+  char *copy = text ? strdup(text) : NULL;
+  if (copy && is_xla(domain_slot(domain))) xla_ranges_register(installed->xla, copy);
+  return (nvtxStringHandle_t)copy;
 }
 
 static nvtxDomainHandle_t domain_create_wide(const wchar_t *name) {
-  char buffer[MAX_WIDE_BYTES];
-  return domain_create(narrowed(name, buffer));
+  char buffer[MAX_UTF8_BYTES];
+  return domain_create(utf8_of(name, buffer));
 }
 
 static nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t *text) {
-  char buffer[MAX_WIDE_BYTES];
-  return register_string(domain, narrowed(text, buffer));
+  char buffer[MAX_UTF8_BYTES];
+  return register_string(domain, utf8_of(text, buffer));
 }
 
 #define EVENT(type, member, text)                                                                  \

@@ -3,15 +3,17 @@
 #define COLLECTOR_INJECT_TRACE_NVTX_H
 
 #include "collector/inject/connection.h"
+#include "collector/inject/sites/xla_ranges.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
 enum { MAX_NVTX_DOMAINS = 64 };
 
-// The owner sets `connection`. The rest starts as zeroes.
+// The owner sets the two pointers. The rest starts as zeroes.
 struct nvtx {
   struct connection *connection;
+  struct xla_ranges *xla; // NULL unless sites are recorded
   // A domain's handle points at its name here. Slot 0 is the default domain, which has no name.
   _Atomic(const char *) domains[MAX_NVTX_DOMAINS];
   _Atomic int64_t started_ranges;

@@ -150,6 +150,16 @@ CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
   return LEAVE();
 }
 
+// Instantiating a graph clones its nodes, and a clone has an id of its own.
+static CUgraphNode executable_node(struct mock_kernel *kernel) {
+  return (CUgraphNode)&kernel->stall;
+}
+
+static void report_node(CUpti_CallbackId id, CUpti_GraphData data) {
+  tracing_callback(CUPTI_CB_DOMAIN_RESOURCE, id,
+                   &(CUpti_ResourceData){&only_context, .resourceDescriptor = &data});
+}
+
 static void run(struct mock_kernel *kernel, unsigned blocks, unsigned threads, uint32_t correlation,
                 bool in_graph) {
   struct span span = board_run(kernel->duration_ns, kernel->dram, kernel->issue);
@@ -173,6 +183,7 @@ static void run(struct mock_kernel *kernel, unsigned blocks, unsigned threads, u
                                   1,
                                   .correlationId = correlation,
                                   .name = kernel->name,
+                                  .graphNodeId = in_graph ? (uintptr_t)executable_node(kernel) : 0,
                                   .graphId = in_graph};
   record.isSharedMemoryCarveoutRequested = kernel->prefers_shared && !replayed;
   record.sharedMemoryCarveoutRequested = 100;
@@ -191,7 +202,10 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
   ENTER(cuLaunchKernel,
         &(cuLaunchKernel_params){f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
                                  sharedMemBytes, hStream, kernelParams, extra});
-  if (!captures_here) run((struct mock_kernel *)f, gridDimX, blockDimX, call.correlationId, false);
+  if (captures_here)
+    report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, (CUpti_GraphData){.node = (CUgraphNode)f});
+  else
+    run((struct mock_kernel *)f, gridDimX, blockDimX, call.correlationId, false);
   return LEAVE();
 }
 
@@ -207,6 +221,11 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
                                      unsigned long long flags) {
   ENTER(cuGraphInstantiateWithFlags, &(cuGraphInstantiateWithFlags_params){phGraphExec, hGraph});
   *phGraphExec = (CUgraphExec)hGraph;
+  for (struct mock_kernel **node = (void *)hGraph; *node; node++) {
+    CUpti_GraphData clone = {.node = executable_node(*node), .originalNode = (CUgraphNode)*node};
+    report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, clone);
+    report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, clone);
+  }
   return LEAVE();
 }
 

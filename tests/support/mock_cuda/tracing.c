@@ -41,6 +41,13 @@ CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
   return CUPTI_SUCCESS;
 }
 
+// A node is a mock kernel.
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId) {
+  MAY_FAIL();
+  *nodeId = (uintptr_t)node;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetResultString(CUptiResult result, const char **str) {
   *str = "A_MOCK_ERROR";
   return CUPTI_SUCCESS;

@@ -1,0 +1,68 @@
+"""Programs for the mock GPU that each have one slow line. Usage: python_lines.py NAME"""
+
+import sys
+import time
+
+from cupy import mock_gpu as gpu
+
+
+def load():
+    time.sleep(0.01)  # line: load
+
+
+def starved():
+    for _ in range(40):
+        load()
+        gpu.launch("a", 500), gpu.launch("b", 500)
+
+
+def graph():
+    gpu.begin_capture()
+    gpu.launch("light", 100)  # line: light
+    gpu.launch("heavy", 900)  # line: heavy
+    captured = gpu.end_capture(gpu.kernel("light", 100), gpu.kernel("heavy", 900))
+    time.sleep(0.3)
+    for _ in range(400):
+        gpu.replay(captured), gpu.sync()
+
+
+def model():
+    import torch
+
+    library = gpu.attach_torch(torch)
+    small, large = (torch.ones(16, width, requires_grad=True) for width in (16, 512))
+    listed = [torch.ones(10) for _ in range(7)]
+    for _ in range(1500):
+        x = torch.mm(torch.ones(8, 16), small)  # line: small
+        y = x[:4]  # line: view
+        z = torch.mm(y, large)  # line: large
+        z.sum().backward()
+        torch._foreach_mul_(listed, 1.0)  # line: list
+    half = torch.ones(3, 5, dtype=torch.bfloat16)
+    gpu.triton_launcher()("fused", half, 15, small)  # line: triton
+    return library
+
+
+def varying():
+    """The kernel and its grid stay the same, while the shapes do not."""
+    import torch
+
+    library = gpu.attach_torch(torch)
+    for step in range(6000):
+        inner = 1 << step % 3 * step % 5
+        torch.mm(torch.ones(64 // inner, inner), torch.ones(inner, 4))
+    return library
+
+
+def profiled():
+    import torch
+
+    with torch.profiler.profile(record_shapes=True) as profile:
+        library = model()
+    print(sum(event.name == "aten::_foreach_mul_" for event in profile.events()))
+    return library
+
+
+gpu.start()
+globals()[sys.argv[1]]()
+gpu.sync()
