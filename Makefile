@@ -5,6 +5,7 @@
 # make test         needs no GPU, and runs under ASan and UBSan
 # make sweeps       fails each CUPTI call, allocation and write in turn; too slow for make test
 # make test-cupti   asks other releases of CUPTI, from PyPI, about every chip's counters
+# make test-python  checks stacks on each Python, and operators on three PyTorches; needs micromamba
 # make test-aarch64 cross-compiles, and runs the analyzer under emulation
 # make races        the threaded code under TSan
 # make faults       the same sweeps, for the allocations and writes of every call stack

@@ -11,7 +11,7 @@
 
 #define PYTHON_FRAMEWORKS                                                                          \
   "@(torch|functorch|triton|jax|jaxlib|flax|optax|tensorflow|keras|cupy|cupyx|cupy_backends|"      \
-  "numba|numba_cuda|cuda|pycuda|warp|numpy)/*"
+  "numba|numba_cuda|cuda|pycuda|warp|numpy|sympy)/*"
 // PyTorch's profiler has already cut the standard library's folder from its paths.
 #define COMMON_STANDARD_MODULES                                                                    \
   "@(@(contextlib|enum|functools|inspect|queue|runpy|selectors|threading|typing).py|@(asyncio|"    \

@@ -1,6 +1,7 @@
-# Checks against other releases of CUPTI, which come from PyPI, and on aarch64.
+# Checks against other releases of CUPTI, which come from PyPI, against other releases of Python and
+# PyTorch, which come from conda-forge, and on aarch64.
 
-.PHONY: test-cupti test-aarch64
+.PHONY: test-cupti test-aarch64 test-python
 
 WHEELS := $(BUILD)/cupti
 # From 13.2 on, CUPTI answers nothing without a driver.
@@ -48,3 +49,22 @@ test-aarch64:
 	  CPPFLAGS="-isystem $(ARM)/usr/include" LDFLAGS=-L$(ARM)/usr/lib/aarch64-linux-gnu all
 	qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/bin/gpuanalyze tests/data/recordings/zoo-deep.db | \
 	  diff - tests/data/golden/zoo-deep.md
+
+PYTHONS := $(BUILD)/python
+# Each Python, with the PyTorch that is tested on it. A "t" marks a free-threaded build.
+PYTHON_RELEASES := 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t
+TORCH_3.9 := 'pytorch=2.5.1=cpu_generic*'
+TORCH_3.13 := 'pytorch=2.14.1=cpu*'
+TORCH_3.14 := 'pytorch=2.10.0=cpu_generic*'
+
+$(PYTHONS)/%:
+	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge \
+	  $(if $(filter %t,$*),python-freethreading=$(*:t=),python=$*) $(TORCH_$*) || { rm -rf $@; exit 1; }
+
+# The build has no sanitizers, which would have to be loaded before PyTorch.
+test-python:
+	@$(MAKE) packages PACKAGE_SETS="build test"
+	@$(MAKE) $(addprefix $(PYTHONS)/,$(PYTHON_RELEASES))
+	@$(MAKE) -j$$(nproc) all $(MOCK_CUDA)/program
+	@TEST_PYTHONS="$(PYTHON_RELEASES:%=$(abspath $(PYTHONS))/%/bin/python3)" \
+	  python3 -B tests/run.py $(BUILD) cpu test_python_sites

@@ -156,10 +156,10 @@ WRITER(write_host_work) {
           out);
   if (next && next->task)
     fprintf(out,
-            "%s's %s. Look at what the host does just before that. A library may plan or compile "
-            "again for "
-            "each new shape; if so, pad to a few fixed shapes, or use another backend.",
-            next->library, next->task);
+            "%s's %s.%s A library may plan or compile again for each new shape; if so, pad to a "
+            "few fixed shapes, or use another backend.",
+            next->library, next->task,
+            *proposal->finding.lines ? "" : " Look at what the host does just before that.");
   else if (!host_works_in_a_loop(results))
     fputs(". If that work is more than a test's set-up and checks, shorten it, or do it while the "
           "GPU computes.",
@@ -169,7 +169,9 @@ WRITER(write_host_work) {
             gap && !next && gap->direction == COPY_TO_DEVICE
                 ? " (in PyTorch, with a DataLoader's workers)"
                 : "",
-            results->ranges.count ? " The ranges may show which part it is." : "");
+            results->ranges.count && !*proposal->finding.lines
+                ? " The ranges may show which part it is."
+                : "");
   return worth_it(proposal) && !sync_explains(advice, proposal);
 }
 

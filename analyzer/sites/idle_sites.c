@@ -10,9 +10,7 @@ struct site_state {
 };
 
 struct idle_sites {
-  const struct phase_plan *plan;
   struct site_list *list;
-  const struct segment *segment; // that of the previous event
   int64_t now_ns, total_ns[PART_COUNT];
   int64_t site_of_part[PART_COUNT]; // that of the latest call of each kind
   int64_t call_site, launch_end_ns; // of the latest call, and of the latest launch
@@ -23,11 +21,11 @@ struct idle_sites {
   struct site_state sites[];
 };
 
-struct idle_sites *idle_sites_new(const struct timeline *timeline, struct site_list *list) {
+struct idle_sites *idle_sites_new(struct site_list *list) {
   struct idle_sites *idle = calloc(1, sizeof *idle + list->sites.count * sizeof *idle->sites);
   if (!idle || !(idle->gap_sites = calloc(list->sites.count, sizeof(int64_t))))
     return free(idle), NULL;
-  idle->plan = timeline->plan, idle->list = list, idle->segment = timeline->plan->segments.items;
+  idle->list = list;
   idle->call_site = idle->sample_site = UNKNOWN;
   for (enum part part = 0; part < PART_COUNT; part++) idle->site_of_part[part] = UNKNOWN;
   for (size_t id = 0; id < list->sites.count; id++) idle->sites[id].sampled_after = UNKNOWN;
@@ -45,15 +43,6 @@ static void charge(struct idle_sites *idle, int64_t site, enum part part, int64_
   if (!state->is_in_gap) idle->gap_sites[idle->gap_site_count++] = site;
   state->is_in_gap = true;
   state->gap_ns[part] += time_ns;
-}
-
-// Returns how much of the time since the previous event lies in the primary interval.
-static int64_t primary_ns(const struct idle_sites *idle, const struct event *event) {
-  int64_t sum_ns = 0;
-  for (const struct segment *segment = idle->segment; segment <= event->segment; segment++)
-    if (is_primary(idle->plan, segment))
-      sum_ns += overlap_ns(idle->now_ns, event->start_ns, segment->start_ns, segment->end_ns);
-  return sum_ns;
 }
 
 // Dispatch is the time in a launch call, and the time in which the host prepares the next call.
@@ -81,13 +70,11 @@ static void place_work(struct idle_sites *idle, const struct event *event) {
 }
 
 void idle_sites_add(struct idle_sites *idle, const struct event *event,
-                    const int64_t total_ns[PART_COUNT]) {
-  int64_t most_ns = UNKNOWN;
+                    const int64_t total_ns[PART_COUNT], bool in_primary) {
   for (enum part part = PART_FIRST_IDLE; part < PART_COUNT; part++) {
     if (total_ns[part] == idle->total_ns[part]) continue;
-    if (most_ns == UNKNOWN) most_ns = primary_ns(idle, event);
     // A short gap may be put down to another cause afterwards, which makes this negative.
-    int64_t time_ns = most_ns ? MIN(total_ns[part] - idle->total_ns[part], most_ns) : 0;
+    int64_t time_ns = in_primary ? total_ns[part] - idle->total_ns[part] : 0;
     idle->total_ns[part] = total_ns[part];
     if (part == PART_IDLE_HOST)
       idle->unplaced_ns += time_ns;
@@ -97,7 +84,7 @@ void idle_sites_add(struct idle_sites *idle, const struct event *event,
       charge(idle, idle->site_of_part[part], part, time_ns);
   }
   if (idle->unplaced_ns) place_work(idle, event);
-  idle->now_ns = event->start_ns, idle->segment = event->segment;
+  idle->now_ns = event->start_ns;
   if (event->kind == EVENT_HOST_SAMPLE) {
     idle->sample_site = event->site, idle->sample_end_ns = event->end_ns;
     if (idle->call_site != UNKNOWN) idle->sites[idle->call_site].sampled_after = event->site;

@@ -10,13 +10,14 @@
 struct idle_sites;
 
 // The list must have sites. Returns NULL when memory runs out.
-struct idle_sites *idle_sites_new(const struct timeline *timeline, struct site_list *list);
+struct idle_sites *idle_sites_new(struct site_list *list);
 void idle_sites_free(struct idle_sites *idle);
 
-// Call for each call and host sample, and for each operation that ends a gap. `total_ns` is the
-// job's time by part, up to the event's start.
+// Call for each call and host sample, for each operation that ends a gap, and with a pause at the
+// end of each segment. `total_ns` is the job's time by part, up to the event's start. What that
+// adds counts only if it lies `in_primary`.
 void idle_sites_add(struct idle_sites *idle, const struct event *event,
-                    const int64_t total_ns[PART_COUNT]);
+                    const int64_t total_ns[PART_COUNT], bool in_primary);
 // Ends the gap since the previous operation. Its time is kept only if it `counts`. Returns the line
 // that has most of it, or NULL.
 const struct host_line *idle_sites_end_gap(struct idle_sites *idle, bool counts);

@@ -142,11 +142,35 @@ static bool rank(struct site_list *list) {
              compare_uses);
   for (size_t i = 0; i < list->lines.count; i++)
     list->all_lines.items[list->lines.items[i] - list->all_lines.items].index = (int64_t)i;
-  for (size_t i = list->operators.count; i--;) {
-    const struct operator_use *use = list->operators.items[i];
-    if (use->line) list->all_lines.items[use->line - list->all_lines.items].main_operator = use;
-  }
   return true;
+}
+
+// An operator whose shapes vary has many uses, so those of one line and name are added up first.
+static bool find_main_operators(struct site_list *list) {
+  struct named {
+    const struct operator_use *heaviest;
+    int64_t kernel_ns;
+  } *names = calloc(list->operators.count + 1, sizeof *names);
+  int64_t *most_ns = calloc(list->all_lines.count + 1, sizeof *most_ns), at = 0;
+  struct hashmap index = {0};
+  size_t count = 0;
+  bool found = names && most_ns;
+  for (size_t i = 0; found && i < list->operators.count; i++) {
+    const struct operator_use *use = list->operators.items[i];
+    const void *key[] = {use->line, use->name};
+    if (!use->line || !(found = (at = place_of(&index, key, sizeof key, &count)) != UNKNOWN))
+      continue;
+    names[at] =
+        (struct named){names[at].heaviest ?: use, names[at].kernel_ns + use->costs.kernel_ns};
+    size_t line = (size_t)(use->line - list->all_lines.items);
+    if (names[at].kernel_ns > most_ns[line])
+      most_ns[line] = names[at].kernel_ns,
+      list->all_lines.items[line].main_operator = names[at].heaviest;
+  }
+  hashmap_clear(&index);
+  free(most_ns);
+  free(names);
+  return found;
 }
 
 // The launches of one configuration for one use.
@@ -213,8 +237,9 @@ static bool find_uses_of_configs(struct site_list *list, size_t config_count) {
 }
 
 bool site_list_conclude(struct site_list *list, const struct catalog *catalog, int64_t kernel_ns) {
-  return !list->sites.count || (add_up_sites(list, kernel_ns) && rank(list) &&
-                                find_uses_of_configs(list, catalog->configs.count));
+  return !list->sites.count ||
+         (add_up_sites(list, kernel_ns) && rank(list) && find_main_operators(list) &&
+          find_uses_of_configs(list, catalog->configs.count));
 }
 
 void site_list_free(struct site_list *list) {

@@ -44,7 +44,7 @@ struct breakdown *breakdown_new(const struct timeline *timeline, struct site_lis
   if (!(breakdown->segments =
             calloc(timeline->plan->segments.count, sizeof(struct segment_time))) ||
       (with_gaps && !(breakdown->gaps = gap_tally_new(catalog))) ||
-      (sites->sites.count && !(breakdown->idle_sites = idle_sites_new(timeline, sites))) ||
+      (sites->sites.count && !(breakdown->idle_sites = idle_sites_new(sites))) ||
       (breakdown->device_count &&
        !(breakdown->devices = calloc(breakdown->device_count, sizeof(struct sweep))))) {
     breakdown_free(breakdown);
@@ -77,7 +77,15 @@ static struct interval close_in(struct sweep *sweep, int place, int64_t end_ns) 
   return interval;
 }
 
+static inline void place_idle_time(struct breakdown *breakdown, const struct event *event) {
+  if (breakdown->idle_sites)
+    idle_sites_add(breakdown->idle_sites, event, breakdown->job.amdahl.total_ns,
+                   is_primary(breakdown->timeline->plan, breakdown->segment));
+}
+
 static void close_segment(struct breakdown *breakdown, int64_t end_ns) {
+  amdahl_read(&breakdown->job.amdahl, end_ns, false);
+  place_idle_time(breakdown, &(struct event){EVENT_PAUSE, end_ns, end_ns, .site = UNKNOWN});
   const struct segment *segment = breakdown->segment++;
   struct segment_time *time =
       &breakdown->segments[segment - breakdown->timeline->plan->segments.items];
@@ -99,10 +107,9 @@ static void end_gap(struct breakdown *breakdown, const struct event *operation) 
   struct amdahl *amdahl = &breakdown->job.amdahl;
   const struct host_line *line = NULL;
   amdahl_read(amdahl, operation->start_ns, false);
-  if (breakdown->idle_sites) {
-    idle_sites_add(breakdown->idle_sites, operation, amdahl->total_ns);
+  place_idle_time(breakdown, operation);
+  if (breakdown->idle_sites)
     line = idle_sites_end_gap(breakdown->idle_sites, amdahl->begun || counts_outer_gaps(breakdown));
-  }
   if (breakdown->gaps && amdahl->begun && is_primary(breakdown->timeline->plan, breakdown->segment))
     gap_tally_add(breakdown->gaps, operation, line, amdahl->gap_ns,
                   operation->start_ns - breakdown->primary_since_ns);
@@ -147,8 +154,8 @@ const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *ev
       if (is_range_event(event) || breakdown->devices_of_process[event->process] >> id & 1)
         add_host_event(&breakdown->devices[id].amdahl, event);
   }
-  if (breakdown->idle_sites && (event->kind == EVENT_CALL || event->kind == EVENT_HOST_SAMPLE))
-    idle_sites_add(breakdown->idle_sites, event, breakdown->job.amdahl.total_ns);
+  if (event->kind == EVENT_CALL || event->kind == EVENT_HOST_SAMPLE)
+    place_idle_time(breakdown, event);
   if (event->kind == EVENT_PAUSE)
     breakdown->paused_ns =
         MIN(breakdown->paused_ns + event->end_ns - event->start_ns, TRACE_MAX_NS);

@@ -132,16 +132,36 @@ static void store(struct native_frames *native, const struct code_location *loca
         native->frames.items[native->sites.items[i].frame].row;
 }
 
+static void note_missing_lines(const struct native_frames *native, struct writer *writer) {
+  bool has_function = false, has_line = false;
+  for (size_t i = 0; i < native->frames.count; i++) {
+    int64_t row = native->frames.items[i].row;
+    has_function |= row != UNKNOWN;
+    has_line |=
+        row != UNKNOWN &&
+        ((const struct frame *)tables_row(writer_tables(writer), TABLE_FRAMES, row))->line !=
+            UNKNOWN;
+  }
+  if (!has_line)
+    writer_note(writer, NOTE_OTHER,
+                has_function
+                    ? "The host's code has functions but no lines. To get the lines, build with -g."
+                    : "The host's lines are missing, because the program has no symbols. Build it "
+                      "with -g, and do not strip it.");
+}
+
 void native_frames_resolve(struct native_frames *native, const char *folder,
                            struct writer *writer) {
   size_t size = native->addresses.count * sizeof(struct code_location);
   if (!native->sites.count) return;
   struct resolving resolving = {native, subprocess_share(size)};
-  if (resolving.locations && subprocess_run(locate_all, &resolving, RESOLVE_TIMEOUT))
+  if (resolving.locations && subprocess_run(locate_all, &resolving, RESOLVE_TIMEOUT)) {
     store(native, resolving.locations, folder, writer);
-  else
+    note_missing_lines(native, writer);
+  } else {
     writer_note(writer, NOTE_OTHER,
                 "The host's source lines are missing: the program's debug information could not be "
                 "read, or took too long.");
+  }
   if (resolving.locations) munmap(resolving.locations, size);
 }

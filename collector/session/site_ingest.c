@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define IMPORT_PATH "<frozen importlib"
 enum { MAX_FRAMES = 1 << 20, MAX_NODES = 1 << 19, MAX_DEPTH = 1024, KEPT_CALLS = 1 << 20 };
 // A value in `frame_index` is twice a position, plus 1 if that is among the session's native
 // frames.
@@ -157,6 +158,11 @@ static bool is_in_framework(const struct site_ingest *sites, int64_t frame) {
 
 int64_t site_ingest_sample(struct site_ingest *sites, struct session *session, uint64_t stack) {
   int64_t at = find_frame(sites, stack, false);
+  for (int64_t frame = at, depth = 0; frame != UNKNOWN && depth < MAX_DEPTH;
+       frame = sites->frames.items[frame].caller, depth++)
+    if (!strncmp(sites->paths.items[sites->frames.items[frame].path].text, IMPORT_PATH,
+                 strlen(IMPORT_PATH)))
+      at = frame;
   while (is_in_framework(sites, at) && is_in_framework(sites, sites->frames.items[at].caller))
     at = sites->frames.items[at].caller;
   struct site site = {row_of(sites, session->writer, at), UNKNOWN, UNKNOWN};

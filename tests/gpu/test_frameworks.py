@@ -50,7 +50,10 @@ class Frameworks(Hardware):
     def test_one_process(self):
         for name in ("eager", "compiled", "loader", "jax", "cupy", "triton", "numba"):
             with self.subTest(name):
-                heaviest = self.assert_sums(self.run_program(name), 200)
+                report = self.run_program(name)
+                heaviest = self.assert_sums(report, 200)
+                self.assertGreater(report["coverage"]["sites"], 0.98)
+                self.assertEqual(report["sites"][heaviest["site"]]["file"], "frameworks.py")
                 self.assert_verdict(heaviest, "bandwidth", "dram")
                 moved = 3 * (1 << 26) * (8 if name in ("numba", "cupy") else 4)
                 self.assertAlmostEqual(heaviest["dram_bytes_per_launch"] / moved, 1, delta=0.05)

@@ -99,7 +99,10 @@ class Default(Hardware):
 
     @needs_torch
     def test_training(self):
-        expected.check_training(self, self.record(*TRAIN, "train:300"))
+        report = self.record(*TRAIN, "train:300")
+        expected.check_training(self, report)
+        self.assertGreater(report["coverage"]["sites"], 0.98)
+        self.assertGreater(report["coverage"]["shapes"], 0.9)
         expected.check_training_steps(self, self.trace, 300)
         self.assertTrue(trace_reader.records(self.trace, "switch"))
 

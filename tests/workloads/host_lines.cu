@@ -3,7 +3,7 @@
 #include <cublas_v2.h>
 #include <vector>
 
-enum { COUNT = 1 << 24, SIDE = 1024, STEPS = 200 };
+enum { COUNT = 1 << 24, STEPS = 200 };
 
 template <typename T> __global__ void scale(T *values, int count) {
   int at = blockIdx.x * blockDim.x + threadIdx.x;
@@ -19,18 +19,37 @@ static inline void step(float *values) {
   clear<<<1, 32>>>(values);                   // line: clear
 }
 
+static cudaGraphExec_t nested_graph(float *values, cudaStream_t stream) {
+  cudaGraph_t child, outer;
+  cudaGraphNode_t node;
+  cudaGraphExec_t executable;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  clear<<<1, 64, 0, stream>>>(values); // line: captured
+  clear<<<1, 96, 0, stream>>>(values); // line: captured_next
+  cudaStreamEndCapture(stream, &child);
+  cudaGraphCreate(&outer, 0);
+  cudaGraphAddChildGraphNode(&node, outer, nullptr, 0, child);
+  cudaGraphInstantiate(&executable, outer);
+  return executable;
+}
+
 int main() {
   float *values, one = 1, zero = 0;
   cudaMalloc(&values, COUNT * sizeof(float));
   cudaMemset(values, 0, COUNT * sizeof(float));
+  const int m = 1024, n = 512, k = 2048;
+  const cublasOperation_t t = CUBLAS_OP_T, plain = CUBLAS_OP_N;
   cublasHandle_t blas;
   cublasCreate(&blas);
   std::vector<float> host(1 << 20);
+  cudaStream_t stream;
+  cudaStreamCreate(&stream);
+  cudaGraphExec_t graph = nested_graph(values, stream);
   for (int i = 0; i < STEPS; i++) {
+    cudaGraphLaunch(graph, stream);
     step(values);
-    float *a = values, *b = a + 2 * SIDE * SIDE, *c = b + 2 * SIDE * SIDE;
-    cublasSgemm(blas, CUBLAS_OP_T, CUBLAS_OP_N, SIDE, SIDE / 2, 2 * SIDE, &one, a, 2 * SIDE, b,
-                2 * SIDE, &zero, c, SIDE);
+    float *a = values, *b = a + m * k, *c = b + k * n;
+    cublasSgemm(blas, t, plain, m, n, k, &one, a, k, b, k, &zero, c, m); // line: product
     cudaMemcpy(host.data(), values, host.size() * sizeof(float), cudaMemcpyDefault); // line: copy
   }
   printf("%g, %s\n", host[0], cudaGetErrorName(cudaDeviceSynchronize()));

@@ -26,12 +26,12 @@ def product():
 
 
 def sync():
-    x = torch.ones(1 << 24, device="cuda")
+    """The host's work is shorter than the GPU's, and would hide behind it but for the sync."""
+    x = torch.ones(1 << 28, device="cuda")
     for _ in range(STEPS):
         y = x.sin().cos().sin().cos().sum()
-        time.sleep(0.0001)
         y.item()  # line: sync
-        sum(range(15000))
+        sum(range(40000))
 
 
 def dataset():

@@ -18,7 +18,7 @@ struct operator_windows {
 struct launch_likeness {
   uint64_t function; // of its stack and its function
   uint64_t config;   // and of its launch config
-  uint64_t context;  // and of the thread's previous launch
+  uint64_t context;  // and of the thread's previous four launches
 };
 
 // Returns whether a window should be open now. The caller then sets it so with the next function.

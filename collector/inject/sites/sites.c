@@ -7,8 +7,10 @@
 // The stack of a thread that waits for another is read again after this long.
 #define WAITING_STACK_LIFETIME (10 * MILLISECOND)
 
+enum { HISTORY_BITS = 16 };
+
 static _Thread_local struct {
-  uint64_t previous_config;
+  uint64_t history;   // has a few bits from each of its latest launches
   bool holds_sampler; // the sampler rests while this thread is in its call
   uint64_t waiting_stack;
   struct deadline waiting_stack_expires;
@@ -115,8 +117,8 @@ static void find_operator(struct sites *sites, const struct site_call *call,
   uint64_t place = site->stack + (uint64_t)site->backward + site->operator_key,
            config = frame_key(place, call->config);
   struct launch_likeness launch = {frame_key(place, (uintptr_t)call->function), config,
-                                   frame_key(config, thread.previous_config)};
-  thread.previous_config = config;
+                                   frame_key(config, thread.history)};
+  thread.history = thread.history << HISTORY_BITS | config >> (64 - HISTORY_BITS);
   struct observed_operator observed = cublas_log_take();
   if (!observed.key) observed = torch_observer_operator(&sites->torch);
   if (!observed.key && operator_windows_is_new(&sites->windows, launch)) {

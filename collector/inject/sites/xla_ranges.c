@@ -34,10 +34,10 @@ static struct site_key read_payload(struct xla_ranges *ranges, const char *title
       words[count++] = words[i];
   if (is_module)
     return (struct site_key){count && *words[count - 1] == '\n'
-                                 ? xla_text_stack(ranges->described, 0, words[count - 1])
+                                 ? xla_text_stack(ranges->described, 0, words[count - 1], "")
                                  : 0};
   if (count <= CALLED_HLO) return (struct site_key){0};
-  uint64_t stack = xla_text_stack(ranges->described, module_stack, words[LOCATIONS]);
+  uint64_t stack = xla_text_stack(ranges->described, module_stack, words[LOCATIONS], words[HLO]);
   return (struct site_key){stack, xla_text_operator(ranges->described, title, words[CALLED_HLO]),
                            .backward = strstr(title, "transpose(jvp") ||
                                        strstr(words[HLO], "transpose(jvp")};

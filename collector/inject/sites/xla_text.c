@@ -44,19 +44,21 @@ static uint64_t add_frame(struct described *described, uint64_t caller, const ch
              : 0;
 }
 
-// The name of an operation follows its innermost frame.
-static int weight_of(const char *line, const char *end) {
+// The name of an operation follows its innermost frame. A fusion is named after its main operation.
+static int weight_of(const char *line, const char *end, const char *hlo) {
   static const char *const weighty[] = {"reduce_", "conv_general", "dot_general"};
-  const char *operation = memrchr(line, ']', (size_t)(end - line)) ?: line;
+  const char *bracket = memmem(line, (size_t)(end - line), "] ", 2);
+  if (!bracket) return 0;
+  char quoted[MAX_UTF8_BYTES];
+  snprintf(quoted, sizeof quoted, "%.*s\"", (int)(end - bracket - 2), bracket + 2);
   int weight = COUNT_OF(weighty);
-  while (weight && !memmem(operation, (size_t)(end - operation), weighty[weight - 1],
-                           strlen(weighty[weight - 1])))
-    weight--;
-  return weight;
+  while (weight && !strstr(quoted, weighty[weight - 1])) weight--;
+  return 2 * weight + (strstr(hlo, quoted) != NULL);
 }
 
 // Of operations that weigh the same, the deepest stack says most.
-uint64_t xla_text_stack(struct described *described, uint64_t caller, const char *locations) {
+uint64_t xla_text_stack(struct described *described, uint64_t caller, const char *locations,
+                        const char *hlo) {
   const char *path[MAX_DEPTH], *best[MAX_DEPTH];
   size_t depth = 0, best_depth = 0;
   int best_weight = 0;
@@ -67,7 +69,7 @@ uint64_t xla_text_stack(struct described *described, uint64_t caller, const char
       continue;
     }
     path[depth - 1] = line;
-    int weight = weight_of(line, strchrnul(line, '\n'));
+    int weight = weight_of(line, strchrnul(line, '\n'), hlo);
     if (weight < best_weight || (weight == best_weight && depth < best_depth)) continue;
     best_weight = weight, best_depth = depth;
     memcpy(best, path, depth * sizeof *path);

@@ -1,6 +1,7 @@
 // CUPTI's callbacks. They run in the program's threads on every launch, so they must stay cheap.
 #include "collector/inject/trace/driver_callbacks.h"
 
+#include "collector/inject/trace/graph_nodes.h"
 #include "collector/inject/trace/launch_parameters.h"
 #include "collector/protocol/record_clock.h"
 #include "schema/base/hash.h"
@@ -221,6 +222,8 @@ static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id
     follow_graphs(callbacks, rule->effect, call->functionParams);
     follow_timers(callbacks, rule->effect, call->functionParams);
   }
+  if (rule->effect == EFFECT_INSTANTIATE_GRAPH)
+    graph_nodes_instantiated(callbacks->connection, result == CUDA_SUCCESS);
   if (rule->role == CALL_SYNC || rule->effect == EFFECT_COPY_TO_HOST) callbacks->syncs++;
   if (rule->effect == EFFECT_END_CAPTURE &&
       (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
@@ -240,24 +243,21 @@ static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id
 }
 
 // A captured node has the site of the call that is being captured, and one that the program adds by
-// hand has the site at which it does so. Instantiating creates nodes too, and then reports each as
-// a clone.
+// hand has the site at which it does so.
 static void on_graph_node(struct driver_callbacks *callbacks, bool is_clone,
                           const CUpti_GraphData *graph) {
-  struct graph_node_message message = {0};
-  if (!callbacks->sites->enabled ||
-      cupti.cuptiGetGraphNodeId(graph->node, &message.node) != CUPTI_SUCCESS)
-    return;
+  const struct driver_api_rule *rule = thread.depth ? thread.rule : NULL;
+  if (!callbacks->sites->enabled) return;
   if (is_clone) {
-    cupti.cuptiGetGraphNodeId(graph->originalNode, &message.original);
+    graph_nodes_cloned(callbacks->connection, graph,
+                       rule && rule->effect == EFFECT_INSTANTIATE_GRAPH);
   } else if (!thread.depth) {
-    message.site = sites_enter_call(callbacks->sites, &(struct site_call){CALL_LAUNCH});
+    graph_nodes_created(callbacks->connection, graph,
+                        sites_enter_call(callbacks->sites, &(struct site_call){CALL_LAUNCH}));
     sites_leave_call(callbacks->sites, record_clock_ns());
-  } else if (thread.rule && thread.rule->role <= CALL_COPY) {
-    message.site = thread.site;
+  } else if (rule && rule->role <= CALL_COPY) {
+    graph_nodes_created(callbacks->connection, graph, thread.site);
   }
-  if (message.original || message.site.stack || message.site.operator_key)
-    connection_put(callbacks->connection, MESSAGE_GRAPH_NODE, &message, NULL);
 }
 
 static void on_resource(struct driver_callbacks *callbacks, CUpti_CallbackId id,

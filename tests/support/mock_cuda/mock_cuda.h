@@ -27,6 +27,8 @@ CUresult mock_elapsed_time(float *pMilliseconds, CUevent hStart,
                            CUevent hEnd) __asm__("cuEventElapsedTime");
 // Makes the mock PyTorch report that a profiler of this type is running.
 void mock_torch_profiler(int type);
+// Makes the mock cuBLASLt log a product, if its logger is on.
+void mock_cublas_log(const char *line);
 
 // A CUfunction points at one of these, and a CUgraphExec at a list that ends with NULL.
 struct mock_kernel {

@@ -212,6 +212,69 @@ static void stages(int count) {
   }
 }
 
+// The first two launches have the same kernel and the same depth of stack.
+static void lines(int count) {
+  while (count--) {
+    launch(&brief);     // line: first
+    launch(&brief);     // line: second
+    launch(&streaming); // line: heavy
+    copy(1000);         // line: copy
+  }
+}
+
+static void products(int count) {
+  while (count--) {
+    mock_cublas_log("A=0X1 Adesc=[type=R_16BF rows=64 cols=32 ld=64 batchCount=8] B=0X2 "
+                    "Bdesc=[type=R_16BF rows=64 cols=16 ld=64] C=0X3 Cdesc=[batchCount=8] "
+                    "computeDesc=[computeType=COMPUTE_32F transa=OP_T]");
+    launch(&brief);
+    launch(&brief);
+  }
+}
+
+static void push_payload(nvtxDomainHandle_t domain, nvtxStringHandle_t title, const void *data,
+                         size_t size) {
+  struct {
+    uint64_t schema;
+    size_t size;
+    const void *data;
+  } payload = {0, size, data};
+  nvtxDomainRangePushEx(domain,
+                        &(nvtxEventAttributes_t){.payloadType = (int32_t)0xdfbd0009,
+                                                 .reserved0 = 1,
+                                                 .payload.ullValue = (uintptr_t)&payload,
+                                                 .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                                 .message.registered = title});
+}
+
+// Opens ranges as XLA does. The module's payload also has words that are no strings.
+static void xla(int count) {
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("TSL");
+#define TEXT(text) nvtxDomainRegisterStringA(domain, text)
+  static nvtxStringHandle_t module[4], thunk[4];
+  module[0] = (nvtxStringHandle_t) "not registered";
+  module[1] = TEXT("XlaModule:#hlo_module=jit_step,program_id=1#");
+  module[2] = TEXT("\n/far/away/train.py:37:68[&lt;module&gt;]\n");
+  thunk[0] = TEXT("fusion.3 = f32[8,4]{1,0} fusion(a, b), "
+                  "metadata={op_name=\"jit(step)/transpose(jvp(M))/dot_general\"}");
+  thunk[1] = TEXT("\n- /far/away/train.py:26:15[step]\n-- /far/away/model.py:19:4[M.__call__]\n"
+                  "--- /lib/site-packages/flax/linear.py:287:8[Dense.__call__] dot_general\n"
+                  "-- /far/away/model.py:20:4[M.__call__]\n--- /far/away/model.py:5:1[f]\n"
+                  "---- /far/away/model.py:6:1[g] add\n");
+  thunk[2] = TEXT("\nadd {\n  x = f32[] parameter(0)\n  y = f32[] parameter(1)\n  z = f32[] "
+                  "parameter(2)\n} // add\n"
+                  "fused {\n  b = bf16[16,4]{1,0} parameter(1)\n  a = bf16[8,16]{1,0} "
+                  "parameter(0)\n} // fused");
+  thunk[3] = TEXT("Thunk:#name=dot_general,hlo_op=fusion.3#");
+  while (count--) {
+    push_payload(domain, module[1], module, sizeof module);
+    push_payload(domain, thunk[3], thunk, 3 * sizeof(nvtxStringHandle_t));
+    launch(&streaming);
+    nvtxDomainRangePop(domain), nvtxDomainRangePop(domain);
+  }
+  cuCtxSynchronize();
+}
+
 static void green(int unused) { cuGreenCtxCreate(NULL, NULL, 0, 0); }
 static void profile(int on) { on ? cuProfilerStart() : cuProfilerStop(); }
 static void traced(int unused) { puts(tracing_is_on() ? "traced" : "free"), fflush(stdout); }
@@ -250,30 +313,57 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*take)(int);
-  } steps[] = {STEP(start),        STEP(loop),
-               STEP(new_kernel),   STEP(pairs),
-               STEP(graph),        STEP(threads),
-               STEP(capture),      STEP(forks),
-               STEP(push),         STEP(pop),
-               STEP(copy),         STEP(untimed),
-               STEP(reset),        STEP(nap),
-               STEP(say),          STEP(die),
-               STEP(exit),         STEP(_exit),
-               STEP(closefrom),    STEP(reduce),
-               STEP(bystander),    STEP(pin),
-               STEP(fetch),        STEP(share),
-               STEP(queue_slow),   STEP(paging),
-               STEP(steady),       STEP(racer),
-               STEP(destructor),   STEP(other_profiler),
-               STEP(green),        STEP(stages),
-               STEP(profile),      STEP(traced),
-               STEP(pid),          STEP(await_line),
-               STEP(leave_folder), STEP(launch_configs),
-               STEP(small_graph),  STEP(freeing_graph),
-               STEP(recapture),    STEP(stream),
-               STEP(pool),         STEP(physical),
-               STEP(operators),    STEP(push_wide),
-               STEP(become),       STEP(mock_torch_profiler)};
+  } steps[] = {STEP(start),
+               STEP(loop),
+               STEP(new_kernel),
+               STEP(pairs),
+               STEP(graph),
+               STEP(threads),
+               STEP(capture),
+               STEP(forks),
+               STEP(push),
+               STEP(pop),
+               STEP(copy),
+               STEP(untimed),
+               STEP(reset),
+               STEP(nap),
+               STEP(say),
+               STEP(die),
+               STEP(exit),
+               STEP(_exit),
+               STEP(closefrom),
+               STEP(reduce),
+               STEP(bystander),
+               STEP(pin),
+               STEP(fetch),
+               STEP(share),
+               STEP(queue_slow),
+               STEP(paging),
+               STEP(steady),
+               STEP(racer),
+               STEP(destructor),
+               STEP(other_profiler),
+               STEP(green),
+               STEP(stages),
+               STEP(profile),
+               STEP(traced),
+               STEP(pid),
+               STEP(await_line),
+               STEP(leave_folder),
+               STEP(launch_configs),
+               STEP(small_graph),
+               STEP(freeing_graph),
+               STEP(recapture),
+               STEP(stream),
+               STEP(pool),
+               STEP(physical),
+               STEP(operators),
+               STEP(push_wide),
+               STEP(lines),
+               STEP(products),
+               STEP(xla),
+               STEP(become),
+               STEP(mock_torch_profiler)};
   for (int i = 1; i < argc; i++) {
     char *number = argv[i];
     const char *name = strsep(&number, ":");
