@@ -15,7 +15,7 @@
 # make bench        times gpuanalyze on large inputs, and beside its peers
 # These need a GPU:
 # make test-gpu     the hardware tests
-# make soak         200 short runs with sampler switches and kills at random
+# make soak         220 short runs with sampler switches and kills at random
 # make accuracy     compares default and light recordings with deep ones
 # make predictions  compares predicted gains with measured ones
 # make bench-gpu    times gpucollect beside its peers

@@ -120,14 +120,21 @@ static bool load_table(sqlite3 *db, struct loading loading, struct tables *table
   return loaded;
 }
 
+// Format 3 lacks the later tables. If a damaged trace does, the records that refer to them show it.
+static bool is_absent(sqlite3 *db, enum table table) {
+  return table >= TABLE_FIRST_OF_FORMAT_4 &&
+         sqlite3_table_column_metadata(db, NULL, table_layouts[table].name, NULL, NULL, NULL, NULL,
+                                       NULL, NULL) == SQLITE_ERROR;
+}
+
 bool table_io_load(sqlite3 *db, struct tables *tables, struct error *error) {
-  int pages = 0, page_bytes = 0, format = 0;
+  int pages = 0, page_bytes = 0;
   int status = database_integer(db, "PRAGMA page_count", &pages)
-                   ?: database_integer(db, "PRAGMA page_size", &page_bytes) ?: database_integer(db, "PRAGMA user_version", &format);
+                   ?: database_integer(db, "PRAGMA page_size", &page_bytes);
   bool loaded = status == SQLITE_OK || database_failed(db, status, error);
-  enum table stored = format < 4 ? TABLE_FIRST_OF_FORMAT_4 : TABLE_COUNT;
-  for (enum table table = 0; loaded && table < stored; table++)
-    loaded = load_table(db, (struct loading){table, (int64_t)pages * page_bytes}, tables, error);
+  for (enum table table = 0; loaded && table < TABLE_COUNT; table++)
+    loaded = is_absent(db, table) ||
+             load_table(db, (struct loading){table, (int64_t)pages * page_bytes}, tables, error);
   return loaded;
 }
 

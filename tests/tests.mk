@@ -52,7 +52,7 @@ test-gpu:
 gpu-programs: all $(WORKLOADS) $(call collector_in,random_scheduler)
 
 soak: gpu-programs
-	@python3 -B tests/bench/soak.py $(BUILD) 200
+	@python3 -B tests/bench/soak.py $(BUILD) 200 20
 
 faults:
 	@$(MAKE) -j$$(nproc) BUILD=$(CHECKED) CFLAGS="-O1 -g $(SANITIZERS)" test-programs

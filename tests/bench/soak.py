@@ -1,6 +1,6 @@
 """Short runs with sampler switches at random moments, a third of them killed at random.
 
-Usage: soak.py BUILD RUNS [FIRST_SEED]
+Usage: soak.py BUILD RUNS PYTORCH_RUNS [FIRST_SEED]
 
 The status is 1 if any hangs, changes its result or status, or leaves a trace that cannot be read
 or is short without saying so.
@@ -114,7 +114,23 @@ def medley(build: Path) -> Subject:
     )
 
 
+def in_pytorch(build: Path) -> Subject:
+    """Its number of launches depends on the release of PyTorch, so a first run counts them."""
+    command = [sys.executable, Path(__file__).resolve().parents[1] / "workloads/medley.py"]
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder, "trace.db")
+        collect = [build / "bin/gpucollect", "--timeline-only", "--no-sites", "-o", trace]
+        subprocess.run([*collect, *command], capture_output=True, check=True)
+        launches = sum(
+            row["launches"] for row in trace_reader.query(trace, "SELECT * FROM configs")
+        )
+    return Subject(build, command, "2.0 2000.0 100.0\n", launches, 1.5)
+
+
 if __name__ == "__main__":
-    counts = soak(medley(Path(sys.argv[1]).resolve()), *map(int, sys.argv[2:]))
+    build, (runs, pytorch_runs, *seed) = Path(sys.argv[1]).resolve(), map(int, sys.argv[2:])
+    counts = soak(medley(build), runs, *seed)
+    if pytorch_runs:
+        counts += soak(in_pytorch(build), pytorch_runs, *seed)
     print("\n".join(f"{count:5} {what}" for what, count in sorted(counts.items())))
     sys.exit(int("faults" in counts))

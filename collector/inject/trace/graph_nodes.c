@@ -5,12 +5,14 @@
 
 #include <stdlib.h>
 
-// The clones that the calling thread's instantiation has made so far.
-static _Thread_local ARRAY(struct clone {
+struct clone {
   CUgraph graph;
   CUgraphNode node, original;
   uint64_t id;
-}) clones;
+};
+
+// Those that the calling thread's instantiation has made so far.
+static _Thread_local ARRAY(struct clone) clones;
 
 // Returns 0 on failure.
 static uint64_t id_of(CUgraphNode node) {

@@ -212,6 +212,8 @@ static void stages(int count) {
   }
 }
 
+static void copy(int bytes) { cuMemcpyHtoD(0, NULL, (size_t)bytes), cuCtxSynchronize(); }
+
 // The first two launches have the same kernel and the same depth of stack.
 static void lines(int count) {
   while (count--) {
@@ -298,7 +300,6 @@ static void fetch(int unused) { cuMemcpyDtoH(NULL, 0, 4); }
 static void share(int unused) { cuCtxEnablePeerAccess(NULL, 0); }
 static void push(int number) { nvtxRangePushA(number ? "inner" : "outer"); }
 static void pop(int unused) { nvtxRangePop(); }
-static void copy(int bytes) { cuMemcpyHtoD(0, NULL, (size_t)bytes), cuCtxSynchronize(); }
 static void untimed(int count) {
   while (count--) launch(&timeless);
 }
