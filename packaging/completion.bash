@@ -27,7 +27,7 @@ _gpucollect() {
 
 _gpuanalyze() {
   case ${COMP_WORDS[COMP_CWORD - 1]}:${COMP_WORDS[1]}:${COMP_WORDS[COMP_CWORD]} in
-  --format:export:*) _gpucollect_offer 'perfetto csv sqlite' ;;
+  --format:export:*) _gpucollect_offer 'perfetto csv sqlite folded' ;;
   --format:*) _gpucollect_offer 'md json' ;;
   *:*:-*) _gpucollect_offer_options ;;
   *) ((COMP_CWORD > 1)) || [[ -z ${COMP_WORDS[1]} ]] || _gpucollect_offer 'diff export sql' ;;

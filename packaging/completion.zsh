@@ -16,6 +16,7 @@ gpucollect)
     '--duration=[record for this long]:seconds: ' \
     '--profiler-calls[record only from cudaProfilerStart to cudaProfilerStop]' \
     '--twice[run the program a second time, for the stalls of every kernel]' \
+    '--no-sites[record no host stacks and no operators]' \
     '--require-counters[fail if counters cannot be sampled]' \
     '--title=[the heading of the report]:text: ' \
     '--record-args[store the arguments of the program]' \
@@ -24,7 +25,7 @@ gpucollect)
   ;;
 gpuanalyze)
   local formats='md json'
-  [[ $words[2] == export ]] && formats='perfetto csv sqlite'
+  [[ $words[2] == export ]] && formats='perfetto csv sqlite folded'
   _arguments -S \
     "--format=[what to write]:format:($formats)" \
     '(-o --output)'{-o+,--output=}'[write to this file]:file:_files' \

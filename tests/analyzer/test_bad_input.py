@@ -108,7 +108,7 @@ class BadInput(Case):
             f"INSERT INTO chunks SELECT count(*), {zlib.crc32(data, kind)}, {kind}, 99999, 5, "
             f"x'{data.hex()}' FROM chunks;"
             "UPDATE run SET crc = NULL, chunk_count = chunk_count + 1;"
-            for kind in (8, 200)
+            for kind in (9, 200)
         )
         for script in (table, chunks, table + chunks):
             with self.subTest(script):

@@ -86,9 +86,15 @@ class PyTorch(Importing):
             self.assert_totals(self.read({"pad": "x" * padding} | pytorch_trace()))
         self.assert_totals(self.read(json.dumps(pytorch_trace()).replace("FRAME", "y" * 10**6)))
 
-    def test_what_python_frames_are_called_changes_nothing(self):
+    def test_what_python_frames_are_called_changes_only_their_names(self):
+        def nameless(report: dict) -> dict:
+            for site in report["sites"]:
+                for frame in (site, site["own"], *site["stack"]):
+                    frame["function"] = None
+            return report
+
         trace = pytorch_trace()
-        clean = self.read(trace)
+        clean = nameless(self.read(trace))
         last = [
             dict(sorted(e.items(), key=lambda item: item[0] == "name"))
             for e in trace["traceEvents"]
@@ -101,10 +107,16 @@ class PyTorch(Importing):
                 b'a "b" c',
                 b"\t\x01",
                 b'\\"}, {',
-                b'["a", "b"] c',
             ):
                 with self.subTest(name):
-                    self.assertEqual(self.read(text.encode().replace(b"FRAME", name)), clean)
+                    report = self.read(text.encode().replace(b"FRAME", name))
+                    self.assertEqual(nameless(report), clean)
+            # The end of this name cannot be told, so its frames are left out, and nothing else is.
+            frameless = [e for e in trace["traceEvents"] if e["cat"] != "python_function"]
+            self.assertEqual(
+                self.read(text.replace("FRAME", '["a", "b"] c')),
+                self.read(trace | {"traceEvents": frameless}),
+            )
 
     def test_times_are_not_rounded_through_a_double(self):
         events = [event("kernel", "k", 0, "D", stream=7), event("kernel", "k", 1, "D", stream=7)]

@@ -45,7 +45,7 @@ class Trace:
 
     def __init__(self, devices: int = 1, **run: object) -> None:
         self.tables, self.records, self.work = defaultdict(list), defaultdict(list), []
-        self.names, self.calls = {}, 0
+        self.names, self.sites, self.calls = {}, {}, 0
         self.run = {
             "program": "app",
             "epoch_ns": 0,
@@ -107,11 +107,30 @@ class Trace:
             self.names[text] = self.row("strings", text=text)
         return self.names[text]
 
-    def call(self, name: str, start: int, length: int, thread: int = 1, process: int = 0) -> int:
-        """Adds a driver call, and returns its correlation id."""
+    def site(self, *stack: tuple, operator: str | None = None, inputs: str = "", **more) -> int:
+        """Each frame, from the outermost on, is a file, a line, a function and perhaps a kind."""
+        frame = None
+        for file, line, function, *kind in stack:
+            values = {"file": self.name(file), "function": self.name(function), "line": line}
+            values |= {"caller": frame, "kind": sum(kind)}
+            known = self.tables["frames"]
+            frame = known.index(values) if values in known else self.row("frames", **values)
+        return self.row(
+            "sites",
+            frame=frame,
+            operator_name=self.name(operator) if operator else None,
+            inputs=self.name(inputs) if inputs else None,
+            **{"inferred": 0, "backward": 0} | more,
+        )
+
+    def call(
+        self, name: str, start: int, length: int, thread: int = 1, process: int = 0, site: int = -1
+    ) -> int:
+        """Adds a driver call, and returns its correlation id. Its launches get its site."""
         role, self.calls = ROLES[name], self.calls + 1
         values = {"name": self.name(name), "role": role, "thread": thread, "process": process}
-        self.record("call", start, start + length, correlation=self.calls, **values)
+        self.record("call", start, start + length, correlation=self.calls, site=site, **values)
+        self.sites[self.calls] = site
         return self.calls
 
     def range(self, name: str, start: int, end: int, thread: int = 1) -> None:
@@ -134,6 +153,7 @@ class Trace:
             config=config,
             stream=stream or row["device"],
             correlation=call,
+            site=self.sites.get(call, -1),
         )
         self.work.append((start, start + length, {"sm_active": 1, **shares}))
         return start + length

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import timeit
 
 import torch
 
@@ -26,12 +27,15 @@ def product():
 
 
 def sync():
-    """The host's work is shorter than the GPU's, and would hide behind it but for the sync."""
-    x = torch.ones(1 << 28, device="cuda")
+    """The host works three quarters as long as the GPU, and but for the sync would overlap it."""
+    x = torch.ones(1 << 30, device="cuda")
+    host_seconds = 0.75 * min(timeit.repeat(lambda: x.sum().item(), number=1))
     for _ in range(STEPS):
-        y = x.sin().cos().sin().cos().sum()
+        y = x.sum()
         y.item()  # line: sync
-        sum(range(40000))
+        until = time.perf_counter() + host_seconds
+        while time.perf_counter() < until:
+            pass
 
 
 def dataset():

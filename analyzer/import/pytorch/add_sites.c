@@ -16,7 +16,7 @@ enum { NOT_ADDED = -2 };
 
 #define FIRST_LINES                                                                                \
   "PyTorch's profiler records the line at which each Python function begins, so those are the "    \
-  "lines here. To get the line of each call, run: gpucollect PROGRAM"
+  "lines here, and not the lines of the calls."
 
 struct adding {
   const struct host_spans *spans;

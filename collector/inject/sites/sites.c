@@ -4,8 +4,10 @@
 #include "collector/inject/sites/triton_arguments.h"
 
 #define SEARCH_EVERY (20 * MILLISECOND)
-// The stack of a thread that waits for another is read again after this long.
-#define WAITING_STACK_LIFETIME (10 * MILLISECOND)
+// The stack of a thread that waits for another is read again after this long. Launches come in long
+// series from one line, whereas two copies in a row are often for different lines.
+#define STACK_LIFETIME_FOR_LAUNCH (10 * MILLISECOND)
+#define STACK_LIFETIME_FOR_COPY MILLISECOND
 
 enum { HISTORY_BITS = 16 };
 
@@ -13,7 +15,7 @@ static _Thread_local struct {
   uint64_t history;   // has a few bits from each of its latest launches
   bool holds_sampler; // the sampler rests while this thread is in its call
   uint64_t waiting_stack;
-  struct deadline waiting_stack_expires;
+  int64_t waiting_stack_read_ns; // on the steady clock
 } thread;
 
 void sites_link(struct sites *sites, struct connection *connection, struct capture_window *window) {
@@ -78,12 +80,14 @@ void sites_stop(struct sites *sites, bool exiting) {
   cublas_log_switch(&sites->cublas, false);
 }
 
-// A thread with no Python frames launches on behalf of the Python thread that is waiting for it.
-static uint64_t waiting_stack(struct sites *sites) {
-  if (deadline_passed(thread.waiting_stack_expires)) {
+// A thread with no Python frames works on behalf of the Python thread that is waiting for it.
+static uint64_t waiting_stack(struct sites *sites, enum call_role role) {
+  int64_t now_ns = clock_steady_ns();
+  if (now_ns - thread.waiting_stack_read_ns >
+      (role == CALL_COPY ? STACK_LIFETIME_FOR_COPY : STACK_LIFETIME_FOR_LAUNCH)) {
     thread.waiting_stack =
         python_stack_other(&sites->python, &sites->described, sites->sampler.thread_state);
-    thread.waiting_stack_expires = deadline_after(WAITING_STACK_LIFETIME);
+    thread.waiting_stack_read_ns = now_ns;
   }
   return thread.waiting_stack;
 }
@@ -143,7 +147,7 @@ struct site_key sites_enter_call(struct sites *sites, const struct site_call *ca
   struct site_key from_xla = xla_ranges_site();
   from_xla.stack = from_xla.stack ?: site.stack;
   if (from_xla.operator_key) site = from_xla;
-  if (!site.stack && call->role == CALL_LAUNCH) site.stack = waiting_stack(sites);
+  if (!site.stack && call->role <= CALL_COPY) site.stack = waiting_stack(sites, call->role);
   if (!site.stack) note_failure(sites);
   if (call->function) find_operator(sites, call, &site);
   thread.holds_sampler = call->role == CALL_LAUNCH || connection_thread() == sites->sampler.thread;
