@@ -32,9 +32,12 @@ void site_ingest_free(struct site_ingest *sites) {
   free(sites->frames.items);
   free(sites->operators.items);
   free(sites->calls);
-  struct hashmap *maps[] = {&sites->path_index, &sites->frame_index, &sites->operator_index,
-                            &sites->site_index, &sites->newer_nodes, &sites->older_nodes};
-  for (size_t i = 0; i < COUNT_OF(maps); i++) hashmap_clear(maps[i]);
+  hashmap_clear(&sites->path_index);
+  hashmap_clear(&sites->frame_index);
+  hashmap_clear(&sites->operator_index);
+  hashmap_clear(&sites->site_index);
+  hashmap_clear(&sites->newer_nodes);
+  hashmap_clear(&sites->older_nodes);
 }
 
 static int64_t find(const struct hashmap *map, uint64_t key) {

@@ -17,6 +17,7 @@ FORMATS = {
     "3-ranks.db": (3, 4000, 33054166),
     "3-windows.db": (3, 300, 119520071),
     "3-zoo.db": (3, 284, 81922538),
+    "4-sites.db": (4, 2816, 5756726),
     "4-zoo.db": (4, 284, 81925383),
 }
 
@@ -90,6 +91,16 @@ class Recordings(Case):
         current = re.search(r"FORMAT_VERSION (\d+)", (ROOT / "schema/version.h").read_text())[1]
         self.assertEqual({entry[0] for entry in FORMATS.values()}, set(range(3, int(current) + 1)))
 
+    def test_a_pytorch_run_with_a_graph_and_two_threads_has_its_lines(self):
+        report = self.report(FOLDER / "formats/4-sites.db")
+        self.assertEqual((report["coverage"]["sites"], report["coverage"]["shapes"]), (1, 1))
+        lines = {
+            site["line"]: site for site in report["sites"] if site["file"].endswith("medley.py")
+        }
+        self.assertEqual(lines[23]["function"], "count")
+        self.assertGreater(lines[30]["backward_ns"], 0)
+        self.assertGreater(lines[17]["launches"], 0)
+
     def test_planted_faults(self):
         expected.check_planted(self, self.report(FOLDER / "planted.db"))
 
@@ -118,7 +129,9 @@ class Recordings(Case):
                 str(trace_reader.query(trace, f"SELECT * FROM {table}"))
                 for table in ("run", "processes", "notes")
             ]
-            self.assertNotIn("/", "".join(texts))
+            files = {file for stack in trace_reader.stacks(trace).values() for file, *_ in stack}
+            self.assertNotIn("/", "".join(text for text in texts if text not in files))
+            self.assertFalse([file for file in files if file.startswith(("/", "."))])
 
     def test_the_report_has_its_sections_in_order(self):
         text = self.markdown(TRAINING)

@@ -67,6 +67,17 @@ class Sites(Collecting):
         self.environment["CUBLASLT_LOG_LEVEL"] = "2"
         self.assertEqual(self.record("start products:10")["operators"], [])
 
+    def test_a_python_whose_frames_cannot_be_read_runs_on_with_a_note(self):
+        for version, note in (
+            ("3.99.0 (main)", "frames of Python 3.99.0 are not known"),
+            *((f"3.{minor}.0", "do not have the expected layout") for minor in range(9, 15)),
+        ):
+            with self.subTest(version):
+                self.environment["MOCK_PYTHON"] = version
+                report = self.record("start lines:10")
+                self.assert_note(report, note)
+                self.assertEqual((report["totals"]["launches"], report["sites"]), (30, []))
+
     def test_a_pytorch_that_cannot_be_observed_gets_a_note(self):
         self.load_optional("libtorch_cpu.so")
         report = self.record("start lines:10")

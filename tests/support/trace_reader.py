@@ -59,6 +59,8 @@ def strings(path: Path) -> list[str]:
 
 def stacks(path: Path) -> dict[int, list[tuple]]:
     """The file, function and line of each site's frames, from the innermost."""
+    if not query(path, "SELECT 1 FROM sqlite_schema WHERE name = 'sites'"):
+        return {}
     text, frames = strings(path), {None: []}
     for row in query(path, "SELECT * FROM frames ORDER BY id"):
         frame = text[row["file"]], text[row["function"]], row["line"]

@@ -69,7 +69,10 @@ static size_t find_inputs(struct torch_observer *observer, const char *record) {
         (uintptr_t)pointer_at(copy, offset) - (uintptr_t)__builtin_frame_address(0) < NEARBY_BYTES)
       found = offset, matches++;
   }
-  if (matches == 1) return observer->inputs_offset = found;
+  if (matches == 1) {
+    observer->inputs_offset = found;
+    return found;
+  }
   if (observer->failed_searches++ == MOST_SEARCHES)
     stand_aside(observer, "the layout of its RecordFunction is not the expected one");
   return 0;
