@@ -43,7 +43,12 @@ class Faults(Case):
             check=False,
             errors="replace",
         )
-        self.assertNotRegex(done.stderr, "Sanitizer|runtime error|BREACH")
+        # libdw does not check the allocation of its hash tables. It runs in a child, which may crash.
+        if re.search(r"#0 \w+ in Dwarf_\w+_Hash_", done.stderr):
+            self.assert_note(self.report(folder / "trace.db"), "host's source lines are missing")
+            self.assertEqual(done.stderr.count("ERROR: AddressSanitizer"), 1)
+        else:
+            self.assertNotRegex(done.stderr, "Sanitizer|runtime error|BREACH")
         return done
 
     def each(self, faults: Iterable[str], check: Callable[[str, Path], None]) -> None:
@@ -117,12 +122,16 @@ class Analyzer(Faults):
     def test_each_allocation_and_write(self):
         recordings = ROOT / "tests/data/recordings"
         zoo, solver = recordings / "zoo-deep.db", recordings / "solver"
+        sites = recordings / "formats/4-sites.db"
         foreign.nsys_export(self.folder / "nsys.sqlite")
         text = json.dumps(foreign.pytorch_trace()).replace("scale", "\\u00e9" * 99).encode()
         (self.folder / "pytorch.json.gz").write_bytes(gzip.compress(text))
         tried: set[str] = set()
         for arguments in (
             ["-o", "out", zoo],
+            ["-o", "out", sites],
+            ["diff", "-o", "out", sites, sites],
+            *(["export", "--format", name, "-o", "out", sites] for name in ("folded", "perfetto")),
             ["--format", "json", "--range", "advance", solver / "same0.db", solver / "same1.db"],
             ["diff", solver / "same0.db", solver / "twice0.db"],
             ["diff", "--format", "json", zoo, zoo],

@@ -28,9 +28,16 @@ static void send_copy(struct connection *connection, uint64_t node, uint64_t ori
 
 void graph_nodes_created(struct connection *connection, const CUpti_GraphData *graph,
                          struct site_key site) {
-  if (site.stack || site.operator_key)
-    connection_put(connection, MESSAGE_GRAPH_NODE,
-                   &(struct graph_node_message){id_of(graph->node), .site = site}, NULL);
+  struct graph_node_message node = {.site = site};
+  struct error error;
+  if (!site.stack && !site.operator_key) return;
+  if (loader_check_result(cupti.cuptiGetGraphNodeId(graph->node, &node.node), "cuptiGetGraphNodeId",
+                          &error))
+    connection_put(connection, MESSAGE_GRAPH_NODE, &node, NULL);
+  else
+    connection_note(connection, NOTE_OTHER,
+                    "A graph's kernels have the line that launches it, and not their own: %s.",
+                    error.text);
 }
 
 void graph_nodes_cloned(struct connection *connection, const CUpti_GraphData *graph,
