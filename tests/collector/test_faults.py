@@ -43,7 +43,7 @@ class Faults(Case):
             check=False,
             errors="replace",
         )
-        # libdw does not check the allocation of its hash tables. It runs in a child, which may crash.
+        # libdw does not check the allocation of its hash tables, so the child that runs it crashes.
         if re.search(r"#0 \w+ in Dwarf_\w+_Hash_", done.stderr):
             self.assert_note(self.report(folder / "trace.db"), "host's source lines are missing")
             self.assertEqual(done.stderr.count("ERROR: AddressSanitizer"), 1)
@@ -83,8 +83,9 @@ class Collector(Faults, Collecting):
                 name == "cuptiActivityDisable"
             )
             wish = ":".join([name, str(UNKNOWN_ERROR), *only])
+            steps = STEPS.replace("graph:3", "recapture:1 graph:3") if "Node" in name else STEPS
             done = self.attempt(
-                [COLLECT, *options, PROGRAM, *STEPS.split()], folder, MOCK_FAIL=wish
+                [COLLECT, *options, PROGRAM, *steps.split()], folder, MOCK_FAIL=wish
             )
             self.assertEqual((done.returncode, done.stdout), (3, "5\n"), done.stderr)
             report = self.assert_whole_or_marked(folder)

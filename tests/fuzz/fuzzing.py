@@ -49,6 +49,12 @@ def sow(target: str, corpus: Path) -> None:
         for _ in range(8):
             program.launch(kernel, 50_000, dram=0.9)
             program.copy(99_999, 10, pinned=False)
+        frames = ("app.py", 9, "main"), ("torch/nn.py", 5, "forward", 2)
+        site = program.trace.site(*frames, operator="aten::mm", inputs="f32[4,2] f32[2,8]")
+        program.trace.record("host_sample", 1000, 9000, thread=1, site=site)
+        program.trace.launch(
+            kernel, 9500, 99, program.trace.call("cuLaunchKernel", 9000, 9, site=site)
+        )
         for name in ("own", "light"):
             (corpus / name).unlink(missing_ok=True)
         own = program.finish(300_000).save(corpus / "own")
