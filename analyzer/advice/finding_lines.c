@@ -9,7 +9,8 @@ static int64_t cost_of(const struct site_costs *costs, enum line_cost cost) {
   case COST_COPIES: return costs->copy_ns;
   case COST_PAGEABLE_COPIES: return costs->pageable_ns;
   case COST_SYNCS: return costs->sync_ns;
-  case COST_ALLOCATIONS: return costs->allocate_ns;
+  // A call that leaves the GPU idle costs its time as well as the host's.
+  case COST_ALLOCATIONS: return costs->allocate_ns + costs->idle_ns[PART_IDLE_ALLOCATE];
   case COST_DISPATCH: return costs->idle_ns[PART_IDLE_LAUNCH];
   case COST_LOADING: return costs->idle_ns[PART_IDLE_LOAD];
   case COST_HOST_WORK: return costs->idle_ns[PART_IDLE_HOST];
