@@ -52,6 +52,12 @@ int64_t site_text_next_size(struct tensor_input *input) {
   return size;
 }
 
+// These are PyTorch's mm, bmm and addmm with their kin, cuBLAS's gemm, and XLA's gemm_fusion.
+static bool is_product(const char *name) {
+  size_t length = strlen(name);
+  return (length >= 2 && !strcmp(name + length - 2, "mm")) || !strncmp(name, "gemm", 4);
+}
+
 struct site_text site_text_operator(const struct operator_use *use) {
   struct site_text text = {""};
   if (!use || !use->name) return text;
@@ -64,7 +70,7 @@ struct site_text site_text_operator(const struct operator_use *use) {
     int64_t size = site_text_next_size(&input);
     if (size == UNKNOWN) continue;
     if (shown == MAX_SHOWN_INPUTS) return append(&text, "…"), text;
-    append(&text, "%s%" PRId64, shown++ ? "·" : " ", size);
+    append(&text, "%s%" PRId64, !shown++ ? " " : is_product(name) ? "·" : ", ", size);
     while ((size = site_text_next_size(&input)) != UNKNOWN) append(&text, "×%" PRId64, size);
   }
   return text;

@@ -34,8 +34,8 @@ static bool write_issue(FILE *out, const struct results *results, const struct a
                           out);
   if (held_back)
     fprintf(out,
-            " But the program mostly waits for other things, so a faster kernel gains %s until "
-            "that changes.",
+            " But the program would still wait for other things, so a faster kernel gains %s "
+            "until that changes.",
             finding->speedup >= WORTH_DOING ? "little" : "nothing");
   return true;
 }

@@ -1,4 +1,4 @@
-// The table shows the lines with most time, and leaves out a column in which it has nothing.
+// The table leaves out a column in which it has nothing.
 #include "reports/markdown/lines.h"
 
 #include "analyzer/model/format.h"
@@ -76,6 +76,21 @@ static void add_share(struct markdown_table *table, int64_t time_ns, double whol
   if (time_ns) fputs(format_percent((double)time_ns / whole_ns).text, cell);
 }
 
+// Lists the lines with most time, and that of the best next step: a sync's own line takes little.
+static size_t choose_rows(const struct results *results, double whole_ns,
+                          const struct host_line *rows[MAX_LINE_ROWS + 1]) {
+  const struct site_list *sites = &results->sites;
+  const struct host_line *advised =
+      results->findings.count ? *results->findings.items->lines : NULL;
+  size_t count = 0;
+  for (; count < MIN(sites->lines.count, MAX_LINE_ROWS) &&
+         (double)site_time_ns(&sites->lines.items[count]->costs) > NOTABLE_LINE * whole_ns;
+       count++)
+    if ((rows[count] = sites->lines.items[count]) == advised) advised = NULL;
+  if (advised) rows[count++] = advised;
+  return count;
+}
+
 void lines_print_table(FILE *out, const struct results *results) {
   enum { OPTIONAL_RIGHT = MARKDOWN_TABLE_RIGHT | MARKDOWN_TABLE_OPTIONAL };
   static const struct markdown_table_column columns[] = {
@@ -89,14 +104,12 @@ void lines_print_table(FILE *out, const struct results *results) {
   const struct site_list *sites = &results->sites;
   double whole_ns = own_ns(primary_interval(results)),
          gpus_ns = whole_ns * (double)results->catalog.gpus.count;
-  size_t count = 0;
-  while (count < MIN(sites->lines.count, MAX_LINE_ROWS) &&
-         (double)site_time_ns(&sites->lines.items[count]->costs) > NOTABLE_LINE * whole_ns)
-    count++;
+  const struct host_line *rows[MAX_LINE_ROWS + 1];
+  size_t count = choose_rows(results, whole_ns, rows);
   struct markdown_table table;
   if (!count || !markdown_table_begin(&table, columns, COUNT_OF(columns))) return;
   for (size_t i = 0; i < count; i++) {
-    const struct host_line *line = sites->lines.items[i];
+    const struct host_line *line = rows[i];
     const struct site_costs *costs = &line->costs;
     lines_print_line(markdown_table_cell(&table, true), results->tables, line, true);
     add_share(&table, costs->kernel_ns, gpus_ns);

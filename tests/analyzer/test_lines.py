@@ -97,6 +97,37 @@ class Report(Case):
         )
         self.assertEqual(table_after("Kernels", text)[0]["Kernel"], "layers.py:7 mm 64×32·32×16")
 
+    def test_an_allocation_that_idles_the_gpu_comes_before_a_longer_one_that_does_not(self):
+        trace, at = Trace(), 0
+        exposed, hidden = (trace.site(("train.py", line, "loop")) for line in (1, 2))
+        kernel = trace.kernel("fill")
+        for _ in range(STEPS):
+            trace.call("cuMemAlloc", at, 40 * US, site=exposed)
+            call = trace.call("cuLaunchKernel", at + 40 * US, 5 * US, site=exposed)
+            end = trace.launch(kernel, at + 45 * US, 100 * US, call)
+            trace.call("cuMemAlloc", at + 46 * US, 50 * US, site=hidden)
+            trace.call("cuCtxSynchronize", at + 97 * US, end - at - 97 * US, site=hidden)
+            at = end
+        report = self.report(trace.save(self.folder / "allocations.db"))
+        (found,) = (found for found in report["findings"] if found["kind"] == "allocation_in_loop")
+        self.assertEqual([report["sites"][at]["line"] for at in found["sites"]], [1, 2])
+
+    def test_the_line_of_a_sync_is_listed_though_it_takes_no_time(self):
+        trace, at = Trace(), 0
+        inputs = {"operator": "aten::add", "inputs": "f32[4,8] f32[4,8]"}
+        launch, wait = trace.site(("a.py", 1, "loop"), **inputs), trace.site(("a.py", 2, "loop"))
+        kernel = trace.kernel("add")
+        for _ in range(STEPS):
+            call = trace.call("cuLaunchKernel", at, 5 * US, site=launch)
+            end = trace.launch(kernel, at + 5 * US, 1000 * US, call)
+            trace.call("cuCtxSynchronize", at + 6 * US, end - at - 5 * US, site=wait)
+            at = end + 700 * US
+        rows = table_after("By line", self.markdown(trace.save(self.folder / "syncs.db")))
+        self.assertEqual(
+            [(row["Line"], bool(row["Syncs"]), row["Main operator"]) for row in rows],
+            [("a.py:1", False, "add 4×8, 4×8"), ("a.py:2", True, "")],
+        )
+
     def test_a_file_name_stays_text(self):
         name = 'a|b`c;<i>"é\n.py'
         training(self.trace, file=name)
