@@ -15,7 +15,7 @@ class Page(Case):
     def test_goldens_and_the_manuals_examples_are_current(self):
         self.execute(ROOT / "tests/data/goldens.sh", ANALYZE, self.folder)
         fresh = sorted(path for path in self.folder.rglob("*") if path.is_file())
-        self.assertEqual(len(fresh), 7)
+        self.assertEqual(len(fresh), 11)
         for path in fresh:
             shown = rendered if path.suffix == ".md" else str
             kept = ROOT / path.relative_to(self.folder)
