@@ -26,7 +26,12 @@ CFLAGS ?= -O3 -g -flto=auto
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
   -Wundef -Wwrite-strings -Wno-missing-field-initializers $(if $(STRICT),-Werror)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-OWN_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/obj $(WARNINGS)
+OWN_FLAGS = -std=gnu23 -D_GNU_SOURCE -I. $(WARNINGS)
+IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>&1))
+OLDEST_COMPILER := $(if $(IS_CLANG),22,16)
+# An initializer must clear all of a union, since CUPTI's structs have members that we never name.
+# Clang always does that, and GCC only when asked.
+COMPILER_FLAGS := $(if $(IS_CLANG),,-fzero-init-padding-bits=unions)
 
 # The toolkit is CUDA_HOME, else the one whose nvcc is on the path, else /usr/local/cuda.
 CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
@@ -54,7 +59,7 @@ INJECTED_FLAGS := -shared -pthread -lm -ldl \
   -Wl,--version-script=collector/inject/exports.map,-z,defs,-z,nodelete
 link = @mkdir -p $(@D) && echo "LD $@" && $(CC) $(CFLAGS) $(LDFLAGS) -o $@
 
-.PHONY: all collector demo packages clean
+.PHONY: all collector compiler demo packages clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-print-directory
@@ -78,19 +83,18 @@ $(BUILD)/lib/libgpucollect.so: $(INJECTED) collector/inject/exports.map
 	$(link) $(INJECTED) $(INJECTED_FLAGS)
 
 $(BUILD)/obj/collector/%.o: OWN_FLAGS += $(CUDA_FLAGS)
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c | compiler
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(OWN_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -MMD -MP -c -o $@ $<
+	@$(CC) $(OWN_FLAGS) $(COMPILER_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/schema/writer.o: $(BUILD)/obj/schema.sql.inc
-$(BUILD)/obj/schema.sql.inc: schema/schema.sql
-	@mkdir -p $(@D)
-	@od -An -v -td1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
+compiler:
+	@version=$$($(CC) -dumpversion) && [ $${version%%.*} -ge $(OLDEST_COMPILER) ] || \
+	  { echo "The build needs GCC 16 or Clang 22, or later, but $(CC) is version $$version. Set CC." >&2; exit 1; }
 
 $(BUILD)/workloads/%: tests/workloads/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) -O2 -arch=all-major $(WORKLOAD_FLAGS) -o $@ $<
+	$(NVCC) -O2 -std=c++20 -arch=all-major $(WORKLOAD_FLAGS) -o $@ $<
 
 packages:
 	@packaging/packages.sh $(PACKAGE_SETS)

@@ -8,10 +8,10 @@ for set in "$@"; do
   build) wanted="$wanted gcc libc6-dev libsqlite3-dev zlib1g-dev libiberty-dev libjson-c-dev uthash-dev libdw-dev pkg-config" ;;
   test) wanted="$wanted libcmocka-dev cmark-gfm python3" ;;
   bench) wanted="$wanted python3 python3-venv time" ;;
-  fuzz) wanted="$wanted clang libclang-rt-dev" ;;
-  arm64) wanted="$wanted gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
+  fuzz) wanted="$wanted clang-22 libclang-rt-22-dev" ;;
+  arm64) wanted="$wanted clang-22 gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" ;;
   wheels) wanted="$wanted python3-venv" ;;
-  lint) wanted="$wanted clang-format clang-tidy python3-venv" ;;
+  lint) wanted="$wanted clang-format-22 clang-tidy-22 python3-venv" ;;
   *) echo "packages.sh: there is no set named $set" >&2 && exit 2 ;;
   esac
 done

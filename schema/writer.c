@@ -11,10 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The build generates this string from schema.sql.
 static const char schema_sql[] = {
-#include "schema.sql.inc"
-    0};
+#embed "schema.sql" suffix(, '\0')
+};
 
 struct packed_chunk {
   enum record_kind kind;

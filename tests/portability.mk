@@ -42,10 +42,11 @@ $(ARM)/usr:
 	@for package in $(ARM)/apt/*.deb; do dpkg-deb -x $$package $(ARM) || exit; done
 
 # Everything is cross-compiled, and under emulation the analyzer must give the golden report.
+# Debian 12's cross GCC is too old to compile this code, and supplies only the linker and libgcc.
 test-aarch64:
 	@$(MAKE) packages PACKAGE_SETS="build arm64"
 	@$(MAKE) $(ARM)/usr
-	@$(MAKE) -j$$(nproc) BUILD=$(ARM) CC=aarch64-linux-gnu-gcc CFLAGS=-O1 \
+	@$(MAKE) -j$$(nproc) BUILD=$(ARM) CC="clang-22 --target=aarch64-linux-gnu" CFLAGS=-O1 \
 	  CPPFLAGS="-isystem $(ARM)/usr/include" LDFLAGS=-L$(ARM)/usr/lib/aarch64-linux-gnu all
 	qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/bin/gpuanalyze tests/data/recordings/zoo-deep.db | \
 	  diff - tests/data/golden/zoo-deep.md

@@ -40,7 +40,7 @@ gate-sweep:
 
 fuzz:
 	@$(MAKE) packages PACKAGE_SETS="build test fuzz"
-	@$(MAKE) -j$$(nproc) CC=clang BUILD=$(FUZZED) CFLAGS="-O1 -g $(SANITIZERS) $(FUZZ_FLAGS)" \
+	@$(MAKE) -j$$(nproc) CC=clang-22 BUILD=$(FUZZED) CFLAGS="-O1 -g $(SANITIZERS) $(FUZZ_FLAGS)" \
 	  $(addprefix $(FUZZED)/fuzz/,$(FUZZERS))
 	@python3 -B tests/fuzz/fuzzing.py $(FUZZED) $(FUZZ_SECONDS) $(FUZZERS)
 
@@ -91,7 +91,7 @@ predictions: all $(BUILD)/workloads/pairs $(BUILD)/workloads/launches
 
 $(BUILD)/workloads/pairs: $(wildcard tests/bench/pairs/*.cu) tests/bench/pairs/harness.h
 	@mkdir -p $(@D)
-	$(NVCC) -O2 -std=c++17 -arch=sm_90 -o $@ $(filter %.cu,$^) -lcublas -Xlinker -rpath=$(CUDA_HOME)/lib64
+	$(NVCC) -O2 -std=c++20 -arch=sm_90 -o $@ $(filter %.cu,$^) -lcublas -Xlinker -rpath=$(CUDA_HOME)/lib64
 
 $(BUILD)/workloads/green: WORKLOAD_FLAGS = -L$(CUDA_HOME)/lib64/stubs -lcuda
 $(BUILD)/workloads/planted $(BUILD)/workloads/stages: WORKLOAD_FLAGS = -lineinfo
@@ -134,7 +134,7 @@ $(BUILD)/unit/cubin: $(call objects,collector/cuda/cubin.c collector/cuda/sass.c
 # The real CUPTI loads its libraries in a way that ASan refuses, so this one goes without.
 $(BUILD)/unit/metrics: tests/unit/metrics.c collector/protocol/record_clock.c collector/cuda/loader.c collector/cuda/find_cupti.c collector/cuda/metric_set.c \
   collector/pm_sampler/metrics.c collector/inject/profile/replay_metrics.c schema/base/error.c
-	@mkdir -p $(@D) && $(CC) $(OWN_FLAGS) $(TEST_FLAGS) -o $@ $^ -lcmocka -lm -ldl
+	@mkdir -p $(@D) && $(CC) $(OWN_FLAGS) $(COMPILER_FLAGS) $(TEST_FLAGS) -o $@ $^ -lcmocka -lm -ldl
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(filter-out %/main.o,$(ANALYZER)) $(SCHEMA)
 	$(link) $^ -lcmocka $(ANALYZER_LIBS) -ldl
 
@@ -156,15 +156,15 @@ $(MOCK_CUDA)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/sup
 $(MOCK_CUDA)/program: $(BUILD)/obj/tests/support/mock_cuda/program.o $(MOCK_CUDA)/lib/libcuda.so.1
 	$(link) $^ -pthread -ldl
 
-lint: $(RUFF) $(BUILD)/obj/schema.sql.inc
-	clang-format --dry-run --Werror $(SOURCES)
+lint: $(RUFF)
+	clang-format-22 --dry-run --Werror $(SOURCES)
 	$(RUFF) check --no-cache tests
 	$(RUFF) format --no-cache --check tests
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P$$(nproc) -I{} \
-	  clang-tidy --quiet {} -- $(OWN_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics
+	  clang-tidy-22 --quiet {} -- $(OWN_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics
 
 $(RUFF): | $(PIP)
-	$(PIP) install --quiet 'ruff==0.17.8'
+	$(PIP) install --quiet 'ruff==0.17.9'
 
 $(PIP):
 	python3 -m venv $(BUILD)/venv
