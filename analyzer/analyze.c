@@ -26,7 +26,7 @@ bool analyze_steps(struct reader *reader, const char *range, struct results *res
   if (!catalog_build(tables, &results->catalog) || !capture_build(tables, &results->capture))
     return FAIL_MEMORY(error);
   const struct timeline timeline = timeline_of(reader, results);
-  struct launch_totals *selected = NULL;
+  struct launch_totals *selected = nullptr;
   bool found = selection_count(&timeline, &selected, error) &&
                find_steps(&timeline, selected, segmentation, error);
   free(selected);
@@ -38,7 +38,7 @@ static bool measure_and_judge(const struct timeline *timeline,
                               const struct function_numbers *numbers, const regex_t *only,
                               struct results *results, struct error *error) {
   struct measurements measured = {0};
-  struct config_rates *rates = NULL;
+  struct config_rates *rates = nullptr;
   bool done =
       scan_measure(timeline, numbers, &measured, error) &&
       ((rates = attribute_samples(timeline->catalog, &measured.samples, &measured.launches)) ||
@@ -79,7 +79,7 @@ bool analyze(struct reader *reader, struct analysis_options options, struct resu
                  (plan_make(&results->catalog, &segmentation, &roles, INT64_MAX, &results->plan) ||
                   FAIL_MEMORY(error));
   segmentation_free(&segmentation);
-  return planned && analyze_rest(reader, options, NULL, results, error);
+  return planned && analyze_rest(reader, options, nullptr, results, error);
 }
 
 void analyze_free(struct results *results) {

@@ -8,9 +8,9 @@
 #include <regex.h>
 
 struct analysis_options {
-  const char *range; // restricts everything to the NVTX ranges of this name; or NULL
+  const char *range; // restricts everything to the NVTX ranges of this name; or nullptr
   const regex_t
-      *only; // lists just the kernels whose name matches, while totals stay whole; or NULL
+      *only; // lists just the kernels whose name matches, while totals stay whole; or nullptr
   bool with_findings;
 };
 

@@ -97,15 +97,15 @@ const char *labels_limiting_resource(const struct verdict *verdict,
                                      const struct stall_mix *stalls) {
   if (verdict->resource && verdict->resource->budget == verdict->budget)
     return verdict->resource->name;
-  return verdict->budget == BUDGET_LATENCY && stalls->leading ? stalls->leading->reason : NULL;
+  return verdict->budget == BUDGET_LATENCY && stalls->leading ? stalls->leading->reason : nullptr;
 }
 
 const char *labels_near_tie(const struct verdict *verdict) {
-  return verdict->near_tie ? budget_labels[verdict->near_tie].name : NULL;
+  return verdict->near_tie ? budget_labels[verdict->near_tie].name : nullptr;
 }
 
 const char *labels_first_limiter(const struct occupancy *occupancy) {
-  return occupancy->limiters ? limiter_labels[__builtin_ctz(occupancy->limiters)].name : NULL;
+  return occupancy->limiters ? limiter_labels[__builtin_ctz(occupancy->limiters)].name : nullptr;
 }
 
 const char *labels_gap_end(const struct gap_total *gap) {

@@ -23,7 +23,7 @@ extern const char *const memory_names[MEMORY_KIND_COUNT];
 extern const char *const role_names[CALL_ROLE_COUNT];
 extern const char *const pause_names[PAUSE_REASON_COUNT];
 
-// These give the values of fields that the JSON and the SQL tables share. Each returns NULL if
+// These give the values of fields that the JSON and the SQL tables share. Each returns nullptr if
 // there is no such thing.
 
 // What limits a kernel: the resource that is near its peak, or under latency the leading stall.

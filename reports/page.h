@@ -12,7 +12,7 @@ struct page {
   const struct kernel_group *rows; // by falling time
   size_t row_count, shown;
   size_t apart_count;            // rows of kernels that run in no step, which follow the others
-  const char *chart_stem;        // how the charts' file names start, or NULL if there are none
+  const char *chart_stem;        // how the charts' file names start, or nullptr if there are none
   const struct excerpt *excerpt; // for the charts
 };
 

@@ -12,8 +12,7 @@
 
 enum { MAX_SHOWN_INPUTS = 3, NAME_BYTES = 200 };
 
-__attribute__((format(printf, 2, 3))) static void append(struct site_text *text, const char *format,
-                                                         ...) {
+[[gnu::format(printf, 2, 3)]] static void append(struct site_text *text, const char *format, ...) {
   size_t length = strlen(text->text);
   va_list arguments;
   va_start(arguments, format);

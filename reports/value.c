@@ -3,13 +3,9 @@
 
 #include <stdio.h>
 
-struct value value_null(void) {
-  return (struct value){VALUE_NULL};
-}
+struct value value_null(void) { return (struct value){VALUE_NULL}; }
 
-struct value value_boolean(bool truth) {
-  return (struct value){VALUE_BOOLEAN, .integer = truth};
-}
+struct value value_boolean(bool truth) { return (struct value){VALUE_BOOLEAN, .integer = truth}; }
 
 struct value value_integer(int64_t integer) {
   return (struct value){integer == UNKNOWN ? VALUE_NULL : VALUE_INTEGER, .integer = integer};

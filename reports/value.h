@@ -14,7 +14,7 @@ struct value {
   };
 };
 
-// UNKNOWN, a double that is not finite and a NULL text each give the null value.
+// UNKNOWN, a double that is not finite and a nullptr text each give the null value.
 struct value value_null(void);
 struct value value_boolean(bool truth);
 struct value value_integer(int64_t integer);

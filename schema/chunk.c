@@ -62,7 +62,7 @@ void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, 
   size_t width = record_layouts[kind].column_count;
   uint64_t *values = malloc(count * sizeof *values);
   struct packing packing = {malloc(most_bytes(width, count))};
-  void *data = NULL;
+  void *data = nullptr;
   if (values && packing.bytes) {
     for (size_t column = 0; column < width; column++) {
       for (size_t i = 0; i < count; i++)
@@ -135,8 +135,8 @@ struct strip {
 };
 
 // This is inlined so that the compiler makes a separate loop for each common number of planes.
-static inline __attribute__((always_inline)) void
-unpack_values(struct unpacking *column, size_t planes, size_t count, struct strip strip) {
+[[gnu::always_inline]] static inline void unpack_values(struct unpacking *column, size_t planes,
+                                                        size_t count, struct strip strip) {
   const uint8_t *bytes = column->planes;
   uint64_t value = column->latest, kept = column->has_differences ? UINT64_MAX : 0;
   int64_t least = column->least, most = column->most;

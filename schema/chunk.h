@@ -7,7 +7,7 @@
 
 #define CHUNK_MAX_RECORDS 16384
 
-// Encodes 1 to CHUNK_MAX_RECORDS records. Returns `*size` bytes for the caller to free, or NULL
+// Encodes 1 to CHUNK_MAX_RECORDS records. Returns `*size` bytes for the caller to free, or nullptr
 // when memory runs out. Without `compress` the chunk is larger, but quicker to write and to read.
 void *chunk_encode(enum record_kind kind, const int64_t *records, size_t count, bool compress,
                    size_t *size);

@@ -66,7 +66,7 @@ static void *decode_chunks(void *context) {
     chunk.valid = !prefetch->stop && decode(prefetch, &chunk);
     queue_push(prefetch->decoded, &chunk);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void release(struct prefetch *prefetch) {
@@ -77,15 +77,15 @@ static void release(struct prefetch *prefetch) {
 
 struct prefetch *prefetch_new(const struct tables *tables, int64_t shift_ns) {
   struct prefetch *prefetch = calloc(1, sizeof *prefetch);
-  if (!prefetch) return NULL;
+  if (!prefetch) return nullptr;
   prefetch->tables = tables, prefetch->shift_ns = shift_ns;
   prefetch->fetched = queue_new(CHUNKS_AHEAD, sizeof(struct fetched_chunk));
   prefetch->decoded = queue_new(CHUNKS_AHEAD, sizeof(struct fetched_chunk));
   if (prefetch->fetched && prefetch->decoded &&
-      !pthread_create(&prefetch->thread, NULL, decode_chunks, prefetch))
+      !pthread_create(&prefetch->thread, nullptr, decode_chunks, prefetch))
     return prefetch;
   release(prefetch);
-  return NULL;
+  return nullptr;
 }
 
 void prefetch_free(struct prefetch *prefetch) {
@@ -93,7 +93,7 @@ void prefetch_free(struct prefetch *prefetch) {
   prefetch->stop = true;
   queue_close(prefetch->fetched);
   while (prefetch->in_flight) free(prefetch_take(prefetch).records);
-  pthread_join(prefetch->thread, NULL);
+  pthread_join(prefetch->thread, nullptr);
   release(prefetch);
 }
 
@@ -111,6 +111,6 @@ struct fetched_chunk prefetch_take(struct prefetch *prefetch) {
   queue_pop(prefetch->decoded, &chunk);
   prefetch->in_flight--;
   free(chunk.data);
-  chunk.data = NULL;
+  chunk.data = nullptr;
   return chunk;
 }

@@ -16,9 +16,9 @@ struct fetched_chunk {
 };
 
 // Ids in records are checked against `tables`, and times come out `shift_ns` earlier than they are
-// stored. Returns NULL if memory or threads run out.
+// stored. Returns nullptr if memory or threads run out.
 struct prefetch *prefetch_new(const struct tables *tables, int64_t shift_ns);
-// Also frees the chunks that were not taken. NULL is allowed.
+// Also frees the chunks that were not taken. nullptr is allowed.
 void prefetch_free(struct prefetch *prefetch);
 
 bool prefetch_has_room(const struct prefetch *prefetch);

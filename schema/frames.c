@@ -27,9 +27,9 @@ static bool matches(const char *pattern, const char *text) {
   return !fnmatch(pattern, text, FNM_EXTMATCH);
 }
 
-// Returns what follows the last folder whose name matches, or NULL.
+// Returns what follows the last folder whose name matches, or nullptr.
 static const char *after_folder(const char *path, const char *pattern) {
-  const char *rest = NULL;
+  const char *rest = nullptr;
   for (const char *name = path, *end; (end = strchr(name, '/')); name = end + 1) {
     char folder[NAME_MAX + 1];
     snprintf(folder, sizeof folder, "%.*s", (int)MIN(end - name, NAME_MAX), name);
@@ -46,7 +46,7 @@ static bool is_generated(const char *name) {
          matches("@(<frozen *|<eval_with_key>*|*.cudafe1.*)", name);
 }
 
-// Returns NULL unless the file belongs to the language or to CUDA.
+// Returns nullptr unless the file belongs to the language or to CUDA.
 static const char *in_runtime(const char *path) {
   const char *name = basename(path), *header = after_folder(path, "include");
   if (is_generated(name) || matches(NATIVE_LIBRARIES, name)) return name;
@@ -54,7 +54,7 @@ static const char *in_runtime(const char *path) {
                  matches("@(@(c++|cccl|crt|cub|cuda|thrust)/*|cuda_runtime*.h)", header)))
     return header;
   return matches("*/lib?(64)/python3.+([0-9])?(t)/*", path) ? after_folder(path, "python3.*")
-                                                            : NULL;
+                                                            : nullptr;
 }
 
 // A package that is not installed, such as a checkout, starts at its topmost __init__.py.
@@ -69,17 +69,17 @@ static const char *in_python_package(const char *path) {
   return start;
 }
 
-// Returns NULL unless the file lies in the folder. Nearly every file lies in the root folder.
+// Returns nullptr unless the file lies in the folder. Nearly every file lies in the root folder.
 static const char *in_folder(const char *path, const char *folder) {
   size_t length = folder ? strlen(folder) : 0;
   if (length > 1 && !strncmp(path, folder, length) && path[length] == '/') path += length + 1;
   while (!strncmp(path, "./", 2)) path += 2;
-  return matches("@(/*|*../*|<*/*|?:*)", path) ? NULL : path;
+  return matches("@(/*|*../*|<*/*|?:*)", path) ? nullptr : path;
 }
 
 struct short_path frames_shorten(const char *path, const char *folder) {
   const char *installed = after_folder(path, "@(site|dist)-packages"),
-             *runtime = installed ? NULL : in_runtime(path), *local = in_folder(path, folder);
+             *runtime = installed ? nullptr : in_runtime(path), *local = in_folder(path, folder);
   if (runtime) return (struct short_path){runtime, CODE_FRAMEWORK};
   if (!installed && local && folder) return (struct short_path){local, CODE_OWN};
   const char *text = installed ?: local ?: folder && *path == '/' ? in_python_package(path) : basename(path);
@@ -121,7 +121,7 @@ static bool is_stub_of(const char *stub, const char *function) {
 int64_t frames_add_native(struct writer *writer, int64_t caller, struct short_path path,
                           const char *function, int64_t line) {
   const struct tables *tables = writer_tables(writer);
-  const struct frame *row = caller == UNKNOWN ? NULL : tables_row(tables, TABLE_FRAMES, caller);
+  const struct frame *row = caller == UNKNOWN ? nullptr : tables_row(tables, TABLE_FRAMES, caller);
   if (row && is_stub_of(function, tables_string(tables, row->function))) return row->caller;
   if (path.kind == CODE_FRAMEWORK || is_cuda_runtime(function, line)) return caller;
   return frames_add(writer, caller, path, writer_string(writer, function), line);

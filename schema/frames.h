@@ -12,7 +12,7 @@ struct short_path {
 
 // Returns the path from its package on, or else from `folder` on, or else only the file's name.
 // The path is of a source file, or of a binary that has no line information. `folder` is the run's
-// working folder, and is NULL if the path comes from another machine.
+// working folder, and is nullptr if the path comes from another machine.
 struct short_path frames_shorten(const char *path, const char *folder);
 
 // Returns the id of the frame, which is added if it is new, or UNKNOWN when memory runs out.

@@ -28,7 +28,7 @@ const char *library_pattern_find(const struct library_pattern *patterns, size_t 
   char qualified[MAX_QUALIFIED_BYTES];
   if (snprintf(qualified, sizeof qualified, "%.*s", (int)(arguments - bare_name), bare_name) >=
       MAX_QUALIFIED_BYTES)
-    return NULL;
+    return nullptr;
   // Matching is slow. A pattern that does not begin with a wildcard spells out the name's first
   // letters.
   const char *start = strndupa(qualified, 2);
@@ -37,7 +37,7 @@ const char *library_pattern_find(const struct library_pattern *patterns, size_t 
          strstr(row->pattern, start)) &&
         strstr(arguments, row->argument ?: "") && !fnmatch(row->pattern, qualified, FNM_EXTMATCH))
       return row->library;
-  return NULL;
+  return nullptr;
 }
 
 const char *communication_library(const char *bare_name) {

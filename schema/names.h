@@ -14,11 +14,11 @@ struct library_pattern {
   const char *argument;
 };
 
-// Returns the library of the first pattern that matches, or NULL.
+// Returns the library of the first pattern that matches, or nullptr.
 const char *library_pattern_find(const struct library_pattern *patterns, size_t count,
                                  const char *bare_name);
 
-// Returns the library of a kernel that exchanges data with other GPUs, or NULL for any other
+// Returns the library of a kernel that exchanges data with other GPUs, or nullptr for any other
 // kernel.
 const char *communication_library(const char *bare_name);
 

@@ -25,7 +25,7 @@ enum { MAX_VALUE_BYTES = 8 << 20, CHANGE_COUNTER_AT = 24 };
 
 int database_integer(sqlite3 *db, const char *sql, int *value) {
   sqlite3_stmt *statement;
-  int status = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+  int status = sqlite3_prepare_v2(db, sql, -1, &statement, nullptr);
   if (status != SQLITE_OK) return status;
   if (sqlite3_step(statement) == SQLITE_ROW) *value = sqlite3_column_int(statement, 0);
   return sqlite3_finalize(statement);
@@ -43,28 +43,28 @@ static int open_guarded(const char *path, int flags, const char *vfs, sqlite3 **
   if (status != SQLITE_OK) return status;
   sqlite3_extended_result_codes(*db, 1);
   sqlite3_limit(*db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
-  sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-  sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+  sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   // A view or a virtual table that stands in for a table could make a query run for ever.
-  sqlite3_drop_modules(*db, NULL);
-  sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-  return sqlite3_exec(*db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
+  sqlite3_drop_modules(*db, nullptr);
+  sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  return sqlite3_exec(*db, "PRAGMA cell_size_check = ON", nullptr, nullptr, nullptr);
 }
 
 // Begins a new read transaction. Returns SQLITE_READONLY_ROLLBACK while a writer's journal exists,
 // which means that a commit is under way or its writer has died.
 static int restart(sqlite3 *db) {
-  if (!sqlite3_get_autocommit(db)) sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
-  return sqlite3_exec(db, "BEGIN", NULL, NULL, NULL)
+  if (!sqlite3_get_autocommit(db)) sqlite3_exec(db, "COMMIT", nullptr, nullptr, nullptr);
+  return sqlite3_exec(db, "BEGIN", nullptr, nullptr, nullptr)
              ?: database_integer(db, "PRAGMA application_id", &(int){0});
 }
 
 // Reads the file change counter from the database header, bypassing SQLite's cache. Each commit
 // changes it while its journal exists.
 static uint32_t change_counter(sqlite3 *db) {
-  sqlite3_file *file = NULL;
+  sqlite3_file *file = nullptr;
   uint32_t counter = 0;
-  sqlite3_file_control(db, NULL, SQLITE_FCNTL_FILE_POINTER, &file);
+  sqlite3_file_control(db, nullptr, SQLITE_FCNTL_FILE_POINTER, &file);
   if (file && file->pMethods)
     file->pMethods->xRead(file, &counter, sizeof counter, CHANGE_COUNTER_AT);
   return counter;
@@ -74,7 +74,7 @@ static bool copy_file(const char *from, const char *to) {
   int in = open(from, O_RDONLY | O_CLOEXEC);
   int out = in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   ssize_t sent = -1;
-  while (out >= 0 && (sent = sendfile(out, in, NULL, INT_MAX)) > 0) continue;
+  while (out >= 0 && (sent = sendfile(out, in, nullptr, INT_MAX)) > 0) continue;
   if (in >= 0) close(in);
   if (out >= 0) close(out);
   return sent == 0;
@@ -85,20 +85,20 @@ static bool copy_file(const char *from, const char *to) {
 static sqlite3 *open_copy(const char *path, bool with_journal) {
   char folder[PATH_MAX], journal[PATH_MAX + 16], copy[PATH_MAX + 16], copy_journal[PATH_MAX + 32];
   snprintf(folder, sizeof folder, "%s/gpuanalyze-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-  if (!mkdtemp(folder)) return NULL;
+  if (!mkdtemp(folder)) return nullptr;
   snprintf(journal, sizeof journal, "%s-journal", path);
   snprintf(copy, sizeof copy, "%s/trace", folder);
   snprintf(copy_journal, sizeof copy_journal, "%s-journal", copy);
-  sqlite3 *db = NULL;
+  sqlite3 *db = nullptr;
   bool opened = copy_file(path, copy) && (!with_journal || copy_file(journal, copy_journal)) &&
-                open_guarded(copy, SQLITE_OPEN_READWRITE, NULL, &db) == SQLITE_OK;
+                open_guarded(copy, SQLITE_OPEN_READWRITE, nullptr, &db) == SQLITE_OK;
   if (opened) restart(db); // Rolls the journal back. A failure recurs at the next restart.
   unlink(copy);
   unlink(copy_journal);
   rmdir(folder);
   if (opened) return db;
   sqlite3_close(db);
-  return NULL;
+  return nullptr;
 }
 
 static bool check_status(int status, struct error *error) {
@@ -131,11 +131,11 @@ bool database_read(sqlite3 **db, database_reader *read, void *context, struct er
       return FAIL(error, "it changes faster than it can be read; wait for the recording to end");
     if (changed || status != SQLITE_READONLY_ROLLBACK) recover = deadline_after(COMMIT_TIMEOUT_NS);
     // Drop the page cache, which may now mix the pages of two commits.
-    sqlite3_exec(*db, "COMMIT", NULL, NULL, NULL);
+    sqlite3_exec(*db, "COMMIT", nullptr, nullptr, nullptr);
     sqlite3_db_release_memory(*db);
     clock_sleep(RETRY_NS);
     if (!deadline_passed(recover)) continue;
-    sqlite3 *recovered = open_copy(sqlite3_db_filename(*db, NULL), true);
+    sqlite3 *recovered = open_copy(sqlite3_db_filename(*db, nullptr), true);
     if (!recovered && restart(*db) == SQLITE_READONLY_ROLLBACK)
       return FAIL(error, "its writer was killed, and no copy to recover could be made in TMPDIR");
     if (recovered) sqlite3_close(*db), *db = recovered;
@@ -143,8 +143,7 @@ bool database_read(sqlite3 **db, database_reader *read, void *context, struct er
 }
 
 // Checks that the database is a trace, in a format that this release reads.
-static bool check_marks(sqlite3 *db, void *unused, struct error *error) {
-  (void)unused;
+static bool check_marks(sqlite3 *db, void *, struct error *error) {
   int application_id = 0, version = 0;
   if (!check_status(database_integer(db, "PRAGMA application_id", &application_id)
                         ?: database_integer(db, "PRAGMA user_version", &version),
@@ -164,10 +163,7 @@ static bool check_marks(sqlite3 *db, void *unused, struct error *error) {
               version);
 }
 
-static bool check_nothing(sqlite3 *db, void *unused, struct error *error) {
-  (void)db, (void)unused, (void)error;
-  return true;
-}
+static bool check_nothing(sqlite3 *, void *, struct error *) { return true; }
 
 static bool check_file(const char *path, struct stat *file, struct error *error) {
   if (stat(path, file) || access(path, R_OK)) return FAIL(error, "%s", strerror(errno));
@@ -191,16 +187,16 @@ static bool open_file(const char *path, sqlite3 **db, struct error *error) {
   // The collector never does that.
   if (status == SQLITE_OK && (restart(*db) & 0xff) == SQLITE_CANTOPEN) {
     sqlite3_close(*db);
-    status = open_guarded(real, SQLITE_OPEN_READONLY, NULL, db);
+    status = open_guarded(real, SQLITE_OPEN_READONLY, nullptr, db);
   }
   return check_status(status, error);
 }
 
 static sqlite3 *open_checked(const char *path, database_reader *check, struct error *error) {
-  sqlite3 *db = NULL;
-  if (open_file(path, &db, error) && database_read(&db, check, NULL, error)) return db;
+  sqlite3 *db = nullptr;
+  if (open_file(path, &db, error) && database_read(&db, check, nullptr, error)) return db;
   sqlite3_close(db);
-  return NULL;
+  return nullptr;
 }
 
 sqlite3 *database_open_any(const char *path, struct error *error) {

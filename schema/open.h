@@ -10,8 +10,8 @@
 // work on file systems that have no locks.
 #define VFS_WITHOUT_LOCKS "unix-none"
 
-// Opens a trace, or returns NULL if the file is not one that this release reads. The file is never
-// modified, but a running collector may change it between two queries.
+// Opens a trace, or returns nullptr if the file is not one that this release reads. The file is
+// never modified, but a running collector may change it between two queries.
 sqlite3 *database_open(const char *path, struct error *error);
 
 // Like database_open, but accepts any program's database.

@@ -123,7 +123,7 @@ void *planes_deflate(struct planes planes, bool compress, size_t *size) {
                  : deflate_up_to(&stream, total, overall, Z_FINISH);
   *size = stream.total_out;
   deflateEnd(&stream);
-  void *fitted = status == Z_STREAM_END ? realloc(data, *size) : NULL;
+  void *fitted = status == Z_STREAM_END ? realloc(data, *size) : nullptr;
   if (!fitted) free(data);
   return fitted;
 }

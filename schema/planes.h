@@ -4,7 +4,6 @@
 #ifndef SCHEMA_PLANES_H
 #define SCHEMA_PLANES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,7 +15,7 @@ struct planes {
   size_t count;
 };
 
-// Returns a zlib stream of `*size` bytes for the caller to free, or NULL when memory runs out.
+// Returns a zlib stream of `*size` bytes for the caller to free, or nullptr when memory runs out.
 // Unless `compress` is set, the stream holds only stored blocks.
 void *planes_deflate(struct planes planes, bool compress, size_t *size);
 

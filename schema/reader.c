@@ -79,10 +79,10 @@ static bool add_entry(struct reader *reader, sqlite3_stmt *row, struct error *er
 }
 
 static bool list_chunks(struct reader *reader, struct error *error) {
-  sqlite3_stmt *row = NULL;
+  sqlite3_stmt *row = nullptr;
   int status = sqlite3_prepare_v2(
       reader->db, "SELECT id, kind, count, start_ns, ifnull(crc, -1) FROM chunks ORDER BY id", -1,
-      &row, NULL);
+      &row, nullptr);
   bool listed = true;
   if (status == SQLITE_OK)
     while (listed && (status = sqlite3_step(row)) == SQLITE_ROW)
@@ -119,10 +119,10 @@ struct fetching {
 static bool select_chunk(sqlite3 *db, void *context, struct error *error) {
   struct fetching *chunk = context;
   sqlite3_stmt *row;
-  sqlite3_prepare_v2(db, "SELECT data FROM chunks WHERE id = ?", -1, &row, NULL);
+  sqlite3_prepare_v2(db, "SELECT data FROM chunks WHERE id = ?", -1, &row, nullptr);
   bool found =
       row && sqlite3_bind_int64(row, 1, chunk->id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;
-  const void *data = found ? sqlite3_column_blob(row, 0) : NULL;
+  const void *data = found ? sqlite3_column_blob(row, 0) : nullptr;
   if (sqlite3_errcode(db) == SQLITE_NOMEM) error_note_oom();
   free(chunk->data);
   chunk->size = data ? (size_t)sqlite3_column_bytes(row, 0) : 0;
@@ -179,17 +179,17 @@ struct reader *reader_new(const char *path, struct error *error) {
 }
 
 struct reader *reader_adopt(sqlite3 *db, int64_t shift_ns, struct error *error) {
-  struct reader *reader = db ? calloc(1, sizeof *reader) : NULL;
+  struct reader *reader = db ? calloc(1, sizeof *reader) : nullptr;
   if (!reader) {
     if (db) error_set(error, "out of memory");
     sqlite3_close(db);
-    return NULL;
+    return nullptr;
   }
   reader->db = db;
   reader->shift_ns = shift_ns;
   if (database_read(&reader->db, load, reader, error) && skip_unknown(reader, error)) return reader;
   reader_free(reader);
-  return NULL;
+  return nullptr;
 }
 
 void reader_free(struct reader *reader) {
@@ -305,7 +305,7 @@ struct scan *scan_new(struct reader *reader, unsigned kinds) {
         (struct scan){reader, kinds, .prefetch = prefetch_new(&reader->tables, reader->shift_ns)};
   if (scan && scan->prefetch) return scan;
   free(scan);
-  return NULL;
+  return nullptr;
 }
 
 void scan_free(struct scan *scan) {
@@ -333,14 +333,14 @@ static bool open_due(struct scan *scan, struct error *error) {
 }
 
 // This is inlined wherever possible, because the call overhead takes 7% of a report's time.
-inline __attribute__((always_inline)) bool scan_next(struct scan *scan, enum record_kind *kind,
-                                                     const void **record, struct error *error) {
+[[gnu::always_inline]] inline bool scan_next(struct scan *scan, enum record_kind *kind,
+                                             const void **record, struct error *error) {
   if (scan->heap.count) advance(scan);
   if ((!scan->heap.count || scan->heap.items->start_ns >= scan->waiting_ns) &&
       !open_due(scan, error))
     return false;
   // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): advance has replaced any cursor that it closed.
-  *record = scan->heap.count ? scan->heap.items->cursor->next : NULL;
+  *record = scan->heap.count ? scan->heap.items->cursor->next : nullptr;
   if (*record) *kind = scan->heap.items->cursor->kind;
   return true;
 }

@@ -12,9 +12,9 @@ struct reader;
 struct sqlite3;
 
 struct reader *reader_new(const char *path, struct error *error);
-// Takes ownership of an open database, and closes it even on failure. If `db` is NULL, it returns
-// NULL and leaves the error unchanged. Records are read `shift_ns` earlier than they are stored,
-// and none may be stored with a start before `shift_ns`.
+// Takes ownership of an open database, and closes it even on failure. If `db` is nullptr, it
+// returns nullptr and leaves the error unchanged. Records are read `shift_ns` earlier than they are
+// stored, and none may be stored with a start before `shift_ns`.
 struct reader *reader_adopt(struct sqlite3 *db, int64_t shift_ns, struct error *error);
 void reader_free(struct reader *reader);
 
@@ -30,14 +30,14 @@ typedef bool reader_visitor(void *context, enum record_kind kind, const void *re
 bool reader_scan(struct reader *reader, unsigned kinds, reader_visitor *visit, void *context,
                  struct error *error);
 
-// An iterator over the same records in the same order. Returns NULL when memory runs out.
+// An iterator over the same records in the same order. Returns nullptr when memory runs out.
 struct scan *scan_new(struct reader *reader, unsigned kinds);
 void scan_free(struct scan *scan);
 // Stops reading these kinds, and may be called once. Records of them that have been read ahead
 // still come.
 void scan_drop_kinds(struct scan *scan, unsigned kinds);
-// Sets `*record` to the next record, which stays valid until the next call, or to NULL at the end.
-// Returns false on an error.
+// Sets `*record` to the next record, which stays valid until the next call, or to nullptr at the
+// end. Returns false on an error.
 bool scan_next(struct scan *scan, enum record_kind *kind, const void **record, struct error *error);
 
 #endif

@@ -31,8 +31,7 @@ static const struct column fault_columns[] = {COLUMNS_OF(DEVICE_SPAN_COLUMNS)};
 static const struct column host_sample_columns[] = {COLUMNS_OF(HOST_SAMPLE_COLUMNS)};
 #undef ROW
 
-#define LAYOUT(kind)                                                                               \
-  { #kind, sizeof(struct kind##_record), COUNT_OF(kind##_columns), kind##_columns }
+#define LAYOUT(kind) {#kind, sizeof(struct kind##_record), COUNT_OF(kind##_columns), kind##_columns}
 
 const struct layout record_layouts[RECORD_KIND_COUNT] = {
     [RECORD_KERNEL] = LAYOUT(kernel),

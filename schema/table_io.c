@@ -32,7 +32,7 @@ static void append_names(sqlite3_str *sql, const struct layout *layout) {
 
 static int prepare(sqlite3 *db, sqlite3_str *sql, sqlite3_stmt **statement) {
   char *text = sqlite3_str_finish(sql);
-  int status = text ? sqlite3_prepare_v2(db, text, -1, statement, NULL) : SQLITE_NOMEM;
+  int status = text ? sqlite3_prepare_v2(db, text, -1, statement, nullptr) : SQLITE_NOMEM;
   sqlite3_free(text);
   return status;
 }
@@ -105,7 +105,7 @@ static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct ta
 static bool load_table(sqlite3 *db, struct loading loading, struct tables *tables,
                        struct error *error) {
   const struct layout *layout = &table_layouts[loading.table];
-  sqlite3_stmt *statement = NULL;
+  sqlite3_stmt *statement = nullptr;
   sqlite3_str *sql = sqlite3_str_new(db);
   sqlite3_str_appendall(sql, "SELECT ");
   append_names(sql, layout);
@@ -123,8 +123,8 @@ static bool load_table(sqlite3 *db, struct loading loading, struct tables *table
 // Format 3 lacks the later tables. If a damaged trace does, the records that refer to them show it.
 static bool is_absent(sqlite3 *db, enum table table) {
   return table >= TABLE_FIRST_OF_FORMAT_4 &&
-         sqlite3_table_column_metadata(db, NULL, table_layouts[table].name, NULL, NULL, NULL, NULL,
-                                       NULL, NULL) == SQLITE_ERROR;
+         sqlite3_table_column_metadata(db, nullptr, table_layouts[table].name, nullptr, nullptr,
+                                       nullptr, nullptr, nullptr, nullptr) == SQLITE_ERROR;
 }
 
 bool table_io_load(sqlite3 *db, struct tables *tables, struct error *error) {

@@ -46,8 +46,7 @@ static const struct column frame_columns[] = {COLUMNS_OF(FRAME_COLUMNS)};
 static const struct column site_columns[] = {COLUMNS_OF(SITE_COLUMNS)};
 #undef ROW
 
-#define LAYOUT(name, row)                                                                          \
-  { name, sizeof(struct row), COUNT_OF(row##_columns), row##_columns }
+#define LAYOUT(name, row) {name, sizeof(struct row), COUNT_OF(row##_columns), row##_columns}
 
 const struct layout table_layouts[TABLE_COUNT] = {
     [TABLE_RUN] = LAYOUT("run", run),
@@ -125,7 +124,7 @@ const struct column *tables_invalid_column(const struct tables *tables, const st
         column->type == COLUMN_ID ? (int64_t)tables->of[column->target].count - 1 : column->most;
     if (value < column->least || value > most) return column;
   }
-  return NULL;
+  return nullptr;
 }
 
 bool has_mode(const struct run *run, const char *mode) {

@@ -4,7 +4,6 @@
 #define SCHEMA_TABLES_H
 
 #include <math.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -192,7 +191,7 @@ bool tables_append(struct tables *tables, enum table table, const void *row);
 bool tables_replace(struct tables *tables, enum table table, int64_t id, const void *row);
 void tables_free(struct tables *tables);
 
-// Returns the first column of `row` whose value is out of range, or NULL if all are valid.
+// Returns the first column of `row` whose value is out of range, or nullptr if all are valid.
 const struct column *tables_invalid_column(const struct tables *tables, const struct layout *layout,
                                            const void *row);
 

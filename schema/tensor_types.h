@@ -30,7 +30,7 @@ static const struct torch_type {
 #define OTHER_TENSOR_TYPE "other"
 
 static inline const char *torch_type_name(size_t scalar_type) {
-  return (scalar_type < COUNT_OF(torch_types) ? torch_types[scalar_type].name : NULL)
+  return (scalar_type < COUNT_OF(torch_types) ? torch_types[scalar_type].name : nullptr)
              ?: OTHER_TENSOR_TYPE;
 }
 

@@ -51,13 +51,13 @@ static int create_schema(struct writer *writer) {
   char *sql = sqlite3_mprintf("PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d;"
                               "PRAGMA user_version = %d; %s",
                               TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION, schema_sql);
-  int status = sql ? sqlite3_exec(writer->db, sql, NULL, NULL, NULL) : SQLITE_NOMEM;
+  int status = sql ? sqlite3_exec(writer->db, sql, nullptr, nullptr, nullptr) : SQLITE_NOMEM;
   sqlite3_free(sql);
   for (enum table table = 0; status == SQLITE_OK && table < TABLE_COUNT; table++)
     status = table_io_prepare_store(writer->db, table, &writer->state[table].store);
   if (status != SQLITE_OK) return status;
   return sqlite3_prepare_v2(writer->db, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", -1,
-                            &writer->store_chunk, NULL);
+                            &writer->store_chunk, nullptr);
 }
 
 struct writer *writer_new(const char *path, const struct run *run, struct error *error) {
@@ -76,7 +76,7 @@ struct writer *writer_new(const char *path, const struct run *run, struct error 
   sqlite3_free(plain);
   if (made) return writer;
   writer_free(writer);
-  return NULL;
+  return nullptr;
 }
 
 void writer_free(struct writer *writer) {
@@ -169,7 +169,7 @@ static void pack_records(struct writer *writer, enum record_kind kind) {
 bool writer_record(struct writer *writer, enum record_kind kind, const void *record) {
   const struct layout *layout = &record_layouts[kind];
   const int64_t *values = record;
-  __typeof__(*writer->records) *records = &writer->records[kind];
+  typeof(*writer->records) *records = &writer->records[kind];
   if (tables_invalid_column(&writer->tables, layout, record) || values[1] < values[0] ||
       !enough_memory(writer, ARRAY_RESERVE(records, records->count + layout->column_count)))
     return false;
@@ -223,13 +223,13 @@ bool writer_commit(struct writer *writer, bool last, struct error *error) {
   // On the first commit, the transaction that created the schema is still open.
   if (writer->status == SQLITE_OK && sqlite3_get_autocommit(writer->db))
     writer->status = sqlite3_exec(writer->db, last ? "PRAGMA synchronous = NORMAL; BEGIN" : "BEGIN",
-                                  NULL, NULL, NULL);
+                                  nullptr, nullptr, nullptr);
   for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++) pack_records(writer, kind);
   store_chunks(writer);
   for (enum table table = 0; table < TABLE_COUNT; table++) store_rows(writer, table);
   if (writer->status == SQLITE_OK)
-    writer->status = sqlite3_exec(writer->db, "COMMIT", NULL, NULL, NULL);
+    writer->status = sqlite3_exec(writer->db, "COMMIT", nullptr, nullptr, nullptr);
   if (writer->status == SQLITE_OK) return true;
-  sqlite3_exec(writer->db, "ROLLBACK", NULL, NULL, NULL);
+  sqlite3_exec(writer->db, "ROLLBACK", nullptr, nullptr, nullptr);
   return FAIL(error, "%s", sqlite3_errstr(writer->status));
 }

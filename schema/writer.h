@@ -9,8 +9,8 @@
 
 struct writer;
 
-// The file at `path` must be absent or empty. If `path` is NULL, the trace is private: it lives in
-// a temporary database that disappears when it is closed.
+// The file at `path` must be absent or empty. If `path` is nullptr, the trace is private: it lives
+// in a temporary database that disappears when it is closed.
 struct writer *writer_new(const char *path, const struct run *run, struct error *error);
 void writer_free(struct writer *writer);
 // Frees the writer, but returns its database, which stays open.

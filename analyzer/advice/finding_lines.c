@@ -44,7 +44,7 @@ void finding_lines_choose(struct finding *finding, const struct site_list *sites
   for (size_t i = 0; i < sites->lines.count; i++)
     total += (double)cost_of(&sites->lines.items[i]->costs, cost);
   for (size_t named = 0; named < MAX_FINDING_LINES; named++) {
-    const struct host_line *best = NULL;
+    const struct host_line *best = nullptr;
     double most = named ? NOTABLE_SHARE * total : 0;
     for (size_t i = 0; i < sites->lines.count; i++) {
       const struct host_line *line = sites->lines.items[i];

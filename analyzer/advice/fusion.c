@@ -17,7 +17,7 @@ enum { LONGEST_LOOP = 64 };
 
 // A kernel, and the predecessor that it could be fused with. These are indexed by configuration id.
 struct link {
-  const struct kernel *kernel, *before; // `before` is NULL if there is no such predecessor
+  const struct kernel *kernel, *before; // `before` is nullptr if there is no such predecessor
   double times, bytes;                  // how often the pair runs, and the bytes passed each time
 };
 
@@ -45,7 +45,8 @@ static void find_link(struct link *link, const struct link *links) {
   const struct kernel *kernel = link->kernel;
   for (const struct predecessor *predecessor = kernel->stats->predecessors;
        predecessor < kernel->stats->predecessors + MAX_PREDECESSORS; predecessor++) {
-    const struct kernel *before = predecessor->times ? links[predecessor->config_id].kernel : NULL;
+    const struct kernel *before =
+        predecessor->times ? links[predecessor->config_id].kernel : nullptr;
     if (before == kernel || !can_fuse(before)) continue;
     double bytes = fmin(written_bytes(before), read_bytes(kernel)),
            times = (double)predecessor->times;
@@ -66,9 +67,8 @@ static bool opens_loop(const struct link *link, const struct link *links) {
   return false;
 }
 
-static bool write_fusion(FILE *out, const struct results *results, const struct advice *advice,
+static bool write_fusion(FILE *out, const struct results *, const struct advice *advice,
                          const struct proposal *proposal) {
-  (void)results;
   const struct kernel *second = advice->pairs->second, *first = advice->pairs->first;
   fprintf(out,
           "It runs straight after %s, both at the DRAM roof, and reads enough to take in the %.0f "
@@ -111,7 +111,7 @@ static void list_pair(struct advice *advice, struct fusable_pair pair) {
 static bool propose(struct advice *advice, const struct results *results, const struct link *links,
                     size_t count) {
   struct proposal *proposal = &advice->proposals[advice->simulation.count];
-  struct change *change = NULL;
+  struct change *change = nullptr;
   for (const struct link *link = links; link < links + count; link++) {
     if (!link->before || opens_loop(link, links)) continue;
     if (!change &&

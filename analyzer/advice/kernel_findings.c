@@ -90,7 +90,7 @@ bool kernel_findings_propose(struct advice *advice, const struct results *result
   struct candidate *candidates = calloc(kernels->count + 1, sizeof *candidates);
   for (size_t i = 0; diagnosis.issues && i < kernels->count; i++)
     diagnosis.issues[i] = kernel_rules_find_issue(
-        &kernels->items[i], device_of(results, kernels->items[i].config->device), NULL);
+        &kernels->items[i], device_of(results, kernels->items[i].config->device), nullptr);
   struct kernel_groups groups = {0};
   bool proposed =
       diagnosis.issues && candidates && groups_build(kernels, issue_key, &diagnosis, &groups);

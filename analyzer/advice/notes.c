@@ -10,8 +10,7 @@
 #define WELL_COVERED 0.95
 #define NOTABLE_THROTTLING 0.05 // of the time in which kernels compute
 
-__attribute__((format(printf, 2, 3))) static bool add(struct notes *notes, const char *format,
-                                                      ...) {
+[[gnu::format(printf, 2, 3)]] static bool add(struct notes *notes, const char *format, ...) {
   char *text;
   va_list arguments;
   va_start(arguments, format);
@@ -118,7 +117,7 @@ static bool note_lines(const struct results *results, struct notes *notes) {
 }
 
 static bool offer_replays(const struct results *results, struct notes *notes) {
-  const struct kernel *heaviest = NULL;
+  const struct kernel *heaviest = nullptr;
   size_t count = 0;
   for (size_t i = 0; i < results->kernels.all_count; i++) {
     if (!results->kernels.items[i].replay_command) continue;

@@ -8,8 +8,8 @@
 
 #define BIT(activity) (1u << HOST_##activity)
 #define WRITER(name)                                                                               \
-  static bool name(FILE *out, const struct results *results, const struct advice *advice,          \
-                   const struct proposal *proposal)
+  static bool name(FILE *out, const struct results *results,                                       \
+                   [[maybe_unused]] const struct advice *advice, const struct proposal *proposal)
 
 // A call or a launch that comes fewer times than this is not in a loop.
 enum { OFTEN = 5 };
@@ -120,7 +120,7 @@ WRITER(write_loads) {
          (recurs || advice->simulation.host[HOST_LOAD].total_ns >= SLOW_LOADING_NS);
 }
 
-// Returns the gaps that hold a large share of the time in which the host works, or NULL.
+// Returns the gaps that hold a large share of the time in which the host works, or nullptr.
 static const struct gap_total *main_host_gaps(const struct results *results) {
   const struct gap_list *gaps = &results->time.gaps;
   for (const struct gap_total *gap = gaps->items; gap < gaps->items + gaps->count; gap++)
@@ -128,8 +128,8 @@ static const struct gap_total *main_host_gaps(const struct results *results) {
       return (double)gap->idle_ns >=
                      MAIN_GAPS * (double)primary_interval(results)->parts_ns[PART_IDLE_HOST]
                  ? gap
-                 : NULL;
-  return NULL;
+                 : nullptr;
+  return nullptr;
 }
 
 static bool host_works_in_a_loop(const struct results *results) {
@@ -140,7 +140,7 @@ static bool host_works_in_a_loop(const struct results *results) {
 
 WRITER(write_host_work) {
   const struct gap_total *gap = main_host_gaps(results);
-  const struct function *next = gap ? gap->function : NULL;
+  const struct function *next = gap ? gap->function : nullptr;
   fprintf(out,
           "The GPU is starved: it is idle %s of the time while the host works or waits outside "
           "CUDA",
@@ -189,7 +189,6 @@ WRITER(write_pageable) {
 }
 
 WRITER(write_unoverlapped) {
-  (void)advice;
   fprintf(out,
           "Copies run with no kernel beside them %s of the time. Work in pieces on two "
           "streams, so that one piece is copied while another computes (in PyTorch, with "
@@ -217,7 +216,6 @@ WRITER(write_cpu_work) {
 }
 
 WRITER(write_communication) {
-  (void)advice;
   fprintf(out,
           "Communication runs with no computing beside it %s of the time. Start it earlier, on "
           "a stream of its own, or send less: fewer and larger messages, in a narrower type.",
@@ -226,7 +224,6 @@ WRITER(write_communication) {
 }
 
 WRITER(write_straggler) {
-  (void)advice;
   const struct rank *rank = results->balance.straggler;
   fprintf(out, "The other ranks wait %s of the time for ",
           format_percent(share_of(results, results->balance.lost_ns)).text);
@@ -251,7 +248,7 @@ static const struct {
   enum part needs;
   bool up_to;
   struct change change;
-  const char *heading_without_loop; // NULL if the heading does not speak of one
+  const char *heading_without_loop; // nullptr if the heading does not speak of one
 } rules[] = {
     {"launch_bound",
      "use a CUDA graph, or launch fewer kernels",
@@ -399,9 +396,9 @@ bool program_rules_propose(struct advice *advice, const struct results *results)
     if (!matters(results, rules[i].needs)) continue;
     bool in_loop =
         rules[i].write == write_host_work ? host_works_in_a_loop(results) : results->plan.steps;
-    struct finding finding = {rules[i].kind,
-                              (in_loop ? NULL : rules[i].heading_without_loop) ?: rules[i].heading,
-                              .up_to = rules[i].up_to || !results->plan.steps};
+    struct finding finding = {
+        rules[i].kind, (in_loop ? nullptr : rules[i].heading_without_loop) ?: rules[i].heading,
+        .up_to = rules[i].up_to || !results->plan.steps};
     *advice_propose(advice, results,
                     (struct proposal){finding, rules[i].write, .cost = rules[i].cost}, false) =
         rules[i].change;

@@ -9,5 +9,5 @@ struct change *advice_propose(struct advice *advice, const struct results *resul
   advice->proposals[advice->simulation.count++] = proposal;
   if (changes_kernels)
     change->saved = calloc(results->catalog.configs.count + 1, sizeof *change->saved);
-  return !changes_kernels || change->saved ? change : NULL;
+  return !changes_kernels || change->saved ? change : nullptr;
 }

@@ -38,7 +38,7 @@ struct advice {
 };
 
 // There must be room for another change. If it `changes_kernels`, each configuration's saved share
-// starts at 0. Returns NULL when memory runs out.
+// starts at 0. Returns nullptr when memory runs out.
 struct change *advice_propose(struct advice *advice, const struct results *results,
                               struct proposal proposal, bool changes_kernels);
 

@@ -130,16 +130,17 @@ static void count_operation(struct simulator *sim, const struct event *operation
     sim->hidden_ns[engine] += (double)(operation->end_ns - operation->start_ns);
 }
 
-// Returns the host's clock just after it launched the operation, or NULL if that was not simulated.
+// Returns the host's clock just after it launched the operation, or nullptr if that was not
+// simulated.
 static const struct moment *launch_of(struct simulator *sim, const struct event *operation) {
-  if (!operation->launch) return NULL;
+  if (!operation->launch) return nullptr;
   int64_t serial = operation->launch->serial;
   const struct tagged *queued = &sim->queued[serial % KEPT_QUEUED];
   if (sim->host.in_call && sim->host.call.serial == serial && queued->tag != serial) {
     host_reach_operation(&sim->host, operation, own_time(sim, operation->start_ns));
     note_queued(sim);
   }
-  return queued->tag == serial ? &queued->moment : NULL;
+  return queued->tag == serial ? &queued->moment : nullptr;
 }
 
 static void find_start(struct simulator *sim, const struct event *operation, struct moment *start) {
@@ -262,8 +263,7 @@ static void add_operation(struct simulator *sim, const struct event *operation) 
   if (operation->inside) count_operation(sim, operation);
 }
 
-static bool visit(void *context, const struct event *recorded, struct error *error) {
-  (void)error;
+static bool visit(void *context, const struct event *recorded, struct error *) {
   struct simulator *sim = context;
   struct host *host = &sim->host;
   if (recorded->kind >= EVENT_RANGE || !sim->uses_device[recorded->process]) return true;
@@ -382,8 +382,9 @@ bool simulate(const struct timeline *timeline, const struct results *results,
     sim->host = (struct host){simulation, &sim->finished,
                               chip_assumptions(device_of(results, results->plan.device))};
     choose_stop(sim);
-    done = events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS, visit, sim, NULL, error) ||
-           sim->over;
+    done =
+        events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS, visit, sim, nullptr, error) ||
+        sim->over;
     conclude(sim);
   }
   free(uses_device);

@@ -31,7 +31,7 @@ struct change {
   enum { GAPS_AS_THEY_ARE, GAPS_OF_A_GRAPH, GAPS_GONE } gaps;
   enum { COPIES_AS_THEY_ARE, PAGEABLE_AT_RATE, COPIES_AT_RATE, COPIES_HIDDEN } copies;
   double gb_per_s;
-  float *saved; // the share of each configuration's time that is saved, or NULL
+  float *saved; // the share of each configuration's time that is saved, or nullptr
   // The outcome: the speed-up of the primary interval, and a bit for each phase that gains.
   double speedup;
   unsigned phases;

@@ -46,7 +46,7 @@ enum status command_diff(const struct options *options, struct error *error) {
   compared =
       compared && compare(&input, (struct results *[]){&sides[BASE].results, &sides[NEW].results},
                           &comparison, error);
-  FILE *out = compared ? output_open(options->output, error) : NULL;
+  FILE *out = compared ? output_open(options->output, error) : nullptr;
   bool done =
       out && output_close(out, options->output, render(out, options, &comparison, error), error);
   enum status status = done ? status_of(&comparison, error) : STATUS_BAD_INPUT;

@@ -22,16 +22,16 @@ static enum status write_data(const struct options *options, size_t traces, cons
   } else if (done) {
     struct sql_database *database = sql_new(&source, error);
     if (options->format == AS_SQLITE && !options->output) {
-      done = database && output_close(stdout, NULL, sql_stream(database, stdout, error), error);
+      done = database && output_close(stdout, nullptr, sql_stream(database, stdout, error), error);
     } else if (options->format == AS_SQLITE) {
       // SQLite writes the file itself, and needs it to be empty first.
-      FILE *emptied = database ? output_open(options->output, error) : NULL;
+      FILE *emptied = database ? output_open(options->output, error) : nullptr;
       done = emptied && output_close(emptied, options->output, true, error) &&
              sql_save(database, options->output, error);
     } else {
       FILE *out = database && sql_prepare(database, query, error)
                       ? output_open(options->output, error)
-                      : NULL;
+                      : nullptr;
       done = out && output_close(out, options->output, sql_print(database, out, error), error);
     }
     sql_free(database);

@@ -15,7 +15,7 @@ bool load_trace(struct loaded_trace *trace, char *const paths[], size_t count,
   regex_t filter;
   if (options->kernel && !compile_filter(&filter, options->kernel, error)) return false;
   bool opened = (trace->reader = input_open(paths, count, error));
-  const struct analysis_options analysis = {options->range, options->kernel ? &filter : NULL,
+  const struct analysis_options analysis = {options->range, options->kernel ? &filter : nullptr,
                                             options->command == COMMAND_REPORT};
   if (opened)
     opened = analyze(trace->reader, analysis, &trace->results, error) ||

@@ -16,14 +16,13 @@ static enum status run(const struct options *options, struct error *error) {
   default:
     fputs(options->command == COMMAND_HELP ? options_usage : "gpuanalyze " RELEASE_VERSION "\n",
           stdout);
-    return output_close(stdout, NULL, true, error) ? STATUS_DONE : STATUS_BAD_INPUT;
+    return output_close(stdout, nullptr, true, error) ? STATUS_DONE : STATUS_BAD_INPUT;
   }
 }
 
 // SQLite reports some failed allocations only to its log. Its caller would just see a missing table
 // or text, so they are recorded here and fail the command at its end.
-static void on_sqlite_event(void *unused, int status, const char *message) {
-  (void)unused, (void)message;
+static void on_sqlite_event(void *, int status, const char *) {
   if (status == SQLITE_NOMEM) error_note_oom();
 }
 
@@ -33,7 +32,7 @@ int main(int argc, char **argv) {
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
   escape_prepare();
-  sqlite3_config(SQLITE_CONFIG_LOG, on_sqlite_event, NULL);
+  sqlite3_config(SQLITE_CONFIG_LOG, on_sqlite_event, nullptr);
   struct options options;
   struct error error;
   enum status status =

@@ -50,14 +50,14 @@ static const struct syntax {
     [COMMAND_SQL] = {"sql", "o", "", "a trace and one query, in quotes", AS_CSV, AS_CSV, 2},
 };
 
-static const struct option known[] = {{"format", required_argument, NULL, 'f'},
-                                      {"output", required_argument, NULL, 'o'},
-                                      {"kernel", required_argument, NULL, 'k'},
-                                      {"range", required_argument, NULL, 'r'},
-                                      {"top", required_argument, NULL, 't'},
-                                      {"fail-over", required_argument, NULL, 'g'},
-                                      {"help", no_argument, NULL, 'h'},
-                                      {"version", no_argument, NULL, 'v'},
+static const struct option known[] = {{"format", required_argument, nullptr, 'f'},
+                                      {"output", required_argument, nullptr, 'o'},
+                                      {"kernel", required_argument, nullptr, 'k'},
+                                      {"range", required_argument, nullptr, 'r'},
+                                      {"top", required_argument, nullptr, 't'},
+                                      {"fail-over", required_argument, nullptr, 'g'},
+                                      {"help", no_argument, nullptr, 'h'},
+                                      {"version", no_argument, nullptr, 'v'},
                                       {0}};
 
 static bool take(int option, const struct syntax *syntax, struct options *options,
@@ -107,7 +107,7 @@ bool options_read(int argc, char **argv, struct options *options, struct error *
     return FAIL(error, "export needs --format %s", syntax->formats);
   if (options->format == AS_SQLITE && !options->output)
     return FAIL(error, "a database goes to standard output only with -o -; or name a file with -o");
-  if (options->output && !strcmp(options->output, "-")) options->output = NULL;
+  if (options->output && !strcmp(options->output, "-")) options->output = nullptr;
   size_t from_input = 0;
   for (size_t i = 0; i < options->word_count; i++) from_input += !strcmp(options->words[i], "-");
   if (from_input > 1) return FAIL(error, "standard input can be read only once");

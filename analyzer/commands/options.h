@@ -27,7 +27,7 @@ enum output_format {
 struct options {
   enum command command;
   enum output_format format;
-  const char *output, *kernel, *range; // NULL if not given; a NULL output is standard output
+  const char *output, *kernel, *range; // nullptr if not given; a nullptr output is standard output
   size_t top;
   double fail_over; // the CI gate's limit, with 0.05 for 5%; NaN if there is no gate
   char **words;     // the arguments that are not options: traces, and for `sql` a query

@@ -23,7 +23,7 @@ bool output_spares_inputs(const struct options *options, struct error *error) {
 }
 
 FILE *output_open(const char *path, struct error *error) {
-  if (!may_overwrite(path, error)) return NULL;
+  if (!may_overwrite(path, error)) return nullptr;
   FILE *out = path ? fopen(path, "w") : stdout;
   if (!out) error_set(error, "%s: %s", path, strerror(errno));
   return out;

@@ -8,7 +8,8 @@
 
 // Fails if -o names an input or any other recording. Call it first, so that no analysis is wasted.
 bool output_spares_inputs(const struct options *options, struct error *error);
-// A NULL path means standard output. Returns NULL on failure, or if the file holds a recording.
+// A nullptr path means standard output. Returns nullptr on failure, or if the file holds a
+// recording.
 FILE *output_open(const char *path, struct error *error);
 // Closes the file, and returns true if the caller `rendered` its contents and all of them were
 // written. If only the rendering failed, the caller's error is kept.

@@ -34,7 +34,7 @@ static bool write_markdown(FILE *out, const struct options *options, struct load
                            struct error *error) {
   struct excerpt excerpt = {0};
   struct page page = page_of(&trace->results, options->top);
-  char *stem = NULL;
+  char *stem = nullptr;
   bool done = true;
   if (takes_charts(options->output)) {
     const char *dot = strrchr(basename(options->output), '.');
@@ -42,7 +42,7 @@ static bool write_markdown(FILE *out, const struct options *options, struct load
     done = (stem || FAIL_MEMORY(error)) &&
            excerpt_take(trace->reader, &trace->results, &excerpt, error);
     page.excerpt = &excerpt;
-    page.chart_stem = stem ? basename(stem) : NULL;
+    page.chart_stem = stem ? basename(stem) : nullptr;
   }
   done = done && (markdown_report(out, &page) || FAIL_MEMORY(error));
   for (enum chart chart = 0; done && chart < CHART_COUNT; chart++)
@@ -63,7 +63,7 @@ enum status command_report(const struct options *options, struct error *error) {
   struct loaded_trace trace = {0};
   FILE *out = load_trace(&trace, options->words, options->word_count, options, error)
                   ? output_open(options->output, error)
-                  : NULL;
+                  : nullptr;
   bool done = out && output_close(out, options->output, render(out, options, &trace, error), error);
   load_free(&trace);
   return done ? STATUS_DONE : STATUS_BAD_INPUT;

@@ -98,7 +98,7 @@ static bool part_fails(const struct comparison *comparison, const struct differe
          change_ns(whole) >= MOVED * change_ns(part) && !got_faster;
 }
 
-// Returns why a gate that nothing fails cannot be said to pass either, or NULL if it passes.
+// Returns why a gate that nothing fails cannot be said to pass either, or nullptr if it passes.
 static const char *reason_not_to_pass(const struct comparison *comparison) {
   const struct difference *total = &comparison->total;
   double limit_ns = comparison->gate.limit * total->ns[BASE], unreached_ns = 0;
@@ -118,7 +118,7 @@ static const char *reason_not_to_pass(const struct comparison *comparison) {
   if (change_ns(total) > fmax(limit_ns, total->drift_ns) ||
       change_ns(total) + total->sampling_ns / 2 > limit_ns + fmax(limit_ns, total->drift_ns))
     return "BASE's steps vary too much to tell whether NEW is slower. Record more steps.";
-  return NULL;
+  return nullptr;
 }
 
 void gate_judge(struct comparison *comparison, double limit) {

@@ -8,7 +8,7 @@
 struct compare_input {
   struct reader *readers[SIDE_COUNT];
   const char *names[SIDE_COUNT]; // for errors
-  const char *range;             // the argument of --range, or NULL
+  const char *range;             // the argument of --range, or nullptr
   double limit;                  // the gate's, or NaN for none
 };
 

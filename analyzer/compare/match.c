@@ -92,7 +92,7 @@ static void match_by_stem(struct comparison *comparison, struct function_change 
     if (end - first != 2 || !lone[first]->functions[BASE] || !lone[first + 1]->functions[NEW])
       continue;
     lone[first]->functions[NEW] = lone[first + 1]->functions[NEW];
-    lone[first + 1]->functions[NEW] = NULL;
+    lone[first + 1]->functions[NEW] = nullptr;
     moved[lone[first + 1] - all] = (size_t)(lone[first] - all);
   }
 }

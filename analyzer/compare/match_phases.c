@@ -16,7 +16,7 @@ struct matching {
 
 static const char *mark_of(const struct stepped_run *run, size_t group) {
   const struct kind *kind = run->roles.groups[group].kind;
-  return kind->origin == FROM_MARK ? run->segmentation.mark_names.items[kind->source] : NULL;
+  return kind->origin == FROM_MARK ? run->segmentation.mark_names.items[kind->source] : nullptr;
 }
 
 // Returns 0 for groups that do not match. A mark counts for most, and then that both are phases.
@@ -45,8 +45,8 @@ static bool match_best(struct matching *matching) {
   double best = 0;
   size_t chosen[SIDE_COUNT] = {0};
   for (size_t base = 0; base < runs[BASE].roles.count; base++)
-    for (size_t new = 0; runs[BASE].partners[base] == UNKNOWN &&new < runs[NEW].roles.count;
-         new ++) {
+    for (size_t new = 0; runs[BASE].partners[base] == UNKNOWN && new < runs[NEW].roles.count;
+         new++) {
       double score = runs[NEW].partners[new] == UNKNOWN ? score_of(matching, base, new) : 0;
       if (score > best) best = score, chosen[BASE] = base, chosen[NEW] = new;
     }
@@ -98,7 +98,7 @@ bool match_phases(struct stepped_run runs[SIDE_COUNT], struct comparison *compar
   while (both && match_best(&matching)) continue;
   for (int base, new; both && (base = largest_unmatched(&runs[BASE])) != UNKNOWN &&
                       (new = largest_unmatched(&runs[NEW])) != UNKNOWN;) {
-    pair_up(runs, (size_t)base, (size_t) new);
+    pair_up(runs, (size_t)base, (size_t)new);
     add_warning(comparison,
                 "The runs' steps have few kernels in common, so their phases were matched by size. "
                 "Mark each step with an NVTX range to be sure that they mean the same.");

@@ -106,7 +106,7 @@ static double charged_launches(const struct phase_pair *pair, const struct draw 
          new_points = step_launches_of(pair, NEW)->weight;
   if (base->launches == 0) {
     // BASE may have ended before it got to this, or may not have met the shape that it is for.
-    bool excused = ((double)new->recurrence.first >= base_points &&new->recurrence.count <= 2) ||
+    bool excused = ((double)new->recurrence.first >= base_points && new->recurrence.count <= 2) ||
                    (draw->shapes_choose_kernels && 2 * (double)new->recurrence.count < new_points);
     *unsure = excused ? in_new : 0;
     return excused ? 0 : in_new;

@@ -227,7 +227,7 @@ static struct difference price(struct steps steps[SIDE_COUNT], double unpaired,
   double for_shapes_ns = slopes.per_launch_ns * adjustment.launches +
                          slopes.per_kernel_ns * adjustment.kernel_ns,
          for_schedule_ns = pauses[NEW].mean_y * counts[NEW] / new.steps -
-                           pauses[counts[NEW] > 0 ? NEW : BASE].mean_y *counts[BASE] / base.steps;
+                           pauses[counts[NEW] > 0 ? NEW : BASE].mean_y * counts[BASE] / base.steps;
   for_schedule_ns += for_positions_ns(steps, &slopes);
   double host_ns = STANDARD_ERRORS * standard_error_ns(&steps[BASE], &slopes) *
                    sqrt(1 + base.steps / new.steps),
@@ -257,7 +257,7 @@ static double unpaired_share(const struct phase_pair *pair, size_t offset) {
   struct moments moments = {0};
   for (size_t i = 0, at = 0; i < base->segments.count; i++) {
     if (base->segments.items[i].place != places[BASE]) continue;
-    while (at < new->segments.count &&new->segments.items[at].place != places[NEW]) at++;
+    while (at < new->segments.count && new->segments.items[at].place != places[NEW]) at++;
     if (at == new->segments.count || new->segments.items[at].steps != base->segments.items[i].steps)
       return 1;
     double steps = (double)base->segments.items[i].steps;
@@ -272,7 +272,7 @@ static double unpaired_share(const struct phase_pair *pair, size_t offset) {
 bool price_step(const struct phase_pair *pair, struct adjustment adjustment,
                 struct difference *step) {
   struct steps steps[SIDE_COUNT] = {0};
-  double *values = NULL;
+  double *values = nullptr;
   bool done = list_steps(pair, BASE, &steps[BASE]) && list_steps(pair, NEW, &steps[NEW]) &&
               (values = calloc(steps[BASE].count + steps[NEW].count + 1, sizeof *values));
   if (done)

@@ -52,7 +52,7 @@ static struct entries list_lines(const struct comparison *comparison, enum side 
 
 static void offer(struct comparison *comparison, const struct entry *base,
                   const struct entry *new) {
-  struct line_change change = {{base ? base->line : NULL, new->line},
+  struct line_change change = {{base ? base->line : nullptr, new->line},
                                {base ? base->ns : 0, new->ns}};
   if (!(change.ns[NEW] - change.ns[BASE] > noise_ns(&comparison->total))) return;
   for (size_t i = 0; i < comparison->slower_line_count; i++) {
@@ -89,7 +89,7 @@ static bool match_lines(struct comparison *comparison, struct entries base, stru
   for (size_t b = base.count, n = new.count; n;) {
     double cost = costs[b * width + n];
     if (cost == 1 + costs[b * width + n - 1] || !b)
-      offer(comparison, NULL, &new.items[--n]);
+      offer(comparison, nullptr, &new.items[--n]);
     else if (cost == 1 + costs[(b - 1) * width + n])
       b--;
     else

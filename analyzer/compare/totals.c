@@ -257,7 +257,7 @@ static void conclude_functions(struct comparison *comparison, double steps) {
     divide(&change.time, steps);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
       change.launches[side] /= steps;
-      if (change.launches[side] == 0) change.heaviest[side] = NULL;
+      if (change.launches[side] == 0) change.heaviest[side] = nullptr;
     }
     change.share =
         is_real(&comparison->total) ? change_ns(&change.time) / change_ns(&comparison->total) : NAN;

@@ -24,8 +24,9 @@ struct plan {
 
 static bool add_spans(struct plan *plan, const struct sampled_operation *operation) {
   const struct pool_member *member =
-      operation->config_id < 0 ? NULL : sources_member(&plan->sources, plan->launches, operation);
-  const struct pool *pool = member ? &plan->sources.pools.items[member->pool] : NULL;
+      operation->config_id < 0 ? nullptr
+                               : sources_member(&plan->sources, plan->launches, operation);
+  const struct pool *pool = member ? &plan->sources.pools.items[member->pool] : nullptr;
   if (!pool || !pool->usual_source)
     return ARRAY_PUSH(&plan->spans,
                       (struct source_span){operation->start_ns, operation->end_ns,
@@ -119,7 +120,7 @@ static bool attribute_device(const struct catalog *catalog, int64_t device_id,
   if (!device->samples.count) return true;
   struct plan plan = {device, launches};
   struct sources *sources = &plan.sources;
-  struct rates *rates = NULL;
+  struct rates *rates = nullptr;
   bool done = sources_choose(catalog, device_id, device, launches, sources) && list_spans(&plan) &&
               (rates = calloc(sources->count, sizeof *rates)) &&
               unmix(&(struct unmix_input){device->samples.items, device->samples.count,
@@ -127,7 +128,8 @@ static bool attribute_device(const struct catalog *catalog, int64_t device_id,
                     rates);
   for (size_t i = 0; done && i < sources->members.count; i++) {
     const struct pool_member *member = &sources->members.items[i];
-    const struct pool *pool = member->pool == UNKNOWN ? NULL : &sources->pools.items[member->pool];
+    const struct pool *pool =
+        member->pool == UNKNOWN ? nullptr : &sources->pools.items[member->pool];
     if (!pool || !pool->usual_source || !member->inside) continue;
     ptrdiff_t cluster = member->cluster - launches->selected[member->config_id].clusters;
     results[member->config_id].clusters[cluster] = rates_of(pool, member, rates);
@@ -145,7 +147,7 @@ struct config_rates *attribute_samples(const struct catalog *catalog,
   for (size_t id = 0; results && id < catalog->gpus.count; id++)
     if (!attribute_device(catalog, (int64_t)id, &samples->devices[id], launches, results)) {
       free(results);
-      return NULL;
+      return nullptr;
     }
   return results;
 }

@@ -10,8 +10,8 @@ struct config_rates {
   struct rates clusters[MAX_CLUSTERS];
 };
 
-// Returns the rates of the selected launches by configuration id, for the caller to free, or NULL
-// when memory runs out.
+// Returns the rates of the selected launches by configuration id, for the caller to free, or
+// nullptr when memory runs out.
 struct config_rates *attribute_samples(const struct catalog *catalog,
                                        const struct pm_samples *samples,
                                        const struct launch_measurements *launches);

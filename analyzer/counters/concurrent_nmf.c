@@ -75,7 +75,7 @@ static bool has_concurrent(const struct mixture *mixture, const struct overlap *
 static void step(struct nmf *nmf, bool with_progress) {
   struct mixture *mixture = nmf->mixture;
   memset(nmf->rates, 0, mixture->source_count * sizeof *nmf->rates);
-  for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
+  for (struct overlap *first, *end = nullptr; next_sample(mixture, &first, &end);) {
     if (!has_concurrent(mixture, first, end)) continue;
     struct update updates[COUNTER_COUNT];
     sample_updates(nmf, first, end, updates);
@@ -102,7 +102,7 @@ static void step(struct nmf *nmf, bool with_progress) {
 // the byte counters that is the rate of reads and writes together.
 static void set_noise_floors(struct nmf *nmf) {
   const struct mixture *mixture = nmf->mixture;
-  for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
+  for (struct overlap *first, *end = nullptr; next_sample(mixture, &first, &end);) {
     const struct sample_record *sample = &mixture->samples[first->sample];
     double bytes = amount(sample, COUNTER_READ_BYTES) + amount(sample, COUNTER_WRITE_BYTES);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)

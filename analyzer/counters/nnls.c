@@ -79,7 +79,7 @@ static bool factorize(struct nnls *nnls, const double *gram) {
 
 struct nnls *nnls_new(const double *gram, size_t size) {
   struct nnls *nnls = calloc(1, sizeof *nnls);
-  if (!nnls) return NULL;
+  if (!nnls) return nullptr;
   nnls->size = size;
   nnls->factor = calloc(size * (size + 3), sizeof *nnls->factor);
   nnls->row_ends = calloc(size, sizeof *nnls->row_ends);
@@ -90,7 +90,7 @@ struct nnls *nnls_new(const double *gram, size_t size) {
     if (factorize(nnls, gram)) return nnls;
   }
   nnls_free(nnls);
-  return NULL;
+  return nullptr;
 }
 
 void nnls_free(struct nnls *nnls) {

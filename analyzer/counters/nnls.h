@@ -8,7 +8,7 @@
 struct nnls;
 
 // `gram` must be `size` by `size`, symmetric and positive semi-definite. It is not needed after the
-// call. Returns NULL when memory runs out.
+// call. Returns nullptr when memory runs out.
 struct nnls *nnls_new(const double *gram, size_t size);
 void nnls_free(struct nnls *nnls);
 

@@ -13,8 +13,7 @@
 // A hit rate up to this is taken as 100%, and a higher one as unknown.
 #define HIGHEST_HIT_RATE 1.05
 
-#define AT(name, member)                                                                           \
-  { name, offsetof(struct replay_result, member) }
+#define AT(name, member) {name, offsetof(struct replay_result, member)}
 #define COUNTER_AT(unused, constant, name) AT(#name, counters[COUNTER_##constant]),
 #define PRECISION_AT(constant, name, suffix, words)                                                \
   AT(#name suffix, operations[PRECISION_##constant]),

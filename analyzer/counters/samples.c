@@ -32,9 +32,7 @@ struct reading {
   struct pm_samples *samples;
 };
 
-static bool add_sample(void *context, enum record_kind kind, const void *record,
-                       struct error *error) {
-  (void)kind;
+static bool add_sample(void *context, enum record_kind, const void *record, struct error *error) {
   const struct reading *reading = context;
   const struct capture *capture = reading->timeline->capture;
   if (!capture_holds(capture, *(const struct span *)record)) return true;

@@ -43,7 +43,7 @@ const struct pool_member *sources_member(const struct sources *sources,
   return &sources->members.items[index_of(sources, cluster_of(launches, kernel))];
 }
 
-// Adds the cluster if it is new. Returns NULL when memory runs out.
+// Adds the cluster if it is new. Returns nullptr when memory runs out.
 static struct pool_member *find_member(struct sources *sources, struct pool_member member) {
   int64_t index = index_of(sources, member.cluster);
   if (index != UNKNOWN) return &sources->members.items[index];
@@ -53,7 +53,7 @@ static struct pool_member *find_member(struct sources *sources, struct pool_memb
   return ARRAY_PUSH(&sources->members, member) &&
                  hashmap_add(&sources->member_of_cluster, &key, sizeof key, index)
              ? &sources->members.items[index]
-             : NULL;
+             : nullptr;
 }
 
 static bool list_members(const struct catalog *catalog, int64_t device_id,
@@ -200,7 +200,7 @@ bool sources_choose(const struct catalog *catalog, int64_t device_id,
                     const struct device_samples *device, const struct launch_measurements *launches,
                     struct sources *sources) {
   *sources = (struct sources){0};
-  struct ranked *order = NULL;
+  struct ranked *order = nullptr;
   bool chosen = list_members(catalog, device_id, device, launches, sources) &&
                 (order = calloc(sources->members.count + 1, sizeof *order)) &&
                 make_pools(catalog, launches, sources, order);

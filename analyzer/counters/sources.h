@@ -18,7 +18,7 @@ struct pool {
   const struct duration_cluster *cluster;
   double total_ns;
   int64_t sampled_ns, usual_launches;           // the sampled launches that are not first launches
-  const struct sampled_operation *first_launch; // NULL unless that was sampled
+  const struct sampled_operation *first_launch; // nullptr unless that was sampled
   bool is_inseparable;                          // that launch shares its sample with a later one
   int64_t next_of_class;                        // another pool's index, or UNKNOWN
   // Each range has a source for each slice, and begins at 0 if the pool has no such range.

@@ -60,7 +60,7 @@ static void build_normal_equations(const struct mixture *mixture, double *gram,
                                    struct rates *rates) {
   size_t count = mixture->source_count;
   double host_copy_prior = 0;
-  for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
+  for (struct overlap *first, *end = nullptr; next_sample(mixture, &first, &end);) {
     const struct sample_record *sample = &mixture->samples[first->sample];
     for (const struct overlap *a = first; a < end; a++) {
       double weight = a->work_ns / length_ns(sample), others_ns = 0;
@@ -108,7 +108,7 @@ static double effective_ns(const struct overlap *overlap, enum counter counter) 
 // source's totals into rates.
 static void apportion_counts(const struct mixture *mixture, struct rates *rates) {
   double lone_active_ns[MAX_SOURCES] = {0}, work_ns[MAX_SOURCES] = {0};
-  for (struct overlap *first, *end = NULL; next_sample(mixture, &first, &end);) {
+  for (struct overlap *first, *end = nullptr; next_sample(mixture, &first, &end);) {
     const struct sample_record *sample = &mixture->samples[first->sample];
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
       const double *fitted = mixture->fitted + counter * mixture->source_count;

@@ -40,7 +40,7 @@ static inline double amount(const struct sample_record *sample, enum counter cou
 }
 
 // Iterates over the overlaps one sample at a time, setting [*first, *end) to those of the next
-// sample. `*end` must start as NULL. Returns false after the last sample.
+// sample. `*end` must start as nullptr. Returns false after the last sample.
 static inline bool next_sample(const struct mixture *mixture, struct overlap **first,
                                struct overlap **end) {
   if (!mixture->overlaps.items) return false;

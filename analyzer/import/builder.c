@@ -8,6 +8,7 @@
 #include "analyzer/model/results.h"
 
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,7 +52,7 @@ int64_t builder_process(struct builder *builder, int64_t key, int64_t pid) {
   int64_t id = hashmap_find(&builder->processes, &key, sizeof key);
   if (id != UNKNOWN) return id;
   id = writer_append(builder->trace.writer, TABLE_PROCESSES,
-                     &(struct process){NULL, MAX(pid, UNKNOWN), UNKNOWN, UNKNOWN, UNKNOWN});
+                     &(struct process){nullptr, MAX(pid, UNKNOWN), UNKNOWN, UNKNOWN, UNKNOWN});
   return checked(builder, id != UNKNOWN && hashmap_add(&builder->processes, &key, sizeof key, id)
                               ? id
                               : UNKNOWN);
@@ -61,7 +62,7 @@ struct device unknown_device(void) {
   struct device device;
   // All bits set is UNKNOWN in every integer column.
   memset(&device, 0xff, sizeof device);
-  device.uuid = device.name = NULL;
+  device.uuid = device.name = nullptr;
   return device;
 }
 
@@ -85,13 +86,11 @@ int64_t builder_stream(struct builder *builder, struct stream stream) {
 // invalid, as when CUPTI reports zeroes for times that it did not get.
 static bool place(struct builder *builder, struct span *span) {
   if (span->end_ns < span->start_ns || (!span->start_ns && !span->end_ns)) return false;
-  if (!builder->has_origin &&
-      __builtin_sub_overflow(span->start_ns, MIDDLE_NS, &builder->origin_ns))
-    return false;
+  if (!builder->has_origin && ckd_sub(&builder->origin_ns, span->start_ns, MIDDLE_NS)) return false;
   builder->has_origin = true;
-  if (__builtin_sub_overflow(span->start_ns, builder->origin_ns, &span->start_ns) ||
-      __builtin_sub_overflow(span->end_ns, builder->origin_ns, &span->end_ns) ||
-      span->start_ns < 0 || span->end_ns >= TRACE_MAX_NS)
+  if (ckd_sub(&span->start_ns, span->start_ns, builder->origin_ns) ||
+      ckd_sub(&span->end_ns, span->end_ns, builder->origin_ns) || span->start_ns < 0 ||
+      span->end_ns >= TRACE_MAX_NS)
     return false;
   builder->first_ns = MIN(builder->first_ns, span->start_ns);
   builder->trace.end_ns = MAX(builder->trace.end_ns, span->end_ns);

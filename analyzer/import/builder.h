@@ -37,10 +37,9 @@ struct builder {
 bool builder_open(struct builder *builder, const char *program, const char *mode,
                   struct error *error);
 // Marks the import as failed, and sets the message unless it had failed already. Returns false.
-__attribute__((format(printf, 2, 3))) bool builder_fail(struct builder *builder, const char *format,
-                                                        ...);
-// Frees the builder, and returns a reader of the import, or NULL if it failed. If the trace has no
-// GPU work, `advice` becomes a note that says how to record some, unless the profiler's own
+[[gnu::format(printf, 2, 3)]] bool builder_fail(struct builder *builder, const char *format, ...);
+// Frees the builder, and returns a reader of the import, or nullptr if it failed. If the trace has
+// no GPU work, `advice` becomes a note that says how to record some, unless the profiler's own
 // messages give a cause.
 struct reader *builder_close(struct builder *builder, const char *profiler, const char *advice);
 

@@ -12,7 +12,7 @@ struct copying {
   int64_t shift_ns, *ids[TABLE_COUNT]; // the new id of each source row
   struct left_out {
     uint64_t launches, total_ns;
-  } * left_out; // the launches that the filter dropped, by launch config
+  } *left_out; // the launches that the filter dropped, by launch config
 };
 
 static void renumber(const struct copying *copying, const struct layout *layout, void *row) {

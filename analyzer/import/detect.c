@@ -19,7 +19,7 @@ static bool starts_with(const char *text, const char *start) {
 
 static enum format read_head(const char *path, char head[HEAD_BYTES + 1]) {
   struct stat file;
-  FILE *in = !stat(path, &file) && S_ISREG(file.st_mode) ? fopen(path, "rb") : NULL;
+  FILE *in = !stat(path, &file) && S_ISREG(file.st_mode) ? fopen(path, "rb") : nullptr;
   size_t size = in ? fread(head, 1, HEAD_BYTES, in) : 0;
   if (in) fclose(in);
   if (!size) return FORMAT_NOTHING;

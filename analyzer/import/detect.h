@@ -2,8 +2,6 @@
 #ifndef ANALYZER_IMPORT_DETECT_H
 #define ANALYZER_IMPORT_DETECT_H
 
-#include <stdbool.h>
-
 enum format {
   FORMAT_OTHER,
   FORMAT_NOTHING, // empty, unreadable, or not a regular file

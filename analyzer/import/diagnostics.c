@@ -8,7 +8,7 @@
 
 #define DIGITS "0123456789"
 
-// The list ends with NULL.
+// The list ends with nullptr.
 static bool mentions(const char *text, const char *const *parts) {
   while (*parts && !strcasestr(text, *parts)) parts++;
   return *parts;
@@ -26,7 +26,7 @@ static bool is_routine(const char *text) {
                                       "CPU sampl",
                                       "perf event",
                                       "scheduling",
-                                      NULL};
+                                      nullptr};
   return mentions(text, parts);
 }
 
@@ -39,8 +39,8 @@ static bool tells_of_loss(const char *text, enum severity severity) {
                                        "ActivityFlush",
                                        "terminating tracing",
                                        "stopped by GPU profiler",
-                                       NULL};
-  static const char *const records[] = {"event", "record", NULL};
+                                       nullptr};
+  static const char *const records[] = {"event", "record", nullptr};
   if (strstr(text, "stopped early? = 1")) return true;
   // Nsight Systems has this doubt about many runs whose ranges are all there.
   if (!mentions(text, losses) || strstr(text, "Not all NVTX events might")) return false;
@@ -75,7 +75,7 @@ static bool is_same_but_for_numbers(const char *a, const char *b) {
 
 void diagnostics_add(struct diagnostics *diagnostics, enum severity severity, const char *text,
                      bool uses_gpu) {
-  static const char *const cuda[] = {"CUDA", "CUPTI", NULL};
+  static const char *const cuda[] = {"CUDA", "CUPTI", nullptr};
   bool is_loss = uses_gpu && tells_of_loss(text, severity);
   if ((!is_loss && severity == SEVERITY_INFORMATION) || is_routine(text)) return;
   struct kept_messages *kept = &diagnostics->groups[is_loss                      ? GROUP_LOSSES

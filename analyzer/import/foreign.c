@@ -66,7 +66,7 @@ static const char *explain_database(const char *path) {
     database_integer(db, sql, &found);
   }
   sqlite3_close(db);
-  return found ? databases[at - 1].explanation : NULL;
+  return found ? databases[at - 1].explanation : nullptr;
 }
 
 const char *foreign_explain(const char *path) {
@@ -75,13 +75,13 @@ const char *foreign_explain(const char *path) {
   int size = file ? gzread(file, head, sizeof head) : 0;
   bool is_compressed = file && !gzdirect(file);
   if (file) gzclose(file);
-  if (size <= 0) return NULL;
+  if (size <= 0) return nullptr;
   if (!strcmp(head, "SQLite format 3"))
     return is_compressed ? UNPACK("a database in a gzip file", "gunzip") : explain_database(path);
   for (size_t i = 0; i < COUNT_OF(marks); i++)
     if (marks[i].offset == ANYWHERE
-            ? memmem(head, (size_t)size, marks[i].bytes, marks[i].size) != NULL
+            ? memmem(head, (size_t)size, marks[i].bytes, marks[i].size) != nullptr
             : !memcmp(head + marks[i].offset, marks[i].bytes, marks[i].size))
       return marks[i].explanation;
-  return NULL;
+  return nullptr;
 }

@@ -2,8 +2,8 @@
 #ifndef ANALYZER_IMPORT_FOREIGN_H
 #define ANALYZER_IMPORT_FOREIGN_H
 
-// Returns a constant text that says what the file is and what to do instead, or NULL if its format
-// is not recognised.
+// Returns a constant text that says what the file is and what to do instead, or nullptr if its
+// format is not recognised.
 const char *foreign_explain(const char *path);
 
 #endif

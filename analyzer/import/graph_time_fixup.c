@@ -57,12 +57,12 @@ static int64_t process_of(const struct fixup *fixup, int64_t stream) {
 }
 
 // Returns the last capture window of the stream's process that starts by `at_ns`. If none has
-// started, it returns the process's first window or NULL.
+// started, it returns the process's first window or nullptr.
 static struct window_cut *window_at(const struct fixup *fixup, int64_t stream, int64_t at_ns) {
   struct window_cut key = {process_of(fixup, stream), at_ns, INT64_MAX}, *low = fixup->windows;
   for (size_t left = fixup->count, half; (half = left / 2); left -= half)
     if (compare_windows(&low[half], &key) < 0) low += half;
-  return low->process == key.process ? low : NULL;
+  return low->process == key.process ? low : nullptr;
 }
 
 // Cuts the stream's window if a launch is still suspect and untraced launches may have followed. A
@@ -198,7 +198,7 @@ static bool has_graph_launch(const struct tables *tables) {
 }
 
 struct reader *fix_graph_times(struct reader *reader, struct error *error) {
-  const struct tables *tables = reader ? reader_tables(reader) : NULL;
+  const struct tables *tables = reader ? reader_tables(reader) : nullptr;
   if (!tables || !tables->of[TABLE_WINDOWS].count || !has_graph_launch(tables)) return reader;
   struct fixup fixup = {tables, tables->of[TABLE_WINDOWS].count,
                         calloc(tables->of[TABLE_WINDOWS].count, sizeof(struct window_cut)),
@@ -206,7 +206,7 @@ struct reader *fix_graph_times(struct reader *reader, struct error *error) {
                         calloc(tables->of[TABLE_CONFIGS].count + 1, sizeof(int64_t))};
   bool ok = ((fixup.windows && fixup.streams && fixup.latest_ns) || FAIL_MEMORY(error)) &&
             find_cuts(&fixup, reader, error);
-  struct reader *fixed = ok ? reader : NULL;
+  struct reader *fixed = ok ? reader : nullptr;
   for (size_t i = 0; fixed == reader && i < fixup.count; i++)
     if (fixup.windows[i].cut_ns != UNCUT) fixed = cut(&fixup, reader, error);
   if (fixed != reader) reader_free(reader);

@@ -9,7 +9,8 @@
 #include "schema/reader.h"
 
 // Takes ownership of the reader. Returns the same reader if nothing needs cutting, a reader of a
-// corrected copy if something does, or NULL on failure. If `reader` is NULL, so is the result.
+// corrected copy if something does, or nullptr on failure. If `reader` is nullptr, so is the
+// result.
 struct reader *fix_graph_times(struct reader *reader, struct error *error);
 
 #endif

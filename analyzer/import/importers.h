@@ -4,7 +4,7 @@
 
 #include "schema/reader.h"
 
-// Both return NULL on failure. They set `*foreign` if the cause is that the file is not of their
+// Both return nullptr on failure. They set `*foreign` if the cause is that the file is not of their
 // format, as opposed to a damaged file of that format.
 struct reader *import_pytorch(const char *path, bool *foreign, struct error *error);
 struct reader *import_nsys(const char *path, bool *foreign, struct error *error);

@@ -35,10 +35,10 @@ static struct reader *open_as(enum format format, const char *path, bool *foreig
                 ? "not a trace: gpuanalyze exported it. Name the trace that it came from"
             : format == FORMAT_NSYS_REPORT ? "only Nsight Systems can read this. Run nsys export "
                                              "--type sqlite on it, and name the .sqlite file"
-            : format == FORMAT_UTF16       ? "it is UTF-16; save it as UTF-8"
+            : format == FORMAT_UTF16 ? "it is UTF-16; save it as UTF-8"
                                      : "not a trace: it is neither from gpucollect, nor PyTorch's "
                                        "JSON, nor a SQLite export of Nsight Systems");
-  return NULL;
+  return nullptr;
 }
 
 static struct reader *open_file(const char *path, bool *foreign, struct error *error) {
@@ -47,7 +47,7 @@ static struct reader *open_file(const char *path, bool *foreign, struct error *e
   const char *explanation =
       !reader && (*foreign || format == FORMAT_OTHER) && format != FORMAT_OUR_EXPORT
           ? foreign_explain(path)
-          : NULL;
+          : nullptr;
   if (explanation) error_set(error, "it is %s", explanation);
   return reader;
 }
@@ -55,7 +55,7 @@ static struct reader *open_file(const char *path, bool *foreign, struct error *e
 static struct reader *open_named(const char *name, bool *foreign, struct error *error) {
   struct spool spool;
   if (!spool_is_needed(name)) return open_file(name, foreign, error);
-  if (!spool_fill(&spool, name, error)) return NULL;
+  if (!spool_fill(&spool, name, error)) return nullptr;
   struct reader *reader = open_file(spool.path, foreign, error);
   close(spool.file);
   return reader;
@@ -91,7 +91,7 @@ static bool add_entry(struct input *input, const char *folder, const char *name,
 
 static bool add_folder(struct input *input, const char *folder, struct error *error) {
   struct dirent **entries;
-  int count = scandir(folder, &entries, NULL, versionsort);
+  int count = scandir(folder, &entries, nullptr, versionsort);
   if (count < 0) return FAIL(error, "%s: %s", folder, strerror(errno));
   size_t before = input->parts.count;
   bool added = true;
@@ -109,7 +109,7 @@ static bool add_folder(struct input *input, const char *folder, struct error *er
 
 struct reader *input_open(char *const paths[], size_t count, struct error *error) {
   struct input input = {0};
-  struct reader *reader = NULL;
+  struct reader *reader = nullptr;
   bool opened = true;
   for (size_t i = 0; opened && i < count; i++) {
     struct stat file;
@@ -119,7 +119,7 @@ struct reader *input_open(char *const paths[], size_t count, struct error *error
   }
   if (opened && input.parts.count == 1) {
     reader = input.parts.items->reader;
-    input.parts.items->reader = NULL;
+    input.parts.items->reader = nullptr;
   } else if (opened) {
     reader = job_join(input.parts.items, input.parts.count, error);
   }

@@ -4,7 +4,7 @@
 
 #include "schema/reader.h"
 
-// Several traces are joined as the ranks of one job. On failure it returns NULL, and the error
+// Several traces are joined as the ranks of one job. On failure it returns nullptr, and the error
 // names the file.
 struct reader *input_open(char *const paths[], size_t count, struct error *error);
 

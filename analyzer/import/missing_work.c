@@ -60,7 +60,7 @@ struct search {
   struct process_state {
     int64_t latest_graph;           // the correlation of its latest graph launch
     const struct call_record *wait; // of its syncs and copies so far, the one that ends last
-  } * processes;
+  } *processes;
   struct hashmap call_ends; // from a process and a correlation to the end of that notable call
   int64_t waited_ns, waited_until_ns;
 };

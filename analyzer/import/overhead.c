@@ -2,6 +2,7 @@
 // That is why only known names count, and a name that a later profiler adds is the program's time.
 #include "analyzer/import/overhead.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,8 +52,7 @@ bool overhead_add(struct overheads *overheads, const char *name, struct call_rec
 // program's first event or after its last does not make the run longer.
 static int64_t within_run(const struct imported_run *run, int64_t at_ns) {
   int64_t stored_ns;
-  if (__builtin_sub_overflow(at_ns, run->origin_ns, &stored_ns))
-    stored_ns = at_ns < 0 ? 0 : TRACE_MAX_NS;
+  if (ckd_sub(&stored_ns, at_ns, run->origin_ns)) stored_ns = at_ns < 0 ? 0 : TRACE_MAX_NS;
   return MIN(MAX(stored_ns, run->first_ns), run->end_ns);
 }
 

@@ -11,7 +11,7 @@ static bool commit(struct temp_trace *trace, struct error *error) {
 }
 
 bool temp_trace_open(struct temp_trace *trace, const struct run *run, struct error *error) {
-  *trace = (struct temp_trace){writer_new(NULL, run, error)};
+  *trace = (struct temp_trace){writer_new(nullptr, run, error)};
   return trace->writer;
 }
 
@@ -30,5 +30,5 @@ struct reader *temp_trace_close(struct temp_trace *trace, bool ok, struct error 
   if (ok && commit(trace, error))
     return reader_adopt(writer_release(trace->writer), trace->start_ns, error);
   writer_free(trace->writer);
-  return NULL;
+  return nullptr;
 }

@@ -18,7 +18,7 @@ bool temp_trace_open(struct temp_trace *trace, const struct run *run, struct err
 bool temp_trace_record(struct temp_trace *trace, enum record_kind kind, const void *record,
                        bool *stored, struct error *error);
 // Frees the writer, and returns a reader of what was written. If `ok` is false, it discards the
-// trace, returns NULL and leaves the error unchanged.
+// trace, returns nullptr and leaves the error unchanged.
 struct reader *temp_trace_close(struct temp_trace *trace, bool ok, struct error *error);
 
 #endif

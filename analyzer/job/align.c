@@ -96,7 +96,7 @@ static bool has_work(const struct job_part *part) {
   return reader_tables(part->reader)->of[TABLE_STREAMS].count;
 }
 
-// Returns why two traces cannot belong to one job, or NULL if they can.
+// Returns why two traces cannot belong to one job, or nullptr if they can.
 static const char *mismatch(const struct job_part *a, const struct job_part *b) {
   const struct run *first = run_of(a), *second = run_of(b);
   if (first->rank != UNKNOWN && second->rank != UNKNOWN) {
@@ -105,7 +105,7 @@ static const char *mismatch(const struct job_part *a, const struct job_part *b) 
   }
   return has_windows(a) != has_windows(b) && has_work(a) && has_work(b)
              ? "only one was traced throughout"
-             : NULL;
+             : nullptr;
 }
 
 // A pattern such as trace.*.db can also match files left by an earlier job with more ranks.
@@ -151,7 +151,7 @@ static void add_notes(struct writer *writer, const struct job_part *parts, size_
 }
 
 struct reader *job_join(struct job_part *parts, size_t count, struct error *error) {
-  if (!check_one_job(parts, count, error)) return NULL;
+  if (!check_one_job(parts, count, error)) return nullptr;
   sort_by_rank(parts, count);
   struct anchors *anchors = calloc(count + 1, sizeof *anchors);
   struct run run = common_run(parts, count);
@@ -161,7 +161,7 @@ struct reader *job_join(struct job_part *parts, size_t count, struct error *erro
   int64_t latest_ns = 0;
   for (size_t i = 0; ok && i < count; i++) latest_ns = MAX(latest_ns, anchors[i].kernel_ns);
   for (size_t i = 0; ok && i < count; i++)
-    ok = copy_trace(&trace, parts[i].reader, latest_ns - anchors[i].kernel_ns, NULL, error) ||
+    ok = copy_trace(&trace, parts[i].reader, latest_ns - anchors[i].kernel_ns, nullptr, error) ||
          error_about(error, parts[i].path);
   if (ok) add_notes(trace.writer, parts, count);
   free(anchors);

@@ -9,7 +9,7 @@ struct job_part {
   struct reader *reader;
 };
 
-// Returns a reader of the joined trace, or NULL if the parts cannot be of one job or cannot be
+// Returns a reader of the joined trace, or nullptr if the parts cannot be of one job or cannot be
 // read. It sorts `parts` by rank, and the caller still owns their readers. Each part keeps its own
 // GPUs, which are numbered in that order.
 struct reader *job_join(struct job_part *parts, size_t count, struct error *error);

@@ -88,7 +88,7 @@ static const struct hot_line *line_of(const struct function *function, enum wast
     if (is_shared ? stalls_is_on_shared_memory(reason) : stalls_is_on_memory(reason))
       return &function->lines.items[i];
   }
-  return NULL;
+  return nullptr;
 }
 
 static struct access access_of(const struct kernel *kernel, const struct cluster *cluster) {

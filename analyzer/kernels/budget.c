@@ -81,13 +81,13 @@ static bool is_representative(const struct kernel *kernel, const struct cluster 
          fabs(blocks / (double)config_blocks(kernel->config) - 1) <= SAME_WORK;
 }
 
-// Returns why the cluster's own rates cannot be used, or NULL if they can.
+// Returns why the cluster's own rates cannot be used, or nullptr if they can.
 static const char *unusable_reason(const struct kernel *kernel, const struct cluster *cluster) {
   if (cluster->rates.seen_ns == 0) return "no counter samples saw it";
   if (!is_representative(kernel, cluster)) return "the counter samples saw only part of a launch";
   if (!(cluster->rates.uncertainty <= MAX_UNCERTAINTY))
     return "too few counter samples tell it from its neighbours";
-  return NULL;
+  return nullptr;
 }
 
 // Without counters, the only verdict that can be proved is that the grid is too small for the GPU.

@@ -25,7 +25,7 @@ static bool list_devices(struct catalog *catalog) {
 static struct function *find_function(const struct catalog *catalog, const struct hashmap *index,
                                       int64_t device, int64_t name) {
   int64_t at = hashmap_find(index, (int64_t[]){device, name}, sizeof(int64_t[2]));
-  return at == UNKNOWN ? NULL : &catalog->functions.items[at];
+  return at == UNKNOWN ? nullptr : &catalog->functions.items[at];
 }
 
 static bool list_configs(struct catalog *catalog, struct hashmap *index) {
@@ -98,7 +98,7 @@ bool catalog_build(const struct tables *tables, struct catalog *catalog) {
                list_stalls(catalog, &functions) && list_lines(catalog, &functions) &&
                replays_read(tables, catalog->configs.items);
   for (size_t id = 0; id < catalog->configs.count; id++)
-    catalog->replay_count += catalog->configs.items[id].replay != NULL;
+    catalog->replay_count += catalog->configs.items[id].replay != nullptr;
   hashmap_clear(&functions);
   return built;
 }

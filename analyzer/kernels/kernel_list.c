@@ -90,7 +90,7 @@ bool kernel_list_build(const struct timeline *timeline, const struct launch_stat
     const char *name = catalog->configs.items[id].function->name;
     list->index_of_config[id] = UNKNOWN;
     if (!timeline->range || stats[id].traced.launches)
-      order[count++] = (struct entry){only && regexec(only, name, 0, NULL, 0),
+      order[count++] = (struct entry){only && regexec(only, name, 0, nullptr, 0),
                                       recorded_ns(&stats[id].whole_run), (int64_t)id};
   }
   array_sort(order, count, sizeof *order, compare_entries);

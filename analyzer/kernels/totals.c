@@ -4,6 +4,7 @@
 #include "analyzer/kernels/duration_clusters.h"
 #include "analyzer/timeline/capture_windows.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 // A kernel that runs right through a collector pause may have been waiting for a launch that the
@@ -45,13 +46,13 @@ struct launch_tally {
 struct launch_tally *launch_tally_new(const struct timeline *timeline) {
   size_t count = timeline->catalog->configs.count + 1;
   struct launch_tally *tally = calloc(1, sizeof *tally);
-  if (!tally) return NULL;
+  if (!tally) return nullptr;
   tally->timeline = timeline;
   if ((tally->selected = calloc(count, sizeof *tally->selected)) &&
       (!timeline->range || (tally->others = calloc(count, sizeof *tally->others))))
     return tally;
   launch_tally_free(tally);
-  return NULL;
+  return nullptr;
 }
 
 static void free_configs(struct config_tally *configs, size_t count) {
@@ -72,7 +73,7 @@ void launch_tally_free(struct launch_tally *tally) {
 // This is the Misra-Gries summary. It never overstates a count, and it keeps every predecessor that
 // comes more than a fifth of the time.
 static void count_predecessor(struct launch_stats *stats, int64_t config_id) {
-  struct predecessor *unused = NULL, *end = stats->predecessors + MAX_PREDECESSORS;
+  struct predecessor *unused = nullptr, *end = stats->predecessors + MAX_PREDECESSORS;
   for (struct predecessor *known = stats->predecessors; known < end; known++)
     if (!known->times) {
       unused = known;
@@ -124,8 +125,7 @@ bool launch_tally_add_kernel(struct launch_tally *tally, const struct event *ker
   struct launch_stats *stats = &config->stats;
   struct device_tally *device = &tally->devices[kernel->device];
   int64_t duration_ns = working_ns(kernel), waiting_ns = kernel->work_start_ns - kernel->start_ns;
-  if (__builtin_add_overflow(tally->all_kernels_ns, duration_ns + waiting_ns,
-                             &tally->all_kernels_ns))
+  if (ckd_add(&tally->all_kernels_ns, tally->all_kernels_ns, duration_ns + waiting_ns))
     return FAIL(error, "damaged: its kernels last for centuries");
   stats->traced.launches++;
   stats->traced.total_ns += duration_ns;

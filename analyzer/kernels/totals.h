@@ -10,10 +10,10 @@ struct launch_tally;
 // PM samples saw them too, and so attributing the samples needs their durations.
 struct launch_measurements {
   struct launch_stats *selected; // by configuration id
-  struct launch_stats *others;   // likewise, or NULL without --range
+  struct launch_stats *others;   // likewise, or nullptr without --range
 };
 
-// Returns NULL when memory runs out.
+// Returns nullptr when memory runs out.
 struct launch_tally *launch_tally_new(const struct timeline *timeline);
 void launch_tally_free(struct launch_tally *tally);
 

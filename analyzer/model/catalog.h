@@ -21,8 +21,8 @@ struct function {
   char *name;          // demangled
   char *short_name;    // no other symbol has the same one
   char *stem;          // the short name without the parts that a rebuild is likely to change
-  const char *library; // the vendor library that it belongs to, or NULL
-  const char *task;    // what a library's kernels of this kind do, in words; or NULL
+  const char *library; // the vendor library that it belongs to, or nullptr
+  const char *task;    // what a library's kernels of this kind do, in words; or nullptr
   // Whether it is from NCCL or a similar library, and whether PC sampling found its source lines.
   bool communicates, has_line_information;
   // What its name suggests that it does in a model.
@@ -36,7 +36,7 @@ struct function {
 struct catalog_config {
   const struct config *config;
   const struct function *function;
-  struct replay_result *replay; // NULL unless one of its launches was replayed
+  struct replay_result *replay; // nullptr unless one of its launches was replayed
 };
 
 struct catalog {
@@ -47,7 +47,8 @@ struct catalog {
   int64_t replay_count;
 };
 
-// Returns, for the caller to free, whether each process uses a device. NULL when memory runs out.
+// Returns, for the caller to free, whether each process uses a device. nullptr when memory runs
+// out.
 static inline bool *catalog_processes_of(const struct catalog *catalog, int64_t device) {
   const struct tables *tables = catalog->tables;
   bool *uses_device = calloc(tables->of[TABLE_PROCESSES].count + 1, sizeof *uses_device);

@@ -24,11 +24,11 @@ struct chip {
   double lanes[PRECISION_FIRST_TENSOR];
   double max_tf32_gain;     // the most that TF32 speeds up FP32; 0 for a chip without TF32
   double max_pcie_gb_per_s; // in one direction
-  const struct chip_measurements *measured; // NULL if nothing was measured on this chip
+  const struct chip_measurements *measured; // nullptr if nothing was measured on this chip
 };
 
-// Never returns NULL. A compute capability that is not listed gets a row of unknown figures, with
-// the highest PCIe rate in the table.
+// Never returns nullptr. A compute capability that is not listed gets a row of unknown figures,
+// with the highest PCIe rate in the table.
 const struct chip *chip_of(const struct device *device);
 
 // Returns the chip's own measurements, or else Hopper's. Predictions need some value to work with,

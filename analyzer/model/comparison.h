@@ -26,8 +26,8 @@ struct run_side {
 
 // One function, in all its configurations and on all GPUs.
 struct function_change {
-  const struct function *functions[SIDE_COUNT]; // NULL for a run whose trace does not have it
-  const struct kernel *heaviest[SIDE_COUNT];    // NULL where it does not run
+  const struct function *functions[SIDE_COUNT]; // nullptr for a run whose trace does not have it
+  const struct kernel *heaviest[SIDE_COUNT];    // nullptr where it does not run
   double launches[SIDE_COUNT];
   struct difference time;
   double share; // of the change in the total; NaN if that is within noise
@@ -53,7 +53,7 @@ struct phase_change {
 
 // A line of the host's code, with its kernels, its copies and the GPU's idle time at it.
 struct line_change {
-  const struct host_line *lines[SIDE_COUNT]; // NULL for a run that lacks it
+  const struct host_line *lines[SIDE_COUNT]; // nullptr for a run that lacks it
   double ns[SIDE_COUNT];
 };
 
@@ -63,8 +63,8 @@ struct gate {
   enum { GATE_NONE, GATE_PASSED, GATE_FAILED, GATE_UNJUDGED } outcome;
   double limit;
   bool total_fails, kernel_time_fails;
-  const struct phase_change *failing_phase; // the first that fails, or NULL
-  const struct function_change *culprit;    // the failing function that grew most, or NULL
+  const struct phase_change *failing_phase; // the first that fails, or nullptr
+  const struct function_change *culprit;    // the failing function that grew most, or nullptr
   const char *obstacle;                     // why it cannot be judged
 };
 

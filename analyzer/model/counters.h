@@ -39,7 +39,7 @@ struct stall_share {
 // How the stalls of a function, a source line or a replay divide among the stall reasons.
 struct stall_mix {
   ARRAY(struct stall_share) shares;  // largest first; empty if there were too few PC samples
-  const struct stall_share *leading; // the largest that is a cause of waiting, or NULL
+  const struct stall_share *leading; // the largest that is a cause of waiting, or nullptr
   int64_t total;                     // the sum of the counts, without warps that were issuing
 };
 

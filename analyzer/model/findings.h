@@ -10,13 +10,13 @@ enum { MAX_FINDING_LINES = 3 };
 struct finding {
   const char *kind;
   const char *heading;         // the change in a few words, which the kernel's name may follow
-  const struct kernel *kernel; // NULL if the finding is about the whole program
+  const struct kernel *kernel; // nullptr if the finding is about the whole program
   double speedup;              // of the primary interval, as it would run without tracing
   bool up_to;                  // the speed-up is only a bound
   bool at_roof;                // nothing is wasted, so only less work would help
   unsigned phases;             // a bit for each phase that the change is known to speed up
   char *text;
-  // The lines of the host's code to change, the most important first. Unused entries are NULL.
+  // The lines of the host's code to change, the most important first. Unused entries are nullptr.
   const struct host_line *lines[MAX_FINDING_LINES];
 };
 

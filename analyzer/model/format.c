@@ -5,12 +5,11 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
-__attribute__((format(printf, 2, 3))) static struct formatted
-print_if_known(double value, const char *format, ...) {
+[[gnu::format(printf, 2, 3)]] static struct formatted print_if_known(double value,
+                                                                     const char *format, ...) {
   struct formatted result = {FORMAT_UNKNOWN};
   va_list arguments;
   va_start(arguments, format);

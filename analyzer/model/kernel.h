@@ -33,7 +33,7 @@ struct verdict {
   enum budget near_tie; // a budget that came a close second, or BUDGET_UNKNOWN
   enum basis basis;
   bool grouped;                    // the verdict is shared with kernels that ran concurrently
-  const struct resource *resource; // the busiest one, whether or not it is the limit; or NULL
+  const struct resource *resource; // the busiest one, whether or not it is the limit; or nullptr
   double share_of_peak;            // of that resource
   const char *unknown_reason;      // set if the budget is unknown
 };
@@ -87,7 +87,7 @@ struct launch_stats {
   int64_t share_ns; // its time in the primary interval, which in light mode is scaled up too
   int64_t median_ns;
   double spread_ns;        // the standard deviation of the durations within their clusters
-  const char *launched_by; // the innermost NVTX range that launched most of its time, or NULL
+  const char *launched_by; // the innermost NVTX range that launched most of its time, or nullptr
   double overlapped;       // the share of its time in which another kernel ran too
   int64_t held_ns;   // collector pauses that it ran right through, if they far outlast its median
   int64_t paging_ns; // the time in which managed memory was being faulted in
@@ -108,7 +108,7 @@ struct access {
   double sectors_per_request;  // of the requests to L2, where a whole line has 4
   double delivered_share;      // the most of the bytes read from DRAM that can have reached threads
   double l1_cycles;            // for each instruction of any kind
-  const struct hot_line *line; // where the waste most likely is, or NULL
+  const struct hot_line *line; // where the waste most likely is, or nullptr
 };
 
 static inline bool is_wasteful(const struct access *access) { return access->waste > WASTE_NONE; }
@@ -153,7 +153,7 @@ struct kernel {
   int64_t config_id;
   const struct config *config; // its totals cover the whole trace; `stats` has those to report
   const struct function *function;
-  const struct replay_result *replay; // or NULL
+  const struct replay_result *replay; // or nullptr
   const struct launch_stats *stats;
   size_t cluster_count;
   struct cluster clusters[MAX_CLUSTERS];
@@ -175,9 +175,9 @@ static inline bool is_limited_by(const struct cluster *cluster, unsigned counter
   return at_roof(cluster->verdict.budget) && counters >> cluster->verdict.resource->counter & 1;
 }
 
-// Returns the cluster with most time among those that have the kernel's budget, or NULL.
+// Returns the cluster with most time among those that have the kernel's budget, or nullptr.
 static inline const struct cluster *leading_cluster(const struct kernel *kernel) {
-  const struct cluster *leading = NULL, *end = kernel->clusters + kernel->cluster_count;
+  const struct cluster *leading = nullptr, *end = kernel->clusters + kernel->cluster_count;
   for (const struct cluster *cluster = kernel->clusters; cluster < end; cluster++)
     if (cluster->verdict.budget == kernel->verdict.budget &&
         (!leading || cluster->durations->time_share > leading->durations->time_share))

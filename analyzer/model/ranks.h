@@ -15,7 +15,7 @@ struct rank {
 
 struct balance {
   ARRAY(struct rank) ranks;     // empty unless there are several
-  const struct rank *straggler; // the rank that the others wait for, or NULL
+  const struct rank *straggler; // the rank that the others wait for, or nullptr
   double imbalance; // how much longer the busiest rank computes than the mean, as a share
   double lost_ns;   // how long the mean rank waits for the straggler
 };

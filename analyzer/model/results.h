@@ -12,7 +12,7 @@
 struct results {
   const struct tables *tables;
   const struct run *run;
-  const char *range; // the NVTX range that --range restricts everything to, or NULL
+  const char *range; // the NVTX range that --range restricts everything to, or nullptr
   struct catalog catalog;
   struct capture capture;
   struct phase_plan plan;

@@ -22,17 +22,17 @@ static inline int64_t site_time_ns(const struct site_costs *costs) {
 // All sites that have the same line and the same own line.
 struct host_line {
   const struct frame *frame; // the innermost outside the framework and the runtime
-  const struct frame *own;   // the innermost outside installed packages too; or NULL
+  const struct frame *own;   // the innermost outside installed packages too; or nullptr
   int64_t stack;             // the innermost frame of its site with most time
   struct site_costs costs;
-  const struct operator_use *main_operator; // the one with most kernel time, or NULL
+  const struct operator_use *main_operator; // the one with most kernel time, or nullptr
   int64_t index;                            // in the list of lines, or UNKNOWN if it has no costs
 };
 
 // All sites that have the same line and operator, in the same pass.
 struct operator_use {
-  const struct host_line *line; // or NULL
-  const char *name, *inputs;    // either may be NULL; `inputs` reads "bf16[8,1024] f32[]"
+  const struct host_line *line; // or nullptr
+  const char *name, *inputs;    // either may be nullptr; `inputs` reads "bf16[8,1024] f32[]"
   bool backward;
   struct site_costs costs;
   int64_t inferred_launches; // those for which the operator was not observed
@@ -51,7 +51,7 @@ enum { LISTED_USES = 3 };
 struct kernel_uses {
   size_t count;
   struct {
-    const struct operator_use *use; // NULL in an unused entry
+    const struct operator_use *use; // nullptr in an unused entry
     double share;                   // of the configuration's time
   } top[LISTED_USES];               // by falling time
 };
@@ -61,7 +61,7 @@ struct site_list {
   // By the id of a site in the trace.
   ARRAY(struct site_entry {
     const struct site *row;
-    struct host_line *line; // or NULL
+    struct host_line *line; // or nullptr
     struct operator_use *use;
     struct site_costs costs;
   })
@@ -75,14 +75,14 @@ struct site_list {
   double line_share, shapes_share; // of all kernel time; NaN if the trace has no sites
 };
 
-// Returns the use for which a configuration runs most, or NULL.
+// Returns the use for which a configuration runs most, or nullptr.
 static inline const struct operator_use *main_use(const struct site_list *sites,
                                                   int64_t config_id) {
-  return sites->uses_of_config ? sites->uses_of_config[config_id].top->use : NULL;
+  return sites->uses_of_config ? sites->uses_of_config[config_id].top->use : nullptr;
 }
 
 static inline const struct host_line *main_line(const struct site_list *sites, int64_t config_id) {
-  return main_use(sites, config_id) ? main_use(sites, config_id)->line : NULL;
+  return main_use(sites, config_id) ? main_use(sites, config_id)->line : nullptr;
 }
 
 static inline int64_t line_index(const struct host_line *line) {

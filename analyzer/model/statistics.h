@@ -3,7 +3,6 @@
 #define ANALYZER_MODEL_STATISTICS_H
 
 #include <math.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -49,12 +49,12 @@ struct phase_time {
 
 // The GPU's idle time in the primary interval that one kind of operation ends, for one cause.
 struct gap_total {
-  const struct function *function; // NULL for a copy
+  const struct function *function; // nullptr for a copy
   enum copy_direction direction;   // of a copy
   enum part cause;                 // what the host did for most of each gap
   int64_t count, idle_ns;
   int64_t functions; // `function` stands for all of its library's kernels with the same task
-  const struct host_line *line; // where the host was for most of each gap, or NULL
+  const struct host_line *line; // where the host was for most of each gap, or nullptr
 };
 
 struct gap_list {
@@ -135,7 +135,7 @@ struct run_totals {
 
 struct excerpt_operation {
   int64_t start_ns, end_ns, stream;
-  const struct kernel *kernel; // NULL for a copy
+  const struct kernel *kernel; // nullptr for a copy
 };
 
 // The stretch of the timeline that the report's chart shows.

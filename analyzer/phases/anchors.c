@@ -76,14 +76,14 @@ static inline void occur(struct candidate *candidate, const struct position *now
   candidate->latest = *now;
 }
 
-// Returns NULL once the table is full.
+// Returns nullptr once the table is full.
 static struct candidate *find_pair(struct candidate *pairs, size_t *count, struct anchor anchor) {
   size_t slot = hash_step(anchor.function, (uint64_t)anchor.previous_function << 32) % PAIR_SLOTS;
   for (; pairs[slot].seen; slot = (slot + 1) % PAIR_SLOTS)
     if (pairs[slot].anchor.function == anchor.function &&
         pairs[slot].anchor.previous_function == anchor.previous_function)
       return &pairs[slot];
-  if (*count == MAX_PAIRS) return NULL;
+  if (*count == MAX_PAIRS) return nullptr;
   ++*count;
   pairs[slot].anchor = anchor;
   return &pairs[slot];
@@ -102,7 +102,7 @@ static void measure(const struct block *block, struct candidate *functions,
           now.index > free.begin && launch[-1].function != launch->function
               ? find_pair(pairs, &pair_count,
                           (struct anchor){launch->function, launch[-1].function, ANY})
-              : NULL;
+              : nullptr;
       if (pair) occur(pair, &now, free.begin);
       now.signature += hash_step(1, launch->function + 2);
       now.time_ns += launch->duration_ns;
@@ -126,7 +126,7 @@ static int64_t merit(const struct candidate *candidate) {
 
 bool anchors_choose(const struct block *block, struct anchor_choice *choice) {
   size_t functions = block->catalog->functions.count, count = functions + PAIR_SLOTS;
-  struct candidate *all = calloc(count, sizeof *all), *best = NULL;
+  struct candidate *all = calloc(count, sizeof *all), *best = nullptr;
   if (!all) return false;
   measure(block, all, all + functions);
   double most_ns = 0, most_launches = 0, longest = 0;

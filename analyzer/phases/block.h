@@ -30,7 +30,7 @@ struct block {
   struct function_count {
     uint32_t launches;
     float time_ns;
-  } * counts;
+  } *counts;
 };
 
 // A range of indices into a block's launches.

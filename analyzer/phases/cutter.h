@@ -7,7 +7,7 @@
 
 struct cutter;
 
-// In `light` mode tracing starts and stops in the middle of steps. Returns NULL when memory runs
+// In `light` mode tracing starts and stops in the middle of steps. Returns nullptr when memory runs
 // out.
 struct cutter *cutter_new(struct segmentation *segmentation, bool light);
 void cutter_free(struct cutter *cutter);

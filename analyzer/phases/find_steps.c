@@ -23,7 +23,7 @@ struct gatherer {
   const struct timeline *timeline;
   struct segmentation *segmentation;
   const bool *uses_device;
-  struct marks *marks; // NULL if there are none
+  struct marks *marks; // nullptr if there are none
   struct cutter *cutter;
   struct block block;
   // The host's side.
@@ -33,7 +33,7 @@ struct gatherer {
   struct call_note {
     struct marked_step step;
     bool after_sync;
-  } * calls; // by the serial of the launch, in a ring
+  } *calls; // by the serial of the launch, in a ring
   // The GPU's side.
   struct marked_step running;
   bool has_launched;
@@ -97,7 +97,7 @@ static bool add_kernel(struct gatherer *gatherer, const struct event *kernel) {
   struct block *block = &gatherer->block;
   if (kernel->call_serial && !gatherer->has_launched) drop_queued_work(gatherer, kernel);
   const struct call_note *call =
-      kernel->call_serial ? &gatherer->calls[kernel->call_serial % KEPT_LAUNCHES] : NULL;
+      kernel->call_serial ? &gatherer->calls[kernel->call_serial % KEPT_LAUNCHES] : nullptr;
   int64_t config = kernel->kernel->config, correlation = kernel->kernel->correlation;
   // The launch is built in place, because copying it would take half the time of this pass.
   if (!ARRAY_RESERVE(&block->launches, block->launches.count + 1)) return false;
@@ -167,7 +167,7 @@ static bool gather(const struct timeline *timeline, const bool *uses_device, str
   bool done =
       ((gatherer.cutter && gatherer.block.counts && gatherer.calls) || FAIL_MEMORY(error)) &&
       events_scan(timeline, SEE_KERNELS | (marks ? SEE_CALLS | SEE_RANGE_STARTS : SEE_FIRST_CALLS),
-                  visit, &gatherer, NULL, error) &&
+                  visit, &gatherer, nullptr, error) &&
       (cutter_cut(gatherer.cutter, &gatherer.block,
                   MAX(gatherer.busy_until_ns, gatherer.running.span.end_ns), true) ||
        FAIL_MEMORY(error));
@@ -199,12 +199,12 @@ bool find_steps(const struct timeline *timeline, const struct launch_totals *tot
   struct marks marks = {0};
   bool done = (uses_device || FAIL_MEMORY(error)) &&
               marks_choose(timeline, uses_device, segmentation, &marks, error) &&
-              gather(timeline, uses_device, segmentation->mark_names.count ? &marks : NULL,
+              gather(timeline, uses_device, segmentation->mark_names.count ? &marks : nullptr,
                      segmentation, &marks_hold, error);
   if (done && !marks_hold) {
     segmentation_free(segmentation);
     segmentation->device = device;
-    done = gather(timeline, uses_device, NULL, segmentation, &marks_hold, error);
+    done = gather(timeline, uses_device, nullptr, segmentation, &marks_hold, error);
   }
   free(marks.name_of_string);
   free(uses_device);

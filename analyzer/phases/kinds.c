@@ -83,7 +83,7 @@ bool kinds_is_whole_step(struct kinds *kinds, struct block *block, struct stretc
 // Returns how many steps of that kind the current mix is long, or infinity if it has other
 // functions.
 static double length_in_steps(const struct kinds *kinds, int kind, struct stretch stretch) {
-  const struct kind *step = kind < 0 ? NULL : &kinds->segmentation->kinds.items[kind];
+  const struct kind *step = kind < 0 ? nullptr : &kinds->segmentation->kinds.items[kind];
   if (!step) return INFINITY;
   struct cover cover = mix_cover(&kinds->mix, &step->mix);
   return fmin(cover.launches, cover.time) >= CONTAINED

@@ -86,9 +86,7 @@ static bool add_name(struct survey *survey, int64_t string) {
   return true;
 }
 
-static bool count_range(void *context, enum record_kind kind, const void *record,
-                        struct error *error) {
-  (void)kind;
+static bool count_range(void *context, enum record_kind, const void *record, struct error *error) {
   struct survey *survey = context;
   const struct range_record *range = record;
   if (!survey->marks->uses_device[range->process]) return true;
@@ -112,9 +110,7 @@ int marks_next(struct marks *marks, const struct range_record *range) {
 }
 
 // A number that has come before may name a part of each step, as "layer 3" does.
-static bool count_outermost(void *context, enum record_kind kind, const void *record,
-                            struct error *error) {
-  (void)kind, (void)error;
+static bool count_outermost(void *context, enum record_kind, const void *record, struct error *) {
   struct survey *survey = context;
   const struct range_record *range = record;
   int at = marks_next(survey->marks, range);

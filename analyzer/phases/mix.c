@@ -3,11 +3,11 @@
 
 #include <math.h>
 
-// Moves `at` on to the function, and returns its share or NULL.
+// Moves `at` on to the function, and returns its share or nullptr.
 static const struct function_share *find_from(const struct mix *mix, size_t *at,
                                               uint32_t function) {
   while (*at < mix->count && mix->items[*at].function < function) ++*at;
-  return *at < mix->count && mix->items[*at].function == function ? &mix->items[*at] : NULL;
+  return *at < mix->count && mix->items[*at].function == function ? &mix->items[*at] : nullptr;
 }
 
 struct cover mix_cover(const struct mix *mix, const struct mix *other) {

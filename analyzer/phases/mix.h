@@ -31,8 +31,8 @@ double mix_launch_similarity(const struct mix *a, const struct mix *b);
 double mix_overlap(const struct mix *a, const struct mix *b);
 
 void mix_sort(struct mix *mix);
-// Copies `from` into an empty mix. Unless `renumber` is NULL, it maps the functions to new numbers.
-// Returns false when memory runs out.
+// Copies `from` into an empty mix. Unless `renumber` is nullptr, it maps the functions to new
+// numbers. Returns false when memory runs out.
 bool mix_copy(struct mix *to, const struct mix *from, const size_t *renumber);
 
 #endif

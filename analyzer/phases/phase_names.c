@@ -43,7 +43,7 @@ static bool is_prefill_of(const struct naming *naming, const struct step_group *
          !trains(naming, first) && !trains(naming, rest);
 }
 
-// Returns NULL if nothing is known of what the phase is for.
+// Returns nullptr if nothing is known of what the phase is for.
 static const char *purpose_of(const struct naming *naming, const struct step_group *group) {
   if (trains(naming, group)) return "training";
   for (size_t i = 0; i < naming->count; i++) {
@@ -54,7 +54,7 @@ static const char *purpose_of(const struct naming *naming, const struct step_gro
     if (is_prefill_of(naming, group, other)) return "prefill";
     if (is_prefill_of(naming, other, group)) return "decode";
   }
-  return naming->count == 1 ? "main loop" : NULL;
+  return naming->count == 1 ? "main loop" : nullptr;
 }
 
 // Returns the function with most time among those that the fewest other phases run.

@@ -37,7 +37,7 @@ static bool list_items(struct layout_work *work) {
     const struct piece *piece = &segmentation->pieces.items[i];
     int group = roles_group_of(work->roles, piece);
     enum role role = group == UNKNOWN ? ROLE_ONE_OFF : work->roles->groups[group].role;
-    struct item *last = work->items.count ? &work->items.items[work->items.count - 1] : NULL;
+    struct item *last = work->items.count ? &work->items.items[work->items.count - 1] : nullptr;
     if (role == ROLE_ATTACHED && last && last->group != UNKNOWN) {
       last->piece.work_end_ns = MAX(last->piece.work_end_ns, piece->work_end_ns);
       last->piece.kernel_ns += piece->kernel_ns;
@@ -154,7 +154,7 @@ static void trim_start_up(struct layout_work *work) {
 static void set_unfinished_step_apart(struct layout_work *work) {
   struct item *last = &work->items.items[work->items.count - 1];
   const struct step_group *group =
-      last->group == UNKNOWN ? NULL : &work->roles->groups[last->group];
+      last->group == UNKNOWN ? nullptr : &work->roles->groups[last->group];
   if (!group || group->kind->origin == FROM_MARK || group->steps <= FIRST_STEPS ||
       last->piece.steps > 1)
     return;
@@ -180,7 +180,7 @@ static void set_cut_off_step_apart(struct layout_work *work, size_t i) {
 // to that, and a wait after the last step to the end; the step then keeps only its usual gap.
 static int64_t end_of(const struct layout_work *work, size_t i, bool steps_follow) {
   const struct item *item = &work->items.items[i],
-                    *next = i + 1 < work->items.count ? item + 1 : NULL;
+                    *next = i + 1 < work->items.count ? item + 1 : nullptr;
   bool next_is_marked =
       next && next->group != UNKNOWN && work->roles->groups[next->group].kind->origin == FROM_MARK;
   if (item->group == UNKNOWN) return next_start_ns(work, i);
@@ -193,7 +193,7 @@ static int64_t end_of(const struct layout_work *work, size_t i, bool steps_follo
 
 static bool add_segment(struct phase_plan *plan, struct segment segment) {
   struct segment *last =
-      plan->segments.count ? &plan->segments.items[plan->segments.count - 1] : NULL;
+      plan->segments.count ? &plan->segments.items[plan->segments.count - 1] : nullptr;
   segment.start_ns = last ? last->end_ns : 0;
   segment.end_ns = MAX(segment.end_ns, segment.start_ns);
   if (!last || segment.steps || last->place != segment.place || last->gated != segment.gated ||

@@ -66,7 +66,7 @@ static void form_groups(const struct segmentation *segmentation, struct roles *r
   add_up(segmentation, &singles);
   bool group_is_apart[MAX_KINDS];
   for (size_t left = singles.count; left; left--) {
-    const struct step_group *next = NULL;
+    const struct step_group *next = nullptr;
     for (size_t i = 0; i < singles.count; i++)
       if (roles->group_of_kind[i] == UNKNOWN && (!next || singles.groups[i].steps > next->steps))
         next = &singles.groups[i];
@@ -86,7 +86,7 @@ static void form_groups(const struct segmentation *segmentation, struct roles *r
 }
 
 const struct step_group *roles_main_phase(const struct roles *roles) {
-  const struct step_group *main = NULL;
+  const struct step_group *main = nullptr;
   for (const struct step_group *group = roles->groups; group < roles->groups + roles->count;
        group++)
     if (group->role == ROLE_PHASE && (!main || group->kernel_ns > main->kernel_ns)) main = group;
@@ -171,7 +171,7 @@ static bool is_interleaving(const struct segmentation *segmentation, const struc
 
 static void drop_smallest_phases(struct roles *roles) {
   for (size_t count = roles_phase_count(roles); count > MAX_PHASES; count--) {
-    struct step_group *smallest = NULL;
+    struct step_group *smallest = nullptr;
     for (struct step_group *group = roles->groups; group < roles->groups + roles->count; group++)
       if (group->role == ROLE_PHASE && (!smallest || group->kernel_ns < smallest->kernel_ns))
         smallest = group;

@@ -35,7 +35,7 @@ static inline int roles_group_of(const struct roles *roles, const struct piece *
   return piece->kind < 0 ? UNKNOWN : roles->group_of_kind[piece->kind];
 }
 
-// Returns the phase with most kernel time, or NULL if the run has no phases.
+// Returns the phase with most kernel time, or nullptr if the run has no phases.
 const struct step_group *roles_main_phase(const struct roles *roles);
 size_t roles_phase_count(const struct roles *roles);
 // Makes everything one-off work.

@@ -7,7 +7,7 @@
 enum { MAX_SINGLE_PIECES = 1 << 15, KEPT_SINGLE = 64 };
 
 static bool join(struct segmentation *segmentation, size_t count, const struct piece *next) {
-  struct piece *last = count ? &segmentation->pieces.items[count - 1] : NULL;
+  struct piece *last = count ? &segmentation->pieces.items[count - 1] : nullptr;
   if (!last ||
       (next->steps && (count <= KEPT_SINGLE || next->kind != last->kind || next->kind < 0 ||
                        last->steps + next->steps > segmentation->steps_per_piece)))
@@ -37,7 +37,7 @@ bool segmentation_add_piece(struct segmentation *segmentation, struct piece piec
 
 bool segmentation_add_kind(struct segmentation *segmentation, struct kind kind) {
   struct mix copy = {0};
-  bool added = mix_copy(&copy, &kind.mix, NULL);
+  bool added = mix_copy(&copy, &kind.mix, nullptr);
   kind.mix = copy;
   if (added && ARRAY_PUSH(&segmentation->kinds, kind)) return true;
   free(copy.items);

@@ -24,7 +24,7 @@ struct idle_sites {
 struct idle_sites *idle_sites_new(struct site_list *list) {
   struct idle_sites *idle = calloc(1, sizeof *idle + list->sites.count * sizeof *idle->sites);
   if (!idle || !(idle->gap_sites = calloc(list->sites.count, sizeof(int64_t))))
-    return free(idle), NULL;
+    return free(idle), nullptr;
   idle->list = list;
   idle->call_site = idle->sample_site = UNKNOWN;
   for (enum part part = 0; part < PART_COUNT; part++) idle->site_of_part[part] = UNKNOWN;
@@ -97,7 +97,7 @@ void idle_sites_add(struct idle_sites *idle, const struct event *event,
 }
 
 const struct host_line *idle_sites_end_gap(struct idle_sites *idle, bool counts) {
-  const struct host_line *main = NULL;
+  const struct host_line *main = nullptr;
   int64_t most_ns = 0;
   while (idle->gap_site_count) {
     int64_t id = idle->gap_sites[--idle->gap_site_count], length_ns = 0;

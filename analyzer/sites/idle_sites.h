@@ -9,7 +9,7 @@
 
 struct idle_sites;
 
-// The list must have sites. Returns NULL when memory runs out.
+// The list must have sites. Returns nullptr when memory runs out.
 struct idle_sites *idle_sites_new(struct site_list *list);
 void idle_sites_free(struct idle_sites *idle);
 
@@ -19,7 +19,7 @@ void idle_sites_free(struct idle_sites *idle);
 void idle_sites_add(struct idle_sites *idle, const struct event *event,
                     const int64_t total_ns[PART_COUNT], bool in_primary);
 // Ends the gap since the previous operation. Its time is kept only if it `counts`. Returns the line
-// that has most of it, or NULL.
+// that has most of it, or nullptr.
 const struct host_line *idle_sites_end_gap(struct idle_sites *idle, bool counts);
 
 #endif

@@ -44,7 +44,7 @@ static bool find_line(struct site_list *list, struct hashmap *index, struct inne
 }
 
 static const char *text_or_null(const struct tables *tables, int64_t id) {
-  return id == UNKNOWN ? NULL : tables_string(tables, id);
+  return id == UNKNOWN ? nullptr : tables_string(tables, id);
 }
 
 static bool find_use(struct site_list *list, struct hashmap *index, const struct tables *tables,

@@ -8,7 +8,7 @@ static struct site_launches *launches_of(struct site_tally *tally, int64_t confi
   struct site_list *list = tally->list;
   if (!tally->latest_launches &&
       !(tally->latest_launches = calloc(list->sites.count, sizeof(size_t))))
-    return NULL;
+    return nullptr;
   size_t *latest = &tally->latest_launches[site];
   if (*latest && list->launches.items[*latest - 1].config_id == config_id)
     return &list->launches.items[*latest - 1];
@@ -17,7 +17,7 @@ static struct site_launches *launches_of(struct site_tally *tally, int64_t confi
   if (at == UNKNOWN && !(ARRAY_PUSH(&list->launches, (struct site_launches){config_id, site}) &&
                          hashmap_add(&tally->launches_index, key, sizeof key,
                                      at = (int64_t)list->launches.count - 1)))
-    return NULL;
+    return nullptr;
   *latest = (size_t)at + 1;
   return &list->launches.items[at];
 }
@@ -52,7 +52,7 @@ static void add_call(struct site_tally *tally, struct site_entry *site, const st
     add_time(&costs->allocate_ns, call);
   }
   tally->blocking_copy =
-      call->part == PART_IDLE_SYNC && call->call->role == CALL_COPY ? site : NULL;
+      call->part == PART_IDLE_SYNC && call->call->role == CALL_COPY ? site : nullptr;
 }
 
 bool site_tally_add(struct site_tally *tally, const struct event *event) {

@@ -76,7 +76,7 @@ static bool add_numbers(struct function **sorted, size_t count, struct hashmap *
     const char *shared = sorted[first]->short_name, *previous = shared;
     int64_t number = 1;
     for (end = first + 1; end < count && !strcmp(sorted[end]->short_name, shared); end++) {
-      char *name = NULL;
+      char *name = nullptr;
       if (sorted[end]->symbol == sorted[end - 1]->symbol)
         name = strdup(previous);
       else

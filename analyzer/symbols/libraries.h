@@ -2,7 +2,7 @@
 #ifndef ANALYZER_SYMBOLS_LIBRARIES_H
 #define ANALYZER_SYMBOLS_LIBRARIES_H
 
-// Takes a demangled name without return type or parameters. Returns NULL for any other kernel.
+// Takes a demangled name without return type or parameters. Returns nullptr for any other kernel.
 const char *compute_library(const char *bare_name);
 
 #endif

@@ -120,30 +120,30 @@ static size_t without_triton_ending(const char *name) {
                                                                     : strlen(name);
 }
 
-// Returns a copy of the base name, cut down to MAX_BASE_BYTES, or NULL when memory runs out.
+// Returns a copy of the base name, cut down to MAX_BASE_BYTES, or nullptr when memory runs out.
 static char *trim_base(struct piece base) {
-  char *text = strndup(base.text, base.length), *cut = NULL;
-  if (!text) return NULL;
+  char *text = strndup(base.text, base.length), *cut = nullptr;
+  if (!text) return nullptr;
   text[without_triton_ending(text)] = 0;
   for (size_t i = 0; i < COUNT_OF(padding) && strlen(text) > MAX_BASE_BYTES; i++) {
     char *at = strstr(text, padding[i]);
     if (at) memmove(at, at + strlen(padding[i]), strlen(at + strlen(padding[i])) + 1);
   }
   if (strlen(text) <= MAX_BASE_BYTES) return text;
-  if (asprintf(&cut, "%.*s…", escape_fit(text, MAX_BASE_BYTES), text) < 0) cut = NULL;
+  if (asprintf(&cut, "%.*s…", escape_fit(text, MAX_BASE_BYTES), text) < 0) cut = nullptr;
   free(text);
   return cut;
 }
 
-// Returns a new string "base<hint>", or just the base if the hint is empty. Returns NULL if `base`
-// is NULL or memory runs out.
+// Returns a new string "base<hint>", or just the base if the hint is empty. Returns nullptr if
+// `base` is nullptr or memory runs out.
 static char *join_hint(const char *base, struct piece hint) {
   char *text;
-  if (!base) return NULL;
+  if (!base) return nullptr;
   if (!hint.length) return strdup(base);
   int length =
       hint.length > MAX_HINT_BYTES ? escape_fit(hint.text, MAX_HINT_BYTES) : (int)hint.length;
-  return asprintf(&text, "%s<%.*s>", base, length, hint.text) < 0 ? NULL : text;
+  return asprintf(&text, "%s<%.*s>", base, length, hint.text) < 0 ? nullptr : text;
 }
 
 static bool is_wrapper(struct piece base) {
@@ -172,10 +172,10 @@ static void shorten(struct function *function, struct piece bare, struct piece b
 // Triton kernels get no task. PyTorch's compiler names one after every operator that it implements
 // any part of, so a kernel that only adds a convolution's bias is named after the convolution.
 static const struct task *find_task(const char *name) {
-  if (strstr(name, "triton_")) return NULL;
+  if (strstr(name, "triton_")) return nullptr;
   for (size_t i = 0; i < COUNT_OF(tasks); i++)
     if (strstr(name, tasks[i].substring)) return &tasks[i];
-  return NULL;
+  return nullptr;
 }
 
 // Whether the name has one of the words, in any case, and not as the end of a longer word.
@@ -196,18 +196,18 @@ bool names_describe(struct function *function, const char *symbol) {
   const char *library = communication_library(text);
   function->communicates = library;
   function->library = library = library ?: compute_library(text);
-  const struct task *task = library ? find_task(text) : NULL;
-  function->task = task ? task->words : NULL;
+  const struct task *task = library ? find_task(text) : nullptr;
+  function->task = task ? task->words : nullptr;
   // PyTorch's own kernels have no tensor core variant, so the advice to use one must skip them.
   function->multiplies = task && task->multiplies && strcmp(library, "PyTorch") != 0;
   // PyTorch's optimizers run through multi_tensor_apply, but so does its clipping of gradients.
   function->optimizes =
-      mentions(text, (const char *[]){"adam", "sgd", "rmsprop", "adagrad", "optimizer", NULL}) ||
+      mentions(text, (const char *[]){"adam", "sgd", "rmsprop", "adagrad", "optimizer", nullptr}) ||
       (strstr(text, "multi_tensor_apply") && !strstr(text, "Norm"));
   function->is_backward =
-      mentions(text, (const char *[]){"backward", "bwd", "bprop", "wgrad", "dgrad", NULL});
+      mentions(text, (const char *[]){"backward", "bwd", "bprop", "wgrad", "dgrad", nullptr});
   function->attends =
-      mentions(text, (const char *[]){"attention", "attn", "flash", "fmha", "sdpa", NULL});
+      mentions(text, (const char *[]){"attention", "attn", "flash", "fmha", "sdpa", nullptr});
   free(text);
   shorten(function, bare, base);
   return function->stem && function->short_name;
@@ -220,5 +220,5 @@ char *names_pattern(const struct function *function) {
     base.length = word_length(base.text);
   }
   char *pattern;
-  return asprintf(&pattern, "\\b%.*s\\b", (int)base.length, base.text) < 0 ? NULL : pattern;
+  return asprintf(&pattern, "\\b%.*s\\b", (int)base.length, base.text) < 0 ? nullptr : pattern;
 }

@@ -8,7 +8,7 @@
 // `multiplies`. The caller frees the first three. Returns false when memory runs out.
 bool names_describe(struct function *function, const char *symbol);
 // Returns a regular expression that matches the function's unqualified name, and is safe inside a
-// shell's single quotes. The caller frees it. Returns NULL when memory runs out.
+// shell's single quotes. The caller frees it. Returns nullptr when memory runs out.
 char *names_pattern(const struct function *function);
 
 #endif

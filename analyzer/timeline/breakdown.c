@@ -18,12 +18,12 @@ struct sweep {
 struct breakdown {
   const struct timeline *timeline;
   struct sweep job;
-  struct sweep *devices; // NULL for a lone device, whose sweep is the job's
+  struct sweep *devices; // nullptr for a lone device, whose sweep is the job's
   size_t device_count;
   const struct segment *segment; // the one that is being measured
   struct segment_time *segments;
   struct gap_tally *gaps;
-  struct idle_sites *idle_sites; // NULL if the trace has no sites
+  struct idle_sites *idle_sites; // nullptr if the trace has no sites
   int64_t primary_since_ns;      // when the current stretch of the primary interval began
   int64_t end_ns, paused_ns;
   uint64_t devices_of_process[]; // a bit for each that it uses
@@ -35,7 +35,7 @@ struct breakdown *breakdown_new(const struct timeline *timeline, struct site_lis
   const struct tables *tables = catalog->tables;
   struct breakdown *breakdown =
       calloc(1, sizeof *breakdown + tables->of[TABLE_PROCESSES].count * sizeof(uint64_t));
-  if (!breakdown) return NULL;
+  if (!breakdown) return nullptr;
   breakdown->timeline = timeline;
   breakdown->device_count = catalog->gpus.count > 1 ? catalog->gpus.count : 0;
   breakdown->end_ns = timeline->capture->length_ns;
@@ -48,7 +48,7 @@ struct breakdown *breakdown_new(const struct timeline *timeline, struct site_lis
       (breakdown->device_count &&
        !(breakdown->devices = calloc(breakdown->device_count, sizeof(struct sweep))))) {
     breakdown_free(breakdown);
-    return NULL;
+    return nullptr;
   }
   for (size_t id = 0; id < breakdown->device_count; id++)
     breakdown->devices[id].amdahl.outside = timeline->range;
@@ -105,7 +105,7 @@ static bool counts_outer_gaps(const struct breakdown *breakdown) {
 
 static void end_gap(struct breakdown *breakdown, const struct event *operation) {
   struct amdahl *amdahl = &breakdown->job.amdahl;
-  const struct host_line *line = NULL;
+  const struct host_line *line = nullptr;
   amdahl_read(amdahl, operation->start_ns, false);
   place_idle_time(breakdown, operation);
   if (breakdown->idle_sites)
@@ -144,8 +144,9 @@ const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *ev
   if (event->kind != EVENT_HOST_SAMPLE) breakdown->end_ns = MAX(breakdown->end_ns, event->end_ns);
   if (is_operation(event)) {
     add_operation(&breakdown->job.amdahl, event,
-                  breakdown->gaps || breakdown->idle_sites ? breakdown : NULL);
-    if (breakdown->devices) add_operation(&breakdown->devices[event->device].amdahl, event, NULL);
+                  breakdown->gaps || breakdown->idle_sites ? breakdown : nullptr);
+    if (breakdown->devices)
+      add_operation(&breakdown->devices[event->device].amdahl, event, nullptr);
   } else if (event->kind == EVENT_HOST_SAMPLE) {
     amdahl_read(&breakdown->job.amdahl, event->start_ns, false);
   } else {
@@ -223,7 +224,7 @@ bool breakdown_finish(struct breakdown *breakdown, struct time_breakdown *time) 
     close_segment(breakdown, MIN(breakdown->segment->end_ns, breakdown->end_ns));
   if (breakdown->idle_sites)
     idle_sites_end_gap(breakdown->idle_sites, counts_outer_gaps(breakdown));
-  time->segments = breakdown->segments, breakdown->segments = NULL;
+  time->segments = breakdown->segments, breakdown->segments = nullptr;
   time->paused_ns = breakdown->paused_ns;
   if (!(time->devices = calloc(gpus + 1, sizeof *time->devices))) return false;
   conclude(&breakdown->job, breakdown->end_ns, time->job);

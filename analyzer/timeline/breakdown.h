@@ -6,7 +6,7 @@
 
 struct breakdown;
 
-// The timeline must have its plan. The sites get their idle time. Returns NULL when memory runs
+// The timeline must have its plan. The sites get their idle time. Returns nullptr when memory runs
 // out.
 struct breakdown *breakdown_new(const struct timeline *timeline, struct site_list *sites,
                                 bool with_gaps);

@@ -28,7 +28,7 @@ struct variances {
 };
 
 static void share_out(struct weighed *first, struct weighed *end) {
-  struct weighed *latest = NULL;
+  struct weighed *latest = nullptr;
   double waiting = 0;
   for (struct weighed *next = first; next < end; next++) {
     if (next->window.calls) {
@@ -51,7 +51,7 @@ static double difference(int64_t a, const struct weighed *of_a, int64_t b,
 // The result is NaN without two windows.
 static struct variances spread(const struct weighed *first, const struct weighed *end,
                                bool with_first_launches) {
-  const struct weighed *latest = NULL;
+  const struct weighed *latest = nullptr;
   struct variances sums = {0};
   double pairs = 0;
   for (const struct weighed *next = first; next < end; next++) {
@@ -99,7 +99,7 @@ static void weigh(struct weighed *windows, size_t count, struct capture *capture
 }
 
 static bool join(const struct weighed *windows, size_t count, struct capture *capture) {
-  struct capture_window *last = NULL;
+  struct capture_window *last = nullptr;
   double calls = 0, stands_for = 0;
   for (const struct weighed *next = windows; next < windows + count; next++) {
     struct span span = {next->window.start_ns, MAX(next->window.start_ns, next->window.end_ns)};

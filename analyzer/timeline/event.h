@@ -43,7 +43,7 @@ struct event {
   int64_t site;                // of a GPU operation, a call or a host sample; it may be UNKNOWN
   int64_t device, stream;      // of a GPU operation
   enum part part;              // what its time counts as; for a call, that is while the GPU is idle
-  const struct launch *launch; // of a GPU operation, or of the call that queues one; or NULL
+  const struct launch *launch; // of a GPU operation, or of the call that queues one; or nullptr
   int64_t call_serial;         // of an operation's launch, even one that is stamped after it; or 0
   int64_t path;                // the NVTX ranges around the call, or around the operation's launch
   bool inside;                 // whether that path has the selected range

@@ -58,12 +58,12 @@ static const struct launch *find_launch(struct scanner *scanner, int64_t process
     if (launch->correlation == correlation && launch->process == process) return launch;
     serial = launch->older;
   }
-  return NULL;
+  return nullptr;
 }
 
 static unsigned traits_of(struct scanner *scanner, int64_t string) {
   unsigned char *traits = &scanner->traits[string];
-  const char *name = *traits ? NULL : tables_string(scanner->timeline.catalog->tables, string);
+  const char *name = *traits ? nullptr : tables_string(scanner->timeline.catalog->tables, string);
   if (name)
     *traits = TRAITS_KNOWN | (is_graph_launch(name) ? IS_GRAPH : 0) |
               (strstr(name, "Memset") ? IS_SET : 0) | (strstr(name, "Async") ? IS_ASYNC : 0);
@@ -95,7 +95,7 @@ static void describe_call(struct scanner *scanner, struct event *event,
   event->site = call->site;
   event->part = part_of_call(call, traits, scanner->segment->steps);
   event->path = scanner->sees_ranges ? nvtx_stack_path_of(scanner->stack, call) : NO_RANGES;
-  event->launch = NULL;
+  event->launch = nullptr;
   if (call->role != CALL_LAUNCH && call->role != CALL_COPY) return;
   struct orphan *orphan = &scanner->orphans[slot(call->correlation, KEPT_ORPHANS)];
   int64_t *newest = newest_like(scanner, call->process, call->correlation);
@@ -119,7 +119,7 @@ static inline bool describe_operation(struct scanner *scanner, struct event *eve
   const struct stream *stream =
       tables_row(scanner->timeline.catalog->tables, TABLE_STREAMS, stream_id);
   const struct launch *launch =
-      scanner->serial ? find_launch(scanner, stream->process, correlation) : NULL;
+      scanner->serial ? find_launch(scanner, stream->process, correlation) : nullptr;
   event->process = stream->process;
   event->device = stream->device;
   event->stream = stream_id;

@@ -17,7 +17,7 @@ struct timeline {
   struct reader *reader;
   const struct catalog *catalog;
   const struct capture *capture;
-  const char *range;             // the argument of --range, or NULL
+  const char *range;             // the argument of --range, or nullptr
   const struct phase_plan *plan; // it is empty until the steps have been found
 };
 
@@ -45,7 +45,7 @@ enum {
 };
 
 // Visits at least the events that `seen` asks for, by rising start. All times are traced times.
-// Unless it is NULL, `early_launches` gets the number of kernels that start before their call.
+// Unless it is nullptr, `early_launches` gets the number of kernels that start before their call.
 bool events_scan(const struct timeline *timeline, unsigned seen, event_visitor *visit,
                  void *context, int64_t *early_launches, struct error *error);
 

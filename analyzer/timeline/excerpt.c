@@ -33,7 +33,7 @@ static bool visit(void *context, const struct event *event, struct error *error)
          ARRAY_PUSH(
              &excerpt->operations,
              (struct excerpt_operation){event->start_ns, event->end_ns, event->stream,
-                                        id == UNKNOWN ? NULL : &results->kernels.items[id]}) ||
+                                        id == UNKNOWN ? nullptr : &results->kernels.items[id]}) ||
          FAIL_MEMORY(error);
 }
 
@@ -42,6 +42,6 @@ bool excerpt_take(struct reader *reader, const struct results *results, struct e
   *excerpt = (struct excerpt){results->time.phases[0].usual_step, results->plan.phase_count > 0};
   struct taking taking = {results, excerpt};
   const struct timeline timeline = timeline_of(reader, results);
-  return events_scan(&timeline, SEE_KERNELS | SEE_COPIES, visit, &taking, NULL, error) ||
+  return events_scan(&timeline, SEE_KERNELS | SEE_COPIES, visit, &taking, nullptr, error) ||
          taking.whole;
 }

@@ -80,7 +80,7 @@ void gap_tally_add(struct gap_tally *tally, const struct event *operation,
     tally->before_set->count--, tally->before_set->idle_ns -= tally->before_set_ns;
     add_gap(row, tally->before_set_cause, tally->before_set->line, tally->before_set_ns);
   }
-  tally->before_set = NULL;
+  tally->before_set = nullptr;
   enum part cause = PART_FIRST_IDLE;
   int64_t length_ns = 0, longest_ns = 0;
   for (enum part part = PART_FIRST_IDLE; part < PART_COUNT; part++) {
@@ -129,11 +129,11 @@ bool gap_tally_finish(const struct gap_tally *tally, struct gap_list *gaps) {
       for (const struct gap_count *count = &tally->rows[row][cause]; count; count = count->next) {
         bool is_copy = row < COPY_DIRECTION_COUNT;
         if (count->count &&
-            !ARRAY_PUSH(gaps,
-                        (struct gap_total){
-                            is_copy ? NULL : &catalog->functions.items[row - COPY_DIRECTION_COUNT],
-                            is_copy ? row : COPY_OTHER, PART_FIRST_IDLE + cause, count->count,
-                            count->idle_ns, !is_copy, count->line}))
+            !ARRAY_PUSH(
+                gaps, (struct gap_total){
+                          is_copy ? nullptr : &catalog->functions.items[row - COPY_DIRECTION_COUNT],
+                          is_copy ? row : COPY_OTHER, PART_FIRST_IDLE + cause, count->count,
+                          count->idle_ns, !is_copy, count->line}))
           return false;
       }
   array_sort(gaps->items, gaps->count, sizeof *gaps->items, compare_gaps);

@@ -7,7 +7,7 @@
 
 struct gap_tally;
 
-// Returns NULL when memory runs out.
+// Returns nullptr when memory runs out.
 struct gap_tally *gap_tally_new(const struct catalog *catalog);
 void gap_tally_free(struct gap_tally *tally);
 

@@ -45,7 +45,7 @@ struct event *lookahead_pop(struct lookahead *lookahead, int64_t now_ns) {
   struct waiting_event *waiting = at(lookahead, 0);
   if (!lookahead->count || (waiting->awaits_call && lookahead->count < LOOKAHEAD_EVENTS &&
                             waiting->event.start_ns > now_ns - LOOKAHEAD_NS))
-    return NULL;
+    return nullptr;
   lookahead->first++, lookahead->count--;
   return &waiting->event;
 }

@@ -23,11 +23,12 @@ struct lookahead {
   } events[LOOKAHEAD_EVENTS];
 };
 
-// Copies an event and its record. There is always room after lookahead_pop has returned NULL.
+// Copies an event and its record. There is always room after lookahead_pop has returned nullptr.
 void lookahead_push(struct lookahead *lookahead, const struct event *event, bool awaits_call);
 // Gives the waiting operations of this launch its serial, its path and its site.
 void lookahead_resolve(struct lookahead *lookahead, const struct launch *launch);
-// Returns the next event that need not wait beyond `now_ns`, or NULL. It lasts until the next push.
+// Returns the next event that need not wait beyond `now_ns`, or nullptr. It lasts until the next
+// push.
 struct event *lookahead_pop(struct lookahead *lookahead, int64_t now_ns);
 
 #endif

@@ -38,11 +38,11 @@ struct nvtx_stack {
 struct nvtx_stack *nvtx_stack_new(const struct tables *tables, const char *selected) {
   struct nvtx_stack *stack =
       calloc(1, sizeof *stack + tables->of[TABLE_STRINGS].count * sizeof(int64_t));
-  if (!stack) return NULL;
+  if (!stack) return nullptr;
   *stack = (struct nvtx_stack){tables, selected, UNKNOWN};
   if (ARRAY_PUSH(&stack->nodes, (struct nvtx_path){NO_RANGES, UNKNOWN, !selected})) return stack;
   free(stack);
-  return NULL;
+  return nullptr;
 }
 
 void nvtx_stack_free(struct nvtx_stack *stack) {

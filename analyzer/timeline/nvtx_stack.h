@@ -17,7 +17,7 @@ struct nvtx_path {
   bool selected;  // whether the selected name is on the path; true for all if none is selected
 };
 
-// `selected` is the argument of --range, or NULL. Returns NULL when memory runs out.
+// `selected` is the argument of --range, or nullptr. Returns nullptr when memory runs out.
 struct nvtx_stack *nvtx_stack_new(const struct tables *tables, const char *selected);
 void nvtx_stack_free(struct nvtx_stack *stack);
 

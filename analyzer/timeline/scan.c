@@ -16,7 +16,7 @@ struct tallies {
   struct copy_tally copies;
   struct rank_tally ranks;
   struct site_tally sites;
-  struct series_tally *series; // NULL unless this is for a diff
+  struct series_tally *series; // nullptr unless this is for a diff
   struct pm_samples *samples;
 };
 
@@ -75,7 +75,7 @@ bool scan_measure(const struct timeline *timeline, const struct function_numbers
                             breakdown_new(timeline, &measurements->sites, !numbers),
                             launch_tally_new(timeline),
                             .sites = {timeline, &measurements->sites},
-                            .series = numbers ? series_tally_new(timeline, *numbers) : NULL,
+                            .series = numbers ? series_tally_new(timeline, *numbers) : nullptr,
                             .samples = &measurements->samples};
   bool done = ((tallies.breakdown && tallies.launches && (tallies.series || !numbers)) ||
                FAIL_MEMORY(error)) &&

@@ -46,7 +46,7 @@ bool selection_count(const struct timeline *timeline, struct launch_totals **tot
   if (!(*totals = calloc(catalog->configs.count + 1, sizeof **totals))) return FAIL_MEMORY(error);
   struct count count = {timeline, *totals};
   if (timeline->range)
-    return events_scan(timeline, SEE_KERNELS, visit, &count, NULL, error) &&
+    return events_scan(timeline, SEE_KERNELS, visit, &count, nullptr, error) &&
            (count.opened || refuse(&count, error));
   for (size_t id = 0; id < catalog->configs.count; id++) {
     const struct config *config = catalog->configs.items[id].config;

@@ -22,7 +22,7 @@ struct series_tally {
 struct series_tally *series_tally_new(const struct timeline *timeline,
                                       struct function_numbers numbers) {
   struct series_tally *tally = calloc(1, sizeof *tally);
-  if (!tally) return NULL;
+  if (!tally) return nullptr;
   size_t rows = timeline->plan->phase_count + 1;
   *tally = (struct series_tally){
       timeline,
@@ -32,7 +32,7 @@ struct series_tally *series_tally_new(const struct timeline *timeline,
       .seen = calloc(numbers.count + 1, sizeof(size_t))};
   if (tally->series.functions && tally->functions && tally->seen) return tally;
   series_tally_free(tally);
-  return NULL;
+  return nullptr;
 }
 
 void series_tally_free(struct series_tally *tally) {
@@ -48,7 +48,7 @@ static void close_segment(struct series_tally *tally) {
   if (!tally->seen_count) return;
   size_t row = segment->steps ? (size_t)segment->place : tally->timeline->plan->phase_count;
   double steps = (double)segment->steps;
-  struct moments *step_launches = segment->steps ? &tally->series.step_launches[row] : NULL;
+  struct moments *step_launches = segment->steps ? &tally->series.step_launches[row] : nullptr;
   for (size_t i = 0; i < tally->seen_count; i++) {
     struct sums *sums = &tally->functions[tally->seen[i]];
     struct function_series *series =
@@ -120,6 +120,6 @@ struct run_series series_tally_finish(struct series_tally *tally,
     }
   }
   struct run_series series = tally->series;
-  tally->series.functions = NULL;
+  tally->series.functions = nullptr;
   return series;
 }

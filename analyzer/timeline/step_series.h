@@ -13,7 +13,7 @@ struct function_numbers {
 
 struct series_tally;
 
-// Returns NULL when memory runs out.
+// Returns nullptr when memory runs out.
 struct series_tally *series_tally_new(const struct timeline *timeline,
                                       struct function_numbers numbers);
 void series_tally_free(struct series_tally *tally);

@@ -24,7 +24,7 @@ static int fail(int status, const char *message) {
 }
 
 static char *join_arguments(char *const *words) {
-  char *text = NULL;
+  char *text = nullptr;
   size_t size;
   FILE *joined = open_memstream(&text, &size);
   for (; joined && *words; words++) fprintf(joined, "%s%s", *words, words[1] ? " " : "");
@@ -34,7 +34,7 @@ static char *join_arguments(char *const *words) {
 
 static bool open_trace(const struct options *options, const char *path, struct rank_env place,
                        struct session *session, struct error *error) {
-  char *arguments = options->record_args ? join_arguments(options->program + 1) : NULL;
+  char *arguments = options->record_args ? join_arguments(options->program + 1) : nullptr;
   struct run run = {.title = options->title,
                     .program = basename(options->program[0]),
                     .arguments = arguments,
@@ -152,7 +152,7 @@ static bool find_cupti(const char *command, struct session *session, struct erro
 
 int main(int argc, char **argv) {
   // Whole lines keep our messages apart from the program's.
-  setvbuf(stderr, NULL, _IOLBF, 0);
+  setvbuf(stderr, nullptr, _IOLBF, 0);
   escape_prepare();
   struct error error;
   struct options options;

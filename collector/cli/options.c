@@ -91,28 +91,28 @@ static bool agree(const struct options *options, struct error *error) {
 bool options_read(struct options *options, int argc, char **argv, struct error *error) {
   *options = (struct options){.output = "trace.db"};
   const struct option known[] = {
-      {"output", required_argument, NULL, 'o'},
+      {"output", required_argument, nullptr, 'o'},
       {"light", no_argument, &options->light, 1},
       {"timeline-only", no_argument, &options->timeline_only, 1},
       {"no-sites", no_argument, &options->no_sites, 1},
       {"twice", no_argument, &options->twice, 1},
       {"deep", no_argument, &options->deep, 1},
-      {"kernel", required_argument, NULL, 'k'},
-      {"deep-limit", required_argument, NULL, 'l'},
+      {"kernel", required_argument, nullptr, 'k'},
+      {"deep-limit", required_argument, nullptr, 'l'},
       {"deep-pinned", no_argument, &options->replay.despite_pinned, 1},
       {"deep-first", no_argument, &options->replay.skips_trial, 1},
       {"deep-no-system-memory", no_argument, &options->replay.despite_unwatched, 1},
-      {"delay", required_argument, NULL, 'y'},
-      {"duration", required_argument, NULL, 'd'},
+      {"delay", required_argument, nullptr, 'y'},
+      {"duration", required_argument, nullptr, 'd'},
       {"profiler-calls", no_argument, &options->profiler_calls, 1},
       {"require-counters", no_argument, &options->require_counters, 1},
-      {"title", required_argument, NULL, 't'},
+      {"title", required_argument, nullptr, 't'},
       {"record-args", no_argument, &options->record_args, 1},
       {"check", no_argument, &options->check, 1},
-      {"help", no_argument, NULL, 'h'},
-      {"version", no_argument, NULL, 'v'},
+      {"help", no_argument, nullptr, 'h'},
+      {"version", no_argument, nullptr, 'v'},
       {0}};
-  for (int option; (option = getopt_long(argc, argv, "+o:h", known, NULL)) != -1;)
+  for (int option; (option = getopt_long(argc, argv, "+o:h", known, nullptr)) != -1;)
     if (!take(options, option, error)) return false;
   options->program = argv + optind;
   options->mode = options->deep            ? MODE_DEEP

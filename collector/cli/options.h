@@ -10,7 +10,7 @@ struct options {
   int64_t delay_ns, duration_ns; // 0 if not given
   int deep, light, twice, timeline_only, no_sites, profiler_calls, require_counters, record_args,
       check;
-  const char *answer; // if not NULL, print this and exit, as for --help
+  const char *answer; // if not nullptr, print this and exit, as for --help
   char **program;
 };
 

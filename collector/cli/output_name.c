@@ -41,11 +41,11 @@ bool output_name_expand(const char *pattern, struct rank_env place, char path[PA
   size_t length = 0;
   path[0] = 0;
   for (const char *at = pattern; *at && length < PATH_MAX; at++) {
-    const char *letter = at[0] == '%' && at[1] ? strchr(letters, at[1]) : NULL;
+    const char *letter = at[0] == '%' && at[1] ? strchr(letters, at[1]) : nullptr;
     const char *value = letter ? values[letter - letters] : (char[]){*at, 0};
     length += (size_t)snprintf(path + length, PATH_MAX - length, "%s", value);
     is_own |= value == rank || value == pid;
-    at += letter != NULL;
+    at += letter != nullptr;
   }
   return (length < PATH_MAX && (is_own || add_rank(path, rank))) ||
          FAIL(error, "the trace's name is too long");

@@ -2,7 +2,6 @@
 #ifndef COLLECTOR_CUDA_CUBIN_H
 #define COLLECTOR_CUDA_CUBIN_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -73,7 +73,7 @@ static bool search_machine(void *context) {
 
 struct cupti_copies *cupti_copies_find(const char *command) {
   struct cupti_copies *copies = subprocess_share(sizeof *copies);
-  if (!copies) return NULL;
+  if (!copies) return nullptr;
   copies->pinned = *(getenv(ENV_CUPTI) ?: "");
   error_set(&copies->failure, "the driver or CUPTI crashed or hung while it was being loaded; see "
                               "what nvidia-smi says");
@@ -98,5 +98,5 @@ const struct cupti_copy *cupti_copies_for_program(const struct cupti_copies *cop
          loader_cupti_release(copies->items[at].version) > copies->driver_version &&
          copies->items[at + 1].version >= FIRST_CUPTI_WITH_PM_SAMPLING)
     at++;
-  return copies->count ? &copies->items[at] : NULL;
+  return copies->count ? &copies->items[at] : nullptr;
 }

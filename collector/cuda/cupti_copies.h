@@ -25,7 +25,7 @@ struct cupti_copies {
 };
 
 // Loads each copy in a child process to read its version. `command` is the program to be recorded.
-// Returns NULL when memory runs out.
+// Returns nullptr when memory runs out.
 struct cupti_copies *cupti_copies_find(const char *command);
 void cupti_copies_free(struct cupti_copies *copies);
 
@@ -33,9 +33,9 @@ void cupti_copies_free(struct cupti_copies *copies);
 // true if so.
 bool cupti_copies_add(struct cupti_copies *copies, const char *path, int64_t version);
 
-// Returns the copy for a program that has none of its own, or NULL. The PM sampler can move on to
-// the next copy if one fails, but a program cannot, so this is the newest that is no newer than the
-// driver.
+// Returns the copy for a program that has none of its own, or nullptr. The PM sampler can move on
+// to the next copy if one fails, but a program cannot, so this is the newest that is no newer than
+// the driver.
 const struct cupti_copy *cupti_copies_for_program(const struct cupti_copies *copies);
 
 #endif

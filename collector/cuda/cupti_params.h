@@ -54,7 +54,7 @@
   X(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted)
 
 #define OLDEST_SIZE(type, last) \
-  OLDEST_SIZE_OF_##type = offsetof(type, last) + sizeof(__typeof__(((type *)0)->last)),
+  OLDEST_SIZE_OF_##type = offsetof(type, last) + sizeof(typeof(((type *)0)->last)),
 enum { OLDEST_PARAMS(OLDEST_SIZE) };
 // clang-format on
 

@@ -2,7 +2,6 @@
 #ifndef COLLECTOR_CUDA_DRIVER_THREADS_H
 #define COLLECTOR_CUDA_DRIVER_THREADS_H
 
-#include <stdbool.h>
 #include <string.h>
 
 // The driver starts this thread when a process creates its first context.

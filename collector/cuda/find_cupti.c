@@ -49,7 +49,7 @@ static bool search_below(const struct search *search, const char *root, const ch
   for (size_t i = 0; !ended && i < COUNT_OF(folders); i++) {
     glob_t found;
     snprintf(at, (size_t)(pattern + sizeof pattern - at), "%s/%s/", more, folders[i]);
-    if (glob(pattern, 0, NULL, &found)) continue;
+    if (glob(pattern, 0, nullptr, &found)) continue;
     for (size_t k = 0; !ended && k < found.gl_pathc; k++)
       ended = search_in(search, found.gl_pathv[k]);
     globfree(&found);

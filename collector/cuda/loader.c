@@ -27,14 +27,14 @@ struct symbol {
 #define DRIVER_SYMBOL(name) {QUOTE(name), &driver.name},
 #define CUPTI_SYMBOL(name) {QUOTE(name), &cupti.name},
 
-// Returns the name of a symbol that is missing, or NULL.
+// Returns the name of a symbol that is missing, or nullptr.
 static const char *bind_symbols(void *library, const struct symbol *symbols, size_t count) {
   for (size_t i = 0; i < count; i++) {
     void *address = dlsym(library, symbols[i].name);
     if (!address) return symbols[i].name;
     memcpy(symbols[i].pointer, &address, sizeof address);
   }
-  return NULL;
+  return nullptr;
 }
 
 bool loader_load_driver(struct error *error) {
@@ -108,18 +108,17 @@ bool loader_open_cupti(const char *path, struct error *error) {
 }
 
 // Wheels that bundle their libraries put a hash in the name, as in libcupti-ae79a72e.so.12.
-static int match_bundled(struct dl_phdr_info *object, size_t size, void *found) {
-  (void)size;
+static int match_bundled(struct dl_phdr_info *object, size_t, void *found) {
   if (fnmatch("*/libcupti-*.so.1[2-9]*", object->dlpi_name, 0)) return 0;
   *(const char **)found = object->dlpi_name;
   return 1;
 }
 
 static void *find_loaded(void) {
-  const char *bundled = NULL;
+  const char *bundled = nullptr;
   dl_iterate_phdr(match_bundled, &bundled);
   const char *const names[] = {"libcupti.so.13", "libcupti.so.12", bundled};
-  void *library = NULL;
+  void *library = nullptr;
   for (size_t i = 0; !library && i < COUNT_OF(names) && names[i]; i++)
     library = dlopen(names[i], RTLD_NOW | RTLD_NOLOAD);
   return library;
@@ -172,7 +171,7 @@ static const char *remedy(CUptiResult result) {
 
 bool loader_check_result(CUptiResult result, const char *call, struct error *error) {
   if (result == CUPTI_SUCCESS) return true;
-  const char *name = NULL;
+  const char *name = nullptr;
   if (*remedy(result)) cupti_in_use.denied = true;
   cupti.cuptiGetResultString(result, &name);
   return FAIL(error, "%s failed with %s%s", call, name ?: "an unknown error", remedy(result));

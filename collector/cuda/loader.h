@@ -14,7 +14,7 @@
   X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuCtxGetDevice) X(cuCtxPushCurrent) \
   X(cuCtxPopCurrent) X(cuEventCreate) X(cuEventQuery) X(cuEventDestroy) X(cuEventRecord) \
   X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphChildGraphNodeGetGraph)
-// Drivers before CUDA 12.5 lack this one, which is then NULL.
+// Drivers before CUDA 12.5 lack this one, which is then nullptr.
 #define NEWER_DRIVER_FUNCTIONS(X) X(cuCtxRecordEvent)
 
 #define TRACING_FUNCTIONS(X) \
@@ -41,7 +41,7 @@
   X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop) \
   X(cuptiRangeProfilerDecodeData)
 
-#define FUNCTION_POINTER(name) __typeof__(name) *(name);
+#define FUNCTION_POINTER(name) typeof(name) *(name);
 extern struct driver {
   DRIVER_FUNCTIONS(FUNCTION_POINTER) NEWER_DRIVER_FUNCTIONS(FUNCTION_POINTER)
   // This is the first version of cuEventElapsedTime. Newer headers rename that to one which drivers
@@ -87,8 +87,8 @@ enum cupti_use { FOR_TRACING, FOR_PC_SAMPLING, FOR_PM_SAMPLING, FOR_REPLAYS };
 // Loads this copy, for tracing. A process can use only one. From 13.2 on, CUPTI needs a driver.
 bool loader_open_cupti(const char *path, struct error *error);
 // Binds the functions for `use`. If no copy is open yet, it takes the first of: the one that the
-// program has loaded, GPUCOLLECT_CUPTI or else `fallback_path` (which may be NULL), and the first
-// that a search finds.
+// program has loaded, GPUCOLLECT_CUPTI or else `fallback_path` (which may be nullptr), and the
+// first that a search finds.
 bool loader_load_cupti(enum cupti_use use, const char *fallback_path, struct error *error);
 // Returns what to add to a CUPTI timestamp to put it on the records' clock. It is 0 unless a run
 // mixes copies of CUPTI that use different clocks.

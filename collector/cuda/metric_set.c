@@ -8,8 +8,8 @@ void metric_set_free(struct metric_set *set) {
     cupti.cuptiProfilerHostDeinitialize(
         PARAMS(CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = set->host));
   free(set->config);
-  set->host = NULL;
-  set->config = NULL;
+  set->host = nullptr;
+  set->config = nullptr;
 }
 
 bool metric_set_open(struct metric_set *set, CUpti_ProfilerType type, const char *chip,

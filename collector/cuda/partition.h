@@ -2,7 +2,6 @@
 #ifndef COLLECTOR_CUDA_PARTITION_H
 #define COLLECTOR_CUDA_PARTITION_H
 
-#include <stdbool.h>
 #include <string.h>
 
 enum partition { WHOLE_GPU, PARTITION_MIG, PARTITION_MPS, PARTITION_GREEN, PARTITION_COUNT };

@@ -15,7 +15,7 @@
 #define REFUSAL_TIMEOUT SECOND
 enum { OUTBOX_BYTES = 12 << 20, VITAL_BYTES = 1 << 20, SEND_EVERY_BYTES = 128 << 10 };
 
-static _Thread_local int64_t thread_id;
+static thread_local int64_t thread_id;
 
 // A program may close our descriptor and open something of its own under the same number.
 static bool socket_is_ours(struct connection *connection) {
@@ -49,14 +49,14 @@ bool connection_open(struct connection *connection, const struct hello_message *
   socklen_t size = framing_address(&address, getenv(ENV_SOCKET) ?: "");
   struct stat made;
   connection->socket_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  const char *failure = NULL;
+  const char *failure = nullptr;
   bool is_refused = false;
   if (connection->socket_fd < 0 ||
       connect(connection->socket_fd, (struct sockaddr *)&address, size) ||
       fstat(connection->socket_fd, &made) ||
       !framing_put(&connection->sending, MESSAGE_HELLO, hello, program_invocation_short_name))
     failure = strerror(errno);
-  else if ((is_refused = !framing_peer_is_trusted(connection->socket_fd, NULL)))
+  else if ((is_refused = !framing_peer_is_trusted(connection->socket_fd, nullptr)))
     failure = "it runs as another user";
   else
     connection->socket_inode = made.st_ino;
@@ -131,7 +131,7 @@ void connection_note(struct connection *connection, enum note_topic topic, const
 void connection_pause(struct connection *connection, enum pause_reason reason, int64_t start_ns,
                       int64_t end_ns) {
   connection_put(connection, MESSAGE_PAUSE,
-                 &(struct pause_record){start_ns, end_ns, .reason = reason}, NULL);
+                 &(struct pause_record){start_ns, end_ns, .reason = reason}, nullptr);
 }
 
 int64_t connection_name(struct connection *connection, const char *name) {

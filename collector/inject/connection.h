@@ -43,16 +43,16 @@ bool connection_is_open(struct connection *connection);
 // True in a child forked after the library started. It has the library's state but not its thread.
 bool connection_is_inherited(struct connection *connection);
 
-// Queues one message. `text` may be NULL. Returns false if the message was dropped.
+// Queues one message. `text` may be nullptr. Returns false if the message was dropped.
 bool connection_put(struct connection *connection, enum message_type type, const void *body,
                     const char *text);
 // Queues all of `messages` with nothing in between, or none of them. If none are queued, or if
-// `messages` is NULL, `records` is added to the count of dropped records.
+// `messages` is nullptr, `records` is added to the count of dropped records.
 void connection_put_all(struct connection *connection, const struct framing_buffer *messages,
                         int64_t records);
 // Queues a note for the trace.
-void connection_note(struct connection *connection, enum note_topic topic, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] void connection_note(struct connection *connection,
+                                                   enum note_topic topic, const char *format, ...);
 // Records an interval in which the profiler kept the program waiting.
 void connection_pause(struct connection *connection, enum pause_reason reason, int64_t start_ns,
                       int64_t end_ns);

@@ -4,8 +4,7 @@
 #include "collector/cuda/loader.h"
 #include "collector/protocol/record_clock.h"
 
-#define LIMIT(member, attribute)                                                                   \
-  { offsetof(struct device, member), CU_DEVICE_ATTRIBUTE_##attribute }
+#define LIMIT(member, attribute) {offsetof(struct device, member), CU_DEVICE_ATTRIBUTE_##attribute}
 static const struct {
   size_t offset;
   CUdevice_attribute attribute;
@@ -43,7 +42,7 @@ static void describe(struct devices *devices, int ordinal) {
   int shared = 0;
   driver.cuDeviceGetAttribute(&shared, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, ordinal);
   connection_put(devices->connection, MESSAGE_PARTITION,
-                 &(struct partition_message){ordinal, partition_of(name, shared)}, NULL);
+                 &(struct partition_message){ordinal, partition_of(name, shared)}, nullptr);
 }
 
 static void describe_all(struct devices *devices) {

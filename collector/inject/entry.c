@@ -79,7 +79,7 @@ static void link_parts(struct agent *agent) {
   *connection = (struct connection){.outbox_lock = PTHREAD_MUTEX_INITIALIZER,
                                     .send_lock = PTHREAD_MUTEX_INITIALIZER};
   agent->activity.connection = connection;
-  pthread_mutex_init(&agent->timers.lock, NULL);
+  pthread_mutex_init(&agent->timers.lock, nullptr);
   agent->nvtx.connection = connection;
   agent->torch_profiler.connection = connection;
   agent->devices = (struct devices){connection, PTHREAD_MUTEX_INITIALIZER};
@@ -95,19 +95,19 @@ static void link_parts(struct agent *agent) {
   agent->pc_sampling.activity = &agent->activity;
   agent->pc_sampling.modules = &agent->modules;
 
-  agent->hold =
-      (struct launch_hold){.connection = connection,
-                           .activity = &agent->activity,
-                           .window = &agent->window,
-                           .timers = &agent->timers,
-                           .first_launch = &agent->first_launch,
-                           .flusher = &agent->flusher,
-                           .replay = &agent->replay,
-                           .pc_sampling = &agent->pc_sampling,
-                           .quiesce = &agent->quiesce,
-                           .safety = &agent->safety,
-                           .launches_block = strtol(getenv("CUDA_LAUNCH_BLOCKING") ?: "", NULL, 10),
-                           .hold_lock = PTHREAD_MUTEX_INITIALIZER};
+  agent->hold = (struct launch_hold){.connection = connection,
+                                     .activity = &agent->activity,
+                                     .window = &agent->window,
+                                     .timers = &agent->timers,
+                                     .first_launch = &agent->first_launch,
+                                     .flusher = &agent->flusher,
+                                     .replay = &agent->replay,
+                                     .pc_sampling = &agent->pc_sampling,
+                                     .quiesce = &agent->quiesce,
+                                     .safety = &agent->safety,
+                                     .launches_block =
+                                         strtol(getenv("CUDA_LAUNCH_BLOCKING") ?: "", nullptr, 10),
+                                     .hold_lock = PTHREAD_MUTEX_INITIALIZER};
 
   struct driver_callbacks *callbacks = &agent->callbacks;
   callbacks->connection = connection;
@@ -138,7 +138,7 @@ static void initialize(void) {
 
 // A flush does not wait for a gpucollect that has stalled before, so this tries again and again.
 static void send_bye(struct connection *connection) {
-  connection_put(connection, MESSAGE_BYE, &(struct bye_message){0}, NULL);
+  connection_put(connection, MESSAGE_BYE, &(struct bye_message){0}, nullptr);
   struct deadline deadline = deadline_after(BYE_TIMEOUT);
   while (!connection_flush(connection, MILLISECOND) && connection_is_open(connection) &&
          !deadline_passed(deadline))

@@ -27,7 +27,7 @@ static void *run(void *argument) {
     connection_flush(flusher->connection, LONGEST_INTERVAL);
   }
   flusher->hooks.end(flusher->hooks.context);
-  return NULL;
+  return nullptr;
 }
 
 void flush_thread_start(struct flush_thread *flusher, struct flush_thread_hooks hooks) {
@@ -47,7 +47,7 @@ void flush_thread_stop(struct flush_thread *flusher, int64_t timeout_ns) {
   sem_post(&flusher->wakeup);
   struct timespec until = clock_timespec(deadline_after(timeout_ns).monotonic_ns);
   if (flusher->started) {
-    pthread_clockjoin_np(flusher->thread, NULL, CLOCK_MONOTONIC, &until);
+    pthread_clockjoin_np(flusher->thread, nullptr, CLOCK_MONOTONIC, &until);
   } else {
     flusher->hooks.begin();
     flusher->hooks.end(flusher->hooks.context);

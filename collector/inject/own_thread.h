@@ -11,8 +11,8 @@ static inline int own_thread_start(pthread_t *thread, void *(*run)(void *), void
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  int failure = pthread_create(thread, NULL, run, argument);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  int failure = pthread_create(thread, nullptr, run, argument);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return failure;
 }
 

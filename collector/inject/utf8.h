@@ -6,7 +6,7 @@
 
 enum { MAX_UTF8_BYTES = 4096 };
 
-// Returns `text`, which is truncated if it is too long. A NULL string gives empty text.
+// Returns `text`, which is truncated if it is too long. A nullptr string gives empty text.
 const char *utf8_of(const wchar_t *wide, char text[MAX_UTF8_BYTES]);
 
 #endif

@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 // gpucollect has one thread and never loads CUDA, so the child can go on without an exec.
-static _Noreturn void become_sampler(int socket, pid_t parent, const char *cupti_path) {
+[[noreturn]] static void become_sampler(int socket, pid_t parent, const char *cupti_path) {
   enum { SOCKET_FD = 3 };
   // It must not outlive gpucollect, which holds the GPU's lock on its behalf.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -150,5 +150,5 @@ const struct sample_record *pm_sampler_next(struct pm_sampler *sampler, int64_t 
     pm_sampler_end(sampler);
     try_next_copy(sampler);
   }
-  return NULL;
+  return nullptr;
 }

@@ -36,8 +36,8 @@ void pm_sampler_command(struct pm_sampler *sampler, struct pm_command_message co
 // Asks it to deliver its remaining samples, disable PM sampling and exit.
 void pm_sampler_request_exit(struct pm_sampler *sampler);
 
-// Returns the next sample, or NULL if none comes within the timeout. It applies any status messages
-// on the way, and stops waiting after one.
+// Returns the next sample, or nullptr if none comes within the timeout. It applies any status
+// messages on the way, and stops waiting after one.
 const struct sample_record *pm_sampler_next(struct pm_sampler *sampler, int64_t timeout_ns);
 
 static inline bool pm_sampler_is_gone(const struct pm_sampler *sampler) {

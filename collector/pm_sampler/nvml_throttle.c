@@ -16,13 +16,13 @@ struct violation {
 static int (*get_violation)(void *device, int policy, struct violation *violation);
 
 static void *open_device(const char *uuid) {
-  void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW), *device = NULL;
-  if (!library) return NULL;
+  void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW), *device = nullptr;
+  if (!library) return nullptr;
   int (*initialize)(void) = dlsym(library, "nvmlInit_v2");
   int (*find)(const char *uuid, void **device) = dlsym(library, "nvmlDeviceGetHandleByUUID");
   get_violation = dlsym(library, "nvmlDeviceGetViolationStatus");
   return initialize && find && get_violation && !initialize() && !find(uuid, &device) ? device
-                                                                                      : NULL;
+                                                                                      : nullptr;
 }
 
 void nvml_throttle_read(struct nvml_throttle *throttle, const char *uuid,

@@ -16,7 +16,7 @@ bool pm_sampling_initialize(const char *cupti_path, struct error *error) {
   setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
   unsetenv("CUDA_INJECTION64_PATH");
   return loader_load_driver(error) && loader_open_cupti(cupti_path, error) &&
-         loader_load_cupti(FOR_PM_SAMPLING, NULL, error) && loader_start_driver(error) &&
+         loader_load_cupti(FOR_PM_SAMPLING, nullptr, error) && loader_start_driver(error) &&
          CUPTI(error, cuptiProfilerInitialize, PARAMS(CUpti_Profiler_Initialize_Params));
 }
 
@@ -50,7 +50,7 @@ void pm_sampling_free(struct pm_sampling *sampling) {
 
 void pm_sampling_drop_image(struct pm_sampling *sampling) {
   if (sampling->image) munmap(sampling->image, sampling->image_size);
-  sampling->image = NULL;
+  sampling->image = nullptr;
 }
 
 bool pm_sampling_clear_image(struct pm_sampling *sampling, struct error *error) {
@@ -69,7 +69,7 @@ static bool make_image(struct pm_sampling *sampling, struct error *error) {
              .maxSamples = IMAGE_SAMPLES);
   if (!CUPTI(error, cuptiPmSamplingGetCounterDataSize, size)) return false;
   if (!sampling->image) {
-    void *image = mmap(NULL, size->counterDataSize, PROT_READ | PROT_WRITE,
+    void *image = mmap(nullptr, size->counterDataSize, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (image == MAP_FAILED) return FAIL_MEMORY(error);
     // A launch may be waiting, and faulting in small pages would double the time that enabling
@@ -103,7 +103,7 @@ bool pm_sampling_enable(struct pm_sampling *sampling, int64_t interval_ns, struc
 
 bool pm_sampling_disable(struct pm_sampling *sampling, struct error *error) {
   CUpti_PmSampling_Object *object = sampling->object;
-  sampling->object = NULL;
+  sampling->object = nullptr;
   return !object || CUPTI(error, cuptiPmSamplingDisable,
                           PARAMS(CUpti_PmSampling_Disable_Params, .pPmSamplingObject = object));
 }

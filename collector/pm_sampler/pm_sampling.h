@@ -15,7 +15,7 @@ struct pm_sampling {
   bool cycle_trigger;
   double peak_dram_gb_per_s;
   struct metrics metrics;
-  CUpti_PmSampling_Object *object; // NULL while disabled
+  CUpti_PmSampling_Object *object; // nullptr while disabled
   int64_t interval_ns;
   uint8_t *image;
   size_t image_size;

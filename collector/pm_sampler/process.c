@@ -28,12 +28,12 @@ struct pm_sampler_process {
 static void report(struct pm_sampler_process *process, enum pm_sampler_state state) {
   process->status.state = state;
   process->status.interval_ns = process->sampling.interval_ns;
-  framing_put(&process->out, MESSAGE_PM_STATUS, &process->status, NULL);
+  framing_put(&process->out, MESSAGE_PM_STATUS, &process->status, nullptr);
   framing_send(&process->out, process->socket, -1);
 }
 
 static bool put_sample(void *context, const struct sample_record *sample) {
-  return framing_put(context, MESSAGE_SAMPLE, sample, NULL);
+  return framing_put(context, MESSAGE_SAMPLE, sample, nullptr);
 }
 
 static bool evaluate(struct pm_sampler_process *process, size_t most, struct error *error) {
@@ -84,7 +84,7 @@ static bool switch_sampling(struct pm_sampler_process *process, int64_t interval
   return switched;
 }
 
-// `message` is NULL if a burst has ended by itself.
+// `message` is nullptr if a burst has ended by itself.
 static bool execute(struct pm_sampler_process *process, const struct message *message,
                     struct error *error) {
   struct pm_sampling *sampling = &process->sampling;
@@ -96,7 +96,7 @@ static bool execute(struct pm_sampler_process *process, const struct message *me
        !switch_sampling(process, command.interval_ns, error) ||
        (burst && !start_burst(process, command, error))))
     return false;
-  process->status.commands_done += message != NULL;
+  process->status.commands_done += message != nullptr;
   process->has_chores = true;
   report(process, burst              ? PM_SAMPLER_SAMPLING
                   : sampling->object ? PM_SAMPLER_READY
@@ -157,7 +157,7 @@ static bool serve(struct pm_sampler_process *process, struct error *error) {
     else if (status == FRAMING_BROKEN)
       return finish(process, error);
     else
-      working = execute(process, status == FRAMING_DONE ? &message : NULL, error);
+      working = execute(process, status == FRAMING_DONE ? &message : nullptr, error);
   }
   return false;
 }

@@ -77,8 +77,8 @@ int child_start(struct child *child, char *const arguments[], struct error *erro
     return EXIT_OURS;
   }
   if (pid == 0) {
-    sigaction(SIGCHLD, &child->original_child_action, NULL);
-    sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
+    sigaction(SIGCHLD, &child->original_child_action, nullptr);
+    sigprocmask(SIG_SETMASK, &child->original_mask, nullptr);
     setrlimit(RLIMIT_NOFILE, &child->original_files);
     execvp(arguments[0], arguments);
     failure = errno;
@@ -91,7 +91,7 @@ int child_start(struct child *child, char *const arguments[], struct error *erro
     child->pid = pid;
     return 0;
   }
-  waitpid(pid, NULL, 0);
+  waitpid(pid, nullptr, 0);
   error_set(error, "cannot run %s: %s", arguments[0], strerror(failure));
   return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
@@ -116,7 +116,7 @@ static void stop_if_asked(void) {
   sigemptyset(&stops);
   for (size_t i = 0; i < COUNT_OF(stopping); i++) sigaddset(&stops, stopping[i]);
   sigprocmask(SIG_UNBLOCK, &stops, &before);
-  sigprocmask(SIG_SETMASK, &before, NULL);
+  sigprocmask(SIG_SETMASK, &before, nullptr);
 }
 
 void child_read_signals(struct child *child) {
@@ -161,6 +161,6 @@ void child_mirror_signal(const struct child *child) {
   sigaddset(&only, number);
   prctl(PR_SET_DUMPABLE, 0); // A core of ours would replace the program's.
   signal(number, SIG_DFL);
-  sigprocmask(SIG_UNBLOCK, &only, NULL);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
   raise(number);
 }

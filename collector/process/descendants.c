@@ -53,7 +53,7 @@ static void read_about(int64_t pid, const char *name, char *text, size_t size) {
 
 static int64_t field_after(const char *name_end, int fields) {
   while (name_end && fields--) name_end = strchr(name_end + 1, ' ');
-  return name_end ? strtoll(name_end, NULL, 10) : UNKNOWN;
+  return name_end ? strtoll(name_end, nullptr, 10) : UNKNOWN;
 }
 
 static struct process_status status_of(int64_t pid) {
@@ -76,7 +76,7 @@ static bool is_older_than_us(const struct process_status *status) {
 }
 
 static bool has_our_variable(const struct descendants *descendants, int64_t pid) {
-  char wanted[128], *variable = NULL;
+  char wanted[128], *variable = nullptr;
   snprintf(wanted, sizeof wanted, ENV_SOCKET "=%s", descendants->socket_name);
   FILE *file = open_about(pid, "environ");
   size_t size = 0;
@@ -107,7 +107,7 @@ static bool is_descendant(const struct descendants *descendants, int64_t pid) {
 static int64_t next_id(DIR *folder) {
   int64_t id = 0;
   for (struct dirent *entry; folder && !id && (entry = readdir(folder));)
-    id = strtoll(entry->d_name, NULL, 10);
+    id = strtoll(entry->d_name, nullptr, 10);
   return id;
 }
 

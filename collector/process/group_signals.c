@@ -16,7 +16,7 @@
 #define SENDER_TIMEOUT (20 * MILLISECOND)
 enum { ANSWER_TIMEOUT_MS = 1000 };
 
-static _Noreturn void run_monitor(int socket) {
+[[noreturn]] static void run_monitor(int socket) {
   // If it kept our name, `pkill gpucollect` would look like a signal to the whole group.
   prctl(PR_SET_NAME, "signal-monitor");
   memset(program_invocation_name, '-', strlen(program_invocation_name));
@@ -27,7 +27,7 @@ static _Noreturn void run_monitor(int socket) {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    char seen = (char)(sigtimedwait(&only, NULL, &timeout) == number);
+    char seen = (char)(sigtimedwait(&only, nullptr, &timeout) == number);
     send(STDIN_FILENO, &seen, 1, MSG_NOSIGNAL);
   }
   _exit(0);

@@ -4,8 +4,6 @@
 #ifndef COLLECTOR_PROCESS_GROUP_SIGNALS_H
 #define COLLECTOR_PROCESS_GROUP_SIGNALS_H
 
-#include <stdbool.h>
-
 // Starts the monitor process. Call with the signals blocked. Returns a descriptor for queries, or
 // -1. Closing the descriptor ends the monitor.
 int group_signals_start(void);

@@ -2,7 +2,6 @@
 #ifndef COLLECTOR_PROCESS_SUBPROCESS_H
 #define COLLECTOR_PROCESS_SUBPROCESS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -14,7 +13,7 @@ bool subprocess_run(bool (*work)(void *context), void *context, int64_t timeout_
 // left behind with a status of 0.
 int subprocess_kill(pid_t child);
 
-// Zeroed memory that children share with their parent, or NULL. munmap frees it.
+// Zeroed memory that children share with their parent, or nullptr. munmap frees it.
 void *subprocess_share(size_t size);
 
 #endif

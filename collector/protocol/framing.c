@@ -47,7 +47,7 @@ static enum framing_status await_socket(int socket, short event, bool has_deadli
   int64_t left_ns = deadline_left_ns(deadline);
   if (has_deadline && left_ns <= 0) return FRAMING_LATER;
   struct timespec left = clock_timespec(left_ns);
-  ppoll(&(struct pollfd){socket, event, 0}, 1, has_deadline ? &left : NULL, NULL);
+  ppoll(&(struct pollfd){socket, event, 0}, 1, has_deadline ? &left : nullptr, nullptr);
   return FRAMING_DONE;
 }
 

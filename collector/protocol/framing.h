@@ -18,12 +18,13 @@ struct framing_buffer {
 struct message {
   enum message_type type;
   const void *body; // aligned, and as large as its type's struct
-  const char *text; // never NULL
+  const char *text; // never nullptr
 };
 
 enum framing_status { FRAMING_DONE, FRAMING_LATER, FRAMING_BROKEN };
 
-// `text` may be NULL, and is truncated at TRACE_MAX_TEXT_BYTES. Returns false when memory runs out.
+// `text` may be nullptr, and is truncated at TRACE_MAX_TEXT_BYTES. Returns false when memory runs
+// out.
 bool framing_put(struct framing_buffer *out, enum message_type type, const void *body,
                  const char *text);
 bool framing_append(struct framing_buffer *out, const struct framing_buffer *more);
@@ -43,7 +44,7 @@ void framing_free(struct framing_buffer *wire);
 
 // Fills in an abstract address, which leaves no file behind, and returns its length.
 socklen_t framing_address(struct sockaddr_un *address, const char *name);
-// True if the other end runs as this user. `pid`, which may be NULL, gets its process id.
+// True if the other end runs as this user. `pid`, which may be nullptr, gets its process id.
 bool framing_peer_is_trusted(int socket, int64_t *pid);
 
 #endif

@@ -16,7 +16,7 @@ static const struct {
                  {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
 
 static int64_t number_in(const char *variable) {
-  char *text = getenv(variable), *end = NULL;
+  char *text = getenv(variable), *end = nullptr;
   int64_t number = text ? strtoll(text, &end, 10) : UNKNOWN;
   return end != text && !*end && number <= TRACE_MAX_SIZE ? number : UNKNOWN;
 }

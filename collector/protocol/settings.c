@@ -31,10 +31,10 @@ bool settings_fetch(struct settings *settings, const char *socket_name, struct e
   struct sockaddr_un address;
   socklen_t size = settings_address(&address, socket_name);
   int own = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  const char *cause = NULL;
+  const char *cause = nullptr;
   if (own < 0 || connect(own, (struct sockaddr *)&address, size)) cause = strerror(errno);
   // The settings name a library to load, so another user must not be able to supply them.
-  else if (!framing_peer_is_trusted(own, NULL))
+  else if (!framing_peer_is_trusted(own, nullptr))
     cause = "it runs as another user";
   else if (!receive_settings(settings, own))
     cause = "it did not answer";

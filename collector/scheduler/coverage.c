@@ -46,7 +46,7 @@ void coverage_forget_pm_samples(struct coverage *coverage) {
         kind->concurrent_samples = 0;
 }
 
-// Returns NULL when memory runs out, which only makes the schedule less well informed.
+// Returns nullptr when memory runs out, which only makes the schedule less well informed.
 static struct kind *find_kind(struct coverage *coverage, const struct ended_kernel *kernel,
                               bool *is_first_launch) {
   int64_t function = kernel->function, duration_ns = kernel->span.end_ns - kernel->span.start_ns;
@@ -62,13 +62,13 @@ static struct kind *find_kind(struct coverage *coverage, const struct ended_kern
     kind.function = (int64_t)coverage->functions.count;
     if (!ARRAY_PUSH(&coverage->functions, (struct sampled_function){0}) ||
         !hashmap_add(&coverage->function_index, &function, sizeof function, kind.function))
-      return NULL;
+      return nullptr;
   }
   at = (int64_t)coverage->kinds.count;
   return ARRAY_PUSH(&coverage->kinds, kind) &&
                  hashmap_add(&coverage->kind_index, &key, sizeof key, at)
              ? &coverage->kinds.items[at]
-             : NULL;
+             : nullptr;
 }
 
 // A sample that is much longer than a kernel mixes it with its neighbours. One that is only a

@@ -50,7 +50,7 @@ void gpu_lock_await_teardown(struct gpu_lock *lock, int64_t now_ns) {
 bool gpu_lock_is_due(struct gpu_lock *lock, int64_t now_ns) {
   if (lock->socket < 0) return false;
   for (int i = 0, waiter;
-       i < WAITERS && (waiter = accept4(lock->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0; i++) {
+       i < WAITERS && (waiter = accept4(lock->socket, nullptr, nullptr, SOCK_CLOEXEC)) >= 0; i++) {
     lock->contended_ns = now_ns;
     close(waiter);
   }

@@ -2,7 +2,6 @@
 #ifndef COLLECTOR_SCHEDULER_GPU_LOCK_H
 #define COLLECTOR_SCHEDULER_GPU_LOCK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 // Times are on the monotonic clock.

@@ -73,7 +73,7 @@ static enum command_kind choose_goal(struct replay_policy *replay,
   if (!first && hashmap_find(&replay->proven, attempt->key, sizeof attempt->key) == UNKNOWN)
     return COMMAND_GO;
   char *name = symbol_demangle(symbol, true), *bare = symbol_demangle(symbol, false);
-  bool wanted = name && bare && (!replay->narrowed || !regexec(&replay->only, name, 0, NULL, 0));
+  bool wanted = name && bare && (!replay->narrowed || !regexec(&replay->only, name, 0, nullptr, 0));
   bool communicates = wanted && communication_library(bare);
   free(name);
   free(bare);

@@ -32,7 +32,7 @@ static void follow(struct scheduler *scheduler, int64_t process) {
 static struct launch_hold *hold_of(const struct scheduler *scheduler, int64_t process) {
   for (size_t i = 0; i < scheduler->holds.count; i++)
     if (scheduler->holds.items[i].process == process) return &scheduler->holds.items[i];
-  return NULL;
+  return nullptr;
 }
 
 static void remove_hold(struct scheduler *scheduler, struct launch_hold *hold) {
@@ -67,10 +67,10 @@ static void on_kernel(struct scheduler *scheduler, int64_t process,
   coverage_add_kernel(&scheduler->coverage, kernel);
 }
 
-// Returns NULL when memory runs out. The launch then goes ahead when its request times out.
+// Returns nullptr when memory runs out. The launch then goes ahead when its request times out.
 static struct launch_hold *begin_hold(struct scheduler *scheduler, int64_t process,
                                       const struct request_message *request, int64_t now_ns) {
-  if (!ARRAY_PUSH(&scheduler->holds, (struct launch_hold){process})) return NULL;
+  if (!ARRAY_PUSH(&scheduler->holds, (struct launch_hold){process})) return nullptr;
   follow(scheduler, process);
   scheduler->hold_requested_ns = 0;
   scheduler->first_hold_ns = scheduler->first_hold_ns ?: now_ns;

@@ -17,7 +17,7 @@ static struct traced_window *row_of(const struct window_entry *entry, struct ses
 }
 
 static struct window_entry *last_of(const struct capture_windows *windows) {
-  return windows->entries.count ? &windows->entries.items[windows->entries.count - 1] : NULL;
+  return windows->entries.count ? &windows->entries.items[windows->entries.count - 1] : nullptr;
 }
 
 static struct window_entry *window_of(const struct capture_windows *windows, int64_t correlation) {
@@ -32,7 +32,7 @@ static struct window_entry *window_of(const struct capture_windows *windows, int
       high = middle;
   }
   // Another thread may have got its correlation just before the window opened.
-  return windows->entries.count ? &windows->entries.items[MAX(low, 1) - 1] : NULL;
+  return windows->entries.count ? &windows->entries.items[MAX(low, 1) - 1] : nullptr;
 }
 
 bool capture_windows_switch(struct capture_windows *windows, struct session *session,

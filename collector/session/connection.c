@@ -72,7 +72,7 @@ static bool take_resume(struct connection *connection, struct session *session,
   if (!pm_sampler_is_gone(&gpu->sampler))
     replay_policy_end(&session->replay, &connection->attempt, connection->last_command,
                       resume.succeeded, now_ns);
-  connection->holding = NULL;
+  connection->holding = nullptr;
   return true;
 }
 
@@ -110,7 +110,7 @@ bool connection_read(struct connection *connection, struct session *session) {
 // A process that does not read its socket misses messages, and does not make them pile up here.
 static void send_to(struct connection *connection, enum message_type type, const void *body) {
   if (framing_send(&connection->out, connection->socket, 0) == FRAMING_DONE &&
-      framing_put(&connection->out, type, body, NULL))
+      framing_put(&connection->out, type, body, nullptr))
     framing_send(&connection->out, connection->socket, 0);
 }
 

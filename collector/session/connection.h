@@ -9,13 +9,13 @@ struct connection {
   struct framing_buffer in, out;
   int64_t pid;
   struct ingest ingest; // its process is UNKNOWN until it has said hello
-  struct gpu *holding;  // the GPU on which one of its launches is held, or NULL
+  struct gpu *holding;  // the GPU on which one of its launches is held, or nullptr
   struct replay_attempt attempt;
   enum command_kind last_command;
   bool said_bye;
 };
 
-// Takes ownership of the socket. Returns NULL when memory runs out.
+// Takes ownership of the socket. Returns nullptr when memory runs out.
 struct connection *connection_new(int socket, int64_t pid);
 // Closes what the process left open, and notes if it may have lost records.
 void connection_free(struct connection *connection, struct session *session);

@@ -13,7 +13,7 @@
 struct debug_info debug_info_open(char *bytes, size_t size) {
   elf_version(EV_CURRENT);
   Elf *elf = elf_memory(bytes, size);
-  return (struct debug_info){elf, elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL};
+  return (struct debug_info){elf, elf ? dwarf_begin_elf(elf, DWARF_C_READ, nullptr) : nullptr};
 }
 
 void debug_info_close(struct debug_info info) {
@@ -24,7 +24,7 @@ void debug_info_close(struct debug_info info) {
 // The compiler's suffix for a clone, as in "solve.constprop.0", is left out.
 static void set_function(struct inlined_frame *frame, const char *symbol) {
   char *plain = strndup(symbol, strcspn(symbol, ".")),
-       *name = plain ? symbol_demangle(plain, false) : NULL;
+       *name = plain ? symbol_demangle(plain, false) : nullptr;
   snprintf(frame->function, sizeof frame->function, "%s", name ?: symbol);
   free(name);
   free(plain);
@@ -33,21 +33,22 @@ static void set_function(struct inlined_frame *frame, const char *symbol) {
 static const char *find_symbol(Elf *elf, uint64_t address) {
   GElf_Shdr header;
   GElf_Sym symbol;
-  for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+  for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
     if (!gelf_getshdr(section, &header) ||
         (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
       continue;
-    Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *data = elf_getdata(section, nullptr);
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
       if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && address - symbol.st_value < symbol.st_size)
         return elf_strptr(elf, header.sh_link, symbol.st_name);
   }
-  return NULL;
+  return nullptr;
 }
 
 // Clang writes no table of address ranges, so the units are searched.
 static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *unit) {
-  for (Dwarf_CU *at = NULL; dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL);)
+  for (Dwarf_CU *at = nullptr;
+       dwarf && !dwarf_get_units(dwarf, at, &at, nullptr, nullptr, unit, nullptr);)
     if (dwarf_haspc(unit, address) > 0) return true;
   return false;
 }
@@ -67,12 +68,12 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
 // An inlined function's entry says from which file and line the next one out calls it.
 static void read_dwarf(Dwarf_Die *unit, uint64_t address, struct code_location *location) {
   Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-  const char *path = row ? dwarf_linesrc(row, NULL, NULL) : NULL,
+  const char *path = row ? dwarf_linesrc(row, nullptr, nullptr) : nullptr,
              *folder = text_of(unit, DW_AT_comp_dir);
-  Dwarf_Die *innermost = NULL, *scopes = NULL;
-  Dwarf_Files *files = NULL;
+  Dwarf_Die *innermost = nullptr, *scopes = nullptr;
+  Dwarf_Files *files = nullptr;
   int line = 0;
-  int count = path && !dwarf_lineno(row, &line) && !dwarf_getsrcfiles(unit, &files, NULL) &&
+  int count = path && !dwarf_lineno(row, &line) && !dwarf_getsrcfiles(unit, &files, nullptr) &&
                       dwarf_getscopes(unit, address, &innermost) > 0
                   ? dwarf_getscopes_die(innermost, &scopes)
                   : 0;
@@ -90,8 +91,8 @@ static void read_dwarf(Dwarf_Die *unit, uint64_t address, struct code_location *
     const char *symbol = text_of(&scopes[i], DW_AT_linkage_name);
     set_function(frame, symbol && !strncmp(symbol, "_Z", 2) ? symbol : text_of(&scopes[i], DW_AT_name) ?: "");
     path = tag == DW_TAG_subprogram
-               ? NULL
-               : dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL);
+               ? nullptr
+               : dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), nullptr, nullptr);
     line = (int)number_of(&scopes[i], DW_AT_call_line);
   }
   free(scopes);
@@ -101,7 +102,7 @@ static void read_dwarf(Dwarf_Die *unit, uint64_t address, struct code_location *
 void debug_info_locate(struct debug_info info, uint64_t address, struct code_location *location) {
   Dwarf_Die unit;
   if (find_unit(info.dwarf, address, &unit)) read_dwarf(&unit, address, location);
-  const char *symbol = location->count || !info.elf ? NULL : find_symbol(info.elf, address);
+  const char *symbol = location->count || !info.elf ? nullptr : find_symbol(info.elf, address);
   if (!symbol) return;
   location->frames->line = UNKNOWN;
   set_function(location->frames, symbol);

@@ -2,7 +2,6 @@
 #ifndef COLLECTOR_SESSION_DEBUG_INFO_H
 #define COLLECTOR_SESSION_DEBUG_INFO_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,7 +18,7 @@ struct code_location {
 
 struct debug_info {
   struct Elf *elf;
-  struct Dwarf *dwarf; // NULL if the binary has none
+  struct Dwarf *dwarf; // nullptr if the binary has none
 };
 
 // The bytes must be writable, and must outlast the result.

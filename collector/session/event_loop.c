@@ -61,7 +61,7 @@ static bool has_room(const struct event_loop *loop) {
 static void accept_connections(struct event_loop *loop, struct session *session) {
   loop->is_full = false;
   while (has_waiting_connection(loop)) {
-    int socket = has_room(loop) ? accept4(loop->listener, NULL, NULL, SOCK_CLOEXEC) : -1;
+    int socket = has_room(loop) ? accept4(loop->listener, nullptr, nullptr, SOCK_CLOEXEC) : -1;
     if (socket < 0) {
       loop->is_full = loop->was_full = true;
       return;

@@ -7,7 +7,7 @@
 struct gpu *gpu_new(const struct device *device, const struct pm_sampler *sampler,
                     enum run_purpose purpose, int64_t began_ns) {
   struct gpu *gpu = malloc(sizeof *gpu);
-  if (!gpu) return NULL;
+  if (!gpu) return nullptr;
   *gpu = (struct gpu){.sm_count = device->sm_count,
                       .scheduler = scheduler_new(purpose, began_ns),
                       .sampler = *sampler,

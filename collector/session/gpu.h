@@ -16,7 +16,7 @@ struct gpu {
   int64_t switched_ns; // the end of the latest switch in the trace, on the records' clock
 };
 
-// Takes ownership of the sampler, unless it returns NULL because memory ran out.
+// Takes ownership of the sampler, unless it returns nullptr because memory ran out.
 struct gpu *gpu_new(const struct device *device, const struct pm_sampler *sampler,
                     enum run_purpose purpose, int64_t began_ns);
 void gpu_free(struct gpu *gpu);

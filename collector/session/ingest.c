@@ -21,7 +21,7 @@ static int64_t device_id(struct ingest *ingest, struct session *session, int64_t
 
 struct gpu *ingest_gpu(struct ingest *ingest, struct session *session, int64_t ordinal) {
   int64_t device = device_id(ingest, session, ordinal);
-  return device == UNKNOWN ? NULL : session->gpus[device];
+  return device == UNKNOWN ? nullptr : session->gpus[device];
 }
 
 static int64_t stream_id(struct ingest *ingest, struct session *session, int64_t ordinal,

@@ -31,7 +31,7 @@ struct ingest {
 // Returns false if the message breaks the protocol. The time is on the monotonic clock.
 bool ingest_message(struct ingest *ingest, struct session *session, const struct message *message,
                     int64_t now_ns);
-// Returns NULL unless the process has described a device with this ordinal.
+// Returns nullptr unless the process has described a device with this ordinal.
 struct gpu *ingest_gpu(struct ingest *ingest, struct session *session, int64_t ordinal);
 // Closes what the process left open, and frees everything. Returns the launches that left no
 // record. The time is on the records' clock.

@@ -17,7 +17,7 @@ enum { MAX_BINARIES = 1000, MAX_ADDRESSES = 20000, MAX_FRAMES = 1 << 20 };
 
 // It is mapped when it is first seen, since a build or a test may delete it before the run ends.
 struct binary {
-  char *path, *bytes; // `bytes` is NULL if its frames are left out
+  char *path, *bytes; // `bytes` is nullptr if its frames are left out
   size_t size;
 };
 
@@ -56,14 +56,14 @@ void native_frames_free(struct native_frames *native) {
 
 static void map_binary(struct binary *binary) {
   struct stat file;
-  if (frames_shorten(binary->path, NULL).kind == CODE_FRAMEWORK || stat(binary->path, &file) ||
+  if (frames_shorten(binary->path, nullptr).kind == CODE_FRAMEWORK || stat(binary->path, &file) ||
       !S_ISREG(file.st_mode))
     return;
   int descriptor = open(binary->path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
-  void *bytes = mmap(NULL, binary->size = (size_t)file.st_size, PROT_READ | PROT_WRITE,
+  void *bytes = mmap(nullptr, binary->size = (size_t)file.st_size, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
-  binary->bytes = bytes == MAP_FAILED ? NULL : bytes;
+  binary->bytes = bytes == MAP_FAILED ? nullptr : bytes;
   close(descriptor);
 }
 

@@ -47,7 +47,7 @@ static void store(struct replayed_launch *launch, struct session *session, bool 
 
 static struct replayed_launch *find(const struct replay_results *replays, int64_t correlation) {
   int64_t at = hashmap_find(&replays->by_correlation, &correlation, sizeof correlation);
-  return at == UNKNOWN ? NULL : &replays->launches.items[at];
+  return at == UNKNOWN ? nullptr : &replays->launches.items[at];
 }
 
 bool replay_results_mark(struct replay_results *replays, struct session *session,

@@ -16,7 +16,7 @@ struct session {
   bool sampling, has_capture_windows;
   enum run_purpose purpose;
   struct capture_plan plan;
-  struct cupti_copies *cupti;    // NULL where nothing is sampled or resolved, as in the fuzzer
+  struct cupti_copies *cupti;    // nullptr where nothing is sampled or resolved, as in the fuzzer
   int64_t steady_offset_ns;      // converts a record's time to the monotonic clock
   struct pm_sampler spare;       // for the first GPU used; started early, since that is slow
   struct gpu *gpus[MAX_DEVICES]; // by the trace's device id
@@ -60,8 +60,8 @@ void session_partition(struct session *session, int64_t device, enum partition p
 bool session_add(struct session *session, enum record_kind kind, void *record);
 void session_kernel(struct session *session, struct launch_config *launch_config,
                     const struct kernel_message *message);
-void session_note(struct session *session, enum note_topic topic, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] void session_note(struct session *session, enum note_topic topic,
+                                                const char *format, ...);
 
 // Tells the scheduler of every GPU.
 void session_tell_all(struct session *session, const struct scheduler_event *event);

@@ -13,20 +13,20 @@
 
 static void answer(int socket, const struct settings *settings) {
   struct framing_buffer out = {0};
-  if (framing_peer_is_trusted(socket, NULL) &&
+  if (framing_peer_is_trusted(socket, nullptr) &&
       framing_put(&out, MESSAGE_SETTINGS, &settings->message, settings->cupti_path))
     framing_send(&out, socket, 0);
   framing_free(&out);
 }
 
 // It keeps only the listener open, so it holds on to neither the program's output nor our sockets.
-static _Noreturn void serve(int listener, pid_t parent, const struct settings *settings) {
+[[noreturn]] static void serve(int listener, pid_t parent, const struct settings *settings) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "settings-server");
   dup2(listener, STDIN_FILENO);
   closefrom(STDIN_FILENO + 1);
   while (getppid() == parent) {
-    int socket = accept(STDIN_FILENO, NULL, NULL);
+    int socket = accept(STDIN_FILENO, nullptr, nullptr);
     if (socket < 0) {
       clock_sleep(RETRY_INTERVAL);
       continue;

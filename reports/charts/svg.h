@@ -19,8 +19,8 @@ void svg_end(FILE *out);
 
 // `classes` is any of `faint`, `middle`, `end`, `small` and `code`, or `on` for text on a coloured
 // shape. The text is escaped, and cut at 255 bytes.
-__attribute__((format(printf, 5, 6))) void svg_text(FILE *out, double x, double y,
-                                                    const char *classes, const char *format, ...);
+[[gnu::format(printf, 5, 6)]] void svg_text(FILE *out, double x, double y, const char *classes,
+                                            const char *format, ...);
 // Draws a name from the trace in a fixed-width font, cut after about `most` bytes.
 void svg_name(FILE *out, double x, double y, const char *text, size_t most);
 void svg_box(FILE *out, double x, double y, double width, double height, const char *colour);

@@ -37,7 +37,7 @@ static void print_stack(FILE *out, const struct tables *tables, const struct sit
   if (site->use->name) print_name(out, site_text_operator(site->use).text), fputc(';', out);
 }
 
-// `site` is NULL for time that has none.
+// `site` is nullptr for time that has none.
 static void print_line(FILE *out, const struct results *results, const struct site_entry *site,
                        const char *leaf, int64_t time_ns) {
   if (time_ns <= 0) return;
@@ -62,7 +62,7 @@ bool folded_write(FILE *out, const struct results *results) {
     placed_ns[launches->config_id] += launches->kernel_ns;
   }
   for (size_t id = 0; id < catalog->configs.count; id++)
-    print_line(out, results, NULL, catalog->configs.items[id].function->short_name,
+    print_line(out, results, nullptr, catalog->configs.items[id].function->short_name,
                results->launch_stats[id].primary.total_ns - placed_ns[id]);
   free(placed_ns);
   const int64_t *parts_ns = primary_interval(results)->parts_ns;
@@ -73,7 +73,7 @@ bool folded_write(FILE *out, const struct results *results) {
     print_line(out, results, site, "[GPU idle]", idle_ns(site->costs.idle_ns));
     copy_ns = MAX(copy_ns - site->costs.copy_ns, 0), gpu_idle_ns -= idle_ns(site->costs.idle_ns);
   }
-  print_line(out, results, NULL, "[copies]", copy_ns);
-  print_line(out, results, NULL, "[GPU idle]", gpu_idle_ns);
+  print_line(out, results, nullptr, "[copies]", copy_ns);
+  print_line(out, results, nullptr, "[GPU idle]", gpu_idle_ns);
   return true;
 }

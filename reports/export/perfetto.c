@@ -29,8 +29,8 @@ struct writer {
   const struct results *results;
   struct source_texts texts;
   struct site_json {
-    char *line, *operator_name; // JSON strings, or NULL
-  } * sites;                    // by id
+    char *line, *operator_name; // JSON strings, or nullptr
+  } *sites;                     // by id
   ARRAY(struct perfetto_track) tracks;
   struct hashmap track_index;
   int64_t lanes;
@@ -41,23 +41,23 @@ struct track_key {
   int64_t group, kind, number;
 };
 
-// Returns the text as a JSON string for the caller to free, or NULL when memory runs out.
+// Returns the text as a JSON string for the caller to free, or nullptr when memory runs out.
 static char *as_json(const char *text) {
-  char *quoted = NULL;
+  char *quoted = nullptr;
   size_t size;
   FILE *out = open_memstream(&quoted, &size);
   if (out) json_quote(out, text);
   if (out && !fclose(out)) return quoted;
   free(quoted);
-  return NULL;
+  return nullptr;
 }
 
 static int64_t device_group(int64_t device) { return 1 + device; }
 static int64_t process_group(int64_t process) { return 1 + MAX_TRACE_DEVICES + process; }
 
 // Names a lane, or the group itself if `lane` is 0. Returns false when memory runs out.
-__attribute__((format(printf, 4, 5))) static bool name_track(FILE *out, int64_t group, int64_t lane,
-                                                             const char *format, ...) {
+[[gnu::format(printf, 4, 5)]] static bool name_track(FILE *out, int64_t group, int64_t lane,
+                                                     const char *format, ...) {
   char *name, *quoted;
   va_list arguments;
   va_start(arguments, format);

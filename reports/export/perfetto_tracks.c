@@ -28,10 +28,10 @@ struct perfetto_lane *perfetto_track_place(struct perfetto_track *track, struct 
     at++;
   if (depth == SIZE_MAX) {
     at = track->lanes.count, depth = 0;
-    if (!ARRAY_PUSH(&track->lanes, (struct perfetto_lane){0})) return NULL;
+    if (!ARRAY_PUSH(&track->lanes, (struct perfetto_lane){0})) return nullptr;
   }
   struct perfetto_lane *lane = &track->lanes.items[at];
-  if (!ARRAY_PUSH(&lane->open, slice)) return NULL;
+  if (!ARRAY_PUSH(&lane->open, slice)) return nullptr;
   memmove(lane->open.items + depth + 1, lane->open.items + depth,
           (lane->open.count - 1 - depth) * sizeof slice);
   lane->open.items[depth] = slice;

@@ -15,7 +15,7 @@ struct perfetto_track {
   ARRAY(struct perfetto_lane) lanes;
 };
 
-// Returns the slice's lane, which is valid until the next call, or NULL when memory runs out.
+// Returns the slice's lane, which is valid until the next call, or nullptr when memory runs out.
 // Slices must come in order of their start. Unless they may `nest`, a lane holds one at a time.
 struct perfetto_lane *perfetto_track_place(struct perfetto_track *track, struct span slice,
                                            bool nest);

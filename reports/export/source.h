@@ -12,7 +12,7 @@ struct source {
   const struct results *results;
 };
 
-// Returns a copy of the text that is escaped for one format, or NULL when memory runs out.
+// Returns a copy of the text that is escaped for one format, or nullptr when memory runs out.
 typedef char *source_text_converter(const char *text);
 
 // Records repeat a few names millions of times, so each name is converted only once.

@@ -26,12 +26,12 @@ struct sql_database *sql_new(const struct source *source, struct error *error) {
   int status = database && source_texts_convert(&database->texts, source->results, as_utf8)
                    ? SQLITE_OK
                    : SQLITE_NOMEM;
-  status = status ?: sqlite3_open_v2(":memory:", &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL)
+  status = status ?: sqlite3_open_v2(":memory:", &database->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr)
                   ?: sql_results_create(database->db, source->results) ?: sql_records_create(database->db, source, &database->texts);
   if (status == SQLITE_OK) return database;
   error_set(error, "%s", sqlite3_errstr(status));
   sql_free(database);
-  return NULL;
+  return nullptr;
 }
 
 void sql_free(struct sql_database *database) {
@@ -42,14 +42,14 @@ void sql_free(struct sql_database *database) {
   free(database);
 }
 
-// Runs a query that gives one text, which the caller frees with sqlite3_free. Returns NULL on
+// Runs a query that gives one text, which the caller frees with sqlite3_free. Returns nullptr on
 // failure.
 static char *text_of(sqlite3 *db, const char *sql) {
   sqlite3_stmt *row;
-  sqlite3_prepare_v2(db, sql, -1, &row, NULL);
+  sqlite3_prepare_v2(db, sql, -1, &row, nullptr);
   char *text = row && sqlite3_step(row) == SQLITE_ROW
                    ? sqlite3_mprintf("%s", sqlite3_column_text(row, 0))
-                   : NULL;
+                   : nullptr;
   sqlite3_finalize(row);
   return text;
 }
@@ -57,9 +57,9 @@ static char *text_of(sqlite3 *db, const char *sql) {
 bool sql_prepare(struct sql_database *database, const char *query, struct error *error) {
   // ATTACH would let a query open or create files.
   sqlite3_limit(database->db, SQLITE_LIMIT_ATTACHED, 0);
-  sqlite3_stmt *second = NULL;
+  sqlite3_stmt *second = nullptr;
   if (sqlite3_prepare_v2(database->db, query, -1, &database->query, &query) ||
-      sqlite3_prepare_v2(database->db, query, -1, &second, NULL)) {
+      sqlite3_prepare_v2(database->db, query, -1, &second, nullptr)) {
     struct error cause;
     error_set(&cause, "%.600s", sqlite3_errmsg(database->db));
     char *names = text_of(database->db, "SELECT group_concat(name, ', ') FROM " OWN_TABLES);
@@ -89,9 +89,9 @@ static bool copy_tables(struct sql_database *database, const char *target, const
                   ? sqlite3_mprintf("ATTACH %Q AS saved; PRAGMA saved.journal_mode = OFF; "
                                     "PRAGMA saved.application_id = %d; BEGIN; %s COMMIT",
                                     target, EXPORT_APPLICATION_ID, copies)
-                  : NULL;
+                  : nullptr;
   bool saved =
-      (sql || FAIL_MEMORY(error)) && (!sqlite3_exec(database->db, sql, NULL, NULL, NULL) ||
+      (sql || FAIL_MEMORY(error)) && (!sqlite3_exec(database->db, sql, nullptr, nullptr, nullptr) ||
                                       FAIL(error, "%s: %s", label, sqlite3_errmsg(database->db)));
   sqlite3_free(copies);
   sqlite3_free(sql);

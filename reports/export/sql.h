@@ -8,7 +8,7 @@
 
 struct sql_database;
 
-// Returns NULL on failure. The source must outlive the database, which reads records on demand.
+// Returns nullptr on failure. The source must outlive the database, which reads records on demand.
 struct sql_database *sql_new(const struct source *source, struct error *error);
 void sql_free(struct sql_database *database);
 

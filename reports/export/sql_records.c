@@ -76,7 +76,7 @@ static void add_column(struct record_table *table, sqlite3_str *sql, const struc
                         strstr(name, "_memory")   ? memory_names
                         : !strcmp(name, "role")   ? role_names
                         : !strcmp(name, "reason") ? pause_names
-                                                  : NULL};
+                                                  : nullptr};
   if (target == TABLE_CONFIGS) {
     add_field(table, sql, "kernel", (struct field){column, KERNEL});
     name = "short_name", field.meaning = SHORT_NAME;
@@ -100,9 +100,8 @@ static void add_column(struct record_table *table, sqlite3_str *sql, const struc
 
 // The argument of CREATE VIRTUAL TABLE, which SQLite passes as argv[3], is the kind of record.
 static int connect_table(sqlite3 *db, void *shared, int argc, const char *const *argv,
-                         sqlite3_vtab **made, char **message) {
-  (void)message;
-  unsigned long kind = argc == 4 ? strtoul(argv[3], NULL, 10) : RECORD_KIND_COUNT;
+                         sqlite3_vtab **made, char **) {
+  unsigned long kind = argc == 4 ? strtoul(argv[3], nullptr, 10) : RECORD_KIND_COUNT;
   if (kind >= RECORD_KIND_COUNT) return SQLITE_ERROR;
   struct record_table table = {.shared = *(struct shared *)shared, (enum record_kind)kind};
   sqlite3_str *sql = sqlite3_str_new(db);
@@ -127,14 +126,12 @@ static int disconnect_table(sqlite3_vtab *table) {
 }
 
 // The only access is a full scan, and a high cost steers SQLite away from repeating it.
-static int plan(sqlite3_vtab *table, sqlite3_index_info *index) {
-  (void)table;
+static int plan(sqlite3_vtab *, sqlite3_index_info *index) {
   index->estimatedCost = 1e6, index->estimatedRows = 1000000;
   return SQLITE_OK;
 }
 
-static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor) {
-  (void)table;
+static int open_cursor(sqlite3_vtab *, sqlite3_vtab_cursor **cursor) {
   struct record_cursor *made = calloc(1, sizeof *made);
   *cursor = (sqlite3_vtab_cursor *)made;
   return made ? SQLITE_OK : SQLITE_NOMEM;
@@ -156,9 +153,7 @@ static int next_row(sqlite3_vtab_cursor *base) {
   return SQLITE_ERROR;
 }
 
-static int rewind_cursor(sqlite3_vtab_cursor *base, int index, const char *name, int argc,
-                         sqlite3_value **argv) {
-  (void)index, (void)name, (void)argc, (void)argv;
+static int rewind_cursor(sqlite3_vtab_cursor *base, int, const char *, int, sqlite3_value **) {
   struct record_cursor *cursor = (struct record_cursor *)base;
   const struct record_table *table = (struct record_table *)base->pVtab;
   scan_free(cursor->scan);
@@ -240,7 +235,7 @@ int sql_records_create(sqlite3 *db, const struct source *source, const struct so
         sql, sizeof sql,
         "CREATE VIRTUAL TABLE _%s USING records(%d); CREATE VIEW %s AS SELECT * FROM _%s LIMIT -1",
         name, kind, name, name);
-    status = sqlite3_exec(db, sql, NULL, NULL, NULL);
+    status = sqlite3_exec(db, sql, nullptr, nullptr, nullptr);
   }
   return status;
 }

@@ -45,7 +45,7 @@
   X(dram_gb_per_s, value_real(kernel->dram_gb_per_s))                                              \
   X(flops_per_byte, value_real(roofline->known ? roofline->flops_per_byte : NAN))                  \
   X(share_of_roof, value_real(roofline->known ? roofline->share_of_roof : NAN))                    \
-  X(leading_stall, value_text(leading ? leading->reason : NULL))                                   \
+  X(leading_stall, value_text(leading ? leading->reason : nullptr))                                \
   X(name, value_text(kernel->function->name))
 #define NAME_OF(name, value) #name,
 #define VALUE_OF(name, value) value,
@@ -74,11 +74,12 @@ static void begin_table(struct filler *filler, const char *name, const char *con
   }
   char *create_sql = sqlite3_str_finish(create), *insert_sql = sqlite3_str_finish(insert);
   sqlite3_finalize(filler->insert);
-  filler->insert = NULL;
-  filler->status = create_sql && insert_sql ? sqlite3_exec(filler->db, create_sql, NULL, NULL, NULL)
-                                            : SQLITE_NOMEM;
+  filler->insert = nullptr;
+  filler->status = create_sql && insert_sql
+                       ? sqlite3_exec(filler->db, create_sql, nullptr, nullptr, nullptr)
+                       : SQLITE_NOMEM;
   if (!filler->status)
-    filler->status = sqlite3_prepare_v2(filler->db, insert_sql, -1, &filler->insert, NULL);
+    filler->status = sqlite3_prepare_v2(filler->db, insert_sql, -1, &filler->insert, nullptr);
   sqlite3_free(create_sql);
   sqlite3_free(insert_sql);
 }
@@ -90,7 +91,7 @@ static int bind_value(sqlite3_stmt *insert, int place, struct value value) {
   case VALUE_INTEGER: return sqlite3_bind_int64(insert, place, value.integer);
   case VALUE_REAL:
   case VALUE_ROUNDED:
-    return sqlite3_bind_double(insert, place, strtod(value_digits(value, digits), NULL));
+    return sqlite3_bind_double(insert, place, strtod(value_digits(value, digits), nullptr));
   case VALUE_TEXT: {
     char *utf8 = escape_copy(value.text, true);
     return utf8 ? sqlite3_bind_text(insert, place, utf8, -1, free) : SQLITE_NOMEM;
@@ -139,7 +140,7 @@ static void fill_stalls(struct filler *filler, const struct results *results) {
 }
 
 static struct value text_of(const struct results *results, const int64_t *string) {
-  return value_text(string ? tables_string(results->tables, *string) : NULL);
+  return value_text(string ? tables_string(results->tables, *string) : nullptr);
 }
 
 static void fill_sites(struct filler *filler, const struct results *results) {
@@ -149,13 +150,13 @@ static void fill_sites(struct filler *filler, const struct results *results) {
   begin_table(filler, "sites", columns, COUNT_OF(columns), true);
   for (size_t id = 0; id < results->sites.sites.count; id++) {
     const struct site_entry *site = &results->sites.sites.items[id];
-    const struct frame *line = site->line ? site->line->frame : NULL,
-                       *own = site->line ? site->line->own : NULL;
+    const struct frame *line = site->line ? site->line->frame : nullptr,
+                       *own = site->line ? site->line->own : nullptr;
     const struct value row[] = {value_integer((int64_t)id),
-                                text_of(results, line ? &line->file : NULL),
+                                text_of(results, line ? &line->file : nullptr),
                                 value_integer(line ? line->line : UNKNOWN),
-                                text_of(results, line ? &line->function : NULL),
-                                text_of(results, own ? &own->file : NULL),
+                                text_of(results, line ? &line->function : nullptr),
+                                text_of(results, own ? &own->file : nullptr),
                                 value_integer(own ? own->line : UNKNOWN),
                                 value_text(site->use->name),
                                 value_text(site->use->inputs),
@@ -207,7 +208,7 @@ static void fill_notes(struct filler *filler, const struct results *results) {
 }
 
 int sql_results_create(sqlite3 *db, const struct results *results) {
-  struct filler filler = {db, .status = sqlite3_exec(db, "BEGIN", NULL, NULL, NULL)};
+  struct filler filler = {db, .status = sqlite3_exec(db, "BEGIN", nullptr, nullptr, nullptr)};
   fill_kernels(&filler, results);
   fill_stalls(&filler, results);
   fill_sites(&filler, results);
@@ -217,5 +218,5 @@ int sql_results_create(sqlite3 *db, const struct results *results) {
   fill_trace_table(&filler, results->tables, TABLE_PROCESSES);
   fill_notes(&filler, results);
   sqlite3_finalize(filler.insert);
-  return filler.status ?: sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
+  return filler.status ?: sqlite3_exec(db, "COMMIT", nullptr, nullptr, nullptr);
 }

@@ -34,7 +34,7 @@ static void write_run(struct json_writer *json, const char *key, const struct ru
 }
 
 static void write_function(struct json_writer *json, const struct function_change *change) {
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   json_put(json, "name", value_text(function_of_change(change)->name));
   json_put(json, "short_name", value_text(function_of_change(change)->short_name));
   json_put(json, "status",
@@ -63,7 +63,7 @@ static void write_function(struct json_writer *json, const struct function_chang
 }
 
 static void write_phase(struct json_writer *json, const struct phase_change *phase) {
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   json_put(json, "name", value_text(phase->name));
   json_put(json, "base_steps", value_real(phase->steps[BASE]));
   json_put(json, "new_steps", value_real(phase->steps[NEW]));
@@ -78,7 +78,7 @@ static void write_phase(struct json_writer *json, const struct phase_change *pha
 
 static void write_line(struct json_writer *json, const struct comparison *comparison,
                        const struct line_change *change) {
-  json_begin_one_line_object(json, NULL);
+  json_begin_one_line_object(json, nullptr);
   json_sites_frame(json, comparison->sides[NEW].results->tables, change->lines[NEW]->frame);
   json_put(json, "base_line",
            value_integer(change->lines[BASE] ? change->lines[BASE]->frame->line : UNKNOWN));
@@ -101,7 +101,7 @@ static void write_gate(struct json_writer *json, const struct gate *gate) {
 
 void json_diff(FILE *out, const struct comparison *comparison) {
   struct json_writer *json = &(struct json_writer){out};
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   json_put(json, "diff_version", value_integer(DIFF_VERSION));
   json_put(json, "per_step", value_boolean(is_per_step(comparison)));
   json_put(json, "range", value_text(comparison->sides[BASE].results->range));
@@ -120,7 +120,7 @@ void json_diff(FILE *out, const struct comparison *comparison) {
     write_run(json, side_names[at], &comparison->sides[at], is_per_step(comparison));
   json_begin_array(json, "warnings");
   for (size_t i = 0; i < comparison->warning_count; i++)
-    json_put(json, NULL, value_text(comparison->warnings[i]));
+    json_put(json, nullptr, value_text(comparison->warnings[i]));
   json_end_array(json);
   json_begin_array(json, "phases");
   for (size_t i = 0; i < comparison->phase_count; i++) write_phase(json, &comparison->phases[i]);

@@ -9,9 +9,9 @@ static void write_dimensions(struct json_writer *json, const char *key, int64_t 
                              int64_t z) {
   if (!json_null_unless(json, key, x && y && z)) return;
   json_begin_array(json, key);
-  json_put(json, NULL, value_integer(x));
-  json_put(json, NULL, value_integer(y));
-  json_put(json, NULL, value_integer(z));
+  json_put(json, nullptr, value_integer(x));
+  json_put(json, nullptr, value_integer(y));
+  json_put(json, nullptr, value_integer(z));
   json_end_array(json);
 }
 
@@ -34,7 +34,7 @@ static void write_occupancy(struct json_writer *json, const struct occupancy *oc
   json_begin_array(json, "limiters");
   for (enum limiter limiter = 0; limiter < LIMITER_COUNT; limiter++)
     if (occupancy->limiters >> limiter & 1)
-      json_put(json, NULL, value_text(limiter_labels[limiter].name));
+      json_put(json, nullptr, value_text(limiter_labels[limiter].name));
   json_end_array(json);
   json_put(json, "blocks_per_sm", value_integer(occupancy->blocks_per_sm));
   json_put(json, "grid_limit", value_real(occupancy->grid_limit));
@@ -89,7 +89,7 @@ static void write_access(struct json_writer *json, const struct access *access) 
   json_put(json, "basis", value_text(basis_names[access->basis]));
   json_put(json, "wavefronts_per_instruction", value_real(access->wavefronts));
   json_put(json, "sectors_per_l2_request", value_real(access->sectors_per_request));
-  json_put(json, "file", value_text(access->line ? access->line->file : NULL));
+  json_put(json, "file", value_text(access->line ? access->line->file : nullptr));
   json_put(json, "line", value_integer(access->line ? access->line->line : UNKNOWN));
   json_end_object(json);
 }
@@ -113,7 +113,7 @@ static void write_replay(struct json_writer *json, const struct replay_result *r
 static void write_stalls(struct json_writer *json, const struct stall_mix *mix) {
   json_begin_array(json, "stalls");
   for (size_t i = 0; i < mix->shares.count; i++) {
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     json_put(json, "reason", value_text(mix->shares.items[i].reason));
     json_put(json, "share", value_real(mix->shares.items[i].share));
     json_end_object(json);
@@ -125,7 +125,7 @@ static void write_lines(struct json_writer *json, const struct function *functio
   json_begin_array(json, "lines");
   for (size_t i = 0; i < function->lines.count; i++) {
     const struct hot_line *line = &function->lines.items[i];
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     json_put(json, "file", value_text(line->file));
     json_put(json, "line", value_integer(line->line));
     json_put(json, "share", value_real(line->share));
@@ -139,7 +139,7 @@ static void write_duration_clusters(struct json_writer *json, const struct kerne
   json_begin_array(json, "bands");
   for (const struct cluster *cluster = kernel->clusters;
        cluster < kernel->clusters + kernel->cluster_count; cluster++) {
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     json_put(json, "shortest_ns", value_integer(cluster->durations->shortest_ns));
     json_put(json, "median_ns", value_integer(cluster->durations->median_ns));
     json_put(json, "longest_ns", value_integer(cluster->durations->longest_ns));
@@ -157,7 +157,7 @@ static void write_duration_clusters(struct json_writer *json, const struct kerne
 void json_kernel_write(struct json_writer *json, const struct kernel *kernel,
                        const struct site_list *sites) {
   const struct function *function = kernel->function;
-  json_begin_one_line_object(json, NULL);
+  json_begin_one_line_object(json, nullptr);
   write_launch(json, kernel);
   json_put(json, "site", value_integer(line_index(main_line(sites, kernel->config_id))));
   write_verdict(json, &kernel->verdict, kernel->stalls);

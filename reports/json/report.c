@@ -51,7 +51,7 @@ static void write_intervals(struct json_writer *json, const struct interval *fra
 
 static void write_phase(struct json_writer *json, const struct planned_phase *phase,
                         const struct phase_time *time) {
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   json_put(json, "name", value_text(phase->name));
   json_put(json, "marked", value_boolean(phase->marked));
   write_interval(json, &time->job, &time->summed);
@@ -64,7 +64,7 @@ static void write_phase(struct json_writer *json, const struct planned_phase *ph
 }
 
 static void write_gap(struct json_writer *json, const struct gap_total *gap) {
-  json_begin_one_line_object(json, NULL);
+  json_begin_one_line_object(json, nullptr);
   json_put(json, "next", value_text(labels_gap_end(gap)));
   json_put(json, "cause", value_text(part_labels[gap->cause].name));
   json_put(json, "count", value_integer(gap->count));
@@ -74,7 +74,7 @@ static void write_gap(struct json_writer *json, const struct gap_total *gap) {
 }
 
 static void write_range(struct json_writer *json, const struct range_total *range) {
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   json_put(json, "name", value_text(range->name));
   json_put(json, "count", value_integer(range->count));
   json_put(json, "open_ns", value_rounded(range->open_ns));
@@ -95,7 +95,7 @@ static void write_balance(struct json_writer *json, const struct results *result
   json_begin_array(json, "ranks");
   for (const struct rank *rank = balance->ranks.items;
        rank < balance->ranks.items + balance->ranks.count; rank++) {
-    json_begin_object(json, NULL);
+    json_begin_object(json, nullptr);
     json_put(json, "rank", value_integer(rank->number));
     json_put(json, "pid", value_integer(rank->pid));
     json_put(json, "device", value_integer(rank->device));
@@ -108,7 +108,7 @@ static void write_balance(struct json_writer *json, const struct results *result
 }
 
 static void write_copy(struct json_writer *json, const struct copy_total *copy) {
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   json_put(json, "device", value_integer(copy->device));
   json_put(json, "direction", value_text(direction_labels[copy->direction].name));
   json_put(json, "from_memory", value_text(memory_names[copy->from_memory]));
@@ -122,10 +122,10 @@ static void write_copy(struct json_writer *json, const struct copy_total *copy) 
 
 static void write_finding(struct json_writer *json, const struct finding *finding,
                           const struct results *results) {
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   const struct kernel *kernel = finding->kernel;
   json_put(json, "kind", value_text(finding->kind));
-  json_put(json, "kernel", value_text(kernel ? kernel->function->name : NULL));
+  json_put(json, "kernel", value_text(kernel ? kernel->function->name : nullptr));
   json_put(json, "kernel_index", value_integer(kernel ? kernel - results->kernels.items : UNKNOWN));
   json_put(json, "predicted_speedup", value_real(finding->speedup));
   enum interval_kind interval =
@@ -133,14 +133,14 @@ static void write_finding(struct json_writer *json, const struct finding *findin
   json_put(json, "window", value_text(interval_labels[interval].name));
   json_begin_array(json, "phases");
   for (int64_t place = 0; place < MAX_PHASES; place++)
-    if (finding->phases >> place & 1) json_put(json, NULL, value_integer(place));
+    if (finding->phases >> place & 1) json_put(json, nullptr, value_integer(place));
   json_end_array(json);
   json_put(json, "up_to", value_boolean(finding->up_to));
   json_put(json, "text", value_text(finding->text));
   json_put(json, "site", value_integer(line_index(*finding->lines)));
   json_begin_array(json, "sites");
   for (size_t i = 0; i < MAX_FINDING_LINES && finding->lines[i]; i++)
-    json_put(json, NULL, value_integer(finding->lines[i]->index));
+    json_put(json, nullptr, value_integer(finding->lines[i]->index));
   json_end_array(json);
   json_end_object(json);
 }
@@ -201,7 +201,7 @@ static void write_summary(struct json_writer *json, const struct results *result
 static void write_device(struct json_writer *json, const struct results *results, size_t id) {
   const struct gpu *device = &results->catalog.gpus.items[id];
   const struct layout *layout = &table_layouts[TABLE_DEVICES];
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   json_put(json, "id", value_integer((int64_t)id));
   for (size_t i = 0; i < layout->column_count; i++)
     json_put(json, layout->columns[i].name, value_of_column(&layout->columns[i], device->device));
@@ -212,7 +212,7 @@ static void write_device(struct json_writer *json, const struct results *results
 
 void json_report(FILE *out, const struct results *results) {
   struct json_writer *json = &(struct json_writer){out};
-  json_begin_object(json, NULL);
+  json_begin_object(json, nullptr);
   write_summary(json, results);
   json_begin_array(json, "phases");
   for (size_t i = 0; i < results->plan.phase_count; i++)
@@ -237,7 +237,7 @@ void json_report(FILE *out, const struct results *results) {
   json_end_array(json);
   json_begin_array(json, "notes");
   for (size_t i = 0; i < results->notes.count; i++)
-    json_put(json, NULL, value_text(results->notes.items[i]));
+    json_put(json, nullptr, value_text(results->notes.items[i]));
   json_end_array(json);
   json_sites_write(json, results);
   json_begin_array(json, "kernels");

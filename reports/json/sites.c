@@ -23,7 +23,7 @@ static void write_frame(struct json_writer *json, const char *key, const struct 
 static void write_line(struct json_writer *json, const struct tables *tables,
                        const struct host_line *line) {
   const struct site_costs *costs = &line->costs;
-  json_begin_one_line_object(json, NULL);
+  json_begin_one_line_object(json, nullptr);
   json_sites_frame(json, tables, line->frame);
   if (json_null_unless(json, "own", line->own)) write_frame(json, "own", tables, line->own);
   json_put(json, "launches", value_integer(costs->launches));
@@ -36,7 +36,7 @@ static void write_line(struct json_writer *json, const struct tables *tables,
   json_begin_array(json, "stack");
   for (int64_t id = line->stack, depth = 0; id != UNKNOWN && depth < MAX_STACK_FRAMES; depth++) {
     const struct frame *frame = tables_row(tables, TABLE_FRAMES, id);
-    write_frame(json, NULL, tables, frame);
+    write_frame(json, nullptr, tables, frame);
     id = frame->caller;
   }
   json_end_array(json);
@@ -48,22 +48,22 @@ static void write_inputs(struct json_writer *json, const char *inputs) {
   if (json_null_unless(json, "shapes", inputs)) {
     json_begin_array(json, "shapes");
     for (const char *rest = inputs; site_text_next_input(&rest, &input); json_end_array(json)) {
-      json_begin_array(json, NULL);
+      json_begin_array(json, nullptr);
       for (int64_t size; (size = site_text_next_size(&input)) != UNKNOWN;)
-        json_put(json, NULL, value_integer(size));
+        json_put(json, nullptr, value_integer(size));
     }
     json_end_array(json);
   }
   if (json_null_unless(json, "types", inputs)) {
     json_begin_array(json, "types");
     for (const char *rest = inputs; site_text_next_input(&rest, &input);)
-      json_put(json, NULL, value_text(input.type));
+      json_put(json, nullptr, value_text(input.type));
     json_end_array(json);
   }
 }
 
 static void write_operator(struct json_writer *json, const struct operator_use *use) {
-  json_begin_one_line_object(json, NULL);
+  json_begin_one_line_object(json, nullptr);
   json_put(json, "name", value_text(use->name));
   write_inputs(json, use->inputs);
   json_put(json, "site", value_integer(line_index(use->line)));

@@ -16,8 +16,8 @@ struct json_writer {
   bool needs_comma;   // the innermost container already has a member
 };
 
-// In every function, `key` names the new member of an object, and must need no escapes. It is NULL
-// for an element of an array and for the document itself.
+// In every function, `key` names the new member of an object, and must need no escapes. It is
+// nullptr for an element of an array and for the document itself.
 void json_put(struct json_writer *json, const char *key, struct value value);
 
 // Returns `known`. If that is false it writes null, and otherwise the caller writes the member.

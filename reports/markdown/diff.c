@@ -139,7 +139,7 @@ static void print_slower_lines(FILE *out, const struct comparison *comparison) {
     const struct line_change *change = &comparison->slower_lines[i];
     lines_print_line(markdown_table_cell(&table, true), comparison->sides[NEW].results->tables,
                      change->lines[NEW], true);
-    add_times(&table, NULL, scale_of(comparison) * change->ns[BASE],
+    add_times(&table, nullptr, scale_of(comparison) * change->ns[BASE],
               scale_of(comparison) * change->ns[NEW]);
   }
   fputs("\n## Lines that got slower\n\n", out);
@@ -208,7 +208,7 @@ static void print_parts(FILE *out, const struct comparison *comparison) {
   markdown_table_print(&table, out);
 }
 
-// These three describe what changed in a function besides its time. With a NULL `out` they only
+// These three describe what changed in a function besides its time. With a nullptr `out` they only
 // count the changes, which decides whether a function whose time is within noise gets a row.
 static void describe_change(FILE *out, int *count, const char *what, const char *from,
                             const char *to) {
@@ -278,7 +278,7 @@ static void print_functions(FILE *out, const struct comparison *comparison, size
   for (size_t i = 0; i < comparison->functions.count; i++) {
     const struct function_change *change = &comparison->functions.items[i];
     if (is_on_both_sides(change) && !is_real(&change->time) &&
-        !describe_other_changes(NULL, change, 1))
+        !describe_other_changes(nullptr, change, 1))
       continue;
     if (changed++ < rows)
       add_function(&table, change, is_real(&comparison->total), scale_of(comparison));

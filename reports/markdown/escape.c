@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 // Returns the text as printable UTF-8, cut to length, for the caller to free. When memory runs out
-// it returns NULL, and escape_copy has recorded the failure.
+// it returns nullptr, and escape_copy has recorded the failure.
 static char *printable_prefix(const char *text, size_t most) {
   static const char ellipsis[] = "…";
   char *clean = escape_copy(text ?: "", false);
@@ -59,7 +59,7 @@ void markdown_escape_title(FILE *out, const char *kind, const char *subject, con
 void markdown_escape_html(FILE *out, const char *text, size_t most) {
   char *clean = printable_prefix(text, most);
   for (const char *at = clean; at && *at; at++) {
-    const char *entity = *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : *at == '&' ? "&amp;" : NULL;
+    const char *entity = *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : *at == '&' ? "&amp;" : nullptr;
     if (entity)
       fputs(entity, out);
     else

@@ -10,7 +10,7 @@ enum { GITHUB_LIMIT_BYTES = 65536, MIN_ROW_BYTES = 60 };
 
 bool markdown_fit_print(FILE *out, markdown_fit_renderer *render, void *context, size_t rows) {
   for (rows = MIN(rows, GITHUB_LIMIT_BYTES / MIN_ROW_BYTES);;) {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size = 0;
     FILE *draft = open_memstream(&text, &size);
     if (draft) render(draft, context, rows);

@@ -2,7 +2,6 @@
 #ifndef REPORTS_MARKDOWN_FIT_H
 #define REPORTS_MARKDOWN_FIT_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 // Prints a whole report whose longest table has at most `rows` rows. It may be called repeatedly.

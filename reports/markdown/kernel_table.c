@@ -41,7 +41,7 @@ static struct contents find_contents(const struct page *page) {
   for (const struct kernel_group *row = page->rows; row < page->rows + page->shown; row++) {
     const struct kernel *kernel = row->heaviest;
     contents.budgets[kernel->verdict.budget] = true;
-    contents.lines |= main_use(&page->results->sites, kernel->config_id) != NULL;
+    contents.lines |= main_use(&page->results->sites, kernel->config_id) != nullptr;
     contents.estimates |= is_estimate(kernel);
     contents.achieved_occupancy |= !isnan(kernel->occupancy.achieved);
   }

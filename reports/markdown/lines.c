@@ -81,12 +81,12 @@ static size_t choose_rows(const struct results *results, double whole_ns,
                           const struct host_line *rows[MAX_LINE_ROWS + 1]) {
   const struct site_list *sites = &results->sites;
   const struct host_line *advised =
-      results->findings.count ? *results->findings.items->lines : NULL;
+      results->findings.count ? *results->findings.items->lines : nullptr;
   size_t count = 0;
   for (; count < MIN(sites->lines.count, MAX_LINE_ROWS) &&
          (double)site_time_ns(&sites->lines.items[count]->costs) > NOTABLE_LINE * whole_ns;
        count++)
-    if ((rows[count] = sites->lines.items[count]) == advised) advised = NULL;
+    if ((rows[count] = sites->lines.items[count]) == advised) advised = nullptr;
   if (advised) rows[count++] = advised;
   return count;
 }

@@ -54,7 +54,7 @@ static void print_environment(FILE *out, const struct results *results) {
   fputs(" gpuanalyze " RELEASE_VERSION, out);
   const struct process *first = results->tables->of[TABLE_PROCESSES].count
                                     ? tables_row(results->tables, TABLE_PROCESSES, 0)
-                                    : NULL;
+                                    : nullptr;
   if (first && first->driver_version != UNKNOWN)
     fprintf(out, ", driver for CUDA %" PRId64 ".%" PRId64, first->driver_version / 1000,
             first->driver_version % 1000 / 10);

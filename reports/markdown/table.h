@@ -43,8 +43,8 @@ bool markdown_table_begin(struct markdown_table *table, const struct markdown_ta
 // line, with every `|` escaped. A placeholder such as a dash does not count as `has_value`.
 FILE *markdown_table_cell(struct markdown_table *table, bool has_value);
 // Adds a whole cell that has a value.
-__attribute__((format(printf, 2, 3))) void markdown_table_add(struct markdown_table *table,
-                                                              const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void markdown_table_add(struct markdown_table *table,
+                                                      const char *format, ...);
 // Leaves the row's remaining cells blank.
 void markdown_table_end_row(struct markdown_table *table);
 

@@ -2,7 +2,6 @@
 #ifndef SCHEMA_BASE_ARRAY_H
 #define SCHEMA_BASE_ARRAY_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/param.h>
 
@@ -19,7 +18,7 @@
 // Both evaluate to false when memory runs out, and then leave the array unchanged.
 #define ARRAY_RESERVE(array, wanted)                                                               \
   (((array)->items && (wanted) <= (array)->capacity) ||                                            \
-   array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(__typeof__(*(array)->items))))
+   array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(typeof(*(array)->items))))
 #define ARRAY_PUSH(array, ...)                                                                     \
   (ARRAY_RESERVE(array, (array)->count + 1) &&                                                     \
    ((array)->items[(array)->count++] = (__VA_ARGS__), true))
@@ -27,7 +26,7 @@
 // Grows the storage to hold at least `wanted` items. `items` is the address of the array's pointer.
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
-// Like qsort, but it accepts an empty array whose pointer is NULL.
+// Like qsort, but it accepts an empty array whose pointer is nullptr.
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *));
 

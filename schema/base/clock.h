@@ -2,7 +2,6 @@
 #ifndef SCHEMA_BASE_CLOCK_H
 #define SCHEMA_BASE_CLOCK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -29,7 +28,7 @@ static inline struct timespec clock_timespec(int64_t ns) {
 
 static inline void clock_sleep(int64_t ns) {
   struct timespec length = clock_timespec(ns);
-  nanosleep(&length, NULL);
+  nanosleep(&length, nullptr);
 }
 
 // A type of its own, so that the compiler rejects a comparison with the timestamp of a record.

@@ -24,11 +24,11 @@ static void append_demangled(const char *piece, size_t length, void *context) {
 }
 
 char *symbol_demangle(const char *symbol, bool whole) {
-  int options = whole ? DMGL_PARAMS | DMGL_ANSI : DMGL_NO_OPTS;
   struct demangled demangled;
   demangled.length = 0;
   if (strlen(symbol) > MAX_SYMBOL_BYTES) return strdup(symbol);
   if (setjmp(demangled.overflow)) return strdup(symbol);
+  int options = whole ? DMGL_PARAMS | DMGL_ANSI : DMGL_NO_OPTS;
   return cplus_demangle_v3_callback(symbol, options | DMGL_NO_RECURSE_LIMIT, append_demangled,
                                     &demangled)
              ? strndup(demangled.text, demangled.length)

@@ -1,16 +1,15 @@
-// The project's error convention: a function that can fail returns false or NULL, and fills in a
+// The project's error convention: a function that can fail returns false or nullptr, and fills in a
 // message that names the thing, the cause and, where there is one, the remedy.
 #ifndef SCHEMA_BASE_ERROR_H
 #define SCHEMA_BASE_ERROR_H
 
 #include <errno.h>
-#include <stdbool.h>
 
 struct error {
   char text[1024];
 };
 
-void error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] void error_set(struct error *error, const char *format, ...);
 
 // Prefixes the message with "subject: ", and returns false.
 bool error_about(struct error *error, const char *subject);

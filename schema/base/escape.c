@@ -49,12 +49,12 @@ int escape_fit(const char *text, size_t most) {
 }
 
 char *escape_copy(const char *text, bool keep_controls) {
-  char *copy = NULL;
+  char *copy = nullptr;
   size_t size;
   FILE *out = open_memstream(&copy, &size);
   if (out) print(out, text, "", "", keep_controls);
   if (out && !fclose(out) && copy) return copy;
   free(copy);
   error_note_oom();
-  return NULL;
+  return nullptr;
 }

@@ -2,7 +2,6 @@
 #ifndef SCHEMA_BASE_ESCAPE_H
 #define SCHEMA_BASE_ESCAPE_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 // Selects UTF-8, whatever the user's locale is. Call it first in main.
@@ -16,7 +15,7 @@ void escape_print(FILE *out, const char *text, const char *special, const char *
 int escape_fit(const char *text, size_t most);
 
 // Returns a copy that is escaped into valid UTF-8, for the caller to free. When memory runs out, it
-// calls error_note_oom and returns NULL.
+// calls error_note_oom and returns nullptr.
 char *escape_copy(const char *text, bool keep_controls);
 
 #endif

@@ -52,7 +52,7 @@ bool hashmap_add(struct hashmap *map, const void *key, size_t key_size, int64_t 
   entry->value = value;
   memcpy(entry->key, key, key_size);
   HASH_ADD_KEYPTR(hh, map->entries, entry->key, key_size, entry);
-  // uthash leaves this NULL if it ran out of memory.
+  // uthash leaves this nullptr if it ran out of memory.
   if (entry->hh.tbl) return true;
   free(entry);
   return false;

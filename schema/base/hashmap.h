@@ -2,7 +2,6 @@
 #ifndef SCHEMA_BASE_HASHMAP_H
 #define SCHEMA_BASE_HASHMAP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -2,12 +2,12 @@
 #ifndef SCHEMA_BASE_QUEUE_H
 #define SCHEMA_BASE_QUEUE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
-// Returns NULL when memory runs out.
+// Returns nullptr when memory runs out.
 struct queue *queue_new(size_t capacity, size_t item_size);
-// No thread may still be using the queue. Items that are left in it are dropped. NULL is allowed.
+// No thread may still be using the queue. Items that are left in it are dropped. nullptr is
+// allowed.
 void queue_free(struct queue *queue);
 
 // Copies the item in, and waits while the queue is full. The queue must not be closed.

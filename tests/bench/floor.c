@@ -44,7 +44,7 @@ int InitializeInjection(void) {
   const char *mode = getenv("FLOOR") ?: "records";
   struct error error;
   calls_until_off = strcmp(mode, "off_period") ? 0 : 3 * WINDOW_CALLS - 1;
-  if (!loader_load_driver(&error) || !loader_load_cupti(FOR_PC_SAMPLING, NULL, &error) ||
+  if (!loader_load_driver(&error) || !loader_load_cupti(FOR_PC_SAMPLING, nullptr, &error) ||
       (strcmp(mode, "records") != 0 &&
        !driver_callbacks_subscribe(&callbacks, on_callback, &error)) ||
       cupti.cuptiActivityRegisterCallbacks(lend, discard))

@@ -31,7 +31,7 @@ static bool copy(void *context, enum record_kind kind, const void *record, struc
   const struct repeating *repeating = context;
   struct sample_record largest;
   memcpy(&largest, record, record_layouts[kind].size);
-  int64_t *values = (int64_t *)&largest, *correlation = NULL;
+  int64_t *values = (int64_t *)&largest, *correlation = nullptr;
   for (size_t i = 0; i < record_layouts[kind].column_count; i++)
     if (!strcmp(record_layouts[kind].columns[i].name, "correlation")) correlation = &values[i];
   const struct kernel_record *first = &repeating->first, *last = &repeating->last;
@@ -65,12 +65,12 @@ static bool repeat(struct reader *reader, struct repeating *repeating, int64_t w
 
 int main(int argc, char **argv) {
   struct error error = {"usage: repeat FROM TO LAUNCHES"};
-  struct reader *reader = argc == 4 ? reader_new(argv[1], &error) : NULL;
+  struct reader *reader = argc == 4 ? reader_new(argv[1], &error) : nullptr;
   struct run run =
       reader ? *(struct run *)tables_row(reader_tables(reader), TABLE_RUN, 0) : (struct run){0};
   run.chunk_count = 0;
-  struct repeating repeating = {reader ? writer_new(argv[2], &run, &error) : NULL};
-  bool done = repeating.writer && repeat(reader, &repeating, strtoll(argv[3], NULL, 10), &error);
+  struct repeating repeating = {reader ? writer_new(argv[2], &run, &error) : nullptr};
+  bool done = repeating.writer && repeat(reader, &repeating, strtoll(argv[3], nullptr, 10), &error);
   if (!done) fprintf(stderr, "repeat: %s\n", error.text);
   writer_free(repeating.writer);
   reader_free(reader);

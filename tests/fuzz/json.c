@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   struct error error;
   bool foreign;
   struct reader *reader = import_pytorch(file_of(data, size), &foreign, &error);
-  if (reader && !reader_scan(reader, ~0U, accept_record, NULL, &error)) abort();
+  if (reader && !reader_scan(reader, ~0U, accept_record, nullptr, &error)) abort();
   reader_free(reader);
   return 0;
 }

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   struct error error;
   int ends[2];
   if (!size || socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) return 0;
-  struct session session = {writer_new(NULL, &(struct run){.exit_status = UNKNOWN}, &error),
+  struct session session = {writer_new(nullptr, &(struct run){.exit_status = UNKNOWN}, &error),
                             .spare = PM_SAMPLER_NONE};
   struct connection *connection = connection_new(ends[0], 1);
   struct framing_buffer out = {0};

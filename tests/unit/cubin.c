@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define INSTRUCTION(opcode, releases, waits)                                                       \
-  { opcode, (uint64_t)(releases) << 46 | (uint64_t)(waits) << 52 }
+  {opcode, (uint64_t)(releases) << 46 | (uint64_t)(waits) << 52}
 enum { GLOBAL_LOAD = 0x981, SHARED_LOAD = 0x984, BARRIER = 0xb1d, ADD = 0x221, NONE = 7 };
 
 static void a_wait_is_blamed_on_its_cause(void **state) {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 static void survives_a_trickle(void **state) {
-  static const char *const texts[] = {NULL, "", "seven77", "eight888"};
+  static const char *const texts[] = {nullptr, "", "seven77", "eight888"};
   struct framing_buffer out = {0}, in = {0};
   int ends[2];
   int64_t count = 0;

@@ -68,15 +68,15 @@ static const struct expectation *find_row(const struct expectation *rows, size_t
   for (const struct expectation *row = rows; row < rows + count; row++)
     if (cupti_in_use.version <= row->last_version && !fnmatch(row->chips, chip, FNM_EXTMATCH))
       return row;
-  return NULL;
+  return nullptr;
 }
 
 // Every chip from Turing on that this release knows.
 static void list_chips(void) {
   struct error error;
   if (!loader_load_driver(&error) && CUDA_VERSION >= 13020 && !getenv(ENV_CUPTI)) skip();
-  if (!loader_load_cupti(FOR_REPLAYS, NULL, &error)) fail_msg("%s", error.text);
-  __typeof__(cuptiProfilerHostGetSupportedChips) *list =
+  if (!loader_load_cupti(FOR_REPLAYS, nullptr, &error)) fail_msg("%s", error.text);
+  typeof(cuptiProfilerHostGetSupportedChips) *list =
       dlsym(dlopen(cupti_in_use.path, RTLD_NOW), "cuptiProfilerHostGetSupportedChips");
   CUpti_Profiler_Host_GetSupportedChips_Params known = {
       CUpti_Profiler_Host_GetSupportedChips_Params_STRUCT_SIZE};

@@ -24,7 +24,7 @@ static inline int random_between(int least, int most) {
 #define RUN_TESTS(...)                                                                             \
   int main(void) {                                                                                 \
     const struct CMUnitTest tests[] = {__VA_ARGS__};                                               \
-    return cmocka_run_group_tests(tests, NULL, NULL);                                              \
+    return cmocka_run_group_tests(tests, nullptr, nullptr);                                        \
   }
 
 #endif

@@ -27,16 +27,16 @@ struct kernel_model {
   const struct kernel *kernel;
   const struct device *device;
   const struct cluster *cluster;
-  const struct replay_result *replay; // NULL unless the cluster's verdict comes from it
+  const struct replay_result *replay; // nullptr unless the cluster's verdict comes from it
   double original_load_time;          // model_load_time before any change
   double load[COUNTER_COUNT];         // shares of peak, which a rule changes; NaN if not measured
-  FILE *out;                          // for the finding's text, or NULL
+  FILE *out;                          // for the finding's text, or nullptr
   bool up_to;                         // the predicted gain is only an upper bound
 };
 
-// Appends to the finding's text. Does nothing if `out` is NULL.
-void model_print(const struct kernel_model *model, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+// Appends to the finding's text. Does nothing if `out` is nullptr.
+[[gnu::format(printf, 2, 3)]] void model_print(const struct kernel_model *model, const char *format,
+                                               ...);
 
 // Returns whether the cluster's verdict is this budget.
 bool model_has_verdict(const struct kernel_model *model, enum budget budget);

@@ -16,8 +16,8 @@
 #define PREFETCH "Move the memory beforehand with cudaMemPrefetchAsync, or keep it on the GPU."
 
 // A user's own kernel gets the advice for its author, and a library's kernel gets the advice for
-// its caller. A rule is skipped if that advice is NULL. An empty string means that the rule writes
-// its own.
+// its caller. A rule is skipped if that advice is nullptr. An empty string means that the rule
+// writes its own.
 static const struct {
   const char *kind, *heading;
   rule *apply;
@@ -53,7 +53,7 @@ static const struct {
      "Give each thread more independent work to start before it waits, such as several or wider "
      "loads.",
      "Try other shapes, a larger batch or a fused form of the call."},
-    {"tensor_cores", "use tensor cores for", rule_tensor_cores, NULL,
+    {"tensor_cores", "use tensor cores for", rule_tensor_cores, nullptr,
      "Allow TF32 (in PyTorch, torch.set_float32_matmul_precision(\"high\")), or use BF16 for "
      "more."},
     {"double_precision", "use single precision in", rule_double_precision,
@@ -78,7 +78,7 @@ static const char *advice_for(const struct kernel *kernel, size_t index) {
 static double saved_share(const struct kernel *kernel, const struct device *device,
                           const struct cluster *cluster, struct issue *issue, FILE *out) {
   struct kernel_model model = {kernel, device, cluster,
-                               cluster->verdict.basis == BASIS_EXACT ? kernel->replay : NULL,
+                               cluster->verdict.basis == BASIS_EXACT ? kernel->replay : nullptr,
                                .out = out};
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
     model.load[counter] = cluster->measured ? cluster->rates.own[counter] : NAN;
@@ -111,12 +111,13 @@ struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct d
                                         (apply == rule_tensor_cores ||
                                          (apply == rule_compute_roof && on_tensor_cores))};
     double saved =
-        advice_for(kernel, index) ? saved_share(kernel, device, leading, &issue, NULL) : 0;
+        advice_for(kernel, index) ? saved_share(kernel, device, leading, &issue, nullptr) : 0;
     if (saved <= (issue.at_roof ? 0 : issue.up_to ? MIN_BOUNDED_SAVING : MIN_PREDICTED_SAVING))
       continue;
     for (const struct cluster *cluster = kernel->clusters; cluster < end; cluster++)
-      issue.saved += cluster->durations->time_share *
-                     saved_share(kernel, device, cluster, &issue, cluster == leading ? out : NULL);
+      issue.saved +=
+          cluster->durations->time_share *
+          saved_share(kernel, device, cluster, &issue, cluster == leading ? out : nullptr);
     if (out && kernel->function->library)
       fprintf(out, " It is from %s, and not worth rewriting.", kernel->function->library);
     if (out && *advice_for(kernel, index)) fprintf(out, " %s", advice_for(kernel, index));

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 struct issue {
-  const char *kind; // NULL if the kernel has no issue
+  const char *kind; // nullptr if the kernel has no issue
   const char *heading;
   size_t rule;         // the index in the table of rules
   double saved;        // as a share of the kernel's time
@@ -16,7 +16,7 @@ struct issue {
 };
 
 // Returns the issue of the first rule that would save enough. The kernel must already have its
-// verdict. Writes the evidence and the advice to `out`, unless that is NULL.
+// verdict. Writes the evidence and the advice to `out`, unless that is nullptr.
 struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct device *device,
                                      FILE *out);
 

@@ -53,7 +53,7 @@ void call_chains_read(sqlite3 *db, struct builder *builder, nsys_text_reader *re
     char function[256];
     snprintf(function, sizeof function, "%.*s", length_of_name(symbol), symbol);
     site.frame = frames_add_native(builder->trace.writer, site.frame,
-                                   frames_shorten(read_text(context, frame->module), NULL),
+                                   frames_shorten(read_text(context, frame->module), nullptr),
                                    function, UNKNOWN);
     if (site.frame == UNKNOWN || (i + 1 < reading.frames.count && frame[1].chain == frame->chain))
       continue;

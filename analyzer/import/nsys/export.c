@@ -53,7 +53,7 @@ static int64_t string_of(struct export *export, int64_t id) {
   sqlite3_bind_int64(export->find_string, 1, id);
   const unsigned char *text = sqlite3_step(export->find_string) == SQLITE_ROW
                                   ? sqlite3_column_text(export->find_string, 0)
-                                  : NULL;
+                                  : nullptr;
   ours = intern(export, text ? (const char *)text : "(no name)");
   if (sqlite3_reset(export->find_string))
     builder_fail(&export->builder, "damaged: table StringIds cannot be read; export it again");
@@ -348,15 +348,15 @@ static struct reader *import(struct export *export, const char *path, bool *fore
                              struct error *error) {
   if (!(export->db = database_open_any(path, error)) ||
       !(export->strings_db = database_open_any(path, error)))
-    return NULL;
+    return nullptr;
   int status = sqlite3_prepare_v2(export->strings_db, "SELECT value FROM StringIds WHERE id = ?",
-                                  -1, &export->find_string, NULL);
+                                  -1, &export->find_string, nullptr);
   *foreign = status == SQLITE_ERROR;
   if (status)
     error_set(error, *foreign ? "not a trace: it is another program's SQLite database"
                               : "damaged: it is cut short, or its list of tables is corrupt");
   if (status || !builder_open(&export->builder, "Nsight Systems export", MODE_NSYS, error))
-    return NULL;
+    return nullptr;
   read_export(export);
   return builder_close(&export->builder, "Nsight Systems",
                        "The export has no GPU work. Record with "
@@ -365,7 +365,7 @@ static struct reader *import(struct export *export, const char *path, bool *fore
 
 struct reader *import_nsys(const char *path, bool *foreign, struct error *error) {
   struct export *export = calloc(1, sizeof *export);
-  if (!export) return error_set(error, "out of memory"), NULL;
+  if (!export) return error_set(error, "out of memory"), nullptr;
   struct reader *reader = import(export, path, foreign, error);
   hashmap_clear(&export->strings);
   hashmap_clear(&export->streams);

@@ -11,10 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// With a NULL column, this asks whether the table exists.
+// With a nullptr column, this asks whether the table exists.
 static bool has(sqlite3 *db, const char *table, const char *column) {
-  return sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL, NULL) ==
-         SQLITE_OK;
+  return sqlite3_table_column_metadata(db, "main", table, column, nullptr, nullptr, nullptr,
+                                       nullptr, nullptr) == SQLITE_OK;
 }
 
 enum { BATCH_ROWS = 1024, BATCHES = 4 };
@@ -56,14 +56,16 @@ static void send_batch(struct reading *reading) {
 }
 
 // An SQL function in the WHERE clause receives each row, which is much faster than returning rows
-// through sqlite3_step. Its result is NULL to go on, or true to end the query through its LIMIT 1.
+// through sqlite3_step. Its result is nullptr to go on, or true to end the query through its
+// LIMIT 1.
 static void take_row(sqlite3_context *call, int count, sqlite3_value **values) {
   struct reading *reading = sqlite3_user_data(call);
   struct batch *batch = reading->filling;
   struct nsys_row *row = &batch->rows[batch->count++];
-  row->text = NULL;
+  row->text = nullptr;
   for (int i = 0; i < count; i++) {
-    const char *text = i == reading->text_at ? (const char *)sqlite3_value_text(values[i]) : NULL;
+    const char *text =
+        i == reading->text_at ? (const char *)sqlite3_value_text(values[i]) : nullptr;
     int64_t value = i == reading->text_at ? 0 : sqlite3_value_int64(values[i]);
     row->values[reading->places[i]] =
         value || sqlite3_value_type(values[i]) != SQLITE_NULL ? value : UNKNOWN;
@@ -82,11 +84,11 @@ static void *read_rows(void *context) {
   struct reading *reading = context;
   reading->status =
       sqlite3_create_function(reading->db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, reading,
-                              take_row, NULL, NULL)
-          ?: sqlite3_exec(reading->db, reading->sql, NULL, NULL, NULL);
+                              take_row, nullptr, nullptr)
+          ?: sqlite3_exec(reading->db, reading->sql, nullptr, nullptr, nullptr);
   queue_push(reading->filled, &reading->filling);
   queue_close(reading->filled);
-  return NULL;
+  return nullptr;
 }
 
 // Builds the query from the columns that exist. The others are set to UNKNOWN once, in every row.
@@ -121,14 +123,14 @@ static void visit_rows(struct reading *reading, const struct builder *builder, n
 
 void nsys_read(sqlite3 *db, struct builder *builder, const char *table, const char *columns,
                nsys_visitor *visit, void *context) {
-  if (builder->failed || !has(db, table, NULL)) return;
+  if (builder->failed || !has(db, table, nullptr)) return;
   struct reading *reading = calloc(1, sizeof *reading);
   pthread_t thread;
   if (reading) reading->db = db, reading->text_at = UNKNOWN;
   if (reading && write_query(reading, table, columns) && create_queues(reading) &&
-      !pthread_create(&thread, NULL, read_rows, reading)) {
+      !pthread_create(&thread, nullptr, read_rows, reading)) {
     visit_rows(reading, builder, visit, context);
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     if (reading->status)
       builder_fail(builder, "damaged: table %s cannot be read (%s); export it again", table,
                    sqlite3_errstr(reading->status));

@@ -10,7 +10,7 @@ enum { NSYS_MAX_COLUMNS = 24 };
 
 struct nsys_row {
   int64_t values[NSYS_MAX_COLUMNS]; // UNKNOWN for NULL, or for a column that is absent
-  const char *text;                 // the value of the text column, or NULL
+  const char *text;                 // the value of the text column, or nullptr
 };
 
 typedef void nsys_visitor(void *context, const struct nsys_row *row);

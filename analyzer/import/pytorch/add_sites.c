@@ -40,14 +40,14 @@ static void remember(struct adding *adding, struct hashmap *map, const void *key
 // The text reads "folder/file.py(12): function", and ends at `end`.
 static int64_t add_frame(struct adding *adding, int64_t caller, const char *text, const char *end) {
   const char *close = memmem(text, (size_t)(end - text), "): ", 3),
-             *open = close ? memrchr(text, '(', (size_t)(close - text)) : NULL;
+             *open = close ? memrchr(text, '(', (size_t)(close - text)) : nullptr;
   if (!open) return caller;
   char path[PATH_MAX], function[NAME_MAX];
   snprintf(path, sizeof path, "%.*s", (int)(open - text), text);
   snprintf(function, sizeof function, "%.*s", (int)(end - close - 3), close + 3);
   struct writer *writer = adding->trace.writer;
-  return frames_add(writer, caller, frames_shorten(path, NULL), writer_string(writer, function),
-                    strtoll(open + 1, NULL, 10));
+  return frames_add(writer, caller, frames_shorten(path, nullptr), writer_string(writer, function),
+                    strtoll(open + 1, nullptr, 10));
 }
 
 // The text is one frame, or several from the innermost on, with semicolons between them.
@@ -119,7 +119,7 @@ static int64_t site_of(struct adding *adding, const struct call_record *call) {
   const struct span_list *operators = &adding->spans->operators;
   int64_t at_ns = call->start_ns + adding->origin_ns;
   struct enclosing around = find_enclosing(adding, span_list_find(operators, call->thread, at_ns));
-  struct site site = {UNKNOWN, UNKNOWN, UNKNOWN, .backward = around.node != NULL};
+  struct site site = {UNKNOWN, UNKNOWN, UNKNOWN, .backward = around.node != nullptr};
   int64_t forward = around.node
                         ? hashmap_find(&adding->forwards, &around.node->sequence, sizeof(int64_t))
                         : UNKNOWN;
@@ -196,7 +196,7 @@ struct reader *add_sites(struct reader *reader, struct host_spans *spans, int64_
   bool added =
       ((adding.python_frames && !adding.failed) || FAIL_MEMORY(error)) &&
       temp_trace_open(&adding.trace, &run, error) &&
-      copy_trace(&adding.trace, reader, 0, &(struct record_filter){NULL, &adding, edit}, error);
+      copy_trace(&adding.trace, reader, 0, &(struct record_filter){nullptr, &adding, edit}, error);
   if (added && spans->python.count) writer_note(adding.trace.writer, NOTE_OTHER, FIRST_LINES);
   free(adding.python_frames);
   hashmap_clear(&adding.frames);

@@ -125,7 +125,7 @@ static struct device describe(struct reading *reading, size_t id) {
   struct slice found = find_device(reading->devices ?: "", pytorch->builder.devices.items[id].key);
   struct device device = unknown_device();
   const char *name = slice_text(slice_member(found, "name"), pytorch->text, sizeof pytorch->text);
-  device.name = *name ? name : NULL;
+  device.name = *name ? name : nullptr;
   device.memory_bytes = member(found, "totalGlobalMem");
   device.warp_size = member(found, "warpSize");
   if (pytorch->is_amd || device.warp_size == 64 ||
@@ -158,7 +158,7 @@ static void conclude(struct reading *reading, bool whole) {
   if (!writer_replace(writer, TABLE_RUN, 0, &run) ||
       !writer_replace(
           writer, TABLE_PROCESSES, 0,
-          &(struct process){NULL, MAX(reading->pytorch.pid, UNKNOWN), UNKNOWN, UNKNOWN, rank}))
+          &(struct process){nullptr, MAX(reading->pytorch.pid, UNKNOWN), UNKNOWN, UNKNOWN, rank}))
     builder_fail(builder, "out of memory");
   if (!whole)
     writer_note(writer, NOTE_LOST,
@@ -194,7 +194,7 @@ static void read_file(struct reading *reading, const char *path, bool *foreign) 
 
 struct reader *import_pytorch(const char *path, bool *foreign, struct error *error) {
   struct reading *reading = calloc(1, sizeof *reading);
-  struct reader *reader = NULL;
+  struct reader *reader = nullptr;
   if (!reading) error_set(error, "out of memory");
   if (reading && builder_open(&reading->pytorch.builder, "PyTorch program", MODE_PYTORCH, error)) {
     reading->rank = reading->pytorch.pid = UNKNOWN;

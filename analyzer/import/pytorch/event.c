@@ -1,6 +1,7 @@
 // Turns one event of a PyTorch trace into a record. Its times are in microseconds.
 #include "analyzer/import/pytorch/event.h"
 
+#include <stdckdint.h>
 #include <strings.h>
 
 enum { MICROSECOND_DECIMALS = 3 };
@@ -13,7 +14,9 @@ struct arguments {
 // PyTorch renamed its categories in 2022, and both spellings are accepted.
 static enum category category_of(struct slice name) {
 #define CATEGORY(name, category)                                                                   \
-  { "\"" name "\"", sizeof(name) + 1, CATEGORY_##category }
+  {                                                                                                \
+    "\"" name "\"", sizeof(name) + 1, CATEGORY_##category                                          \
+  }
   static const struct {
     const char *name;
     size_t length;
@@ -98,7 +101,7 @@ static int64_t integer_or(struct slice slice, int64_t otherwise) {
 
 // Ids are numbers, or strings such as "25738" and "stream 7".
 static int64_t id_of(struct slice slice) {
-  const char *space = slice.length ? memchr(slice.at, ' ', slice.length) : NULL;
+  const char *space = slice.length ? memchr(slice.at, ' ', slice.length) : nullptr;
   if (space) slice = (struct slice){space + 1, (size_t)(slice.at + slice.length - space) - 2};
   return integer_or(slice, 0);
 }
@@ -125,8 +128,8 @@ static int64_t name_of(struct pytorch *pytorch, const struct pytorch_event *even
 static void guess_sms(struct sm_guess *guess, const struct config *config,
                       struct slice blocks_per_sm) {
   int64_t blocks, millionths;
-  if (!__builtin_mul_overflow(config->grid_x, config->grid_y, &blocks) &&
-      !__builtin_mul_overflow(blocks, config->grid_z, &blocks) && blocks > guess->blocks &&
+  if (!ckd_mul(&blocks, config->grid_x, config->grid_y) &&
+      !ckd_mul(&blocks, blocks, config->grid_z) && blocks > guess->blocks &&
       blocks <= TRACE_MAX_SIZE && slice_decimal(blocks_per_sm, 6, &millionths) && millionths > 0)
     *guess = (struct sm_guess){blocks, millionths};
 }
@@ -238,7 +241,7 @@ void pytorch_event_add(struct pytorch *pytorch, const struct pytorch_event *even
   int64_t duration_ns;
   if (!slice_decimal(event->start, MICROSECOND_DECIMALS, &span.start_ns) ||
       !slice_decimal(event->duration, MICROSECOND_DECIMALS, &duration_ns) ||
-      __builtin_add_overflow(span.start_ns, duration_ns, &span.end_ns))
+      ckd_add(&span.end_ns, span.start_ns, duration_ns))
     span = (struct span){0};
   (event->category >= CATEGORY_KERNEL   ? add_operation
    : event->category == CATEGORY_PYTHON ? add_python_call

@@ -18,13 +18,13 @@ void host_spans_add_python(struct host_spans *spans, struct builder *builder,
   add(&spans->python, builder, span);
 }
 
-// Returns NULL for an input that is no tensor, such as a "Scalar".
+// Returns nullptr for an input that is no tensor, such as a "Scalar".
 static const char *type_named(struct slice quoted, bool has_sizes) {
   char name[64];
   slice_text(quoted, name, sizeof name);
   for (size_t i = 0; i < COUNT_OF(torch_types); i++)
     if (torch_types[i].in_cpp && !strcmp(torch_types[i].in_cpp, name)) return torch_types[i].name;
-  return has_sizes ? OTHER_TENSOR_TYPE : NULL;
+  return has_sizes ? OTHER_TENSOR_TYPE : nullptr;
 }
 
 // Appends one tensor, whose sizes read "[8, 1024]", unless there is no room for it.
@@ -50,7 +50,7 @@ static void list_inputs(struct slice all_sizes, struct slice all_types,
   *text = 0;
   for (struct slice sizes, type_text; next_element(&sizes_scanner, &sizes);) {
     if (!next_element(&types, &type_text)) type_text = (struct slice){0};
-    const char *type = *sizes.at == '[' ? type_named(type_text, sizes.length > 2) : NULL;
+    const char *type = *sizes.at == '[' ? type_named(type_text, sizes.length > 2) : nullptr;
     struct scanner list = {sizes.at, sizes.at + sizes.length};
     if (type && !memchr(sizes.at + 1, '[', sizes.length - 1))
       add_tensor(text, type, sizes);

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <json-c/json.h>
+#include <stdckdint.h>
 #include <sys/param.h>
 
 // Whether this quote can end a string. The end of the text may follow one, because the trace may
@@ -20,7 +21,7 @@ static bool can_end(const char *quote, const char *end) {
 // If the next unescaped quote cannot end the string, an earlier escaped one may. That happens when
 // an unescaped name ends in a backslash.
 static bool scan_string(struct scanner *scanner) {
-  const char *escaped_end = NULL;
+  const char *escaped_end = nullptr;
   for (const char *at = scanner->at + 1;
        at < scanner->end && (at = memchr(at, '"', (size_t)(scanner->end - at))); at++) {
     const char *slashes = at;
@@ -38,8 +39,8 @@ static bool scan_string(struct scanner *scanner) {
 }
 
 static bool scan_container(struct scanner *scanner) {
-  static const bool matters[256] = {
-      ['"'] = true, ['{'] = true, ['['] = true, ['}'] = true, [']'] = true, [0] = true};
+  static const bool matters[256] = {['"'] = true, ['{'] = true, ['['] = true,
+                                    ['}'] = true, [']'] = true, [0] = true};
   for (size_t depth = 0;;) {
     const char *at = scanner->at;
     while (!matters[(unsigned char)*at]) at++;
@@ -92,7 +93,8 @@ static int exponent_of(const char *at, const char *end) {
 bool slice_decimal(struct slice slice, int decimals, int64_t *value) {
   if (!slice.length) return false;
   bool quoted = *slice.at == '"';
-  const char *at = slice.at + quoted, *end = slice.at + slice.length - quoted, *point = NULL, *last;
+  const char *at = slice.at + quoted, *end = slice.at + slice.length - quoted, *point = nullptr,
+             *last;
   bool negative = at < end && *at == '-';
   at += negative;
   for (last = at; last < end && ((unsigned)(*last - '0') < 10 || (*last == '.' && !point)); last++)
@@ -105,8 +107,7 @@ bool slice_decimal(struct slice slice, int decimals, int64_t *value) {
   for (; digits > 0 && (at < last || whole); digits--) {
     at += at == point;
     int digit = at < last ? *at++ - '0' : 0;
-    if (__builtin_mul_overflow(whole, 10, &whole) || __builtin_add_overflow(whole, digit, &whole))
-      return false;
+    if (ckd_mul(&whole, whole, 10) || ckd_add(&whole, whole, digit)) return false;
   }
   at += at == point;
   whole += !digits && at < last && *at >= '5' && whole < INT64_MAX;
@@ -124,11 +125,11 @@ struct slice slice_member(struct slice object, const char *key) {
   return (struct slice){0};
 }
 
-// Replaces `*decoded` with the parsed string, or with NULL if it is not valid JSON.
+// Replaces `*decoded` with the parsed string, or with nullptr if it is not valid JSON.
 static void decode(struct slice slice, json_object **decoded) {
   json_object_put(*decoded);
   json_tokener *tokener = json_tokener_new_ex(1);
-  *decoded = tokener ? json_tokener_parse_ex(tokener, slice.at, (int)slice.length) : NULL;
+  *decoded = tokener ? json_tokener_parse_ex(tokener, slice.at, (int)slice.length) : nullptr;
   if (tokener) json_tokener_free(tokener);
 }
 
@@ -136,7 +137,7 @@ char *slice_text(struct slice slice, char *text, size_t size) {
   struct slice inner = slice.length >= 2 && *slice.at == '"'
                            ? (struct slice){slice.at + 1, slice.length - 2}
                            : (struct slice){""};
-  json_object *decoded = NULL;
+  json_object *decoded = nullptr;
   if (memchr(inner.at, '\\', inner.length) && !ENOUGH_MEMORY_FOR(decode(slice, &decoded)))
     error_note_oom();
   // A string that does not decode has an unescaped backslash, and is taken literally.

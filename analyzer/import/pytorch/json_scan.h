@@ -2,12 +2,11 @@
 #ifndef ANALYZER_IMPORT_PYTORCH_JSON_SCAN_H
 #define ANALYZER_IMPORT_PYTORCH_JSON_SCAN_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-// A value as it appears in the text, including a string's quotes. `at` is NULL if it is absent.
+// A value as it appears in the text, including a string's quotes. `at` is nullptr if it is absent.
 struct slice {
   const char *at;
   size_t length;

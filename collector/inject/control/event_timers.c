@@ -22,7 +22,7 @@ void event_timers_open_gap(struct event_timers *timers, CUcontext context) {
   struct idle_gap *gap = gap_of_age(timers, 0);
   forget(gap);
   if (driver.cuEventCreate(&gap->mark, CU_EVENT_DEFAULT) == CUDA_SUCCESS) gap->context = context;
-  timers->is_open = gap->context && driver.cuEventRecord(gap->mark, NULL) == CUDA_SUCCESS;
+  timers->is_open = gap->context && driver.cuEventRecord(gap->mark, nullptr) == CUDA_SUCCESS;
   gap->marked_ns = record_clock_ns();
   pthread_mutex_unlock(&timers->lock);
   driver.cuCtxPopCurrent(&context);

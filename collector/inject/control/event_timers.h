@@ -20,7 +20,7 @@ struct event_timers {
   atomic_bool unsafe; // a context could be destroyed without our knowing
   pthread_mutex_t lock;
   struct idle_gap {
-    CUcontext context; // NULL once it is destroyed
+    CUcontext context; // nullptr once it is destroyed
     CUevent mark;
     int64_t marked_ns;
     struct span span; // relative to the mark

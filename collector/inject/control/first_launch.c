@@ -35,10 +35,10 @@ static bool is_steady(struct first_launch_device *device, _Atomic uint16_t *repe
 // in between. A kernel that runs once in each step of a larger loop does not.
 static bool starts_late_stage(struct first_launch_device *device, _Atomic uint16_t *repeated_at) {
   if (*repeated_at) {
-    if (device->late_key) device->late_key = NULL;
+    if (device->late_key) device->late_key = nullptr;
     return false;
   }
-  _Atomic uint16_t *first = NULL;
+  _Atomic uint16_t *first = nullptr;
   return !atomic_compare_exchange_strong(&device->late_key, &first, repeated_at) &&
          first == repeated_at;
 }
@@ -55,7 +55,7 @@ bool first_launch_count(struct first_launch *seen, int ordinal, uint64_t key, bo
   } else if (is_new(seen, key, &slot) ||
              (settled && !deep && starts_late_stage(device, &seen->repeated_at[slot]))) {
     device->distinct++;
-    device->late_key = NULL;
+    device->late_key = nullptr;
     device->repeats = device->repeated_keys = device->next_hold = 0;
     *reason = is_graph ? HOLD_SECOND_GRAPH_LAUNCH : HOLD_FIRST_LAUNCH;
   } else if (deep && !is_graph && is_new(seen, key + 1 ?: 2, &other_slot)) {

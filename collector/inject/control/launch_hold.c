@@ -53,10 +53,10 @@ static struct command_message send_request(struct launch_hold *hold) {
   if (hold->held.deep)
     hold->request.hazards = replay_safety_hazards(hold->safety, hold->held.ordinal);
   hold->request.pc_sampling_running =
-      pc_sampling_context(hold->pc_sampling, (int)hold->request.ordinal) != NULL;
+      pc_sampling_context(hold->pc_sampling, (int)hold->request.ordinal) != nullptr;
   struct command_message command = {.kind = COMMAND_GO};
   if (connection_put(hold->connection, MESSAGE_REQUEST, &hold->request,
-                     hold->held.deep ? hold->held.symbol : NULL) &&
+                     hold->held.deep ? hold->held.symbol : nullptr) &&
       connection_flush(hold->connection, COMMAND_TIMEOUT))
     command = receive_command(hold, COMMAND_TIMEOUT);
   else
@@ -68,11 +68,11 @@ static struct command_message send_request(struct launch_hold *hold) {
 static void resume(struct launch_hold *hold, bool succeeded) {
   int ordinal = (int)hold->request.ordinal;
   hold->hold_requests[ordinal] = HOLD_REQUEST_NONE;
-  connection_put(hold->connection, MESSAGE_RESUME,
-                 &(struct resume_message){ordinal,
-                                          pc_sampling_context(hold->pc_sampling, ordinal) != NULL,
-                                          hold->cost_ns, succeeded},
-                 NULL);
+  connection_put(
+      hold->connection, MESSAGE_RESUME,
+      &(struct resume_message){ordinal, pc_sampling_context(hold->pc_sampling, ordinal) != nullptr,
+                               hold->cost_ns, succeeded},
+      nullptr);
   connection_flush(hold->connection, 0);
   if (is_first_launch(hold->request.reason)) flush_thread_hurry(hold->flusher);
   event_timers_close_gap(hold->timers, hold->idle_since_ns);
@@ -223,11 +223,11 @@ void launch_hold_release(struct launch_hold *hold, bool launched) {
 }
 
 static void report_stopped(struct launch_hold *hold, int ordinal) {
-  connection_put(hold->connection, MESSAGE_RESUME,
-                 &(struct resume_message){ordinal,
-                                          pc_sampling_context(hold->pc_sampling, ordinal) != NULL,
-                                          .exiting = hold->finished},
-                 NULL);
+  connection_put(
+      hold->connection, MESSAGE_RESUME,
+      &(struct resume_message){ordinal, pc_sampling_context(hold->pc_sampling, ordinal) != nullptr,
+                               .exiting = hold->finished},
+      nullptr);
   connection_flush(hold->connection, 0);
 }
 

@@ -27,7 +27,7 @@ struct launch {
   bool deep; // a kernel's second launch is held too
   bool is_graph, after_sync;
   bool sole_context;  // the process has used no other context
-  const char *symbol; // the kernel's mangled name, or NULL
+  const char *symbol; // the kernel's mangled name, or nullptr
   bool one_queue;     // these two are as in a request
   int64_t syncs;
   // If the thread's previous launch was a held first launch, the time since that call returned.

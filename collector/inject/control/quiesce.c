@@ -12,7 +12,7 @@
 // keeps running while a program is suspended.
 #define MAX_BLOCKED_SLEEPS (10 * SECOND / BLOCKED_SLEEP)
 
-static _Thread_local bool is_exiting;
+static thread_local bool is_exiting;
 
 void quiesce_enter_call(struct quiesce *quiesce) {
   quiesce->calls_in_flight++;

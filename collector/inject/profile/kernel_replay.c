@@ -12,7 +12,7 @@ static bool prepare(struct kernel_replay *replay, int ordinal, struct error *err
   replay->metrics_ordinal = UNKNOWN;
   CUpti_Device_GetChipName_Params *chip =
       PARAMS(CUpti_Device_GetChipName_Params, .deviceIndex = (size_t)ordinal);
-  if (!loader_load_cupti(FOR_REPLAYS, NULL, error) ||
+  if (!loader_load_cupti(FOR_REPLAYS, nullptr, error) ||
       !CUPTI(error, cuptiProfilerInitialize, PARAMS(CUpti_Profiler_Initialize_Params)) ||
       !CUPTI(error, cuptiDeviceGetChipName, chip) ||
       !replay_metrics_choose(&replay->metrics, chip->pChipName, error))
@@ -61,7 +61,8 @@ void kernel_replay_start(struct kernel_replay *replay, int ordinal, CUcontext co
   replay->message = (struct replay_message){correlation};
   replay->started = (prepare(replay, ordinal, &error) && start(replay, context, &error)) ||
                     report(replay, &error);
-  if (replay->started) connection_put(replay->connection, MESSAGE_REPLAY, &replay->message, NULL);
+  if (replay->started)
+    connection_put(replay->connection, MESSAGE_REPLAY, &replay->message, nullptr);
 }
 
 // Adjacent metrics that belong to the same quantity are weighted and summed.
@@ -109,8 +110,9 @@ bool kernel_replay_finish(struct kernel_replay *replay, bool launched) {
              PARAMS(CUpti_RangeProfiler_Disable_Params, .pRangeProfilerObject = replay->profiler)))
     report(replay, &error);
   free(replay->image);
-  replay->image = NULL;
-  replay->profiler = NULL;
-  if (replay->started) connection_put(replay->connection, MESSAGE_REPLAY, &replay->message, NULL);
+  replay->image = nullptr;
+  replay->profiler = nullptr;
+  if (replay->started)
+    connection_put(replay->connection, MESSAGE_REPLAY, &replay->message, nullptr);
   return sent && launched;
 }

@@ -14,7 +14,7 @@
 enum { PIECES_AT_ONCE = 128 };
 
 struct kept_module {
-  char *bytes; // NULL once it has been sent
+  char *bytes; // nullptr once it has been sent
   size_t size;
   int64_t id;
 };
@@ -69,12 +69,12 @@ static void send_pieces(struct module_cache *cache, struct kept_module *module) 
     memcpy(piece.bytes, module->bytes + at, MIN(sizeof piece.bytes, module->size - at));
     if (at % (PIECES_AT_ONCE * sizeof piece.bytes) == 0)
       connection_flush(cache->connection, SECOND);
-    if (!connection_put(cache->connection, MESSAGE_CUBIN, &piece, NULL)) break;
+    if (!connection_put(cache->connection, MESSAGE_CUBIN, &piece, nullptr)) break;
   }
   cache->sent_count += at > 0;
   if (at >= module->size) module->id = piece.id;
   free(module->bytes);
-  module->bytes = NULL;
+  module->bytes = nullptr;
   cache->kept_bytes -= module->size;
 }
 

@@ -116,7 +116,7 @@ static bool configure(struct pc_sampler *sampler, CUcontext context, int period_
 
 static void send_samples(struct pc_sampling *sampling, int ordinal, CUpti_PCSamplingData *data) {
   const struct pc_sampler *sampler = &sampling->samplers[ordinal];
-  const char *function = NULL;
+  const char *function = nullptr;
   struct stall_message message = {.ordinal = ordinal, .function = UNKNOWN};
   for (size_t i = 0; i < data->totalNumPcs; i++) {
     const CUpti_PCSamplingPCData *address = row_at(data, i);
@@ -130,7 +130,7 @@ static void send_samples(struct pc_sampling *sampling, int ordinal, CUpti_PCSamp
       message.reason = index < MAX_STALL_REASONS ? sampler->reason_names[index] : UNKNOWN;
       message.samples = address->stallReason[r].samples;
       if (message.function != UNKNOWN && message.reason != UNKNOWN)
-        connection_put(sampling->connection, MESSAGE_STALL, &message, NULL);
+        connection_put(sampling->connection, MESSAGE_STALL, &message, nullptr);
     }
   }
   if (data->hardwareBufferFull || data->droppedSamples)
@@ -160,7 +160,7 @@ static void disable(struct pc_sampling *sampling, int ordinal) {
   free(sampler->final.pPcData);
   free(sampler->polled.pPcData);
   sampler->final = sampler->polled = (CUpti_PCSamplingData){0};
-  sampler->context = NULL;
+  sampler->context = nullptr;
   sampling->running--;
 }
 

@@ -28,7 +28,7 @@ struct pc_sampling {
   atomic_bool may_overlap; // the program's kernels may run concurrently with other work
 };
 
-// Returns the context that is being sampled on a device, or NULL.
+// Returns the context that is being sampled on a device, or nullptr.
 CUcontext pc_sampling_context(struct pc_sampling *sampling, int ordinal);
 
 bool pc_sampling_running(struct pc_sampling *sampling); // on any device

@@ -80,7 +80,7 @@ static const struct replay_metric rows[] = {
   SUM("stall_no_instructions", "smsp__warps_issue_stalled_no_instruction", 1),
 };
 // clang-format on
-_Static_assert(COUNT_OF(rows) <= MAX_METRICS, "a set must hold every row");
+static_assert(COUNT_OF(rows) <= MAX_METRICS, "a set must hold every row");
 
 static bool find_offered(const struct metric_set *set, bool offered[COUNT_OF(rows)],
                          struct error *error) {

@@ -17,7 +17,7 @@
 #define HELPER_NAME "gpucollect-help"
 enum { NAME_BYTES = 16, SCALAR_BYTES = 16, DEEPEST_CALLER = 32 };
 
-static _Thread_local bool just_allocated_scalar;
+static thread_local bool just_allocated_scalar;
 
 // cuDNN pins a little memory for each handle, and runs no thread that could write to it.
 static bool called_by_cudnn(void) {
@@ -107,8 +107,8 @@ int64_t replay_safety_hazards(struct replay_safety *safety, CUdevice device) {
 }
 
 void replay_safety_starting_helpers(bool starting) {
-  static _Thread_local char own_name[NAME_BYTES];
-  static _Thread_local bool renamed;
+  static thread_local char own_name[NAME_BYTES];
+  static thread_local bool renamed;
   if (starting == renamed) return;
   renamed = starting;
   if (starting) prctl(PR_GET_NAME, own_name);

@@ -7,7 +7,7 @@
 // Nodes nest when a backward function runs another backward pass, as checkpointing does.
 enum { MOST_NODES_BETWEEN_LAUNCHES = 64, DEEPEST_NESTING = 8 };
 
-static _Thread_local struct {
+static thread_local struct {
   int64_t next_sequence; // at its latest launch
   struct seen_operator {
     int64_t sequence;
@@ -61,7 +61,7 @@ void autograd_begin_node(struct autograd *autograd, struct node_number number, c
 void autograd_end_node(const void *record) {
   if (!thread.depth || thread.running[thread.depth - 1].record != record) return;
   thread.latest = thread.running[--thread.depth];
-  thread.latest.record = NULL;
+  thread.latest.record = nullptr;
 }
 
 struct running_node autograd_current_node(void) {

@@ -34,7 +34,7 @@ void autograd_see_launch(struct autograd *autograd, struct node_number next, uin
 
 // A node that is running on the calling thread.
 struct running_node {
-  const void *record;    // NULL once it has ended
+  const void *record;    // nullptr once it has ended
   uint64_t stack;        // its forward stack, or 0
   const char *top_frame; // the thread's innermost Python frame when the node began
 };

@@ -14,7 +14,7 @@ enum { MASK_OFF = 0, MASK_TRACE = 2 };
 
 // The logger passes no user pointer to its callback, so that finds its state here.
 static struct cublas_log *_Atomic attached;
-static _Thread_local struct observed_operator logged;
+static thread_local struct observed_operator logged;
 
 static const char *type_of(const char *matrix) {
   static const struct {
@@ -32,7 +32,7 @@ static const char *type_of(const char *matrix) {
 // Returns 0 if the matrix's description lacks the attribute.
 static int64_t attribute(const char *matrix, const char *name) {
   const char *at = strstr(matrix, name);
-  return at && at < strchrnul(matrix, ']') ? strtoll(at + strlen(name), NULL, 10) : 0;
+  return at && at < strchrnul(matrix, ']') ? strtoll(at + strlen(name), nullptr, 10) : 0;
 }
 
 // Adds the operand as it is multiplied, which is after any transposition.
@@ -46,8 +46,7 @@ static void add_operand(struct shapes *shapes, const char *matrix, bool is_trans
   if (rows && columns) shapes_add(shapes, shape);
 }
 
-static void on_line(int level, const char *function, const char *line) {
-  (void)level;
+static void on_line(int, const char *function, const char *line) {
   if (!function || !line || !strstr(function, "Matmul")) return;
   struct shapes shapes = {0};
   char text[MAX_SHAPES_BYTES];
@@ -66,11 +65,11 @@ bool cublas_log_attach(struct cublas_log *log) {
       getenv("CUBLASLT_LOG_FILE"))
     return library;
   int (*set_file)(FILE *) = (int (*)(FILE *))dlsym(library, "cublasLtLoggerSetFile");
-  int (*set_callback)(__typeof__(on_line) *) =
-      (int (*)(__typeof__(on_line) *))dlsym(library, "cublasLtLoggerSetCallback");
+  int (*set_callback)(typeof(on_line) *) =
+      (int (*)(typeof(on_line) *))dlsym(library, "cublasLtLoggerSetCallback");
   attached = log;
   // Unless the file is cleared, each line also goes to the program's standard output.
-  if (set_file && set_callback && !set_file(NULL) && !set_callback(on_line))
+  if (set_file && set_callback && !set_file(nullptr) && !set_callback(on_line))
     log->set_mask = (int (*)(int))dlsym(library, "cublasLtLoggerSetMask");
   return true;
 }

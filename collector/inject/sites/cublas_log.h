@@ -7,7 +7,7 @@
 // The owner sets `described`. The rest starts as zeroes.
 struct cublas_log {
   struct described *described;
-  int (*set_mask)(int mask); // NULL until the logger is ours
+  int (*set_mask)(int mask); // nullptr until the logger is ours
 };
 
 // Returns whether the program has loaded cuBLASLt. The logger is left alone if the user has turned

@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum { SIZE_BYTES = sizeof "-9223372036854775808," };
-_Static_assert(MAX_INPUTS *(20 + MAX_DIMENSIONS * SIZE_BYTES) < MAX_SHAPES_BYTES,
-               "the text must fit");
+static_assert(MAX_INPUTS * (20 + MAX_DIMENSIONS * SIZE_BYTES) < MAX_SHAPES_BYTES,
+              "the text must fit");
 
 const char *shapes_text(const struct shapes *shapes, char text[MAX_SHAPES_BYTES]) {
   char *at = text;

@@ -11,7 +11,7 @@
 
 enum { HISTORY_BITS = 16 };
 
-static _Thread_local struct {
+static thread_local struct {
   uint64_t history;   // has a few bits from each of its latest launches
   bool holds_sampler; // the sampler rests while this thread is in its call
   uint64_t waiting_stack;
@@ -23,8 +23,8 @@ void sites_link(struct sites *sites, struct connection *connection, struct captu
   sites->torch.described = sites->cublas.described = sites->xla.described = &sites->described;
   sites->torch.stacks = sites->sampler.stacks = &sites->python;
   sites->sampler.window = window;
-  pthread_mutex_init(&sites->sampler.lock, NULL);
-  pthread_mutex_init(&sites->xla.lock, NULL);
+  pthread_mutex_init(&sites->sampler.lock, nullptr);
+  pthread_mutex_init(&sites->xla.lock, nullptr);
 }
 
 // PyTorch's operators say more than cuBLAS does, so one observer is enough.
@@ -100,10 +100,10 @@ static struct site_key python_site(struct sites *sites, enum call_role role) {
     return (struct site_key){
         python_stack_own(&sites->python, &sites->described, node.stack, node.top_frame),
         .backward = true};
-  uint64_t stack = python_stack_own(&sites->python, &sites->described, 0, NULL);
+  uint64_t stack = python_stack_own(&sites->python, &sites->described, 0, nullptr);
   if (stack && role <= CALL_COPY) host_sampler_follow(&sites->sampler);
   if (!stack && node.stack) return (struct site_key){node.stack, .backward = true};
-  return (struct site_key){stack, .backward = node.record != NULL};
+  return (struct site_key){stack, .backward = node.record != nullptr};
 }
 
 static void note_failure(struct sites *sites) {

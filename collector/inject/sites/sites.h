@@ -35,9 +35,9 @@ struct sites {
 struct site_call {
   enum call_role role;
   bool capturing;       // a stream is being captured into a graph
-  const void *function; // of a kernel's launch; otherwise NULL
+  const void *function; // of a kernel's launch; otherwise nullptr
   uint64_t config;      // a hash of that function and its exact launch config
-  const char *symbol;   // that function's name, or NULL
+  const char *symbol;   // that function's name, or nullptr
 };
 
 // Call this first. XLA may open ranges before CUDA starts.

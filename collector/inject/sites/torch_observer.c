@@ -37,7 +37,7 @@ static struct {
 static struct torch_observer *_Atomic attached;
 
 // The operators that are open on this thread. Only the innermost ones are kept.
-static _Thread_local struct {
+static thread_local struct {
   size_t depth;
   struct open_operator {
     const char *record, *name;
@@ -80,14 +80,14 @@ static size_t find_inputs(struct torch_observer *observer, const char *record) {
 
 static void **start_operator(void **result, const char *record) {
   struct torch_observer *observer = attached;
-  *result = NULL;
+  *result = nullptr;
   if (connection_is_inherited(observer->described->connection)) return result;
   size_t offset = observer->inputs_offset ?: find_inputs(observer, record);
   if (!offset) return result;
   int64_t sequence = int64_at(record + offset + SEQUENCE, 0);
   if (sequence >= 0 && !autograd_current_node().record)
     autograd_see_operator(sequence,
-                          python_stack_own(observer->stacks, observer->described, 0, NULL));
+                          python_stack_own(observer->stacks, observer->described, 0, nullptr));
   const char *name = functions.name(record);
   if (!is_operator_name(name)) return result;
   struct open_operator *open = &thread.open[thread.depth++ % DEEPEST_NESTING];
@@ -98,18 +98,17 @@ static void **start_operator(void **result, const char *record) {
 }
 
 // An entry is cleared as it ends, because in a deep nest it may have taken an outer one's place.
-static void end_operator(const char *record, void *context) {
-  (void)context;
+static void end_operator(const char *record, void *) {
   struct open_operator *open = &thread.open[(thread.depth - 1) % DEEPEST_NESTING];
   if (!thread.depth || (open->record && open->record != record)) return;
-  open->record = NULL;
+  open->record = nullptr;
   thread.depth--;
 }
 
 static void **start_node(void **result, const char *record) {
   struct torch_observer *observer = attached;
   const char *inputs = record + observer->inputs_offset;
-  *result = NULL;
+  *result = nullptr;
   if (inputs != record)
     autograd_begin_node(&observer->autograd,
                         (struct node_number){(uint64_t)int64_at(inputs, FORWARD_THREAD),
@@ -118,12 +117,9 @@ static void **start_node(void **result, const char *record) {
   return result;
 }
 
-static void end_node(const char *record, void *context) {
-  (void)context;
-  autograd_end_node(record);
-}
+static void end_node(const char *record, void *) { autograd_end_node(record); }
 
-// Returns why PyTorch cannot be observed, or NULL.
+// Returns why PyTorch cannot be observed, or nullptr.
 static const char *bind_functions(void *torch) {
   const struct {
     void *pointer;
@@ -139,10 +135,10 @@ static const char *bind_functions(void *torch) {
     if (!(*(void **)wanted[i].pointer = dlsym(torch, wanted[i].symbol)))
       return "it lacks a function that PyTorch 2.5 has";
   // The top byte is the major version. Releases before 2.9 may lack the function.
-  uint64_t (*version)(void) = (uint64_t(*)(void))dlsym(torch, "aoti_torch_abi_version");
+  uint64_t (*version)(void) = (uint64_t (*)(void))dlsym(torch, "aoti_torch_abi_version");
   if (version && version() >> 56 > 2) return "only PyTorch 2 is known";
 #ifdef __x86_64__
-  return NULL;
+  return nullptr;
 #else
   return "its callbacks are known only on x86-64";
 #endif

@@ -5,6 +5,8 @@
 #include "schema/base/array.h"
 #include "schema/tensor_types.h"
 
+#include <stdckdint.h>
+
 // From a TensorImpl's rank: five sizes and five strides or else a pointer to more, the storage
 // offset, the number of elements, and the type.
 enum { INLINE_RANK = 5, SIZES = 8, ELEMENTS = 96, TYPE = 104, MEMBER_BYTES = 106 };
@@ -37,7 +39,7 @@ static bool read_shape(const char *members, struct shape *shape) {
   else if (!safe_read(shape->sizes, pointer_at(members, SIZES), bytes))
     return false;
   for (size_t axis = 0; axis < shape->rank; axis++)
-    if (__builtin_mul_overflow(product, shape->sizes[axis], &product)) return false;
+    if (ckd_mul(&product, product, shape->sizes[axis])) return false;
   return product == elements;
 }
 

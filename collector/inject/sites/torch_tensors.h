@@ -5,7 +5,6 @@
 
 #include "collector/inject/sites/shapes.h"
 #include <stdatomic.h>
-#include <stdbool.h>
 
 // A c10::IValue.
 struct torch_value {

@@ -9,7 +9,7 @@ enum { DEEPEST_NESTING = 32, MOST_PAYLOAD_WORDS = 64 };
 // The order of an instruction's strings. A module's last string has the frames that all share.
 enum { HLO, LOCATIONS, CALLED_HLO };
 
-static _Thread_local struct {
+static thread_local struct {
   size_t depth;
   struct open_range {
     uint64_t module_stack;
@@ -68,6 +68,4 @@ void xla_ranges_push(struct xla_ranges *ranges, const char *title, const void *p
 
 void xla_ranges_pop(void) { thread.depth -= thread.depth > 0; }
 
-struct site_key xla_ranges_site(void) {
-  return innermost().site;
-}
+struct site_key xla_ranges_site(void) { return innermost().site; }

@@ -20,7 +20,7 @@ struct xla_ranges {
 
 // Call for each string that is registered in XLA's domain. It must never be freed.
 void xla_ranges_register(struct xla_ranges *ranges, const char *text);
-// Call for each push and pop in that domain. `payload` is NULL if the range has none.
+// Call for each push and pop in that domain. `payload` is nullptr if the range has none.
 void xla_ranges_push(struct xla_ranges *ranges, const char *title, const void *payload,
                      size_t size);
 void xla_ranges_pop(void);

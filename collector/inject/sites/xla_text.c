@@ -36,7 +36,7 @@ static uint64_t add_frame(struct described *described, uint64_t caller, const ch
   unescape(line, colon, path, sizeof path);
   if (*bracket == '[')
     unescape(bracket + 1, MIN(strchrnul(bracket, ']'), end), function, sizeof function);
-  struct frame_message frame = {.caller = caller, .line = strtoll(colon + 1, NULL, 10)};
+  struct frame_message frame = {.caller = caller, .line = strtoll(colon + 1, nullptr, 10)};
   frame.key = frame_key(caller, hash_text(hash_text((uint64_t)frame.line, path), function));
   return described_has(described, frame.key) ||
                  described_add_frame(described, frame, path, function)
@@ -53,7 +53,7 @@ static int weight_of(const char *line, const char *end, const char *hlo) {
   snprintf(quoted, sizeof quoted, "%.*s\"", (int)(end - bracket - 2), bracket + 2);
   int weight = COUNT_OF(weighty);
   while (weight && !strstr(quoted, weighty[weight - 1])) weight--;
-  return 2 * weight + (strstr(hlo, quoted) != NULL);
+  return 2 * weight + (strstr(hlo, quoted) != nullptr);
 }
 
 // Of operations that weigh the same, the deepest stack says most.
@@ -90,8 +90,9 @@ static void list_parameters(const char *called, char text[MAX_SHAPES_BYTES]) {
     const char *parameter =
                    memmem(line, (size_t)(end - line), " parameter(", strlen(" parameter(")),
                *type = parameter ? memmem(line, (size_t)(parameter - line), " = ", strlen(" = "))
-                                 : NULL;
-    unsigned long number = type ? strtoul(parameter + strlen(" parameter("), NULL, 10) : MAX_INPUTS;
+                                 : nullptr;
+    unsigned long number =
+        type ? strtoul(parameter + strlen(" parameter("), nullptr, 10) : MAX_INPUTS;
     if (number >= MAX_INPUTS) continue;
     type += strlen(" = ");
     size_t length = strspn(type, "abcdefghijklmnopqrstuvwxyz0123456789[,");

@@ -21,7 +21,7 @@ static inline bool described_has(const struct described *described, uint64_t key
   return key_table_get(&described->keys, key);
 }
 
-// The caller must have been described. `function` is NULL for a native frame. Returns false if
+// The caller must have been described. `function` is nullptr for a native frame. Returns false if
 // there is no room for the frame.
 bool described_add_frame(struct described *described, struct frame_message frame, const char *path,
                          const char *function);

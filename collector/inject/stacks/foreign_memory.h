@@ -2,7 +2,6 @@
 #ifndef COLLECTOR_INJECT_STACKS_FOREIGN_MEMORY_H
 #define COLLECTOR_INJECT_STACKS_FOREIGN_MEMORY_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -15,10 +14,10 @@ static inline bool safe_read(void *copy, const void *address, size_t size) {
                           &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
-// Returns the pointer that is stored at `offset` in an object, or NULL if it cannot be read.
+// Returns the pointer that is stored at `offset` in an object, or nullptr if it cannot be read.
 static inline const char *safe_pointer(const char *object, long offset) {
   const char *pointer;
-  return object && safe_read(&pointer, object + offset, sizeof pointer) ? pointer : NULL;
+  return object && safe_read(&pointer, object + offset, sizeof pointer) ? pointer : nullptr;
 }
 
 // These read a member directly.

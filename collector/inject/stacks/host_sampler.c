@@ -17,7 +17,7 @@ enum { SAMPLES_FOR_A_WAIT = 16 };
 
 static void send_latest(struct host_sampler *sampler) {
   if (sampler->latest.stack)
-    connection_put(sampler->described.connection, MESSAGE_HOST_SAMPLE, &sampler->latest, NULL);
+    connection_put(sampler->described.connection, MESSAGE_HOST_SAMPLE, &sampler->latest, nullptr);
   sampler->latest.stack = 0;
 }
 
@@ -52,7 +52,7 @@ static void *run(void *argument) {
       send_latest(sampler);
     pthread_mutex_unlock(&sampler->lock);
   }
-  return NULL;
+  return nullptr;
 }
 
 void host_sampler_follow(struct host_sampler *sampler) {

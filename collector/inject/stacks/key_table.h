@@ -3,7 +3,6 @@
 #define COLLECTOR_INJECT_STACKS_KEY_TABLE_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { KEY_TABLE_BITS = 18 };

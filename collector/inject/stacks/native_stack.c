@@ -10,20 +10,20 @@ enum { MAX_FRAMES = 96, FREE_UNWINDS = 4000, CALLS_FOR_EACH_UNWIND = 200 };
 // A stack's key is odd. A step of a path is even: twice the words to the next return address.
 enum { IS_KEY = 1 };
 
-// The bounds of the calling thread's stack, or NULL until they are known.
-static _Thread_local const uintptr_t *stack_start, *stack_end;
+// The bounds of the calling thread's stack, or nullptr until they are known.
+static thread_local const uintptr_t *stack_start, *stack_end;
 
 struct unwinding {
   const uintptr_t *origin; // a place in the frame of native_stack_own
   size_t count;
   uintptr_t addresses[MAX_FRAMES];
-  const uintptr_t *places[MAX_FRAMES]; // where each return address lies, or NULL
+  const uintptr_t *places[MAX_FRAMES]; // where each return address lies, or nullptr
 };
 
 static bool is_on_thread_stack(const uintptr_t *place) {
   pthread_attr_t attributes;
   if (!stack_end && !pthread_getattr_np(pthread_self(), &attributes)) {
-    void *start = NULL;
+    void *start = nullptr;
     size_t size = 0;
     pthread_attr_getstack(&attributes, &start, &size);
     pthread_attr_destroy(&attributes);
@@ -33,7 +33,7 @@ static bool is_on_thread_stack(const uintptr_t *place) {
 }
 
 // A return address lies in the callee's frame, which ends where its caller's stack pointer was.
-__attribute__((no_sanitize("address", "thread"))) static _Unwind_Reason_Code
+[[gnu::no_sanitize("address", "thread")]] static _Unwind_Reason_Code
 add_frame(struct _Unwind_Context *context, void *argument) {
   struct unwinding *unwinding = argument;
   uintptr_t address = _Unwind_GetIP(context);
@@ -44,7 +44,7 @@ add_frame(struct _Unwind_Context *context, void *argument) {
   if (!address || (!unwinding->count && place <= lowest)) return _URC_NO_REASON;
   bool searches = lowest && is_on_thread_stack(lowest) && is_on_thread_stack(place);
   while (searches && place > lowest && *place != address) place--;
-  unwinding->places[unwinding->count] = searches && place > lowest ? place : NULL;
+  unwinding->places[unwinding->count] = searches && place > lowest ? place : nullptr;
   unwinding->addresses[unwinding->count++] = address;
   return unwinding->count < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
@@ -52,12 +52,13 @@ add_frame(struct _Unwind_Context *context, void *argument) {
 // A return address follows its call, and may be on the next line already.
 static bool describe(struct described *described, struct frame_message message, uintptr_t address) {
   Dl_info symbol;
-  struct link_map *binary = NULL;
+  struct link_map *binary = nullptr;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): as above.
   bool found = dladdr1((void *)address, &symbol, (void **)&binary, RTLD_DL_LINKMAP) && binary;
-  char *path = found ? realpath(*binary->l_name ? binary->l_name : "/proc/self/exe", NULL) : NULL;
+  char *path =
+      found ? realpath(*binary->l_name ? binary->l_name : "/proc/self/exe", nullptr) : nullptr;
   message.line = found ? (int64_t)(address - 1 - binary->l_addr) : 0;
-  bool added = described_add_frame(described, message, path ?: "", NULL);
+  bool added = described_add_frame(described, message, path ?: "", nullptr);
   free(path);
   return added;
 }
@@ -74,8 +75,8 @@ static void remember_path(struct native_stacks *stacks, const struct unwinding *
   key_table_set(&stacks->paths, path, key);
 }
 
-static __attribute__((noinline)) uint64_t
-unwind(struct native_stacks *stacks, struct described *described, const uintptr_t *origin) {
+[[gnu::noinline]] static uint64_t unwind(struct native_stacks *stacks, struct described *described,
+                                         const uintptr_t *origin) {
   struct unwinding unwinding = {origin};
   _Unwind_Backtrace(add_frame, &unwinding);
   uint64_t key = 0;
@@ -91,7 +92,7 @@ unwind(struct native_stacks *stacks, struct described *described, const uintptr_
 
 // Each word is read only if all those before it were the expected return addresses. A frame whose
 // size varies then leads to some other word, and so to unwinding again.
-__attribute__((noinline, no_sanitize("address", "thread"))) uint64_t
+[[gnu::noinline, gnu::no_sanitize("address", "thread")]] uint64_t
 native_stack_own(struct native_stacks *stacks, struct described *described, int64_t calls) {
   const uintptr_t *origin = __builtin_frame_address(0), *place = origin;
   uint64_t path = 1, step = is_on_thread_stack(origin) ? key_table_get(&stacks->paths, path) : 0;

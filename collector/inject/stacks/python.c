@@ -36,12 +36,12 @@ static bool is_free_threaded(long minor) {
 bool python_find(struct python *python, struct error *error) {
   const char *(*get_version)(void) = (const char *(*)(void))exported("Py_GetVersion");
   const char *version = get_version ? get_version() : "";
-  long minor = strncmp(version, "3.", 2) ? 0 : strtol(version + 2, NULL, 10), probe;
+  long minor = strncmp(version, "3.", 2) ? 0 : strtol(version + 2, nullptr, 10), probe;
   if (!safe_read(&probe, &minor, sizeof minor))
     return FAIL(error, "this system does not allow process_vm_readv");
   bool free_threaded = is_free_threaded(minor);
   *python =
-      (struct python){NULL,
+      (struct python){nullptr,
                       free_threaded ? 32 : 16,
                       (void *(*)(void))exported("PyGILState_GetThisThreadState"),
                       (int (*)(void))(exported("Py_IsFinalizing") ?: exported("_Py_IsFinalizing")),
@@ -57,7 +57,7 @@ bool python_find(struct python *python, struct error *error) {
 }
 
 const char *python_thread_state(const struct python *python) {
-  return python->is_finalizing() ? NULL : python->this_thread_state();
+  return python->is_finalizing() ? nullptr : python->this_thread_state();
 }
 
 bool python_has_type(const struct python *python, const char *object, const void *type) {

@@ -43,7 +43,7 @@ bool python_is_running(void);
 // Fails if that interpreter's layouts are not known.
 bool python_find(struct python *python, struct error *error);
 
-// Returns the calling thread's PyThreadState, or NULL if it has none or Python is shutting down.
+// Returns the calling thread's PyThreadState, or nullptr if it has none or Python is shutting down.
 const char *python_thread_state(const struct python *python);
 // The rest read with safe_read, so the object may be anything.
 bool python_has_type(const struct python *python, const char *object, const void *type);

@@ -18,13 +18,13 @@ struct walk {
 // Returns the first bytes of an object, which are the object itself unless the walk is checked.
 static inline const char *view(struct walk walk, const char *object, size_t size,
                                char copy[LARGEST_VIEW]) {
-  return !walk.checked ? object : safe_read(copy, object, size) ? copy : NULL;
+  return !walk.checked ? object : safe_read(copy, object, size) ? copy : nullptr;
 }
 
 static inline const char *follow(struct walk walk, const char *object, size_t offset) {
   return walk.checked ? safe_pointer(object, (long)offset)
          : object     ? pointer_at(object, offset)
-                      : NULL;
+                      : nullptr;
 }
 
 static inline const char *top_frame(struct walk walk, const char *thread_state) {
@@ -76,9 +76,9 @@ static inline int64_t offset_of(struct walk walk, const char *frame, const char 
 
 // Lists the frames that a traceback would show, from the innermost. Returns their number, or
 // BROKEN.
-static inline __attribute__((always_inline)) int
-list_frames(struct walk walk, const char *thread_state, const char *base,
-            struct python_frame *frames, size_t most) {
+[[gnu::always_inline]] static inline int list_frames(struct walk walk, const char *thread_state,
+                                                     const char *base, struct python_frame *frames,
+                                                     size_t most) {
   enum { CODE_TAG_BITS = 7 };
   const struct python_layout *layout = walk.python->layout;
   size_t frame_bytes = MAX(layout->frame.instruction + sizeof(int64_t), layout->frame.owner + 1),
@@ -118,7 +118,7 @@ static bool read_line(const struct python *python, const struct python_frame *fr
   if (!python_has_type(python, table, python->bytes_type) ||
       !safe_read(&first_line, frame->code + layout->code.first_line, sizeof first_line))
     return false;
-  unsigned char *bytes = size <= MAX_LINE_TABLE_BYTES ? malloc(size + 1) : NULL;
+  unsigned char *bytes = size <= MAX_LINE_TABLE_BYTES ? malloc(size + 1) : nullptr;
   *line = bytes && safe_read(bytes, table + python->header_bytes + AFTER_LENGTH_AND_HASH, size)
               ? python_lines_find((struct line_table){bytes, size, layout->minor, first_line},
                                   frame->offset)
@@ -128,10 +128,9 @@ static bool read_line(const struct python *python, const struct python_frame *fr
 }
 
 // This is not inlined, so that its buffers are on the stack only while it runs.
-static __attribute__((noinline)) bool describe(const struct python *python,
-                                               struct described *described,
-                                               const struct python_frame *frame,
-                                               struct frame_message message) {
+[[gnu::noinline]] static bool describe(const struct python *python, struct described *described,
+                                       const struct python_frame *frame,
+                                       struct frame_message message) {
   char path[MAX_UTF8_BYTES], function[MAX_UTF8_BYTES];
   if (key_table_is_full(&described->keys) || !read_line(python, frame, &message.line)) return false;
   bool has_path =
@@ -159,7 +158,7 @@ static uint64_t key_of(const struct python *python, struct described *described,
 static size_t list_own_frames(struct python_stacks *stacks, const char *base,
                               struct python_frame *frames, size_t most) {
   const struct python *python = &stacks->python;
-  const char *state = stacks->enabled ? python_thread_state(python) : NULL;
+  const char *state = stacks->enabled ? python_thread_state(python) : nullptr;
   if (!state) return 0;
   bool checks = stacks->checked_walks < WALKS_TO_CHECK;
   int count = checks ? list_frames((struct walk){python, true}, state, base, frames, most)
@@ -176,11 +175,11 @@ const char *python_stack_top(struct python_stacks *stacks) {
   const struct python *python = &stacks->python;
   return stacks->enabled ? top_frame((struct walk){python, stacks->checked_walks < WALKS_TO_CHECK},
                                      python_thread_state(python))
-                         : NULL;
+                         : nullptr;
 }
 
 size_t python_stack_frames(struct python_stacks *stacks, struct python_frame *frames, size_t most) {
-  return list_own_frames(stacks, NULL, frames, most);
+  return list_own_frames(stacks, nullptr, frames, most);
 }
 
 uint64_t python_stack_own(struct python_stacks *stacks, struct described *described,
@@ -194,7 +193,7 @@ uint64_t python_stack_other(struct python_stacks *stacks, struct described *desc
                             const char *thread_state) {
   struct python_frame frames[MAX_PYTHON_FRAMES];
   int count = stacks->enabled ? list_frames((struct walk){&stacks->python, true}, thread_state,
-                                            NULL, frames, COUNT_OF(frames))
+                                            nullptr, frames, COUNT_OF(frames))
                               : 0;
   return count == BROKEN ? 0 : key_of(&stacks->python, described, 0, frames, (size_t)count);
 }

@@ -24,13 +24,14 @@ struct python_stacks {
   atomic_int checked_walks;
 };
 
-// Returns the calling thread's innermost frame, or NULL.
+// Returns the calling thread's innermost frame, or nullptr.
 const char *python_stack_top(struct python_stacks *stacks);
 // Lists the calling thread's innermost frames, and returns how many there are.
 size_t python_stack_frames(struct python_stacks *stacks, struct python_frame *frames, size_t most);
 
 // Returns the key of the calling thread's stack, or `caller` if it has no frames. Only the frames
-// inside `base` count, which may be NULL, and the outermost of those gets `caller` as its caller.
+// inside `base` count, which may be nullptr, and the outermost of those gets `caller` as its
+// caller.
 uint64_t python_stack_own(struct python_stacks *stacks, struct described *described,
                           uint64_t caller, const char *base);
 // Returns the key of another thread's stack, or 0 if that changed while it was being read. The

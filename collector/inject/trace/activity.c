@@ -10,7 +10,7 @@ void activity_take_buffer(struct activity *activity, CUcontext context, uint32_t
                           uint8_t *buffer, size_t size, size_t used) {
   struct activity_encode_batch batch = {activity->connection, &activity->latest_fault,
                                         loader_time_offset_ns()};
-  CUpti_Activity *record = NULL;
+  CUpti_Activity *record = nullptr;
   CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
   while (used && connection_is_open(activity->connection) &&
          (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)

@@ -34,7 +34,7 @@ void activity_buffers_lend(struct activity_buffers *buffers, uint8_t **buffer, s
           wanted = MAX(recent / 2, lent / PARTS_OF_A_QUEUE);
   *size = (size_t)MAX(SMALLEST, MIN(wanted, LARGEST)) / SMALLEST * SMALLEST;
   bool has_room = wanted < LARGEST || lent < get_phys_pages() * getpagesize() / MOST_OF_MEMORY;
-  *buffer = has_room ? malloc(*size) : NULL;
+  *buffer = has_room ? malloc(*size) : nullptr;
   if (!*buffer) *size = 0;
   buffers->lent_bytes += (int64_t)*size;
   *max_records = 0;

@@ -3,7 +3,6 @@
 #define COLLECTOR_INJECT_TRACE_ACTIVITY_BUFFERS_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

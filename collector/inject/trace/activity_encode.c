@@ -21,7 +21,7 @@ static int64_t carveout_percent(const CUpti_ActivityKernel9 *kernel) {
 
 static void put(struct activity_encode_batch *batch, enum message_type type, const void *body) {
   batch->records += type != MESSAGE_LAUNCH_CONFIG;
-  batch->broken = batch->broken || !framing_put(&batch->messages, type, body, NULL);
+  batch->broken = batch->broken || !framing_put(&batch->messages, type, body, nullptr);
 }
 
 // CUPTI gives 0 for a missing timestamp, and that stays 0.
@@ -152,6 +152,6 @@ void activity_encode_add(struct activity_encode_batch *batch, const void *record
 }
 
 void activity_encode_finish(struct activity_encode_batch *batch) {
-  connection_put_all(batch->connection, batch->broken ? NULL : &batch->messages, batch->records);
+  connection_put_all(batch->connection, batch->broken ? nullptr : &batch->messages, batch->records);
   framing_free(&batch->messages);
 }

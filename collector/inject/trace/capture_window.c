@@ -73,7 +73,7 @@ static void open_window(struct capture_window *window, int64_t now_ns, int64_t c
       window->connection, MESSAGE_CAPTURE_WINDOW,
       &(struct capture_window_message){true, idle_ns == UNKNOWN ? UNKNOWN : MAX(idle_ns, due_ns),
                                        correlation, atomic_exchange(&window->skipped_calls, 0)},
-      NULL);
+      nullptr);
   switch_activity(window, true);
   window->opened_ns = now_ns;
   window->light_until_ns = now_ns + LIGHT_WINDOW;
@@ -92,7 +92,8 @@ static void close_window(struct capture_window *window, int64_t now_ns) {
   if (window->is_light)
     window->light_from_ns = now_ns + (off_ns >> MAX(EARLY_OFF_PERIODS + 1 - window->epoch / 2, 0));
   connection_put(window->connection, MESSAGE_CAPTURE_WINDOW,
-                 &(struct capture_window_message){false, MIN(now_ns, window->plan.until_ns)}, NULL);
+                 &(struct capture_window_message){false, MIN(now_ns, window->plan.until_ns)},
+                 nullptr);
 }
 
 void capture_window_update(struct capture_window *window, int64_t now_ns, int64_t correlation) {
@@ -140,5 +141,5 @@ void capture_window_finish(struct capture_window *window) {
   if (window->has_capture_windows)
     connection_put(window->connection, MESSAGE_CAPTURE_WINDOW,
                    &(struct capture_window_message){false, UNKNOWN, 0, window->skipped_calls},
-                   NULL);
+                   nullptr);
 }

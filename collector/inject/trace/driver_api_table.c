@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-#define RULE(name, kind, ...)                                                                      \
-  { .prefix = (name), .role = CALL_##kind, __VA_ARGS__ }
+#define RULE(name, kind, ...) {.prefix = (name), .role = CALL_##kind, __VA_ARGS__}
 
 // The first rule that matches is used, so longer prefixes come first.
 static const struct driver_api_rule rules[] = {
@@ -91,5 +90,5 @@ static const struct driver_api_rule rules[] = {
 const struct driver_api_rule *driver_api_table_find(const char *name) {
   for (size_t i = 0; i < COUNT_OF(rules); i++)
     if (!strncmp(name, rules[i].prefix, strlen(rules[i].prefix))) return &rules[i];
-  return NULL;
+  return nullptr;
 }

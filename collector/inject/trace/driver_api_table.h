@@ -39,7 +39,7 @@ struct driver_api_rule {
   bool managed;  // it gives the program managed memory
 };
 
-// Returns NULL for a call that is not watched.
+// Returns nullptr for a call that is not watched.
 const struct driver_api_rule *driver_api_table_find(const char *name);
 
 #endif

@@ -11,7 +11,7 @@
 
 #define SLOW_CALL (20 * MICROSECOND)
 
-static _Thread_local struct {
+static thread_local struct {
   int depth; // only the outermost call counts, which leaves out the library's own calls
   int launched_on;
   int64_t start_ns, epoch;
@@ -47,7 +47,7 @@ static void before_launch(struct driver_callbacks *callbacks, enum call_effect e
                           effect == EFFECT_LAUNCH_GRAPH,
                           thread.after_sync,
                           !callbacks->several_contexts,
-                          effect == EFFECT_LAUNCH_GRAPH ? NULL : call->symbolName,
+                          effect == EFFECT_LAUNCH_GRAPH ? nullptr : call->symbolName,
                           !callbacks->several_queues,
                           callbacks->syncs,
                           thread.was_first_launch ? now_ns - thread.launched_ns : INT64_MAX};
@@ -72,7 +72,7 @@ static void watch_for_overlap(struct driver_callbacks *callbacks,
 
 static void count_contexts(struct driver_callbacks *callbacks, const CUpti_CallbackData *call) {
   CUcontext before =
-      call->context ? atomic_exchange(&callbacks->latest_context, call->context) : NULL;
+      call->context ? atomic_exchange(&callbacks->latest_context, call->context) : nullptr;
   if (before && before != call->context) callbacks->several_contexts = true;
 }
 
@@ -84,12 +84,12 @@ static void before_other_call(struct driver_callbacks *callbacks,
   if (rule->effect == EFFECT_RETAIN_CONTEXT && callbacks->sampling &&
       capture_window_is_open(callbacks->window)) {
     connection_put(callbacks->connection, MESSAGE_NEW_CONTEXT,
-                   &(struct new_context_message){retain->dev}, NULL);
+                   &(struct new_context_message){retain->dev}, nullptr);
     connection_flush(callbacks->connection, 0);
   } else if (rule->effect == EFFECT_SPLIT_DEVICE) {
     callbacks->timers->unsafe = true;
     connection_put(callbacks->connection, MESSAGE_PARTITION,
-                   &(struct partition_message){green->dev, PARTITION_GREEN}, NULL);
+                   &(struct partition_message){green->dev, PARTITION_GREEN}, nullptr);
   } else if (rule->effect == EFFECT_START_PROFILE || rule->effect == EFFECT_STOP_PROFILE) {
     bool was_open = capture_window_is_open(callbacks->window);
     capture_window_profiler_call(callbacks->window, rule->effect == EFFECT_START_PROFILE, now_ns);
@@ -116,10 +116,10 @@ static struct site_key find_site(struct driver_callbacks *callbacks,
   if (rule->role > CALL_LOAD || rule->frequent) return (struct site_key){0};
   bool capturing = quiesce_capturing(callbacks->quiesce);
   if (capturing || capture_window_is_open(callbacks->window))
-    return sites_enter_call(callbacks->sites,
-                            &(struct site_call){rule->role, capturing, thread.launch.function,
-                                                thread.launch.exact_key,
-                                                thread.launch.function ? call->symbolName : NULL});
+    return sites_enter_call(
+        callbacks->sites,
+        &(struct site_call){rule->role, capturing, thread.launch.function, thread.launch.exact_key,
+                            thread.launch.function ? call->symbolName : nullptr});
   if (rule->role == CALL_LAUNCH) sites_skip_launch(callbacks->sites);
   return (struct site_key){0};
 }
@@ -165,7 +165,7 @@ static void record(struct driver_callbacks *callbacks, CUpti_CallbackId id,
        .name = callbacks->names[id] - 1, .role = callbacks->rules[id]->role},
       thread.site};
   if (message.call.name != UNKNOWN)
-    connection_put(callbacks->connection, MESSAGE_CALL, &message, NULL);
+    connection_put(callbacks->connection, MESSAGE_CALL, &message, nullptr);
 }
 
 static void note_late_launch(struct driver_callbacks *callbacks) {
@@ -246,7 +246,7 @@ static void on_exit_call(struct driver_callbacks *callbacks, CUpti_CallbackId id
 // hand has the site at which it does so.
 static void on_graph_node(struct driver_callbacks *callbacks, bool is_clone,
                           const CUpti_GraphData *graph) {
-  const struct driver_api_rule *rule = thread.depth ? thread.rule : NULL;
+  const struct driver_api_rule *rule = thread.depth ? thread.rule : nullptr;
   if (!callbacks->sites->enabled) return;
   if (is_clone) {
     graph_nodes_cloned(callbacks->connection, graph,
@@ -315,11 +315,11 @@ bool driver_callbacks_subscribe(struct driver_callbacks *callbacks, CUpti_Callba
     started = CUPTI(error, cuptiEnableCallback, 1, callbacks->subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                     resources[i]);
   for (uint32_t id = 1; started && id < MAX_CALLBACK_ID; id++) {
-    const char *name = NULL;
+    const char *name = nullptr;
     CUptiResult named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
     if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;
     started = loader_check_result(named, "cuptiGetCallbackName", error);
-    callbacks->rules[id] = started && name ? driver_api_table_find(name) : NULL;
+    callbacks->rules[id] = started && name ? driver_api_table_find(name) : nullptr;
     if (!callbacks->rules[id]) continue;
     CUptiResult enabled =
         cupti.cuptiEnableCallback(1, callbacks->subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);

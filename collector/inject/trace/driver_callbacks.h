@@ -40,7 +40,7 @@ struct driver_callbacks {
   // The compiler may read these as one word, so they must not lie next to the atomic flags.
   bool sampling, deep, watches_overlap;
   CUpti_SubscriberHandle subscriber;
-  const struct driver_api_rule *rules[MAX_CALLBACK_ID]; // NULL for a call that is not watched
+  const struct driver_api_rule *rules[MAX_CALLBACK_ID]; // nullptr for a call that is not watched
   _Atomic int64_t names[MAX_CALLBACK_ID]; // the id of each call's name plus 1, or 0 until sent
   atomic_bool finished, several_contexts, several_queues;
   _Atomic uint64_t first_queue; // a hash of the first launch's thread and stream, or 0

@@ -12,7 +12,7 @@ struct clone {
 };
 
 // Those that the calling thread's instantiation has made so far.
-static _Thread_local ARRAY(struct clone) clones;
+static thread_local ARRAY(struct clone) clones;
 
 // Returns 0 on failure.
 static uint64_t id_of(CUgraphNode node) {
@@ -23,7 +23,7 @@ static uint64_t id_of(CUgraphNode node) {
 static void send_copy(struct connection *connection, uint64_t node, uint64_t original) {
   if (node && original && node != original)
     connection_put(connection, MESSAGE_GRAPH_NODE, &(struct graph_node_message){node, original},
-                   NULL);
+                   nullptr);
 }
 
 void graph_nodes_created(struct connection *connection, const CUpti_GraphData *graph,
@@ -33,7 +33,7 @@ void graph_nodes_created(struct connection *connection, const CUpti_GraphData *g
   if (!site.stack && !site.operator_key) return;
   if (loader_check_result(cupti.cuptiGetGraphNodeId(graph->node, &node.node), "cuptiGetGraphNodeId",
                           &error))
-    connection_put(connection, MESSAGE_GRAPH_NODE, &node, NULL);
+    connection_put(connection, MESSAGE_GRAPH_NODE, &node, nullptr);
   else
     connection_note(connection, NOTE_OTHER,
                     "A graph's kernels have the line that launches it, and not their own: %s.",
@@ -63,5 +63,5 @@ void graph_nodes_instantiated(struct connection *connection, bool succeeded) {
       send_copy(connection, id_of(clone->node), clone->id);
   }
   free(clones.items);
-  clones = (__typeof__(clones)){0};
+  clones = (typeof(clones)){0};
 }

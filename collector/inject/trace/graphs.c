@@ -9,7 +9,7 @@ enum { DEEPEST_NESTING = 16 };
 // NOLINTNEXTLINE(misc-no-recursion): the depth is bounded.
 static bool has_kernel(CUgraph graph, int depth) {
   size_t count = 0;
-  if (depth > DEEPEST_NESTING || driver.cuGraphGetNodes(graph, NULL, &count) || !count)
+  if (depth > DEEPEST_NESTING || driver.cuGraphGetNodes(graph, nullptr, &count) || !count)
     return false;
   CUgraphNode *nodes = calloc(count, sizeof(CUgraphNode));
   bool found = false;

@@ -22,7 +22,7 @@ struct launch_parameters launch_parameters_read(enum call_effect effect, const v
   const cuGraphLaunch_params *graph = parameters;
   if (effect == EFFECT_LAUNCH_GRAPH) {
     uint64_t key = hash_step(0, (uintptr_t)graph->hGraph);
-    return (struct launch_parameters){NULL, graph->hStream, key, key};
+    return (struct launch_parameters){nullptr, graph->hStream, key, key};
   }
   CUlaunchConfig config = config_of(effect, parameters);
   CUfunction function = effect == EFFECT_LAUNCH ? plain->f : extended->f;

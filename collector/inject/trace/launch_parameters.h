@@ -10,7 +10,7 @@ static inline bool is_launch(enum call_effect effect) {
 }
 
 struct launch_parameters {
-  CUfunction function; // NULL for a graph
+  CUfunction function; // nullptr for a graph
   CUstream stream;
   uint64_t exact_key; // a hash of the function and its launch config, or of the graph
   uint64_t class_key; // the same, except that grids of about the same size give the same hash

@@ -13,7 +13,7 @@ enum { MAX_DEPTH = 1 << 16 };
 
 // NVTX passes no user pointer to its handlers, so they find their state here.
 static struct nvtx *_Atomic installed;
-static _Thread_local int depths[MAX_NVTX_DOMAINS];
+static thread_local int depths[MAX_NVTX_DOMAINS];
 
 static int domain_slot(nvtxDomainHandle_t domain) {
   return domain ? (int)((_Atomic(const char *) *)domain - installed->domains) : 0;
@@ -31,17 +31,17 @@ static void push_xla_range(const nvtxEventAttributes_t *event) {
     uint64_t schema;
     size_t size;
     const void *data;
-  } *payload = NULL;
+  } *payload = nullptr;
   if (event && event->messageType == NVTX_MESSAGE_TYPE_REGISTERED &&
       (uint32_t)event->payloadType == extended_payload)
     memcpy(&payload, &event->payload.ullValue, sizeof event->payload.ullValue);
-  xla_ranges_push(installed->xla, payload ? (const char *)event->message.registered : NULL,
-                  payload ? payload->data : NULL, payload ? payload->size : 0);
+  xla_ranges_push(installed->xla, payload ? (const char *)event->message.registered : nullptr,
+                  payload ? payload->data : nullptr, payload ? payload->size : 0);
 }
 
 static void open_range(int64_t id, int slot, const nvtxEventAttributes_t *event) {
   char buffer[MAX_UTF8_BYTES];
-  const char *name = NULL;
+  const char *name = nullptr;
   int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
   if (type == NVTX_MESSAGE_TYPE_ASCII) name = event->message.ascii;
   if (type == NVTX_MESSAGE_TYPE_UNICODE) name = utf8_of(event->message.unicode, buffer);
@@ -54,7 +54,7 @@ static void open_range(int64_t id, int slot, const nvtxEventAttributes_t *event)
 
 static void end_range(nvtxRangeId_t id) {
   connection_put(installed->connection, MESSAGE_RANGE_END,
-                 &(struct range_end_message){(int64_t)id, record_clock_ns()}, NULL);
+                 &(struct range_end_message){(int64_t)id, record_clock_ns()}, nullptr);
 }
 
 // A pushed range gets a negative id from its thread, domain and depth. A started range gets a
@@ -84,28 +84,25 @@ static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttr
   return (nvtxRangeId_t)id;
 }
 
-static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
-  (void)domain;
-  end_range(id);
-}
+static void domain_end(nvtxDomainHandle_t, nvtxRangeId_t id) { end_range(id); }
 
 // Past MAX_NVTX_DOMAINS, ranges fall into the default domain.
 static nvtxDomainHandle_t domain_create(const char *name) {
-  char *copy = name ? strdup(name) : NULL;
+  char *copy = name ? strdup(name) : nullptr;
   for (size_t slot = 1; copy && slot < MAX_NVTX_DOMAINS; slot++) {
-    const char *found = NULL;
+    const char *found = nullptr;
     bool claimed = atomic_compare_exchange_strong(&installed->domains[slot], &found, copy);
     if (!claimed && strcmp(found, name) != 0) continue;
     if (!claimed) free(copy);
     return (nvtxDomainHandle_t)&installed->domains[slot];
   }
   free(copy);
-  return NULL;
+  return nullptr;
 }
 
 // The copy is never freed, since NVTX has no call that releases a registered string.
 static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char *text) {
-  char *copy = text ? strdup(text) : NULL;
+  char *copy = text ? strdup(text) : nullptr;
   if (copy && is_xla(domain_slot(domain))) xla_ranges_register(installed->xla, copy);
   return (nvtxStringHandle_t)copy;
 }
@@ -121,14 +118,14 @@ static nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t
 }
 
 #define EVENT(type, member, text)                                                                  \
-  &(nvtxEventAttributes_t) { .messageType = NVTX_MESSAGE_TYPE_##type, .message.member = (text) }
+  &(nvtxEventAttributes_t){.messageType = NVTX_MESSAGE_TYPE_##type, .message.member = (text)}
 
-static int push_event(const nvtxEventAttributes_t *event) { return domain_push(NULL, event); }
+static int push_event(const nvtxEventAttributes_t *event) { return domain_push(nullptr, event); }
 static int push_text(const char *text) { return push_event(EVENT(ASCII, ascii, text)); }
 static int push_wide(const wchar_t *text) { return push_event(EVENT(UNICODE, unicode, text)); }
-static int pop(void) { return domain_pop(NULL); }
+static int pop(void) { return domain_pop(nullptr); }
 static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event) {
-  return domain_start(NULL, event);
+  return domain_start(nullptr, event);
 }
 static nvtxRangeId_t start_text(const char *text) { return start_event(EVENT(ASCII, ascii, text)); }
 static nvtxRangeId_t start_wide(const wchar_t *text) {
@@ -136,7 +133,7 @@ static nvtxRangeId_t start_wide(const wchar_t *text) {
 }
 
 #define HANDLER(module, call, function)                                                            \
-  { NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##call, (NvtxFunctionPointer)(function) }
+  {NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##call, (NvtxFunctionPointer)(function)}
 static const struct {
   NvtxCallbackModule module;
   unsigned id;

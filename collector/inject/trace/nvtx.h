@@ -13,7 +13,7 @@ enum { MAX_NVTX_DOMAINS = 64 };
 // The owner sets the two pointers. The rest starts as zeroes.
 struct nvtx {
   struct connection *connection;
-  struct xla_ranges *xla; // NULL unless sites are recorded
+  struct xla_ranges *xla; // nullptr unless sites are recorded
   // A domain's handle points at its name here. Slot 0 is the default domain, which has no name.
   _Atomic(const char *) domains[MAX_NVTX_DOMAINS];
   _Atomic int64_t started_ranges;

@@ -18,7 +18,8 @@ void torch_profiler_find(struct torch_profiler *profiler) {
 
 void torch_profiler_check(struct torch_profiler *profiler) {
   int (*get_type)(void) = profiler->profiler_type;
-  if (!get_type || get_type() != KINETO || !atomic_exchange(&profiler->profiler_type, NULL)) return;
+  if (!get_type || get_type() != KINETO || !atomic_exchange(&profiler->profiler_type, nullptr))
+    return;
   connection_note(profiler->connection, NOTE_OTHER, CONFLICT);
   fputs("gpucollect: " CONFLICT "\n", stderr);
 }

@@ -10,7 +10,7 @@
 // The owner sets `connection`.
 struct torch_profiler {
   struct connection *connection;
-  _Atomic(int (*)(void)) profiler_type; // PyTorch's function; NULL if absent, or after the note
+  _Atomic(int (*)(void)) profiler_type; // PyTorch's function; nullptr if absent, or after the note
 };
 
 // Call once, when the library starts.

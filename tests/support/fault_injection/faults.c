@@ -10,7 +10,6 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -18,16 +17,15 @@
 #include <unistd.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the linker's names
-extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
-    __etext[] __attribute__((visibility("hidden")));
+[[gnu::visibility("hidden")]] extern const char __ehdr_start[], __etext[];
 
 enum { MOST_FRAMES = 64, OWN_FRAMES = 3, SLOTS = 1 << 16 };
 
 static _Atomic uint64_t reached[SLOTS];
 
-static __attribute__((noinline)) uint64_t site_of_caller(void) {
+[[gnu::noinline]] static uint64_t site_of_caller(void) {
   void *frames[MOST_FRAMES];
-  int wanted = OWN_FRAMES + (int)strtol(getenv("FAULT_DEPTH") ?: "1", NULL, 10);
+  int wanted = OWN_FRAMES + (int)strtol(getenv("FAULT_DEPTH") ?: "1", nullptr, 10);
   int count = backtrace(frames, MOST_FRAMES);
   uint64_t site = 0;
   for (int i = 0; i < count && wanted; i++) {
@@ -39,13 +37,13 @@ static __attribute__((noinline)) uint64_t site_of_caller(void) {
   return site >> 1 | 1;
 }
 
-static __attribute__((noinline)) bool fails(int failure) {
+[[gnu::noinline]] static bool fails(int failure) {
   uint64_t site = site_of_caller();
   if (atomic_exchange(&reached[(site >> 32) % SLOTS], site) == site) return false;
   const char *log = getenv("FAULT_LOG"), *wish = getenv("FAULT_SITE");
   int file = log ? open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
   if (file >= 0) dprintf(file, "%" PRIu64 "\n", site), close(file);
-  if (!wish || strtoull(wish, NULL, 10) != site) return false;
+  if (!wish || strtoull(wish, nullptr, 10) != site) return false;
   void *frames[MOST_FRAMES];
   if (getenv("FAULT_SHOW"))
     backtrace_symbols_fd(frames, backtrace(frames, MOST_FRAMES), STDERR_FILENO);
@@ -61,15 +59,15 @@ static __attribute__((noinline)) bool fails(int failure) {
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
-WRAP(void *, malloc, (size_t size), (size), ENOMEM, NULL)
-WRAP(void *, calloc, (size_t count, size_t size), (count, size), ENOMEM, NULL)
-WRAP(void *, realloc, (void *old, size_t size), (old, size), ENOMEM, NULL)
-WRAP(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size), ENOMEM, NULL)
-WRAP(char *, strdup, (const char *text), (text), ENOMEM, NULL)
-WRAP(char *, strndup, (const char *text, size_t most), (text, most), ENOMEM, NULL)
+WRAP(void *, malloc, (size_t size), (size), ENOMEM, nullptr)
+WRAP(void *, calloc, (size_t count, size_t size), (count, size), ENOMEM, nullptr)
+WRAP(void *, realloc, (void *old, size_t size), (old, size), ENOMEM, nullptr)
+WRAP(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size), ENOMEM, nullptr)
+WRAP(char *, strdup, (const char *text), (text), ENOMEM, nullptr)
+WRAP(char *, strndup, (const char *text, size_t most), (text, most), ENOMEM, nullptr)
 WRAP(int, vasprintf, (char **text, const char *format, va_list values), (text, format, values),
      ENOMEM, -1)
-WRAP(FILE *, open_memstream, (char **text, size_t *size), (text, size), ENOMEM, NULL)
+WRAP(FILE *, open_memstream, (char **text, size_t *size), (text, size), ENOMEM, nullptr)
 WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int file, off_t offset),
      (at, size, access, flags, file, offset), ENOMEM, MAP_FAILED)
 WRAP(ssize_t, pwrite64, (int file, const void *bytes, size_t size, off64_t offset),

@@ -25,7 +25,7 @@ static void map_board(void) {
   if (file < 0 || lockf(file, F_LOCK, 0)) abort();
   bool first = lseek(file, 0, SEEK_END) == 0;
   if (ftruncate(file, sizeof *shared)) abort();
-  shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  shared = mmap(nullptr, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -84,7 +84,7 @@ static void read_own_setting(const char *name, char *value, int size) {
 }
 
 // With MOCK_WSL, timestamps are on the clock that CUPTI uses under WSL.
-static __attribute__((constructor)) void read_own_settings(void) {
+[[gnu::constructor]] static void read_own_settings(void) {
   if (getenv("MOCK_WSL")) record_clock = CLOCK_MONOTONIC_RAW;
   read_own_setting("MOCK_VERSION", own_version, sizeof own_version);
   read_own_setting("MOCK_FAIL", own_failure, sizeof own_failure);
@@ -96,7 +96,7 @@ const char *setting(const char *name) {
 }
 
 uint32_t mock_version(void) {
-  return (uint32_t)strtol(setting("MOCK_VERSION") ?: "130001", NULL, 10);
+  return (uint32_t)strtol(setting("MOCK_VERSION") ?: "130001", nullptr, 10);
 }
 
 CUptiResult injected_failure(const char *function) {
@@ -106,5 +106,5 @@ CUptiResult injected_failure(const char *function) {
   static atomic_long calls;
   char *rest;
   long code = strtol(wish + length + 1, &rest, 10);
-  return !*rest || ++calls == strtol(rest + 1, NULL, 10) ? (CUptiResult)code : CUPTI_SUCCESS;
+  return !*rest || ++calls == strtol(rest + 1, nullptr, 10) ? (CUptiResult)code : CUPTI_SUCCESS;
 }

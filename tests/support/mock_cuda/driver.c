@@ -9,11 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct CUctx_st { int unused; } only_context;
+static struct CUctx_st {
+  int unused;
+} only_context;
 static _Atomic int64_t busy_until_ns; // with this process's work
 static atomic_uint correlations;
 static atomic_bool capturing, waiting, has_streams;
-static _Thread_local bool captures_here;
+static thread_local bool captures_here;
 
 static const CUresult success = CUDA_SUCCESS;
 
@@ -51,16 +53,16 @@ static int gpu_at(CUdevice ordinal) {
 
 CUresult cuInit(unsigned Flags) {
   board_choose(gpu_at(0));
-  correlations = (unsigned)strtoul(getenv("MOCK_CORRELATION") ?: "0", NULL, 10);
+  correlations = (unsigned)strtoul(getenv("MOCK_CORRELATION") ?: "0", nullptr, 10);
   const char *path = getenv("CUDA_INJECTION64_PATH");
-  void *tool = path && !Flags ? dlopen(path, RTLD_NOW) : NULL;
+  void *tool = path && !Flags ? dlopen(path, RTLD_NOW) : nullptr;
   if (tool) ((int (*)(void))dlsym(tool, "InitializeInjection"))();
-  tracing_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+  tracing_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, nullptr);
   return CUDA_SUCCESS;
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) {
-  return *driverVersion = (int)strtol(getenv("MOCK_DRIVER") ?: "13000", NULL, 10), success;
+  return *driverVersion = (int)strtol(getenv("MOCK_DRIVER") ?: "13000", nullptr, 10), success;
 }
 CUresult cuDeviceGetCount(int *count) { return *count = 2, success; }
 CUresult cuCtxGetDevice(CUdevice *device) { return *device = 0, success; }
@@ -91,8 +93,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
       HAS(MEMORY_CLOCK_RATE, 2000000),
       HAS(GLOBAL_MEMORY_BUS_WIDTH, 4000)};
   *pi = values[attrib];
-  if (attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) *pi = getenv("MOCK_MPS") != NULL;
-  if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) *pi = getenv("MOCK_HMM") != NULL;
+  if (attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) *pi = getenv("MOCK_MPS") != nullptr;
+  if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) *pi = getenv("MOCK_HMM") != nullptr;
   return success;
 }
 
@@ -100,7 +102,9 @@ CUresult cuCtxPushCurrent(CUcontext ctx) { return success; }
 CUresult cuCtxPopCurrent(CUcontext *pctx) { return success; }
 
 // An event is the time at which the work before it ends.
-static struct CUevent_st { int64_t time_ns; } events[1 << 12];
+static struct CUevent_st {
+  int64_t time_ns;
+} events[1 << 12];
 static atomic_uint event_count;
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
@@ -128,13 +132,13 @@ CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
   return success;
 }
 
-static void *handle_events(void *unused) { return pause(), NULL; }
+static void *handle_events(void *unused) { return pause(), nullptr; }
 
 // The driver's event thread is started only if no tool is attached, since gpucollect looks for it
 // only in such processes.
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
   pthread_t thread;
-  if (!tracing_is_on() && !pthread_create(&thread, NULL, handle_events, NULL)) {
+  if (!tracing_is_on() && !pthread_create(&thread, nullptr, handle_events, nullptr)) {
     pthread_setname_np(thread, "cuda-EvtHandlr");
     pthread_detach(thread);
   }
@@ -263,7 +267,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
 }
 
 CUresult begin_recapture(void) {
-  CUpti_CallbackData call = enter(CALL_RECAPTURE, "cuStreamBeginRecaptureToGraph", NULL);
+  CUpti_CallbackData call = enter(CALL_RECAPTURE, "cuStreamBeginRecaptureToGraph", nullptr);
   capturing = captures_here = true;
   return leave(CALL_RECAPTURE, &call);
 }
@@ -317,12 +321,12 @@ CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice de
 }
 
 CUresult cuProfilerStart(void) {
-  ENTER(cuProfilerStart, NULL);
+  ENTER(cuProfilerStart, nullptr);
   return LEAVE();
 }
 
 CUresult cuProfilerStop(void) {
-  ENTER(cuProfilerStop, NULL);
+  ENTER(cuProfilerStop, nullptr);
   return LEAVE();
 }
 
@@ -332,7 +336,7 @@ CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned Flags) {
 }
 
 CUresult cuCtxSynchronize(void) {
-  ENTER(cuCtxSynchronize, NULL);
+  ENTER(cuCtxSynchronize, nullptr);
   clock_sleep(MAX(0, board()->busy_until_ns - record_clock_ns()));
   return LEAVE();
 }

@@ -30,7 +30,7 @@ void mock_torch_profiler(int type);
 // Makes the mock cuBLASLt log a product, if its logger is on.
 void mock_cublas_log(const char *line);
 
-// A CUfunction points at one of these, and a CUgraphExec at a list that ends with NULL.
+// A CUfunction points at one of these, and a CUgraphExec at a list that ends with nullptr.
 struct mock_kernel {
   const char *name, *stall;
   int64_t duration_ns;

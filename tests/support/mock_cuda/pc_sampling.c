@@ -103,7 +103,7 @@ CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *pParams) {
   MAY_FAIL();
   breach_if(!driver_is_idle(), "PC sampling was stopped on a busy context");
   if (final) hand_out(final, 0);
-  final = NULL;
+  final = nullptr;
   enabled = false;
   board()->pc_owner = 0;
   return CUPTI_SUCCESS;

@@ -63,7 +63,7 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {
 // As on hardware, the first sample spans the gap before the burst, and what does not fit vanishes.
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParams) {
   MAY_FAIL();
-  pParams->overflow = getenv("MOCK_OVERFLOW") != NULL;
+  pParams->overflow = getenv("MOCK_OVERFLOW") != nullptr;
   if (pParams->overflow || getenv("MOCK_NO_SAMPLES")) return CUPTI_SUCCESS;
   struct image *image = (struct image *)pParams->pCounterDataImage;
   size_t room = pParams->counterDataImageSize / SAMPLE_BYTES;

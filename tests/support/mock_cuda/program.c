@@ -24,7 +24,7 @@ static struct mock_kernel
     timeless = {"timeless", "wait", MICROSECOND, .untimed = true};
 
 static void launch(struct mock_kernel *kernel) {
-  cuLaunchKernel((CUfunction)kernel, 8 * MOCK_SMS, 1, 1, 256, 1, 1, 0, NULL, NULL, NULL);
+  cuLaunchKernel((CUfunction)kernel, 8 * MOCK_SMS, 1, 1, 256, 1, 1, 0, nullptr, nullptr, nullptr);
 }
 
 static void start(int unused) {
@@ -48,7 +48,8 @@ static void launch_configs(int grids) {
   for (unsigned round = 1; round <= 3; round++)
     for (unsigned grid = 1; grid <= (unsigned)grids; grid++)
       for (unsigned warps = round; warps <= 3; warps++)
-        cuLaunchKernel((CUfunction)&brief, grid, 1, 1, 32 * warps, 1, 1, 0, NULL, NULL, NULL);
+        cuLaunchKernel((CUfunction)&brief, grid, 1, 1, 32 * warps, 1, 1, 0, nullptr, nullptr,
+                       nullptr);
   cuCtxSynchronize();
 }
 
@@ -59,43 +60,43 @@ static void pairs(int count) {
 static void launch_graph(struct mock_kernel **nodes, int count) {
   CUgraphExec executable;
   cuGraphInstantiateWithFlags(&executable, (CUgraph)nodes, 0);
-  while (count--) cuGraphLaunch(executable, NULL);
+  while (count--) cuGraphLaunch(executable, nullptr);
   cuCtxSynchronize();
 }
 
 static void graph(int count) {
-  static struct mock_kernel *nodes[] = {&streaming, &crunching, NULL};
+  static struct mock_kernel *nodes[] = {&streaming, &crunching, nullptr};
   launch_graph(nodes, count);
 }
 
 // As PyTorch does, it first launches the graph's kernel outside it.
 static void small_graph(int count) {
   static struct mock_kernel small = {"small", "wait", 5 * MICROSECOND, 0, 0.5},
-                            *nodes[] = {&small, NULL};
+                            *nodes[] = {&small, nullptr};
   launch(&small), cuCtxSynchronize();
   launch_graph(nodes, count);
 }
 
 static void freeing_graph(int count) {
-  static struct mock_kernel frees, *nodes[] = {&frees, NULL};
+  static struct mock_kernel frees, *nodes[] = {&frees, nullptr};
   launch_graph(nodes, count);
 }
 
 static void recapture(int count) {
   begin_recapture();
   while (count--) launch(&newcomer);
-  cuStreamEndCapture(NULL, NULL);
+  cuStreamEndCapture(nullptr, nullptr);
 }
 
-static void stream(int unused) { cuStreamCreate(NULL, CU_STREAM_NON_BLOCKING); }
+static void stream(int unused) { cuStreamCreate(nullptr, CU_STREAM_NON_BLOCKING); }
 
 // The argument of these two is a CUmemLocationType.
 static void pool(int type) {
-  cuMemPoolCreate(NULL, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type});
+  cuMemPoolCreate(nullptr, &(CUmemPoolProps){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type});
 }
 static void physical(int type) {
-  cuMemCreate(NULL, 1, &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type},
-              0);
+  cuMemCreate(nullptr, 1,
+              &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = type}, 0);
 }
 
 // Names its ranges as PyTorch's emit_nvtx does.
@@ -115,42 +116,42 @@ static void become(int user) {
 
 static void *launch_thousand(void *unused) {
   for (int i = 0; i < 1000; i++) launch(&brief);
-  return NULL;
+  return nullptr;
 }
 
 static void threads(int count) {
   pthread_t workers[64];
-  for (int i = 0; i < count; i++) pthread_create(&workers[i], NULL, launch_thousand, NULL);
-  while (count--) pthread_join(workers[count], NULL);
+  for (int i = 0; i < count; i++) pthread_create(&workers[i], nullptr, launch_thousand, nullptr);
+  while (count--) pthread_join(workers[count], nullptr);
   cuCtxSynchronize();
 }
 
 static void *loop_often(void *unused) {
   for (int i = 0; i < 100; i++) loop(3);
-  return NULL;
+  return nullptr;
 }
 
 // Another thread makes sampler switches fall due, while this one is nearly always capturing.
 static void capture(int count) {
   pthread_t other;
-  pthread_create(&other, NULL, loop_often, NULL);
+  pthread_create(&other, nullptr, loop_often, nullptr);
   while (count--) {
-    cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL);
     for (int i = 0; i < 20; i++) launch(&newcomer), clock_sleep(MILLISECOND);
-    cuStreamEndCapture(NULL, NULL);
+    cuStreamEndCapture(nullptr, nullptr);
     clock_sleep(100 * MICROSECOND);
   }
-  pthread_join(other, NULL);
+  pthread_join(other, nullptr);
 }
 
 static void forks(int count) {
   while (count--) {
     if (fork()) continue;
-    if (count % 3 == 1) execlp("true", "true", NULL);
+    if (count % 3 == 1) execlp("true", "true", nullptr);
     if (count % 3 == 2) raise(SIGKILL);
     exit(0);
   }
-  while (wait(NULL) > 0) continue;
+  while (wait(nullptr) > 0) continue;
 }
 
 static void queue_slow(int count) {
@@ -158,7 +159,7 @@ static void queue_slow(int count) {
 }
 
 static void paging(int count) {
-  cuMemAllocManaged(NULL, 1 << 20, 0);
+  cuMemAllocManaged(nullptr, 1 << 20, 0);
   while (count--) launch(&faulting);
   cuCtxSynchronize();
 }
@@ -170,12 +171,12 @@ static void steady(int ms) {
 
 static void *launch_for_ever(void *unused) {
   for (;;) launch(&brief), clock_sleep(10 * MICROSECOND);
-  return NULL;
+  return nullptr;
 }
 
 static void racer(int unused) {
   pthread_t thread;
-  pthread_create(&thread, NULL, launch_for_ever, NULL);
+  pthread_create(&thread, nullptr, launch_for_ever, nullptr);
   pthread_detach(thread);
 }
 
@@ -190,7 +191,7 @@ static void discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t 
 static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call) {
 }
 static void other_profiler(int unused) {
-  cuptiSubscribe(NULL, ignore, NULL);
+  cuptiSubscribe(nullptr, ignore, nullptr);
   cuptiActivityRegisterCallbacks(lend, discard);
 }
 
@@ -204,15 +205,15 @@ static void stages(int count) {
     snprintf(names[k], sizeof names[k], "stage%zu", k);
     kernels[k] = (struct mock_kernel){names[k], "wait", 400 * MICROSECOND, 0.8, 0.1};
     float milliseconds;
-    cuEventRecord(before, NULL);
+    cuEventRecord(before, nullptr);
     for (int i = 0; i < count; i++) launch(&kernels[k]);
-    cuEventRecord(after, NULL), cuCtxSynchronize();
+    cuEventRecord(after, nullptr), cuCtxSynchronize();
     mock_elapsed_time(&milliseconds, before, after);
     printf("%.0f\n", 1000 * milliseconds / (float)count);
   }
 }
 
-static void copy(int bytes) { cuMemcpyHtoD(0, NULL, (size_t)bytes), cuCtxSynchronize(); }
+static void copy(int bytes) { cuMemcpyHtoD(0, nullptr, (size_t)bytes), cuCtxSynchronize(); }
 
 // The first two launches have the same kernel and the same depth of stack.
 static void lines(int count) {
@@ -277,7 +278,7 @@ static void xla(int count) {
   cuCtxSynchronize();
 }
 
-static void green(int unused) { cuGreenCtxCreate(NULL, NULL, 0, 0); }
+static void green(int unused) { cuGreenCtxCreate(nullptr, nullptr, 0, 0); }
 static void profile(int on) { on ? cuProfilerStart() : cuProfilerStop(); }
 static void traced(int unused) { puts(tracing_is_on() ? "traced" : "free"), fflush(stdout); }
 static void pid(int unused) { printf("%d\n", getpid()), fflush(stdout); }
@@ -289,15 +290,15 @@ static void reduce(int count) {
   cuCtxSynchronize();
 }
 
-static void *stand_by(void *unused) { return pause(), NULL; }
+static void *stand_by(void *unused) { return pause(), nullptr; }
 static void bystander(int unused) {
   pthread_t thread;
-  pthread_create(&thread, NULL, stand_by, NULL);
+  pthread_create(&thread, nullptr, stand_by, nullptr);
 }
 
-static void pin(int bytes) { cuMemHostAlloc(NULL, (size_t)bytes, 0); }
-static void fetch(int unused) { cuMemcpyDtoH(NULL, 0, 4); }
-static void share(int unused) { cuCtxEnablePeerAccess(NULL, 0); }
+static void pin(int bytes) { cuMemHostAlloc(nullptr, (size_t)bytes, 0); }
+static void fetch(int unused) { cuMemcpyDtoH(nullptr, 0, 4); }
+static void share(int unused) { cuCtxEnablePeerAccess(nullptr, 0); }
 static void push(int number) { nvtxRangePushA(number ? "inner" : "outer"); }
 static void pop(int unused) { nvtxRangePop(); }
 static void untimed(int count) {
@@ -310,7 +311,9 @@ static void die(int number) { raise(number); }
 
 int main(int argc, char **argv) {
 #define STEP(name)                                                                                 \
-  { #name, name }
+  {                                                                                                \
+    #name, name                                                                                    \
+  }
   static const struct {
     const char *name;
     void (*take)(int);
@@ -371,6 +374,6 @@ int main(int argc, char **argv) {
     size_t at = 0;
     while (at < COUNT_OF(steps) && strcmp(name, steps[at].name) != 0) at++;
     if (at == COUNT_OF(steps)) abort();
-    steps[at].take(number ? (int)strtol(number, NULL, 10) : 0);
+    steps[at].take(number ? (int)strtol(number, nullptr, 10) : 0);
   }
 }

@@ -8,7 +8,7 @@ int Py_IsFinalizing(void);
 const char *Py_GetVersion(void);
 void *PyGILState_GetThisThreadState(void);
 
-int Py_IsInitialized(void) { return Py_GetVersion() != NULL; }
+int Py_IsInitialized(void) { return Py_GetVersion() != nullptr; }
 int Py_IsFinalizing(void) { return 0; }
 const char *Py_GetVersion(void) { return getenv("MOCK_PYTHON"); }
 

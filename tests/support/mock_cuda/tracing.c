@@ -64,7 +64,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
   MAY_FAIL();
-  subscriber_function = NULL;
+  subscriber_function = nullptr;
   return CUPTI_SUCCESS;
 }
 
@@ -102,7 +102,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
                                       NAME(cuProfilerStop),
                                       NAME(cuDevicePrimaryCtxRetain),
                                       NAME(cuDevicePrimaryCtxReset_v2)};
-  *name = cbid < COUNT_OF(names) ? names[cbid] : NULL;
+  *name = cbid < COUNT_OF(names) ? names[cbid] : nullptr;
   return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
@@ -145,11 +145,11 @@ cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterCon
 }
 
 static struct buffer *buffer_with_room(void) {
-  struct buffer *last = buffers.count ? &buffers.items[buffers.count - 1] : NULL, fresh = {0};
+  struct buffer *last = buffers.count ? &buffers.items[buffers.count - 1] : nullptr, fresh = {0};
   if (last && last->used + sizeof(union slot) <= last->size) return last;
   size_t most;
   request_buffer(&fresh.bytes, &fresh.size, &most);
-  if (!fresh.bytes) return NULL;
+  if (!fresh.bytes) return nullptr;
   if (!ARRAY_PUSH(&buffers, fresh)) abort();
   return &buffers.items[buffers.count - 1];
 }
@@ -184,7 +184,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   int64_t by_ns = flag ? INT64_MAX : record_clock_ns();
   pthread_mutex_lock(&flush_lock);
   for (struct buffer buffer; take(&buffer, by_ns);)
-    complete_buffer(NULL, 0, buffer.bytes, buffer.size, buffer.used);
+    complete_buffer(nullptr, 0, buffer.bytes, buffer.size, buffer.used);
   pthread_mutex_unlock(&flush_lock);
   return CUPTI_SUCCESS;
 }
