@@ -19,7 +19,7 @@ bool analyze_steps(struct reader *reader, const char *range, struct results *res
                    struct segmentation *segmentation, struct roles *roles, struct error *error) {
   const struct tables *tables = reader_tables(reader);
   *results = (struct results){tables, tables_row(tables, TABLE_RUN, 0), range};
-  *segmentation = (struct segmentation){0};
+  *segmentation = (struct segmentation){};
   if (tables->of[TABLE_DEVICES].count > MAX_TRACE_DEVICES)
     return FAIL(error, "it has %zu devices, and the limit is %d", tables->of[TABLE_DEVICES].count,
                 MAX_TRACE_DEVICES);
@@ -37,7 +37,7 @@ bool analyze_steps(struct reader *reader, const char *range, struct results *res
 static bool measure_and_judge(const struct timeline *timeline,
                               const struct function_numbers *numbers, const regex_t *only,
                               struct results *results, struct error *error) {
-  struct measurements measured = {0};
+  struct measurements measured = {};
   struct config_rates *rates = nullptr;
   bool done =
       scan_measure(timeline, numbers, &measured, error) &&

@@ -56,7 +56,7 @@ static int open_guarded(const char *path, int flags, const char *vfs, sqlite3 **
 static int restart(sqlite3 *db) {
   if (!sqlite3_get_autocommit(db)) sqlite3_exec(db, "COMMIT", nullptr, nullptr, nullptr);
   return sqlite3_exec(db, "BEGIN", nullptr, nullptr, nullptr)
-             ?: database_integer(db, "PRAGMA application_id", &(int){0});
+             ?: database_integer(db, "PRAGMA application_id", &(int){});
 }
 
 // Reads the file change counter from the database header, bypassing SQLite's cache. Each commit

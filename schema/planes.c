@@ -52,7 +52,7 @@ static bool is_mostly_runs(const uint8_t *plane, size_t size) {
 
 // The bits for each byte that a Huffman code of the plane would approach.
 static double entropy_bits(const uint8_t *plane, size_t size) {
-  uint32_t counts[UINT8_MAX + 1] = {0};
+  uint32_t counts[UINT8_MAX + 1] = {};
   for (size_t at = 0; at < size; at++) counts[plane[at]]++;
   double bits = 0;
   for (size_t value = 0; value < COUNT_OF(counts); value++)
@@ -64,7 +64,7 @@ static double entropy_bits(const uint8_t *plane, size_t size) {
 // it. Each slot of a small hash table remembers a tag of the last string that fell into it.
 static bool often_repeats(const uint8_t *plane, size_t size, int length) {
   enum { SLOT_BITS = 12 };
-  uint16_t tags[1 << SLOT_BITS] = {0};
+  uint16_t tags[1 << SLOT_BITS] = {};
   uint64_t mask = UINT64_MAX >> (64 - 8 * length);
   size_t repeats = 0, enough = size / 4;
   for (size_t at = 0; at + sizeof(uint64_t) <= size && repeats < enough; at++) {

@@ -73,7 +73,7 @@ struct loading {
 static bool load_row(sqlite3_stmt *statement, struct loading *loading, struct tables *tables,
                      struct error *error) {
   const struct layout *layout = &table_layouts[loading->table];
-  union row largest = {0};
+  union row largest = {};
   for (int c = 0; c < (int)layout->column_count; c++) {
     char *member = (char *)&largest + layout->columns[c].offset;
     int type = sqlite3_column_type(statement, c + 2);

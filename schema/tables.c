@@ -111,7 +111,7 @@ void tables_free(struct tables *tables) {
       free_text(&table_layouts[table], tables_row(tables, table, (int64_t)id));
     free(tables->of[table].items);
   }
-  *tables = (struct tables){0};
+  *tables = (struct tables){};
 }
 
 const struct column *tables_invalid_column(const struct tables *tables, const struct layout *layout,

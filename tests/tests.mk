@@ -156,12 +156,14 @@ $(MOCK_CUDA)/lib/libcuda.so.1: $(filter-out %/program.o,$(call objects,tests/sup
 $(MOCK_CUDA)/program: $(BUILD)/obj/tests/support/mock_cuda/program.o $(MOCK_CUDA)/lib/libcuda.so.1
 	$(link) $^ -pthread -ldl
 
+# clang-tidy's analyzer knows only the older builtin behind va_start.
 lint: $(RUFF)
 	clang-format-22 --dry-run --Werror $(SOURCES)
 	$(RUFF) check --no-cache tests
 	$(RUFF) format --no-cache --check tests
 	@printf '%s\n' $(filter %.c,$(SOURCES)) | xargs -P$$(nproc) -I{} \
-	  clang-tidy-22 --quiet {} -- $(OWN_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics
+	  clang-tidy-22 --quiet {} -- $(OWN_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics \
+	  -D__builtin_c23_va_start=__builtin_va_start
 
 $(RUFF): | $(PIP)
 	$(PIP) install --quiet 'ruff==0.17.9'

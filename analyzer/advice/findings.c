@@ -87,7 +87,7 @@ static bool conclude(struct findings *list, const struct results *results, struc
 
 bool findings_make(const struct timeline *timeline, const struct results *results,
                    struct findings *findings, struct error *error) {
-  *findings = (struct findings){0};
+  *findings = (struct findings){};
   if (!results->time.job[INTERVAL_GPU].span_ns) return true;
   struct advice advice = {.simulation.count = FIRST_CHANGE};
   bool made = ((program_rules_propose(&advice, results) && fusion_propose(&advice, results) &&

@@ -66,6 +66,7 @@ static void rank_candidates(const struct diagnosis *diagnosis, const struct kern
     const struct kernel_group *group = &groups->groups.items[i];
     const struct kernel *kernel = group->heaviest;
     const struct issue *issue = &diagnosis->issues[kernel - kernels->items];
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there are no more groups than kernels.
     candidates[i] =
         (struct candidate){(int64_t)i,
                            issue_key(kernel, diagnosis),
@@ -91,7 +92,7 @@ bool kernel_findings_propose(struct advice *advice, const struct results *result
   for (size_t i = 0; diagnosis.issues && i < kernels->count; i++)
     diagnosis.issues[i] = kernel_rules_find_issue(
         &kernels->items[i], device_of(results, kernels->items[i].config->device), nullptr);
-  struct kernel_groups groups = {0};
+  struct kernel_groups groups = {};
   bool proposed =
       diagnosis.issues && candidates && groups_build(kernels, issue_key, &diagnosis, &groups);
   if (proposed) rank_candidates(&diagnosis, &groups, candidates);

@@ -133,7 +133,7 @@ static bool offer_replays(const struct results *results, struct notes *notes) {
 
 bool notes_make(const struct results *results, struct notes *notes) {
   const struct tables *tables = results->tables;
-  *notes = (struct notes){0};
+  *notes = (struct notes){};
   bool made = true, explained[NOTE_TOPIC_COUNT] = {false};
   for (size_t id = 0; id < tables->of[TABLE_NOTES].count; id++) {
     const struct note *note = tables_row(tables, TABLE_NOTES, (int64_t)id);

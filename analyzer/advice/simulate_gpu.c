@@ -337,7 +337,7 @@ static void conclude(struct simulator *sim) {
   scale_up(&simulation->pageable, sim->share);
   for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
     scale_up(&simulation->host[activity], sim->share);
-  double untraced_ns[MAX_CHANGES] = {0};
+  double untraced_ns[MAX_CHANGES] = {};
   for (size_t place = 0; place < MAX(results->plan.phase_count, 1); place++)
     add_phase(sim, place, untraced_ns);
   // A copy engine can hide no more than it has time for.

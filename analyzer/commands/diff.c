@@ -35,8 +35,8 @@ static bool render(FILE *out, const struct options *options, const struct compar
 }
 
 enum status command_diff(const struct options *options, struct error *error) {
-  struct loaded_trace sides[SIDE_COUNT] = {0};
-  struct comparison comparison = {0};
+  struct loaded_trace sides[SIDE_COUNT] = {};
+  struct comparison comparison = {};
   struct compare_input input = {
       .names = {options->words[BASE], options->words[NEW]}, options->range, options->fail_over};
   bool compared = true;

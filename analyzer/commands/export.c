@@ -10,7 +10,7 @@
 // The first `traces` words of the command line are the inputs. `query` is used only for CSV.
 static enum status write_data(const struct options *options, size_t traces, const char *query,
                               struct error *error) {
-  struct loaded_trace trace = {0};
+  struct loaded_trace trace = {};
   bool done = load_trace(&trace, options->words, traces, options, error);
   const struct source source = {trace.reader, &trace.results};
   if (done && (options->format == AS_PERFETTO || options->format == AS_FOLDED)) {

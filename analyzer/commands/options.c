@@ -58,7 +58,7 @@ static const struct option known[] = {{"format", required_argument, nullptr, 'f'
                                       {"fail-over", required_argument, nullptr, 'g'},
                                       {"help", no_argument, nullptr, 'h'},
                                       {"version", no_argument, nullptr, 'v'},
-                                      {0}};
+                                      {}};
 
 static bool take(int option, const struct syntax *syntax, struct options *options,
                  struct error *error) {

@@ -32,7 +32,7 @@ static bool takes_charts(const char *path) {
 
 static bool write_markdown(FILE *out, const struct options *options, struct loaded_trace *trace,
                            struct error *error) {
-  struct excerpt excerpt = {0};
+  struct excerpt excerpt = {};
   struct page page = page_of(&trace->results, options->top);
   char *stem = nullptr;
   bool done = true;
@@ -60,7 +60,7 @@ static bool render(FILE *out, const struct options *options, struct loaded_trace
 }
 
 enum status command_report(const struct options *options, struct error *error) {
-  struct loaded_trace trace = {0};
+  struct loaded_trace trace = {};
   FILE *out = load_trace(&trace, options->words, options->word_count, options, error)
                   ? output_open(options->output, error)
                   : nullptr;

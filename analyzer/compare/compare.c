@@ -90,8 +90,8 @@ static bool analyze_both(const struct compare_input *input, struct results *resu
 bool compare(const struct compare_input *input, struct results *results[SIDE_COUNT],
              struct comparison *comparison, struct error *error) {
   *comparison = (struct comparison){{{results[BASE]}, {results[NEW]}}};
-  struct stepped_run runs[SIDE_COUNT] = {0};
-  size_t *numbers[SIDE_COUNT] = {0};
+  struct stepped_run runs[SIDE_COUNT] = {};
+  size_t *numbers[SIDE_COUNT] = {};
   bool done = analyze_both(input, results, runs, numbers, comparison, error) &&
               ((totals_compare(comparison) && slower_lines_find(comparison)) || FAIL_MEMORY(error));
   if (done) gate_judge(comparison, input->limit);

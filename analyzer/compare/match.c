@@ -33,7 +33,7 @@ static bool add_function(struct comparison *comparison, enum side side,
   if (!key) return false;
   size_t length = make_key(pattern, function->name, key);
   int64_t at = hashmap_find(names, key, length), next = (int64_t)comparison->functions.count;
-  bool added = at != UNKNOWN || (ARRAY_PUSH(&comparison->functions, (struct function_change){0}) &&
+  bool added = at != UNKNOWN || (ARRAY_PUSH(&comparison->functions, (struct function_change){}) &&
                                  hashmap_add(names, key, length, at = next));
   free(key);
   if (added && !comparison->functions.items[at].functions[side])
@@ -45,7 +45,7 @@ static bool add_function(struct comparison *comparison, enum side side,
 static bool match_by_name(struct comparison *comparison, size_t *numbers[SIDE_COUNT]) {
   regex_t pattern;
   if (regcomp(&pattern, incidental, REG_EXTENDED)) return false;
-  struct hashmap names = {0};
+  struct hashmap names = {};
   bool added = true;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     const struct catalog *catalog = &comparison->sides[side].results->catalog;

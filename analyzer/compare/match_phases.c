@@ -43,7 +43,7 @@ static void pair_up(struct stepped_run runs[SIDE_COUNT], size_t base, size_t new
 static bool match_best(struct matching *matching) {
   struct stepped_run *runs = matching->runs;
   double best = 0;
-  size_t chosen[SIDE_COUNT] = {0};
+  size_t chosen[SIDE_COUNT] = {};
   for (size_t base = 0; base < runs[BASE].roles.count; base++)
     for (size_t new = 0; runs[BASE].partners[base] == UNKNOWN && new < runs[NEW].roles.count;
          new++) {
@@ -77,6 +77,8 @@ static bool share_roles(struct stepped_run runs[SIDE_COUNT]) {
     struct step_group *a = &runs[BASE].roles.groups[i],
                       *b = &runs[NEW].roles.groups[runs[BASE].partners[i]];
     const struct roles *promoted = &runs[a->role < b->role ? BASE : NEW].roles;
+    // The greater of two roles is a role.
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
     if (roles_phase_count(promoted) < MAX_PHASES) a->role = b->role = MAX(a->role, b->role);
     any |= a->role == ROLE_PHASE && b->role == ROLE_PHASE;
   }

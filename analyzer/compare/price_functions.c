@@ -141,7 +141,7 @@ static double shape_factor(const struct phase_pair *pair, const struct draw *dra
     bool leans = draw->varying_grids && fabs(by_step.line.correlation) >= LEANS_ON_STEP;
     fit = leans ? by_step
                 : (struct curve_fit){{.mean_y = fit.line.mean_y}, .residual = fit.line.deviation_y};
-    shift = leans ? draw->size : (struct shift){0};
+    shift = leans ? draw->size : (struct shift){};
   }
   if (points < FEWEST_FOR_BEND && fit.bend != 0)
     fit = (struct curve_fit){fit.line, .residual = fit.line.residual};
@@ -185,7 +185,7 @@ struct adjustment price_functions(const struct phase_pair *pair, struct function
   for (size_t i = 0; i < pair->results[BASE]->series.function_count; i++) {
     const struct function_series *base = &series_of(pair, BASE)[i], *new = &series_of(pair, NEW)[i];
     struct function_price *price = &prices[i];
-    *price = (struct function_price){0};
+    *price = (struct function_price){};
     if (base->launches + new->launches == 0) continue;
     double unsure = 0, noise = 0, launches = charged_launches(pair, &draw, base, new, &unsure);
     // What runs once in each run is one-off work, whichever step it happens to fall in.

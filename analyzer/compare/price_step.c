@@ -72,7 +72,7 @@ static bool list_steps(const struct phase_pair *pair, enum side side, struct ste
 }
 
 static struct step mean_of(const struct steps *steps, bool with_pauses) {
-  struct step sum = {0};
+  struct step sum = {};
   for (const struct step *step = steps->items; step < steps->items + steps->count; step++) {
     if (step->pauses && !with_pauses) continue;
     sum.steps += step->steps;
@@ -89,7 +89,7 @@ static double idle_quantile(const struct steps *steps, double *values, double sh
 }
 
 static void mark_pauses(struct steps *steps, double above_ns) {
-  steps->pauses = (struct recurrence){0};
+  steps->pauses = (struct recurrence){};
   for (size_t i = 0; i < steps->count; i++)
     if ((steps->items[i].pauses = steps->items[i].idle_ns > above_ns))
       recurrence_add(&steps->pauses, (int64_t)i, 1);
@@ -146,7 +146,7 @@ static struct slopes fit_slopes(const struct steps *steps) {
   const struct step *mean = &steps->usual;
   double prior = mean->kernel_ns > 0 ? (mean->own_ns - mean->idle_ns) / mean->kernel_ns : 0;
   double ridge = (double)steps->count * 1e-4, ll = ridge, lk = 0, kk = ridge, ly = 0, ky = 0;
-  if (!(mean->launches > 0 && mean->kernel_ns > 0)) return (struct slopes){0};
+  if (!(mean->launches > 0 && mean->kernel_ns > 0)) return (struct slopes){};
   for (const struct step *step = steps->items; step < steps->items + steps->count; step++) {
     if (step->pauses) continue;
     double launches = step->launches / mean->launches - 1,
@@ -194,7 +194,7 @@ static double for_positions_ns(struct steps steps[SIDE_COUNT], const struct slop
 
 // Returns the mean and the spread, as y, of the residuals of the steps that pause.
 static struct line_fit pause_lengths(const struct steps *steps, const struct slopes *slopes) {
-  struct moments moments = {0};
+  struct moments moments = {};
   for (const struct step *step = steps->items; step < steps->items + steps->count; step++)
     if (step->pauses)
       moments_add(&moments, 1, step->steps, step->steps * residual_ns(steps, slopes, step));
@@ -254,7 +254,7 @@ static double unpaired_share(const struct phase_pair *pair, size_t offset) {
   const struct phase_plan *base = &pair->results[BASE]->plan, *new = &pair->results[NEW]->plan;
   const int *places = pair->phase->places;
   if (base->phases[places[BASE]].steps != new->phases[places[NEW]].steps) return 1;
-  struct moments moments = {0};
+  struct moments moments = {};
   for (size_t i = 0, at = 0; i < base->segments.count; i++) {
     if (base->segments.items[i].place != places[BASE]) continue;
     while (at < new->segments.count && new->segments.items[at].place != places[NEW]) at++;
@@ -271,7 +271,7 @@ static double unpaired_share(const struct phase_pair *pair, size_t offset) {
 
 bool price_step(const struct phase_pair *pair, struct adjustment adjustment,
                 struct difference *step) {
-  struct steps steps[SIDE_COUNT] = {0};
+  struct steps steps[SIDE_COUNT] = {};
   double *values = nullptr;
   bool done = list_steps(pair, BASE, &steps[BASE]) && list_steps(pair, NEW, &steps[NEW]) &&
               (values = calloc(steps[BASE].count + steps[NEW].count + 1, sizeof *values));

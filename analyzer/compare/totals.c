@@ -161,7 +161,7 @@ static void add_lone_phase(struct comparison *comparison, struct phase_change *p
   add_parts(&comparison->sides[side], &time->summed, factor, phase->total.ns[side]);
   const struct function_series *row = series_row(&results->series, (size_t)phase->places[side]);
   for (size_t i = 0; i < comparison->functions.count; i++) {
-    struct function_price price = {0};
+    struct function_price price = {};
     price.launches[side] = row[i].launches, price.time.ns[side] = row[i].total_ns;
     add_function(comparison, i, price, factor);
   }
@@ -171,7 +171,7 @@ static void add_lone_phase(struct comparison *comparison, struct phase_change *p
 // time.
 static void add_one_off_functions(struct comparison *comparison, double left_out_ns[SIDE_COUNT]) {
   for (size_t i = 0; i < comparison->functions.count; i++) {
-    struct function_price price = {0};
+    struct function_price price = {};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
       const struct results *results = comparison->sides[side].results;
       const struct function_series *series =
@@ -192,10 +192,10 @@ static void add_one_off_functions(struct comparison *comparison, double left_out
 
 // Beside phases, only the GPU's own part of the one-off work counts. Without them, all time does.
 static struct difference add_one_off_work(struct comparison *comparison) {
-  double left_out_ns[SIDE_COUNT] = {0};
+  double left_out_ns[SIDE_COUNT] = {};
   add_one_off_functions(comparison, left_out_ns);
   comparison->late_ns = left_out_ns[NEW] / gpus_of(comparison->sides[NEW].results);
-  struct difference time = {0};
+  struct difference time = {};
   for (enum side at = 0; at < SIDE_COUNT; at++) {
     struct run_side *side = &comparison->sides[at];
     const struct results *results = side->results;
@@ -240,7 +240,7 @@ static void allow_for_neighbours(const struct comparison *comparison, struct pha
 
 static void divide(struct difference *difference, double steps) {
   struct difference whole = *difference;
-  *difference = (struct difference){0};
+  *difference = (struct difference){};
   add_difference(difference, &whole, 1 / steps);
 }
 

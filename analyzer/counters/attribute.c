@@ -82,7 +82,7 @@ static struct rates combine_slices(const struct pool *pool, const struct rates *
     sum.seen_ns += slice->seen_ns;
     weights += weight;
   }
-  if (weights == 0) return (struct rates){0};
+  if (weights == 0) return (struct rates){};
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
     sum.own[counter] /= weights;
     sum.device[counter] /= weights;

@@ -44,7 +44,7 @@ static void sample_updates(const struct nmf *nmf, const struct overlap *first,
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
     double expected = nmf->noise[counter] * length_ns(sample),
            measured = amount(sample, counter) + expected;
-    updates[counter] = (struct update){0};
+    updates[counter] = (struct update){};
     if (expected == 0 || isnan(measured)) continue;
     for (const struct overlap *a = first; a < end; a++)
       expected += *rate_of(nmf->mixture, counter, a->source) * a->progress_ns;

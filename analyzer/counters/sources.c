@@ -144,7 +144,7 @@ static bool make_pools(const struct catalog *catalog, const struct launch_measur
   for (size_t i = 0; i < sources->members.count; i++)
     order[i] = (struct ranked){(double)sources->members.items[i].sampled_ns, i};
   array_sort(order, sources->members.count, sizeof *order, compare_ranked);
-  struct hashmap first_pool_of_class = {0};
+  struct hashmap first_pool_of_class = {};
   bool made = true;
   for (size_t i = 0; made && i < sources->members.count; i++) {
     struct pool_member *member = &sources->members.items[order[i].index];
@@ -178,6 +178,7 @@ static void find_first_launches(const struct device_samples *device,
 // left.
 static void number_sources(struct sources *sources, struct ranked *order) {
   for (size_t i = 0; i < sources->pools.count; i++)
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there are no more pools than members.
     order[i] = (struct ranked){sources->pools.items[i].total_ns, i};
   array_sort(order, sources->pools.count, sizeof *order, compare_ranked);
   sources->count = FIRST_CLUSTER_SOURCE;
@@ -199,7 +200,7 @@ static void number_sources(struct sources *sources, struct ranked *order) {
 bool sources_choose(const struct catalog *catalog, int64_t device_id,
                     const struct device_samples *device, const struct launch_measurements *launches,
                     struct sources *sources) {
-  *sources = (struct sources){0};
+  *sources = (struct sources){};
   struct ranked *order = nullptr;
   bool chosen = list_members(catalog, device_id, device, launches, sources) &&
                 (order = calloc(sources->members.count + 1, sizeof *order)) &&

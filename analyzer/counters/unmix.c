@@ -24,7 +24,7 @@ enum { MAX_OPERATIONS_AT_ONCE = 4096 };
 // latest overlap plus 1, so that several spans of one source in a sample share an entry.
 static bool find_overlaps(struct mixture *mixture, const struct unmix_input *input) {
   const struct source_span *running[MAX_OPERATIONS_AT_ONCE];
-  size_t running_count = 0, next = 0, overlap_slots[MAX_SOURCES] = {0};
+  size_t running_count = 0, next = 0, overlap_slots[MAX_SOURCES] = {};
   for (size_t s = 0; s < input->sample_count; s++) {
     const struct sample_record *sample = &input->samples[s];
     for (; next < input->span_count && input->spans[next].start_ns < sample->end_ns; next++) {
@@ -107,7 +107,7 @@ static double effective_ns(const struct overlap *overlap, enum counter counter) 
 // Divides each sample's measured counts among its sources in the fitted proportions, and turns each
 // source's totals into rates.
 static void apportion_counts(const struct mixture *mixture, struct rates *rates) {
-  double lone_active_ns[MAX_SOURCES] = {0}, work_ns[MAX_SOURCES] = {0};
+  double lone_active_ns[MAX_SOURCES] = {}, work_ns[MAX_SOURCES] = {};
   for (struct overlap *first, *end = nullptr; next_sample(mixture, &first, &end);) {
     const struct sample_record *sample = &mixture->samples[first->sample];
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
@@ -144,7 +144,7 @@ bool unmix(const struct unmix_input *input, struct rates *rates) {
   size_t source_count = input->source_count;
   struct mixture mixture = {input->samples, source_count,
                             .fitted = calloc(COUNTER_COUNT * source_count, sizeof(double))};
-  for (size_t s = 0; s < source_count; s++) rates[s] = (struct rates){0};
+  for (size_t s = 0; s < source_count; s++) rates[s] = (struct rates){};
   bool done = mixture.fitted && find_overlaps(&mixture, input);
   if (done && mixture.overlaps.count &&
       (done = fit(&mixture, rates) && concurrent_nmf_refine(&mixture)))

@@ -140,7 +140,7 @@ static void store_pauses(struct builder *builder) {
                                    builder->first_ns,
                                    builder->trace.end_ns};
   struct overheads *overheads = &builder->overheads;
-  struct missing_waits waits = {0};
+  struct missing_waits waits = {};
   if (!overheads_finish(overheads, &run) ||
       !missing_work_find(&builder->missing_work, &run, &waits))
     builder_fail(builder, "out of memory");
@@ -198,7 +198,7 @@ void builder_copy(struct builder *builder, struct copy_record copy) {
 
 enum call_role builder_call(struct builder *builder, struct call_record call) {
   while (!builder->failed && builder->call_names.count <= (size_t)call.name)
-    if (!ARRAY_PUSH(&builder->call_names, (struct call_name){0}))
+    if (!ARRAY_PUSH(&builder->call_names, (struct call_name){}))
       builder_fail(builder, "out of memory");
   if (builder->failed) return CALL_OTHER;
   struct call_name *name = &builder->call_names.items[call.name];
@@ -246,7 +246,7 @@ static void order_devices(struct builder *builder) {
   const struct builder_device *known = builder->devices.items;
   const struct tables *tables = writer_tables(writer);
   struct device rows[MAX_TRACE_DEVICES];
-  int64_t places[MAX_TRACE_DEVICES] = {0};
+  int64_t places[MAX_TRACE_DEVICES] = {};
   bool renumbered = false;
   for (size_t id = 0; id < builder->devices.count; id++) {
     for (size_t other = 0; other < builder->devices.count; other++)

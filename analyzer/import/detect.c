@@ -34,6 +34,7 @@ static enum format read_head(const char *path, char head[HEAD_BYTES + 1]) {
   if (starts_with(head, "\x1f\x8b")) return FORMAT_GZIP;
   if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff")) return FORMAT_UTF16;
   size_t blanks = strspn(head, "\xef\xbb\xbf \t\r\n");
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strspn stops at the final zero.
   if (head[blanks] == '{' || head[blanks] == '[' || blanks == HEAD_BYTES) return FORMAT_JSON;
   // The format of Nsight Systems reports is not published, so the file's extension counts too.
   return starts_with(head, "NVIDIA Tegra") ||
@@ -42,7 +43,7 @@ static enum format read_head(const char *path, char head[HEAD_BYTES + 1]) {
              : FORMAT_OTHER;
 }
 
-enum format format_of(const char *path) { return read_head(path, (char[HEAD_BYTES + 1]){0}); }
+enum format format_of(const char *path) { return read_head(path, (char[HEAD_BYTES + 1]){}); }
 
 // JSON counts only if it has a key of a Chrome trace, which an earlier report does not.
 bool format_is_recording(const char *path) {

@@ -74,7 +74,7 @@ static void finish_window(const struct fixup *fixup, struct stream_state *state)
     if (row->skipped_calls || !fixup->is_complete)
       state->window->cut_ns = MIN(state->window->cut_ns, state->suspect.start_ns);
   }
-  *state = (struct stream_state){0};
+  *state = (struct stream_state){};
 }
 
 // Compares a kernel with the previous launch of its config, and remembers it for the next.
@@ -108,7 +108,7 @@ static bool inspect(void *context, enum record_kind kind, const void *record, st
   }
   const struct kernel_record *kernel = record;
   struct stream_state *state = launch_stream_of(fixup, kernel);
-  if (state->suspect.end_ns <= kernel->start_ns) state->suspect = (struct span){0};
+  if (state->suspect.end_ns <= kernel->start_ns) state->suspect = (struct span){};
   int64_t key[] = {process_of(fixup, kernel->stream), kernel->correlation};
   bool is_first = hashmap_find(&fixup->awaited, key, sizeof key) != UNKNOWN;
   if (is_first) {

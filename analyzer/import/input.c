@@ -108,7 +108,7 @@ static bool add_folder(struct input *input, const char *folder, struct error *er
 }
 
 struct reader *input_open(char *const paths[], size_t count, struct error *error) {
-  struct input input = {0};
+  struct input input = {};
   struct reader *reader = nullptr;
   bool opened = true;
   for (size_t i = 0; opened && i < count; i++) {

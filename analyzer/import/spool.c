@@ -21,6 +21,7 @@ bool spool_is_needed(const char *name) {
 
 static bool copy_stream(FILE *in, const struct spool *spool, struct error *error) {
   char block[BLOCK_BYTES];
+  // NOLINTNEXTLINE(clang-analyzer-unix.Stream): a failed read is reported after the loop.
   for (size_t size, blocks = 0; (size = fread(block, 1, sizeof block, in)); blocks++) {
     errno = ENOSPC; // A short write does not set errno.
     if (write(spool->file, block, size) != (ssize_t)size)
@@ -43,6 +44,7 @@ bool spool_fill(struct spool *spool, const char *name, struct error *error) {
   FILE *in = is_standard_input ? stdin : fopen(name, "rbe");
   bool filled = in ? copy_stream(in, spool, error) : FAIL(error, "%s", strerror(errno));
   if (in && in != stdin) fclose(in);
+  // NOLINTNEXTLINE(clang-analyzer-unix.Stream): fopen cannot return stdin.
   if (!filled) close(spool->file);
   return filled;
 }

@@ -155,7 +155,7 @@ struct reader *job_join(struct job_part *parts, size_t count, struct error *erro
   sort_by_rank(parts, count);
   struct anchors *anchors = calloc(count + 1, sizeof *anchors);
   struct run run = common_run(parts, count);
-  struct temp_trace trace = {0};
+  struct temp_trace trace = {};
   bool ok = (anchors || FAIL_MEMORY(error)) && line_up(parts, count, anchors, error) &&
             temp_trace_open(&trace, &run, error);
   int64_t latest_ns = 0;

@@ -129,5 +129,5 @@ void access_describe(struct kernel *kernel) {
   for (size_t i = 0; i < kernel->cluster_count; i++)
     kernel->clusters[i].access = access_of(kernel, &kernel->clusters[i]);
   const struct cluster *leading = leading_cluster(kernel);
-  kernel->access = leading ? leading->access : access_of(kernel, &(struct cluster){0});
+  kernel->access = leading ? leading->access : access_of(kernel, &(struct cluster){});
 }

@@ -238,7 +238,7 @@ static void inherit_verdict(const struct kernel *kernel, struct cluster *slow) {
 // Finds the budget that covers most of the kernel's time, and returns the verdict of the largest
 // cluster that has it.
 static struct verdict overall_verdict(const struct kernel *kernel) {
-  double shares[BUDGET_COUNT] = {0};
+  double shares[BUDGET_COUNT] = {};
   for (size_t i = 0; i < kernel->cluster_count; i++)
     shares[kernel->clusters[i].verdict.budget] += kernel->clusters[i].durations->time_share;
   enum budget leading = BUDGET_UNKNOWN;

@@ -61,6 +61,7 @@ static bool list_stalls(struct catalog *catalog, const struct hashmap *index) {
       return false;
   }
   for (size_t i = 0; i < catalog->functions.count; i++)
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the array holds `count` functions.
     stalls_conclude(&catalog->functions.items[i].stalls);
   return true;
 }
@@ -93,7 +94,7 @@ static bool list_lines(struct catalog *catalog, const struct hashmap *index) {
 
 bool catalog_build(const struct tables *tables, struct catalog *catalog) {
   *catalog = (struct catalog){tables};
-  struct hashmap functions = {0};
+  struct hashmap functions = {};
   bool built = list_devices(catalog) && list_configs(catalog, &functions) &&
                list_stalls(catalog, &functions) && list_lines(catalog, &functions) &&
                replays_read(tables, catalog->configs.items);

@@ -47,7 +47,7 @@ static void sort_durations(int64_t *durations, size_t count) {
   int64_t sorted[KEPT_DURATIONS], bits = 0;
   for (size_t i = 0; i < count; i++) bits |= durations[i];
   for (int shift = 0; shift < 64 && bits >> shift; shift += 8) {
-    size_t starts[DIGITS + 1] = {0};
+    size_t starts[DIGITS + 1] = {};
     for (size_t i = 0; i < count; i++) starts[(durations[i] >> shift) % DIGITS + 1]++;
     for (size_t digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
     for (size_t i = 0; i < count; i++)
@@ -67,7 +67,7 @@ static double ratio(int64_t longer_ns, int64_t shorter_ns) {
 static size_t find_runs(const int64_t *sorted, size_t count,
                         struct run_of_launches runs[MAX_RUNS]) {
   size_t last = 0;
-  runs[0] = (struct run_of_launches){0};
+  runs[0] = (struct run_of_launches){};
   for (size_t i = 0; i < count; i++) {
     if (i && last + 1 < MAX_RUNS &&
         (ratio(sorted[i], sorted[i - 1]) > GAP_RATIO ||

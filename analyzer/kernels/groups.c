@@ -51,7 +51,7 @@ static bool sort_groups(const struct kernel_list *list, struct kernel_groups *gr
 bool groups_build(const struct kernel_list *list, group_key_of *key_of, const void *context,
                   struct kernel_groups *groups) {
   *groups = (struct kernel_groups){.group_of_kernel = calloc(list->count + 1, sizeof(int64_t))};
-  struct hashmap index_of_key = {0};
+  struct hashmap index_of_key = {};
   bool built = groups->group_of_kernel;
   for (size_t i = 0; built && i < list->count; i++) {
     const struct kernel *kernel = &list->items[i];
@@ -96,7 +96,7 @@ static struct group_key row_key(const struct kernel *kernel, const void *context
 bool groups_build_rows(const struct kernel_list *list, bool has_phases,
                        struct kernel_groups *rows) {
   struct folding folding = {list, has_phases};
-  *rows = (struct kernel_groups){0};
+  *rows = (struct kernel_groups){};
   bool built = groups_build(list, symbol_key, &folding, &folding.symbols) &&
                (!folding.symbols.groups.items || groups_build(list, row_key, &folding, rows));
   groups_free(&folding.symbols);

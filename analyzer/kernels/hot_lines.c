@@ -19,7 +19,7 @@ bool lines_find(struct function *function, const struct tables *tables, const st
   bool done = true;
   function->has_line_information = true;
   for (const struct line *row = rows, *first = rows; done && row < rows + count; first = row) {
-    struct stall_mix mix = {0};
+    struct stall_mix mix = {};
     for (; row < rows + count && row->file == first->file && row->line == first->line; row++)
       done &= stalls_add(&mix, tables_string(tables, row->reason), row->samples);
     stalls_conclude(&mix);

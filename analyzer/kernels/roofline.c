@@ -36,7 +36,7 @@ double roofline_peak(const struct device *device, enum precision precision, doub
 static struct roofline complete_roofline(struct roofline roofline, double share,
                                          double dram_gb_per_s, const struct gpu *device) {
   double dram_share = dram_gb_per_s / device->peak_dram_gb_per_s;
-  if (isnan(share) || isnan(dram_share)) return (struct roofline){0};
+  if (isnan(share) || isnan(dram_share)) return (struct roofline){};
   roofline.pipe_share = share, roofline.dram_share = dram_share;
   roofline.gflops = share * roofline.peak_gflops;
   roofline.flops_per_byte = roofline.gflops / dram_gb_per_s;
@@ -60,7 +60,7 @@ static struct roofline from_replay(const struct kernel *kernel, const struct gpu
   double tensor_share = counters[COUNTER_TENSOR] / SHARE_ONE;
   // If the tensor cores were busy with a data type that is not counted, no pipe can be named.
   if (tensor == 0 && tensor_share >= MIN_SIGNIFICANT_SHARE && !(operations[PRECISION_FP16] > 0))
-    return (struct roofline){0};
+    return (struct roofline){};
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     double peak = precision < PRECISION_FIRST_TENSOR
                       ? roofline_peak(device->device, precision, roofline.clock_ghz)
@@ -94,7 +94,7 @@ static struct roofline from_samples(const struct kernel *kernel, const double ow
     roofline.peak_gflops = NAN;
     share = own[COUNTER_TENSOR];
   } else if (isnan(own[COUNTER_TENSOR] + own[COUNTER_FP32] + own[COUNTER_FP64])) {
-    return (struct roofline){0};
+    return (struct roofline){};
   } else {
     roofline.peak_gflops = roofline_peak(device->device, roofline.precision, roofline.clock_ghz);
     // Idle lanes do no work.
@@ -106,7 +106,7 @@ static struct roofline from_samples(const struct kernel *kernel, const double ow
 
 struct roofline roofline_of(const struct kernel *kernel, const double rates[COUNTER_COUNT],
                             const struct gpu *device) {
-  struct roofline exact = kernel->replay ? from_replay(kernel, device) : (struct roofline){0};
+  struct roofline exact = kernel->replay ? from_replay(kernel, device) : (struct roofline){};
   // A concurrent kernel's sampled distance from the roof is caused by the other kernels.
   return exact.known || is_concurrent(kernel->stats) ? exact : from_samples(kernel, rates, device);
 }

@@ -11,7 +11,7 @@
 // Weights each measured cluster by its time. The means are NaN unless those clusters cover enough
 // of the kernel's time.
 static struct rates overall_rates(const struct kernel *kernel) {
-  struct rates mean = {0};
+  struct rates mean = {};
   double weights = 0;
   for (const struct cluster *cluster = kernel->clusters;
        cluster < kernel->clusters + kernel->cluster_count; cluster++) {

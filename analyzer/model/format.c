@@ -55,7 +55,7 @@ struct formatted format_flops(double operations) {
 }
 
 struct formatted format_count(double count) {
-  struct formatted digits = print_if_known(count, "%.0f", fmin(count, 1e30)), grouped = {0};
+  struct formatted digits = print_if_known(count, "%.0f", fmin(count, 1e30)), grouped = {};
   if (!isfinite(count)) return digits;
   for (size_t i = 0, at = 0, length = strlen(digits.text); i < length; i++) {
     if (i && (length - i) % 3 == 0) grouped.text[at++] = ',';
@@ -86,7 +86,7 @@ struct formatted format_factor(double factor) {
 struct formatted format_bar(double share) {
   static const char block[] = "█";
   enum { WIDTH = 15 };
-  struct formatted bar = {0};
+  struct formatted bar = {};
   char *end = bar.text;
   for (int i = 0; i < WIDTH && i + 0.5 <= share * WIDTH; i++) end = stpcpy(end, block);
   return bar;

@@ -26,7 +26,7 @@ static double deviation(double mean_square, double mean) {
 }
 
 struct line_fit moments_fit(const struct moments *moments) {
-  if (!(moments->weight > 0)) return (struct line_fit){0};
+  if (!(moments->weight > 0)) return (struct line_fit){};
   struct line_fit fit = {moments->x / moments->weight, moments->y / moments->weight};
   fit.deviation_x = deviation(moments->xx / moments->weight, fit.mean_x);
   fit.deviation_y = deviation(moments->yy / moments->weight, fit.mean_y);

@@ -91,9 +91,9 @@ static struct candidate *find_pair(struct candidate *pairs, size_t *count, struc
 
 static void measure(const struct block *block, struct candidate *functions,
                     struct candidate *pairs) {
-  struct position now = {0};
+  struct position now = {};
   size_t pair_count = 0;
-  for (struct stretch free = {0}; block_next_free(block, &free);)
+  for (struct stretch free = {}; block_next_free(block, &free);)
     for (now.index = free.begin; now.index < free.end; now.index++) {
       const struct block_launch *launch = &block->launches.items[now.index];
       now.graph += !launch->continues_graph || now.index == free.begin;
@@ -149,7 +149,7 @@ bool anchors_choose(const struct block *block, struct anchor_choice *choice) {
         (!best || merit(&all[i]) >
                       merit(best) + (i >= functions && best < all + functions ? PAIR_HANDICAP : 0)))
       best = &all[i];
-  *choice = (struct anchor_choice){0};
+  *choice = (struct anchor_choice){};
   if (best)
     *choice = (struct anchor_choice){
         best < all + functions ? (struct anchor){(uint32_t)(best - all), ANY, ANY} : best->anchor,

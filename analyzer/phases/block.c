@@ -62,7 +62,7 @@ bool block_mix(struct block *block, struct stretch stretch, struct mix *mix) {
     struct function_count *count = &block->counts[share->function];
     share->launches = (float)count->launches / (float)stretch_length(stretch);
     share->time = time_ns > 0 ? (float)(count->time_ns / time_ns) : share->launches;
-    *count = (struct function_count){0};
+    *count = (struct function_count){};
   }
   mix_sort(mix);
   return true;

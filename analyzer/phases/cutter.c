@@ -95,7 +95,7 @@ static bool rule_out_layers(struct cutter *cutter, const struct anchor_choice *c
                             bool *found) {
   struct block *block = cutter->block;
   size_t holders = 0;
-  for (struct stretch free = {0}; block_next_free(block, &free);)
+  for (struct stretch free = {}; block_next_free(block, &free);)
     holders += anchor_next(block, choice->anchor, free, SIZE_MAX) < free.end;
   struct stretch pass = block_free_around(block, choice->example.begin), step;
   double shared = 0;
@@ -107,7 +107,7 @@ static bool rule_out_layers(struct cutter *cutter, const struct anchor_choice *c
     if (!layers_find_step(block, pass, choice->anchor, &step)) return false;
     *found = !stretch_length(step);
   }
-  for (struct stretch free = {0}; *found && block_next_free(block, &free);)
+  for (struct stretch free = {}; *found && block_next_free(block, &free);)
     if (free.begin == pass.begin || (stretch_length(free) <= 2 * stretch_length(pass) &&
                                      anchor_next(block, choice->anchor, free, SIZE_MAX) < free.end))
       block_take(block, free);
@@ -120,7 +120,7 @@ static bool find_new_loops(struct cutter *cutter) {
       SMALLEST_LOOP * block_time_ns(block, (struct stretch){0, block->launches.count});
   for (int search = 0; search < MAX_SEARCHES && cutter->loop_count < MAX_LOOPS; search++) {
     double free_ns = 0;
-    for (struct stretch free = {0}; block_next_free(block, &free);)
+    for (struct stretch free = {}; block_next_free(block, &free);)
       free_ns += block_time_ns(block, free);
     if (free_ns <= least_ns) break;
     struct anchor_choice choice;

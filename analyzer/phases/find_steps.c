@@ -43,7 +43,7 @@ struct gatherer {
 };
 
 static struct marked_step step_at(const struct gatherer *gatherer, int64_t at_ns) {
-  return at_ns <= gatherer->open.span.end_ns ? gatherer->open : (struct marked_step){0};
+  return at_ns <= gatherer->open.span.end_ns ? gatherer->open : (struct marked_step){};
 }
 
 static void note_call(struct gatherer *gatherer, const struct event *call) {
@@ -66,7 +66,7 @@ static void drop_queued_work(struct gatherer *gatherer, const struct event *kern
     return;
   gatherer->segmentation->queued_until_ns = MIN(gatherer->busy_until_ns, kernel->start_ns);
   gatherer->block.launches.count = 0;
-  gatherer->running = (struct marked_step){0};
+  gatherer->running = (struct marked_step){};
   gatherer->marked_ns = gatherer->unmarked_ns = gatherer->unmarked_since_ns = 0;
 }
 
@@ -181,7 +181,7 @@ static bool gather(const struct timeline *timeline, const bool *uses_device, str
 }
 
 static int64_t busiest_device(const struct catalog *catalog, const struct launch_totals *totals) {
-  double totals_ns[MAX_TRACE_DEVICES] = {0};
+  double totals_ns[MAX_TRACE_DEVICES] = {};
   int64_t busiest = 0;
   for (size_t id = 0; id < catalog->configs.count; id++) {
     const struct function *function = catalog->configs.items[id].function;
@@ -196,7 +196,7 @@ bool find_steps(const struct timeline *timeline, const struct launch_totals *tot
                 struct segmentation *segmentation, struct error *error) {
   int64_t device = segmentation->device = busiest_device(timeline->catalog, totals);
   bool *uses_device = catalog_processes_of(timeline->catalog, device), marks_hold = true;
-  struct marks marks = {0};
+  struct marks marks = {};
   bool done = (uses_device || FAIL_MEMORY(error)) &&
               marks_choose(timeline, uses_device, segmentation, &marks, error) &&
               gather(timeline, uses_device, segmentation->mark_names.count ? &marks : nullptr,

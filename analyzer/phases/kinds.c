@@ -128,7 +128,7 @@ bool kinds_of_leftover(struct kinds *kinds, struct block *block, const struct le
 bool kinds_split_tail(struct kinds *kinds, struct block *block, struct leftover *leftover,
                       struct stretch *tail, int *kind) {
   const struct segmentation *segmentation = kinds->segmentation;
-  *tail = (struct stretch){0};
+  *tail = (struct stretch){};
   for (size_t i = 0; leftover->opens && !leftover->closes && i < segmentation->kinds.count; i++) {
     const struct kind *known = &segmentation->kinds.items[i];
     if (known->origin != FROM_NEITHER || known->launches >= stretch_length(leftover->stretch))

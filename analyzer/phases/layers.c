@@ -41,7 +41,7 @@ static bool has_sync(const struct block *block, struct stretch stretch) {
 
 static bool measure_intervals(const struct block *block, struct stretch outer, struct anchor inner,
                               struct makeup *makeup) {
-  ARRAY(struct interval_of_inner) intervals = {0};
+  ARRAY(struct interval_of_inner) intervals = {};
   size_t at = anchor_next(block, inner, outer, SIZE_MAX);
   for (size_t next; at < outer.end && (next = anchor_next(block, inner, outer, at)) < outer.end;
        at = next)
@@ -67,7 +67,7 @@ static bool measure_intervals(const struct block *block, struct stretch outer, s
 
 // The extra work is what the outer stretch launches beyond that many copies of the usual interval.
 static bool measure_extras(struct block *block, struct stretch outer, struct makeup *makeup) {
-  struct mix all = {0}, usual = {0};
+  struct mix all = {}, usual = {};
   bool done = block_mix(block, outer, &all) && block_mix(block, makeup->usual, &usual);
   for (size_t i = 0, at = 0; done && i < all.count; i++) {
     const struct function_share *share = &all.items[i];
@@ -115,7 +115,7 @@ static bool is_step(const struct makeup *makeup, bool outer_synced, bool count_v
 static bool find_step(struct block *block, struct stretch outer, struct anchor inner,
                       bool count_varies, struct stretch *step) {
   struct makeup makeup = {.outer_ns = block_time_ns(block, outer)};
-  *step = (struct stretch){0};
+  *step = (struct stretch){};
   if (!measure_intervals(block, outer, inner, &makeup)) return false;
   if (!makeup.alike || (double)makeup.alike < MOSTLY_ALIKE * (double)(makeup.repeats - 1))
     return true;
@@ -167,7 +167,7 @@ static int compare_by_launches(const void *left, const void *right) {
 // Tries the functions that repeat least first, as they cut the longest intervals. Of those that
 // repeat equally often, it tries the heaviest and the lightest.
 static bool descend_once(struct block *block, struct anchor_choice *choice, bool *descended) {
-  struct mix mix = {0};
+  struct mix mix = {};
   bool done = block_mix(block, choice->example, &mix);
   array_sort(mix.items, mix.count, sizeof *mix.items, compare_by_launches);
   *descended = false;

@@ -38,6 +38,7 @@ static size_t match_backward(const struct block *block, const struct anchor_choi
 }
 
 static void vote(int *points, size_t least, size_t most, int weight) {
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no match is longer than a step.
   for (size_t offset = least; offset <= most; offset++) points[offset] += weight;
 }
 
@@ -46,7 +47,7 @@ static void vote(int *points, size_t least, size_t most, int weight) {
 static void vote_for_whole_steps(const struct block *block, const struct anchor_choice *choice,
                                  int *points) {
   size_t length = stretch_length(choice->example), votes = 0;
-  for (struct stretch free = {0}; votes < MAX_INTERRUPTIONS && block_next_free(block, &free);) {
+  for (struct stretch free = {}; votes < MAX_INTERRUPTIONS && block_next_free(block, &free);) {
     size_t at = anchor_next(block, choice->anchor, free, SIZE_MAX);
     if (at == free.end) continue;
     vote(points, 0, match_backward(block, choice, at, free.begin), FOR_TRACE_EDGE);
@@ -117,7 +118,7 @@ static size_t find_end(const struct block *block, const struct loop *loop, size_
 
 bool loop_cut(const struct block *block, const struct loop *loop, step_visitor *visit,
               void *context) {
-  for (struct stretch free = {0}; block_next_free(block, &free);) {
+  for (struct stretch free = {}; block_next_free(block, &free);) {
     size_t anchor = anchor_next(block, loop->anchor, free, SIZE_MAX);
     size_t start = anchor < free.end ? find_start(block, loop, free.begin, anchor) : free.end;
     while (anchor < free.end) {

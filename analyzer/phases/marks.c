@@ -134,7 +134,7 @@ static void keep_chosen(struct survey *survey) {
       name_of_string[id] = survey->names.items[name_of_string[id]].chosen;
     survey->seen[id] = false;
   }
-  survey->marks->current = (struct range_record){0};
+  survey->marks->current = (struct range_record){};
 }
 
 // A range that occurs once is a step only if it says so and has a number, like ProfilerStep#7.

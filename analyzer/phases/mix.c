@@ -11,7 +11,7 @@ static const struct function_share *find_from(const struct mix *mix, size_t *at,
 }
 
 struct cover mix_cover(const struct mix *mix, const struct mix *other) {
-  struct cover cover = {0};
+  struct cover cover = {};
   for (size_t i = 0, at = 0; i < mix->count; i++) {
     const struct function_share *share = &mix->items[i];
     if (!find_from(other, &at, share->function)) continue;

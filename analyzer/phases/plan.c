@@ -238,8 +238,8 @@ static bool lay_out(const struct layout_work *work, int64_t common_steps, struct
 }
 
 static void number_phases(struct phase_plan *plan) {
-  struct planned_phase found[MAX_KINDS] = {0};
-  int64_t spans_ns[MAX_KINDS] = {0};
+  struct planned_phase found[MAX_KINDS] = {};
+  int64_t spans_ns[MAX_KINDS] = {};
   int phase_of[MAX_KINDS];
   struct segment *segments = plan->segments.items, *end = segments + plan->segments.count;
   for (const struct segment *segment = segments; segment < end; segment++) {

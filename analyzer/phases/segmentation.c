@@ -36,7 +36,7 @@ bool segmentation_add_piece(struct segmentation *segmentation, struct piece piec
 }
 
 bool segmentation_add_kind(struct segmentation *segmentation, struct kind kind) {
-  struct mix copy = {0};
+  struct mix copy = {};
   bool added = mix_copy(&copy, &kind.mix, nullptr);
   kind.mix = copy;
   if (added && ARRAY_PUSH(&segmentation->kinds, kind)) return true;
@@ -53,5 +53,5 @@ void segmentation_free(struct segmentation *segmentation) {
   free(segmentation->pieces.items);
   free(segmentation->pauses.items);
   free(segmentation->mark_names.items);
-  *segmentation = (struct segmentation){0};
+  *segmentation = (struct segmentation){};
 }

@@ -64,7 +64,7 @@ bool site_list_build(const struct tables *tables, struct site_list *list) {
   size_t count = tables->of[TABLE_SITES].count;
   *list = (struct site_list){.line_share = NAN, .shapes_share = NAN};
   if (!count) return true;
-  struct hashmap lines = {0}, uses = {0};
+  struct hashmap lines = {}, uses = {};
   struct innermost *innermost = find_innermost(tables);
   bool built = innermost && ARRAY_RESERVE(&list->sites, count) &&
                ARRAY_RESERVE(&list->all_lines, count) && ARRAY_RESERVE(&list->all_uses, count);
@@ -152,7 +152,7 @@ static bool find_main_operators(struct site_list *list) {
     int64_t kernel_ns;
   } *names = calloc(list->operators.count + 1, sizeof *names);
   int64_t *most_ns = calloc(list->all_lines.count + 1, sizeof *most_ns), at = 0;
-  struct hashmap index = {0};
+  struct hashmap index = {};
   size_t count = 0;
   bool found = names && most_ns;
   for (size_t i = 0; found && i < list->operators.count; i++) {

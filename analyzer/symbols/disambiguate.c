@@ -94,7 +94,7 @@ static bool add_numbers(struct function **sorted, size_t count, struct hashmap *
 
 bool distinct_names(struct function *functions, size_t count) {
   struct function **sorted = calloc(count + 1, sizeof(struct function *));
-  struct hashmap taken = {0};
+  struct hashmap taken = {};
   bool done = sorted;
   for (size_t i = 0; done && i < count; i++) sorted[i] = &functions[i];
   for (int round = 0; done && round < MAX_ADDED_WORDS; round++)

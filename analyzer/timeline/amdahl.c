@@ -74,7 +74,7 @@ const int64_t *amdahl_read(struct amdahl *amdahl, int64_t at_ns, bool final) {
 
 struct interval amdahl_interval(const int64_t from_ns[PART_COUNT],
                                 const int64_t to_ns[PART_COUNT]) {
-  struct interval interval = {0};
+  struct interval interval = {};
   for (enum part part = 0; part < PART_COUNT; part++)
     if (part != PART_OUTSIDE)
       interval.span_ns += interval.parts_ns[part] = to_ns[part] - from_ns[part];
@@ -91,5 +91,5 @@ void amdahl_finish(struct amdahl *amdahl, int64_t end_ns,
   for (enum part part = 0; part < PART_COUNT; part++)
     last_ns[part] = amdahl->total_ns[part] - amdahl->gap_ns[part];
   intervals[INTERVAL_GPU] = amdahl_interval(amdahl->first_ns, last_ns);
-  intervals[INTERVAL_PROCESS] = amdahl_interval((int64_t[PART_COUNT]){0}, amdahl->total_ns);
+  intervals[INTERVAL_PROCESS] = amdahl_interval((int64_t[PART_COUNT]){}, amdahl->total_ns);
 }

@@ -171,11 +171,11 @@ const int64_t *breakdown_add(struct breakdown *breakdown, const struct event *ev
 }
 
 static struct interval interval_of(const struct sweep *sweep, int first_place, int end_place) {
-  int64_t sum_ns[PART_COUNT] = {0};
+  int64_t sum_ns[PART_COUNT] = {};
   for (int place = first_place; place < end_place; place++)
     for (enum part part = 0; part < PART_COUNT; part++)
       sum_ns[part] += sweep->places_ns[place][part];
-  return amdahl_interval((int64_t[PART_COUNT]){0}, sum_ns);
+  return amdahl_interval((int64_t[PART_COUNT]){}, sum_ns);
 }
 
 static void conclude(struct sweep *sweep, int64_t end_ns,

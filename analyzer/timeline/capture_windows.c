@@ -52,7 +52,7 @@ static double difference(int64_t a, const struct weighed *of_a, int64_t b,
 static struct variances spread(const struct weighed *first, const struct weighed *end,
                                bool with_first_launches) {
   const struct weighed *latest = nullptr;
-  struct variances sums = {0};
+  struct variances sums = {};
   double pairs = 0;
   for (const struct weighed *next = first; next < end; next++) {
     if (!next->window.calls || (next->window.novel && !with_first_launches)) continue;
@@ -81,7 +81,7 @@ static void weigh_process(struct weighed *first, struct weighed *end, struct var
 }
 
 static void weigh(struct weighed *windows, size_t count, struct capture *capture) {
-  struct variances variances = {0};
+  struct variances variances = {};
   double launches = 0, kernel_ns = 0;
   array_sort(windows, count, sizeof *windows, by_process);
   for (size_t first = 0, end; first < count; first = end) {
@@ -119,7 +119,7 @@ static bool join(const struct weighed *windows, size_t count, struct capture *ca
 
 bool capture_build(const struct tables *tables, struct capture *capture) {
   const struct run *run = tables_row(tables, TABLE_RUN, 0);
-  *capture = (struct capture){0};
+  *capture = (struct capture){};
   size_t count = tables->of[TABLE_WINDOWS].count;
   struct weighed *windows = calloc(count + 1, sizeof *windows);
   if (!windows) return false;

@@ -108,7 +108,7 @@ static void describe_call(struct scanner *scanner, struct event *event,
       orphan->process != call->process)
     return;
   scanner->early_launches += orphan->kernels;
-  *orphan = (struct orphan){0};
+  *orphan = (struct orphan){};
   lookahead_resolve(&scanner->lookahead, launch);
 }
 

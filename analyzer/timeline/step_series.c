@@ -64,10 +64,10 @@ static void close_segment(struct series_tally *tally) {
       curve_add(&series->by_step_size, sums->launches, tally->step.blocks / tally->step.launches,
                 mean_ns);
     }
-    *sums = (struct sums){0};
+    *sums = (struct sums){};
   }
   if (step_launches) moments_add(step_launches, 1, tally->step.launches / steps, 0);
-  tally->step = (struct sums){0};
+  tally->step = (struct sums){};
   tally->seen_count = 0;
 }
 

@@ -172,7 +172,7 @@ int main(int argc, char **argv) {
   }
   if (!getcwd(session.folder, sizeof session.folder)) *session.folder = 0;
   if (session.sampling) pm_sampler_start(&session.spare, session.cupti);
-  struct settings_server settings_server = {0};
+  struct settings_server settings_server = {};
   int status = record(&options, &settings_server, &loop, &child, &session, &error);
   session_free(&session);
   event_loop_close(&loop);

@@ -111,7 +111,7 @@ bool options_read(struct options *options, int argc, char **argv, struct error *
       {"check", no_argument, &options->check, 1},
       {"help", no_argument, nullptr, 'h'},
       {"version", no_argument, nullptr, 'v'},
-      {0}};
+      {}};
   for (int option; (option = getopt_long(argc, argv, "+o:h", known, nullptr)) != -1;)
     if (!take(options, option, error)) return false;
   options->program = argv + optind;

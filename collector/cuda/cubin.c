@@ -7,7 +7,7 @@
 static struct bytes part(struct bytes whole, uint64_t offset, uint64_t size) {
   return offset <= whole.size && size <= whole.size - offset
              ? (struct bytes){whole.start + offset, size}
-             : (struct bytes){0};
+             : (struct bytes){};
 }
 
 void cubin_read(struct bytes whole, uint64_t offset, void *value, size_t size) {
@@ -20,7 +20,7 @@ static struct bytes find_section(struct bytes cubin, const char *prefix, const c
   Elf64_Ehdr file;
   Elf64_Shdr section;
   cubin_read(cubin, 0, &file, sizeof file);
-  if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0) return (struct bytes){0};
+  if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0) return (struct bytes){};
   cubin_read(cubin, file.e_shoff + file.e_shstrndx * sizeof section, &section, sizeof section);
   struct bytes names = part(cubin, section.sh_offset, section.sh_size);
   size_t prefix_length = strlen(prefix), rest_size = strlen(rest) + 1;
@@ -31,7 +31,7 @@ static struct bytes find_section(struct bytes cubin, const char *prefix, const c
         !memcmp(name.start + prefix_length, rest, rest_size))
       return part(cubin, section.sh_offset, section.sh_size);
   }
-  return (struct bytes){0};
+  return (struct bytes){};
 }
 
 bool cubin_has_lines(struct bytes cubin) { return find_section(cubin, ".debug_line", "").size; }

@@ -68,6 +68,7 @@ static bool search_beside(const struct search *search, const char *program) {
 
 static bool search_by_command(const struct search *search, const char *command) {
   if (strchr(command, '/')) return search_beside(search, command);
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strcspn stops at the final zero.
   for (const char *entry = getenv("PATH"); entry && *entry; entry += *entry == ':') {
     char path[PATH_MAX];
     int length = (int)strcspn(entry, ":");

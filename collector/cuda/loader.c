@@ -132,6 +132,7 @@ static bool load_tracing(const char *fallback_path, struct error *error) {
   void *library = find_loaded();
   const char *chosen = getenv(ENV_CUPTI);
   if (!chosen || !*chosen) chosen = fallback_path;
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the user chooses this library.
   if (!library && chosen && *chosen) library = dlopen(chosen, RTLD_NOW);
   if (!library)
     find_cupti_each(program_invocation_name, loader_driver_version(), open_found, &library);

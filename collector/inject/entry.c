@@ -138,7 +138,7 @@ static void initialize(void) {
 
 // A flush does not wait for a gpucollect that has stalled before, so this tries again and again.
 static void send_bye(struct connection *connection) {
-  connection_put(connection, MESSAGE_BYE, &(struct bye_message){0}, nullptr);
+  connection_put(connection, MESSAGE_BYE, &(struct bye_message){}, nullptr);
   struct deadline deadline = deadline_after(BYE_TIMEOUT);
   while (!connection_flush(connection, MILLISECOND) && connection_is_open(connection) &&
          !deadline_passed(deadline))

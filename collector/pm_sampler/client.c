@@ -23,6 +23,7 @@
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   int null = open("/dev/null", O_RDWR);
   socket = fcntl(socket, F_DUPFD, SOCKET_FD + 1);
+  // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): dup2 of -1 fails and changes nothing.
   dup2(null, STDIN_FILENO);
   dup2(null, STDOUT_FILENO);
   dup2(socket, SOCKET_FD);
@@ -112,7 +113,7 @@ void pm_sampler_end(struct pm_sampler *sampler) {
 
 void pm_sampler_command(struct pm_sampler *sampler, struct pm_command_message command,
                         const char *uuid) {
-  struct framing_buffer out = {0};
+  struct framing_buffer out = {};
   if (sampler->socket >= 0 && framing_put(&out, MESSAGE_PM_COMMAND, &command, uuid) &&
       framing_send(&out, sampler->socket, 0) == FRAMING_DONE)
     sampler->commands_sent++;

@@ -73,7 +73,7 @@ static void add(struct metrics *metrics, size_t choice, size_t name) {
 }
 
 bool metrics_choose(struct metrics *metrics, const char *chip, struct error *error) {
-  *metrics = (struct metrics){0};
+  *metrics = (struct metrics){};
   for (size_t choice = 0; choice < COUNT_OF(choices); choice++) add(metrics, choice, 0);
   if (fits(metrics, chip, error)) return true;
   metrics->set.count = 0;
@@ -90,7 +90,7 @@ bool metrics_choose(struct metrics *metrics, const char *chip, struct error *err
 bool metrics_evaluate(struct metrics *metrics, const uint8_t *image, size_t image_size,
                       size_t entry, double peak_dram_gb_per_s, struct sample_record *sample,
                       struct error *error) {
-  double values[COUNTER_COUNT] = {0};
+  double values[COUNTER_COUNT] = {};
   if (!metric_set_evaluate(&metrics->set, image, image_size, entry, values, error)) return false;
   for (size_t counter = 0; counter < COUNTER_COUNT; counter++) sample->counters[counter] = UNKNOWN;
   for (size_t i = 0; i < metrics->set.count; i++) {

@@ -143,7 +143,7 @@ bool pm_sampling_decode(struct pm_sampling *sampling, bool *lost, struct error *
                                                        (int64_t)times->endTimestamp + offset_ns};
   }
   // The first sample of a burst spans the gap before the burst, in which the counters wrap.
-  if (first < sampling->decoded) sampling->spans[first] = (struct span){0};
+  if (first < sampling->decoded) sampling->spans[first] = (struct span){};
   return true;
 }
 

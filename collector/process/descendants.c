@@ -121,6 +121,7 @@ static enum process_state state_of(int64_t pid) {
     snprintf(path, sizeof path, "task/%" PRId64 "/comm", thread);
     if (thread == pid) continue;
     read_about(pid, path, name, sizeof name);
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strcspn stops at the final zero.
     name[strcspn(name, "\n")] = 0;
     if (is_driver_thread(name)) found = is_context_thread(name) ? HAS_CONTEXT : STARTED_CUDA;
   }
@@ -149,7 +150,7 @@ static void add_unrecorded(struct descendants *descendants, int64_t pid) {
 void descendants_watch(struct descendants *descendants, int64_t now_ns) {
   if (now_ns < descendants->next_scan_ns) return;
   int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-  struct hashmap seen = {0};
+  struct hashmap seen = {};
   bool is_starting = false;
   DIR *processes = opendir("/proc");
   for (int64_t pid; (pid = next_id(processes));) {

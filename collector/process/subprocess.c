@@ -39,7 +39,7 @@ bool subprocess_run(bool (*work)(void *context), void *context, int64_t timeout_
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // A core file of ours would be taken for the program's, and could replace it.
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){});
     _exit(getppid() != parent || !work(context));
   }
   int status = -1;

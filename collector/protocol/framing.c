@@ -43,6 +43,7 @@ bool framing_append(struct framing_buffer *out, const struct framing_buffer *mor
 // Call after a failed send or recv. It waits until another attempt may succeed.
 static enum framing_status await_socket(int socket, short event, bool has_deadline,
                                         struct deadline deadline) {
+  // NOLINTNEXTLINE(clang-analyzer-unix.Errno): send never returns 0 when it has bytes to send.
   if (errno != EAGAIN && errno != EINTR) return FRAMING_BROKEN;
   int64_t left_ns = deadline_left_ns(deadline);
   if (has_deadline && left_ns <= 0) return FRAMING_LATER;
@@ -114,7 +115,7 @@ enum framing_status framing_await(struct framing_buffer *in, int socket, struct 
 
 void framing_free(struct framing_buffer *wire) {
   free(wire->bytes.items);
-  *wire = (struct framing_buffer){0};
+  *wire = (struct framing_buffer){};
 }
 
 socklen_t framing_address(struct sockaddr_un *address, const char *name) {

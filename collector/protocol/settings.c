@@ -15,7 +15,7 @@ socklen_t settings_address(struct sockaddr_un *address, const char *socket_name)
 }
 
 static bool receive_settings(struct settings *settings, int socket) {
-  struct framing_buffer in = {0};
+  struct framing_buffer in = {};
   struct message message;
   bool received = framing_await(&in, socket, &message, FETCH_TIMEOUT) == FRAMING_DONE &&
                   message.type == MESSAGE_SETTINGS;

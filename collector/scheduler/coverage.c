@@ -60,7 +60,7 @@ static struct kind *find_kind(struct coverage *coverage, const struct ended_kern
                       duration_ns};
   if (kind.function == UNKNOWN) {
     kind.function = (int64_t)coverage->functions.count;
-    if (!ARRAY_PUSH(&coverage->functions, (struct sampled_function){0}) ||
+    if (!ARRAY_PUSH(&coverage->functions, (struct sampled_function){}) ||
         !hashmap_add(&coverage->function_index, &function, sizeof function, kind.function))
       return nullptr;
   }
@@ -211,7 +211,7 @@ int coverage_graph_period_log2(const struct coverage *coverage) {
 }
 
 int coverage_whole_run_period_log2(const struct coverage *coverage) {
-  struct period_needs needs = {0};
+  struct period_needs needs = {};
   for (size_t i = 0; i < coverage->functions.count; i++)
     add_need(&needs, &coverage->functions.items[i], coverage->functions.items[i].sm_ns,
              coverage->functions.items[i].total_ns);
@@ -258,9 +258,9 @@ struct deficit coverage_deficit(const struct coverage *coverage, int64_t since_n
   struct deficit deficit = {coverage->recent_ns, .interval_ns = policy.usual_interval_ns,
                             .typical_ns =
                                 (int64_t)(coverage->recent_squares / fmax(coverage->recent_ns, 1))};
-  double suited_ns[POLICY_INTERVALS] = {0};
+  double suited_ns[POLICY_INTERVALS] = {};
   double usual_launches = (double)coverage->launches / (double)MAX(coverage->functions.count, 1);
-  struct period_needs needs = {0};
+  struct period_needs needs = {};
   for (size_t k = 0; k < coverage->kinds.count; k++) {
     const struct kind *kind = &coverage->kinds.items[k];
     const struct sampled_function *function = &coverage->functions.items[kind->function];

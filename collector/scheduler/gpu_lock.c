@@ -32,6 +32,7 @@ static void try_to_take(struct gpu_lock *lock, const char *uuid, int64_t now_ns)
   }
   if (now_ns - lock->refused_ns >= policy.contention_interval_ns) {
     lock->refused_ns = now_ns;
+    // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): with -1 it only fails.
     (void)!connect(own, (struct sockaddr *)&address, size);
   }
   if (own >= 0) close(own);

@@ -230,7 +230,7 @@ static void say_if_waiting(struct event_loop *loop) {
 }
 
 static void raise_descriptor_limit(struct event_loop *loop) {
-  struct rlimit files = {0};
+  struct rlimit files = {};
   getrlimit(RLIMIT_NOFILE, &files);
   setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
   getrlimit(RLIMIT_NOFILE, &files);

@@ -12,7 +12,7 @@
 #define RETRY_INTERVAL (10 * MILLISECOND)
 
 static void answer(int socket, const struct settings *settings) {
-  struct framing_buffer out = {0};
+  struct framing_buffer out = {};
   if (framing_peer_is_trusted(socket, nullptr) &&
       framing_put(&out, MESSAGE_SETTINGS, &settings->message, settings->cupti_path))
     framing_send(&out, socket, 0);

@@ -124,7 +124,7 @@ static void set_node(struct site_ingest *sites, uint64_t node, int64_t site) {
   if (++sites->newer_node_count > MAX_NODES) {
     hashmap_clear(&sites->older_nodes);
     sites->older_nodes = sites->newer_nodes;
-    sites->newer_nodes = (struct hashmap){0}, sites->newer_node_count = 1;
+    sites->newer_nodes = (struct hashmap){}, sites->newer_node_count = 1;
   }
   hashmap_remove(&sites->newer_nodes, &node, sizeof node);
   hashmap_add(&sites->newer_nodes, &node, sizeof node, site);

@@ -92,7 +92,7 @@ static bool resolve_module(void *context) {
   const struct module *module = resolving->module;
   const struct tables *tables = resolving->tables;
   struct answer *answers = resolving->answers;
-  struct bytes cubin = {module->bytes, module->size}, code = {0};
+  struct bytes cubin = {module->bytes, module->size}, code = {};
   for (size_t i = 0; i < module->instructions.count; i++) {
     const struct instruction *instruction = &module->instructions.items[i];
     const char *function = tables_string(tables, instruction->stall.function);

@@ -121,7 +121,7 @@ void chart_roofline_draw(FILE *out, const struct page *page) {
             "A kernel at a roof gains only from less work. One far below waits, leaves SMs idle, "
             "or is limited by something else.");
   draw_frame(out);
-  struct spots spots = {0};
+  struct spots spots = {};
   size_t rows[SVG_MAX_KERNELS], count = 0;
   for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
     if (!page->rows[i].heaviest->roofline.known) continue;

@@ -66,7 +66,7 @@ bool chart_stalls_has_data(const struct page *page) {
 }
 
 void chart_stalls_draw(FILE *out, const struct page *page) {
-  struct reasons reasons = {0};
+  struct reasons reasons = {};
   int bars = 0;
   for (size_t i = 0; i < MIN(page->shown, SVG_MAX_KERNELS); i++) {
     if (!page->rows[i].heaviest->stalls->shares.count) continue;

@@ -74,7 +74,7 @@ void chart_timeline_draw(FILE *out, const struct page *page) {
   const struct excerpt *excerpt = page->excerpt;
   const struct excerpt_operation *first = excerpt->operations.items,
                                  *end = first + excerpt->operations.count;
-  struct lanes lanes = {0};
+  struct lanes lanes = {};
   for (const struct excerpt_operation *operation = first; operation < end; operation++)
     find_lane(&lanes, operation->stream);
   int bottom = SVG_TOP + (int)lanes.count * LANE_PITCH;

@@ -101,7 +101,7 @@ static bool open_slice(struct writer *writer, struct track_key key, int64_t labe
       [RECORD_HOST_SAMPLE] = "Sampled lines of thread",
       [RECORD_PAUSE] = "Held by gpucollect, process"};
   int64_t at = hashmap_find(&writer->track_index, &key, sizeof key);
-  if (at == UNKNOWN && !(ARRAY_PUSH(&writer->tracks, (struct perfetto_track){0}) &&
+  if (at == UNKNOWN && !(ARRAY_PUSH(&writer->tracks, (struct perfetto_track){}) &&
                          hashmap_add(&writer->track_index, &key, sizeof key,
                                      at = (int64_t)writer->tracks.count - 1)))
     return false;
@@ -136,7 +136,7 @@ static bool quote_sites(struct writer *writer) {
 
 // Adds a site to the open arguments, and closes them and their slice.
 static void close_with_site(struct writer *writer, int64_t site) {
-  struct site_json json = site == UNKNOWN ? (struct site_json){0} : writer->sites[site];
+  struct site_json json = site == UNKNOWN ? (struct site_json){} : writer->sites[site];
   if (json.line) fputs(",\"line\":", writer->out), fputs(json.line, writer->out);
   if (json.operator_name)
     fputs(",\"operator\":", writer->out), fputs(json.operator_name, writer->out);

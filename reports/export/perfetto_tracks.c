@@ -28,7 +28,7 @@ struct perfetto_lane *perfetto_track_place(struct perfetto_track *track, struct 
     at++;
   if (depth == SIZE_MAX) {
     at = track->lanes.count, depth = 0;
-    if (!ARRAY_PUSH(&track->lanes, (struct perfetto_lane){0})) return nullptr;
+    if (!ARRAY_PUSH(&track->lanes, (struct perfetto_lane){})) return nullptr;
   }
   struct perfetto_lane *lane = &track->lanes.items[at];
   if (!ARRAY_PUSH(&lane->open, slice)) return nullptr;

@@ -16,7 +16,7 @@ static size_t quote_character(FILE *out, const char *text) {
   static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
   const char *found = strchr(special, *text);
   wchar_t character = 0;
-  size_t left = strnlen(text, 4), size = mbrtowc(&character, text, left, &(mbstate_t){0});
+  size_t left = strnlen(text, 4), size = mbrtowc(&character, text, left, &(mbstate_t){});
   if (size > left || character > LAST_CODE_POINT) {
     fprintf(out, "\\\\x%02x", (unsigned char)*text);
     return 1;

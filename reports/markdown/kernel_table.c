@@ -37,7 +37,7 @@ static bool is_estimate(const struct kernel *kernel) {
 }
 
 static struct contents find_contents(const struct page *page) {
-  struct contents contents = {0};
+  struct contents contents = {};
   for (const struct kernel_group *row = page->rows; row < page->rows + page->shown; row++) {
     const struct kernel *kernel = row->heaviest;
     contents.budgets[kernel->verdict.budget] = true;

@@ -88,7 +88,7 @@ static void print_cell(FILE *out, struct cell cell, int width, bool to_right, ch
 
 static void print_lines(const struct markdown_table *table, FILE *out) {
   size_t lines = FIRST_ROW_LINE + table->cell_count / table->column_count;
-  int widths[MARKDOWN_TABLE_MAX_COLUMNS] = {0};
+  int widths[MARKDOWN_TABLE_MAX_COLUMNS] = {};
   for (size_t line = 0; line < lines; line++)
     for (size_t column = 0; column < table->column_count; column++) {
       int width = display_width(cell_at(table, line, column));

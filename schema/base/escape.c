@@ -25,7 +25,7 @@ static void print(FILE *out, const char *text, const char *special, const char *
       continue;
     }
     wchar_t character;
-    size = mbrtowc(&character, text, left, &(mbstate_t){0});
+    size = mbrtowc(&character, text, left, &(mbstate_t){});
     if (size > left || character > 0x10ffff ||
         (!controls && (character == 0xfffe || character == 0xffff)) ||
         (!controls && iswcntrl((wint_t)character))) {

@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
   struct error error = {"usage: repeat FROM TO LAUNCHES"};
   struct reader *reader = argc == 4 ? reader_new(argv[1], &error) : nullptr;
   struct run run =
-      reader ? *(struct run *)tables_row(reader_tables(reader), TABLE_RUN, 0) : (struct run){0};
+      reader ? *(struct run *)tables_row(reader_tables(reader), TABLE_RUN, 0) : (struct run){};
   run.chunk_count = 0;
   struct repeating repeating = {reader ? writer_new(argv[2], &run, &error) : nullptr};
   bool done = repeating.writer && repeat(reader, &repeating, strtoll(argv[3], nullptr, 10), &error);

@@ -15,13 +15,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   int64_t records[MOST_RECORDS * MAX_RECORD_COLUMNS], again[MOST_RECORDS * MAX_RECORD_COLUMNS];
   Bytef packed[2 * MOST_BYTES];
   uLongf packed_size = sizeof packed;
-  chunk_decode(kind, data + 2, size - 2, UNKNOWN, records, count, &(struct extremes){0});
+  chunk_decode(kind, data + 2, size - 2, UNKNOWN, records, count, &(struct extremes){});
   if (compress2(packed, &packed_size, data + 2, size - 2, 0) ||
-      !chunk_decode(kind, packed, packed_size, UNKNOWN, records, count, &(struct extremes){0}))
+      !chunk_decode(kind, packed, packed_size, UNKNOWN, records, count, &(struct extremes){}))
     return 0;
   void *coded = chunk_encode(kind, records, count, true, &coded_size);
   if (!chunk_decode(kind, coded, coded_size, chunk_crc(kind, coded, coded_size), again, count,
-                    &(struct extremes){0}) ||
+                    &(struct extremes){}) ||
       memcmp(records, again, count * record_layouts[kind].size) != 0)
     abort();
   free(coded);

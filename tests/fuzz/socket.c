@@ -33,8 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   struct session session = {writer_new(nullptr, &(struct run){.exit_status = UNKNOWN}, &error),
                             .spare = PM_SAMPLER_NONE};
   struct connection *connection = connection_new(ends[0], 1);
-  struct framing_buffer out = {0};
-  framing_put(&out, MESSAGE_HELLO, &(struct hello_message){0}, "program");
+  struct framing_buffer out = {};
+  framing_put(&out, MESSAGE_HELLO, &(struct hello_message){}, "program");
   for (const uint8_t *at = data + 1; data[0] % 4 && data + size - at >= 3;)
     at = put_message(&out, at, data + size);
   for (size_t i = 1; data[0] % 4 == 0 && i < size; i++)

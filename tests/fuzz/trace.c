@@ -15,7 +15,7 @@ static void render(FILE *out, struct loaded_trace *trace) {
   struct results *results = &trace->results;
   struct error error;
   struct page page = page_of(results, 20);
-  struct excerpt excerpt = {0};
+  struct excerpt excerpt = {};
   struct comparison comparison;
   if (excerpt_take(trace->reader, results, &excerpt, &error)) {
     page.excerpt = &excerpt, page.chart_stem = "report";
@@ -25,7 +25,7 @@ static void render(FILE *out, struct loaded_trace *trace) {
   }
   json_report(out, results);
   perfetto_write(out, &(struct source){trace->reader, results}, &error);
-  struct results base = {0}, new = {0};
+  struct results base = {}, new = {};
   if (!compare(&(struct compare_input){{trace->reader, trace->reader}, {"base", "new"}},
                (struct results *[]){&base, &new}, &comparison, &error) ||
       comparison.gate.outcome == GATE_FAILED)
@@ -40,7 +40,7 @@ static void render(FILE *out, struct loaded_trace *trace) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static FILE *out;
   if (!out) escape_prepare(), out = fopen("/dev/null", "w");
-  struct loaded_trace trace = {0};
+  struct loaded_trace trace = {};
   struct error error;
   char *path = file_of(data, size);
   // Some inputs are read as a job of two ranks.

@@ -6,7 +6,7 @@ enum { LENGTH = 400 };
 
 static void matches_counting(void **state) {
   for (int round = 0; round < 2000; round++) {
-    struct amdahl amdahl = {0};
+    struct amdahl amdahl = {};
     enum part owners[LENGTH];
     int first = LENGTH, last = 0;
     for (int ns = 0; ns < LENGTH; ns++) owners[ns] = PART_IDLE_HOST;
@@ -17,7 +17,7 @@ static void matches_counting(void **state) {
       for (int ns = start; ns < end; ns++) owners[ns] = MIN(owners[ns], part);
       if (part < PART_OUTSIDE) first = MIN(first, start), last = MAX(last, end);
     }
-    int64_t process[PART_COUNT] = {0}, gpu[PART_COUNT] = {0}, span_ns = 0;
+    int64_t process[PART_COUNT] = {}, gpu[PART_COUNT] = {}, span_ns = 0;
     for (int ns = 0; ns < LENGTH; ns++) {
       if (owners[ns] == PART_OUTSIDE) continue;
       process[owners[ns]]++;

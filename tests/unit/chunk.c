@@ -32,10 +32,10 @@ static void round_trips(void **state) {
     size_t bytes = fill(kind, count), size;
     void *data = chunk_encode(kind, given, count, round % 7 != 3, &size);
     assert_true(chunk_decode(kind, data, size, chunk_crc(kind, data, size), back, count,
-                             &(struct extremes){0}));
+                             &(struct extremes){}));
     assert_memory_equal(given, back, bytes);
     // Without a CRC the stream's Adler-32 is checked, as any other reader would check it.
-    assert_true(chunk_decode(kind, data, size, UNKNOWN, back, count, &(struct extremes){0}));
+    assert_true(chunk_decode(kind, data, size, UNKNOWN, back, count, &(struct extremes){}));
     free(data);
   }
 }
@@ -47,12 +47,12 @@ static void damage_never_changes_a_record(void **state) {
   uint8_t *data = chunk_encode(RECORD_COPY, given, COUNT, true, &size);
   int64_t crc = chunk_crc(RECORD_COPY, data, size);
   for (size_t cut = 0; cut < size; cut++)
-    assert_false(chunk_decode(RECORD_COPY, data, cut, UNKNOWN, back, COUNT, &(struct extremes){0}));
-  assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT - 1, &(struct extremes){0}));
-  assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT + 1, &(struct extremes){0}));
+    assert_false(chunk_decode(RECORD_COPY, data, cut, UNKNOWN, back, COUNT, &(struct extremes){}));
+  assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT - 1, &(struct extremes){}));
+  assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT + 1, &(struct extremes){}));
   for (size_t bit = 0; bit < size * 8; bit++) {
     data[bit / 8] ^= 1 << bit % 8;
-    assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT, &(struct extremes){0}));
+    assert_false(chunk_decode(RECORD_COPY, data, size, crc, back, COUNT, &(struct extremes){}));
     data[bit / 8] ^= 1 << bit % 8;
   }
   free(data);
@@ -63,7 +63,7 @@ static void a_chunk_of_zeroes_round_trips(void **state) {
   memset(given, 0, bytes);
   void *data = chunk_encode(RECORD_SAMPLE, given, CHUNK_MAX_RECORDS, true, &size);
   assert_true(chunk_decode(RECORD_SAMPLE, data, size, UNKNOWN, back, CHUNK_MAX_RECORDS,
-                           &(struct extremes){0}));
+                           &(struct extremes){}));
   assert_memory_equal(given, back, bytes);
   free(data);
 }
@@ -79,7 +79,7 @@ static void missing_and_trailing_bytes_are_rejected_under_a_matching_crc(void **
   for (size_t length = size - EXTRA; length <= size + EXTRA; length++)
     assert_int_equal(chunk_decode(RECORD_KERNEL, data, length,
                                   chunk_crc(RECORD_KERNEL, data, length), back, COUNT,
-                                  &(struct extremes){0}),
+                                  &(struct extremes){}),
                      length == size);
   free(data);
   free(exact);

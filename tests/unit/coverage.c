@@ -7,7 +7,7 @@
 // Three kernels of 200 µs, launched `rounds` times each under one burst, `apart_ns` after another.
 static struct deficit deficit_after(int rounds, int64_t apart_ns) {
   const int64_t length_ns = 200 * MICROSECOND;
-  struct coverage coverage = {0};
+  struct coverage coverage = {};
   coverage_add_burst(&coverage, (struct burst){0, SECOND, policy.usual_interval_ns});
   for (int64_t launch = 0; launch < INT64_C(3) * rounds; launch++)
     coverage_add_kernel(&coverage,

@@ -7,7 +7,7 @@
 
 static void survives_a_trickle(void **state) {
   static const char *const texts[] = {nullptr, "", "seven77", "eight888"};
-  struct framing_buffer out = {0}, in = {0};
+  struct framing_buffer out = {}, in = {};
   int ends[2];
   int64_t count = 0;
   assert_false(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
@@ -30,9 +30,9 @@ static void survives_a_trickle(void **state) {
 }
 
 static void refuses_nonsense(void **state) {
-  struct framing_buffer wire = {0};
+  struct framing_buffer wire = {};
   struct message message;
-  assert_true(framing_put(&wire, MESSAGE_NAME, &(struct name_message){0}, "text"));
+  assert_true(framing_put(&wire, MESSAGE_NAME, &(struct name_message){}, "text"));
   wire.bytes.items[wire.bytes.count - 1] = 'x';
   assert_int_equal(framing_next(&wire, &message), FRAMING_BROKEN);
   memset(wire.bytes.items, 0xff, 8);

@@ -100,7 +100,7 @@ static void samples_take_one_pass(void **state) {
   struct error error;
   list_chips();
   for (const struct chip *chip = chips; chip < chips + chip_count; chip++) {
-    struct metrics metrics = {0};
+    struct metrics metrics = {};
     if (!metrics_choose(&metrics, chip->name, &error)) fail_msg("%s: %s", chip->name, error.text);
     unsigned missing = (1U << COUNTER_COUNT) - 1;
     for (size_t i = 0; i < metrics.set.count; i++) missing &= ~(1U << metrics.counters[i]);
@@ -145,7 +145,7 @@ static void replays_measure_all_that_a_verdict_needs(void **state) {
   for (size_t chip = 0; chip < chip_count; chip++) {
     // CUPTI 12.9 knows GB10's name, but few of its counters. That GPU needs CUDA 13.
     if (cupti_in_use.version <= V12_9 && !strcmp(chips[chip].name, "GB20B")) continue;
-    struct replay_metrics metrics = {0};
+    struct replay_metrics metrics = {};
     if (!replay_metrics_choose(&metrics, chips[chip].name, &error))
       fail_msg("%s: %s", chips[chip].name, error.text);
     for (size_t n = 0; n < COUNT_OF(needed); n++) {

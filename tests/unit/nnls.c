@@ -11,7 +11,7 @@ enum { MAX_UNKNOWNS = 24 };
 static void solutions_are_optimal(void **state) {
   for (int round = 0; round < 500; round++) {
     size_t size = (size_t)random_between(1, MAX_UNKNOWNS);
-    double gram[MAX_UNKNOWNS * MAX_UNKNOWNS] = {0}, b[MAX_UNKNOWNS] = {0}, x[MAX_UNKNOWNS];
+    double gram[MAX_UNKNOWNS * MAX_UNKNOWNS] = {}, b[MAX_UNKNOWNS] = {}, x[MAX_UNKNOWNS];
     // With fewer samples than unknowns the matrix is singular.
     for (int sample = random_between(1, 60); sample--;) {
       double row[MAX_UNKNOWNS], value = random_between(0, 1000) / 1e3;

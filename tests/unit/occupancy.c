@@ -42,7 +42,7 @@ static cudaOccResult toolkit_occupancy(const struct device *device, const struct
                                         (size_t)config->dynamic_shared_bytes,
                                     .numBlockBarriers = 1};
   cudaOccDeviceState preferences = {CACHE_PREFER_NONE, (int)config->carveout_percent};
-  cudaOccResult result = {0};
+  cudaOccResult result = {};
   assert_int_equal(cudaOccMaxActiveBlocksPerMultiprocessor(&result, &properties, &function,
                                                            &preferences, (int)config->block_x,
                                                            (size_t)config->dynamic_shared_bytes),

@@ -16,7 +16,7 @@ static void the_launch_that_is_held_first_gets_the_trial(void **state) {
   for (int overtaken = 0; overtaken < 2; overtaken++) {
     struct replay_policy replay;
     struct error error;
-    assert_true(replay_policy_configure(&replay, &(struct replay_policy_options){0}, &error));
+    assert_true(replay_policy_configure(&replay, &(struct replay_policy_options){}, &error));
     assert_int_equal(goal_of(&replay, reasons[overtaken]), COMMAND_TRIAL);
     assert_int_equal(goal_of(&replay, reasons[!overtaken]), COMMAND_REPLAY);
     replay_policy_free(&replay);

@@ -111,7 +111,7 @@ static void expect(struct outcome outcome, int seed, double stalls_share, int64_
 
 static void kernels_in_turn_each_get_a_verdict_and_stalls(void **state) {
   for (int seed = 0; seed < SEEDS; seed++) {
-    struct simulated_program program = {0};
+    struct simulated_program program = {};
     int rounds = seed % 2 ? 100 : random_between(10, 40), scale_us = 3 << random_between(0, 8);
     for (int k = 0, count = random_between(2, 9); k < count; k++) {
       struct simulated_kernel kernel = random_kernel(k, scale_us, 4 * scale_us);
@@ -125,7 +125,7 @@ static void kernels_in_turn_each_get_a_verdict_and_stalls(void **state) {
 // A benchmark checks the result of each variant with one launch, and then times each in turn.
 static void kernels_that_are_first_repeated_later_get_verdicts(void **state) {
   for (int seed = 0; seed < SEEDS; seed++) {
-    struct simulated_program program = {0};
+    struct simulated_program program = {};
     struct simulated_kernel kernels[6];
     int count = random_between(2, COUNT_OF(kernels)), scale_us = 3 << random_between(0, 6);
     for (int k = 0; k < count; k++) {
@@ -143,7 +143,7 @@ static void kernels_that_are_first_repeated_later_get_verdicts(void **state) {
 // One slot, and the first setting up of PM sampling or one more, take under 0.9 s.
 static void a_plain_loop_costs_one_slot(void **state) {
   for (int seed = 0; seed < SEEDS; seed++) {
-    struct simulated_program program = {0};
+    struct simulated_program program = {};
     struct simulated_kernel kernels[30];
     int count = random_between(1, COUNT_OF(kernels)), scale_us = 3 << random_between(0, 7);
     for (int k = 0; k < count; k++) kernels[k] = random_kernel(k, scale_us, 10 * scale_us);
@@ -156,7 +156,7 @@ static void a_plain_loop_costs_one_slot(void **state) {
 
 static void kernels_that_run_once_get_verdicts(void **state) {
   for (int seed = 0; seed < SEEDS; seed++) {
-    struct simulated_program program = {0};
+    struct simulated_program program = {};
     for (int k = 0, count = random_between(1, 40); k < count; k++) {
       struct simulated_kernel kernel = random_kernel(k, 3, 12000);
       program_add_launch(&program, kernel);
@@ -168,7 +168,7 @@ static void kernels_that_run_once_get_verdicts(void **state) {
 
 static void a_kernel_of_seconds_is_seen_throughout(void **state) {
   for (int seed = 0; seed < SEEDS / 10; seed++) {
-    struct simulated_program program = {0};
+    struct simulated_program program = {};
     program_add_launch(&program, random_kernel(0, 600000, 10000000));
     expect(simulate_run(&program), seed, 0, SECOND);
   }
@@ -176,7 +176,7 @@ static void a_kernel_of_seconds_is_seen_throughout(void **state) {
 
 static void a_program_with_too_many_stages_keeps_its_verdicts_within_the_limit(void **state) {
   for (int seed = 0; seed < SEEDS / 5; seed++) {
-    struct simulated_program program = {0};
+    struct simulated_program program = {};
     for (int k = 0, count = random_between(15, 60); k < count; k++) {
       struct simulated_kernel kernel = random_kernel(k, 20, 60);
       program_add_loop(&program, &kernel, 1, random_between(10, 50), false);
@@ -188,7 +188,7 @@ static void a_program_with_too_many_stages_keeps_its_verdicts_within_the_limit(v
 
 // A model sets up its weights, and then each step runs its layers forward and backward.
 static void a_long_training_run_pays_little_after_its_first_step(void **state) {
-  struct simulated_program program = {0};
+  struct simulated_program program = {};
   struct simulated_kernel kernels[50];
   for (int k = 0; k < (int)COUNT_OF(kernels); k++) kernels[k] = random_kernel(k, 10, 400);
   for (int k = 0; k < 3; k++) program_add_loop(&program, &kernels[k], 1, 50, false);

@@ -97,7 +97,7 @@ struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct d
                        *end = kernel->clusters + kernel->cluster_count;
   if (!leading || kernel->function->communicates || device->sm_count < 1 || device->warp_size < 1 ||
       !config_blocks(kernel->config) || !config_threads(kernel->config))
-    return (struct issue){0};
+    return (struct issue){};
   bool on_tensor_cores =
       leading->verdict.resource && leading->verdict.resource->counter == COUNTER_TENSOR;
   // The largest cluster with the kernel's verdict chooses the rule and supplies the evidence. The
@@ -123,5 +123,5 @@ struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct d
     if (out && *advice_for(kernel, index)) fprintf(out, " %s", advice_for(kernel, index));
     return issue;
   }
-  return (struct issue){0};
+  return (struct issue){};
 }

@@ -86,7 +86,7 @@ struct enclosing {
 };
 
 static struct enclosing find_enclosing(const struct adding *adding, int32_t at) {
-  struct enclosing found = {0};
+  struct enclosing found = {};
   const struct host_span *operators = adding->spans->operators.items;
   for (int depth = 0; at != UNKNOWN && depth < MAX_DEPTH; at = operators[at].parent, depth++) {
     const struct host_span *span = &operators[at];

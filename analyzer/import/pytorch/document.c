@@ -115,7 +115,7 @@ static struct slice find_device(const char *devices, int64_t key) {
   for (bool more = scanner_take(&scanner, '['); more && scanner_value(&scanner, &device);
        more = scanner_take(&scanner, ','))
     if (member(device, "id") == key) return device;
-  return (struct slice){0};
+  return (struct slice){};
 }
 
 // NVIDIA's occupancy rules do not apply to an AMD GPU, and its grids may count threads instead of

@@ -37,7 +37,7 @@ static enum category category_of(struct slice name) {
 
 bool pytorch_event_read(struct scanner *scanner, void *result) {
   struct pytorch_event *event = result;
-  *event = (struct pytorch_event){0};
+  *event = (struct pytorch_event){};
   if (!scanner_take(scanner, '{')) return false;
   while (!scanner_take(scanner, '}')) {
     struct slice key, value;
@@ -64,7 +64,7 @@ bool pytorch_event_read(struct scanner *scanner, void *result) {
 }
 
 static struct arguments read_arguments(struct slice object) {
-  struct arguments found = {0};
+  struct arguments found = {};
   if (!object.length || *object.at != '{') return found;
   struct scanner scanner = {object.at + 1, object.at + object.length};
   for (struct slice key, value;
@@ -242,7 +242,7 @@ void pytorch_event_add(struct pytorch *pytorch, const struct pytorch_event *even
   if (!slice_decimal(event->start, MICROSECOND_DECIMALS, &span.start_ns) ||
       !slice_decimal(event->duration, MICROSECOND_DECIMALS, &duration_ns) ||
       ckd_add(&span.end_ns, span.start_ns, duration_ns))
-    span = (struct span){0};
+    span = (struct span){};
   (event->category >= CATEGORY_KERNEL   ? add_operation
    : event->category == CATEGORY_PYTHON ? add_python_call
                                         : add_host_event)(pytorch, event, span);

@@ -49,7 +49,7 @@ static void list_inputs(struct slice all_sizes, struct slice all_types,
                  types = {all_types.at, all_types.at + all_types.length};
   *text = 0;
   for (struct slice sizes, type_text; next_element(&sizes_scanner, &sizes);) {
-    if (!next_element(&types, &type_text)) type_text = (struct slice){0};
+    if (!next_element(&types, &type_text)) type_text = (struct slice){};
     const char *type = *sizes.at == '[' ? type_named(type_text, sizes.length > 2) : nullptr;
     struct scanner list = {sizes.at, sizes.at + sizes.length};
     if (type && !memchr(sizes.at + 1, '[', sizes.length - 1))
@@ -62,7 +62,7 @@ static void list_inputs(struct slice all_sizes, struct slice all_types,
 
 void host_spans_add_operator(struct host_spans *spans, struct builder *builder,
                              struct host_span span, struct slice arguments) {
-  struct slice sizes = {0}, types = {0}, stack = {0};
+  struct slice sizes = {}, types = {}, stack = {};
   int64_t forward_thread = 0;
   span.inputs = span.stack = UNKNOWN, span.sequence = UNKNOWN;
   struct scanner scanner = {arguments.at, arguments.at + arguments.length};

@@ -122,7 +122,7 @@ struct slice slice_member(struct slice object, const char *key) {
        more && scanner_key(&scanner, &name) && scanner_value(&scanner, &value);
        more = scanner_take(&scanner, ','))
     if (name.length == strlen(key) && !memcmp(name.at, key, name.length)) return value;
-  return (struct slice){0};
+  return (struct slice){};
 }
 
 // Replaces `*decoded` with the parsed string, or with nullptr if it is not valid JSON.

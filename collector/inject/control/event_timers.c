@@ -13,7 +13,7 @@ static struct idle_gap *gap_of_age(struct event_timers *timers, size_t age) {
 
 static void forget(struct idle_gap *gap) {
   if (gap->context) driver.cuEventDestroy(gap->mark);
-  *gap = (struct idle_gap){0};
+  *gap = (struct idle_gap){};
 }
 
 void event_timers_open_gap(struct event_timers *timers, CUcontext context) {
@@ -61,6 +61,6 @@ void event_timers_correct(struct event_timers *timers, CUevent start, float *mil
 void event_timers_forget_context(struct event_timers *timers, CUcontext context) {
   pthread_mutex_lock(&timers->lock);
   for (size_t i = 0; i < REMEMBERED_GAPS; i++)
-    if (timers->gaps[i].context == context) timers->gaps[i] = (struct idle_gap){0};
+    if (timers->gaps[i].context == context) timers->gaps[i] = (struct idle_gap){};
   pthread_mutex_unlock(&timers->lock);
 }

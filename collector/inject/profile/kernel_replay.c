@@ -67,7 +67,7 @@ void kernel_replay_start(struct kernel_replay *replay, int ordinal, CUcontext co
 
 // Adjacent metrics that belong to the same quantity are weighted and summed.
 static bool send_values(struct kernel_replay *replay, struct error *error) {
-  double values[MAX_METRICS] = {0}, sum = 0;
+  double values[MAX_METRICS] = {}, sum = 0;
   if (!CUPTI(error, cuptiRangeProfilerDecodeData,
              PARAMS(CUpti_RangeProfiler_DecodeData_Params,
                     .pRangeProfilerObject = replay->profiler)) ||

@@ -50,7 +50,7 @@ static bool is_possible(struct pc_sampling *sampling) {
 static bool choose_reasons(struct pc_sampling *sampling, struct pc_sampler *sampler,
                            CUcontext context, struct error *error) {
   static const char marker[] = "_stalled_";
-  char text[MAX_STALL_REASONS][CUPTI_STALL_REASON_STRING_SIZE] = {0}, *names[MAX_STALL_REASONS];
+  char text[MAX_STALL_REASONS][CUPTI_STALL_REASON_STRING_SIZE] = {}, *names[MAX_STALL_REASONS];
   uint32_t indices[MAX_STALL_REASONS];
   size_t count = 0;
   for (size_t i = 0; i < MAX_STALL_REASONS; i++)
@@ -159,7 +159,7 @@ static void disable(struct pc_sampling *sampling, int ordinal) {
                     "Some stall samples did not fit their buffer and are missing.");
   free(sampler->final.pPcData);
   free(sampler->polled.pPcData);
-  sampler->final = sampler->polled = (CUpti_PCSamplingData){0};
+  sampler->final = sampler->polled = (CUpti_PCSamplingData){};
   sampler->context = nullptr;
   sampling->running--;
 }

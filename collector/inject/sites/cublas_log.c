@@ -48,7 +48,7 @@ static void add_operand(struct shapes *shapes, const char *matrix, bool is_trans
 
 static void on_line(int, const char *function, const char *line) {
   if (!function || !line || !strstr(function, "Matmul")) return;
-  struct shapes shapes = {0};
+  struct shapes shapes = {};
   char text[MAX_SHAPES_BYTES];
   add_operand(&shapes, strstr(line, "Adesc=["),
               strstr(line, "transa=OP_T") || strstr(line, "transa=OP_C"));
@@ -80,6 +80,6 @@ void cublas_log_switch(struct cublas_log *log, bool on) {
 
 struct observed_operator cublas_log_take(void) {
   struct observed_operator taken = logged;
-  logged = (struct observed_operator){0};
+  logged = (struct observed_operator){};
   return taken;
 }

@@ -138,7 +138,7 @@ static void find_operator(struct sites *sites, const struct site_call *call,
 }
 
 struct site_key sites_enter_call(struct sites *sites, const struct site_call *call) {
-  if (!sites->enabled) return (struct site_key){0};
+  if (!sites->enabled) return (struct site_key){};
   struct site_key site =
       sites->is_python
           ? python_site(sites, call->role)

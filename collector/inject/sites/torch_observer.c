@@ -189,7 +189,7 @@ void torch_observer_see_launch(struct torch_observer *observer, struct site_key 
 struct observed_operator torch_observer_operator(struct torch_observer *observer) {
   const struct open_operator *open = &thread.open[(thread.depth - 1) % DEEPEST_NESTING];
   if (!thread.depth || !open->record || open->epoch != observer->epoch || !(open->epoch & 1))
-    return (struct observed_operator){0};
+    return (struct observed_operator){};
   char text[MAX_SHAPES_BYTES];
   return described_operator(observer->described, open->name, shapes_text(&open->shapes, text));
 }

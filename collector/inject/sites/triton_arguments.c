@@ -20,6 +20,7 @@ static void add_tensors(const struct python *python, struct torch_tensors *tenso
 static void search(const struct python *python, struct torch_tensors *tensors,
                    const struct python_frame *frame, struct shapes *shapes) {
   char path[MAX_UTF8_BYTES];
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no more frames are listed than fit.
   if (!python_text(python, safe_pointer(frame->code, (long)python->layout->code.file), path) ||
       !(strstr(path, "/triton/") || strstr(path, "/_inductor/runtime/")))
     return;
@@ -36,11 +37,11 @@ struct observed_operator triton_arguments_find(struct python_stacks *stacks,
                                                struct torch_tensors *tensors,
                                                struct described *described, const char *kernel) {
   struct python_frame frames[FRAMES_TO_SEARCH];
-  struct shapes shapes = {0};
+  struct shapes shapes = {};
   size_t count = python_stack_frames(stacks, frames, COUNT_OF(frames));
   for (size_t i = 0; i < count && !shapes.count; i++)
     search(&stacks->python, tensors, &frames[i], &shapes);
   char text[MAX_SHAPES_BYTES];
   return shapes.count && kernel ? described_operator(described, kernel, shapes_text(&shapes, text))
-                                : (struct observed_operator){0};
+                                : (struct observed_operator){};
 }

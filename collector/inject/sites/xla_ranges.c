@@ -36,7 +36,7 @@ static struct site_key read_payload(struct xla_ranges *ranges, const char *title
     return (struct site_key){count && *words[count - 1] == '\n'
                                  ? xla_text_stack(ranges->described, 0, words[count - 1], "")
                                  : 0};
-  if (count <= CALLED_HLO) return (struct site_key){0};
+  if (count <= CALLED_HLO) return (struct site_key){};
   uint64_t stack = xla_text_stack(ranges->described, module_stack, words[LOCATIONS], words[HLO]);
   return (struct site_key){stack, xla_text_operator(ranges->described, title, words[CALLED_HLO]),
                            .backward = strstr(title, "transpose(jvp") ||
@@ -44,8 +44,7 @@ static struct site_key read_payload(struct xla_ranges *ranges, const char *title
 }
 
 static struct open_range innermost(void) {
-  return thread.depth ? thread.open[MIN(thread.depth, DEEPEST_NESTING) - 1]
-                      : (struct open_range){0};
+  return thread.depth ? thread.open[MIN(thread.depth, DEEPEST_NESTING) - 1] : (struct open_range){};
 }
 
 void xla_ranges_push(struct xla_ranges *ranges, const char *title, const void *payload,

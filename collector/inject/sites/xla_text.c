@@ -84,7 +84,7 @@ static void list_parameters(const char *called, char text[MAX_SHAPES_BYTES]) {
   struct {
     const char *start;
     int length;
-  } found[MAX_INPUTS] = {0};
+  } found[MAX_INPUTS] = {};
   for (const char *line = called, *end; *line; line = next_line(line)) {
     if ((end = strchrnul(line, '\n')) > line && end[-1] == '{') memset(found, 0, sizeof found);
     const char *parameter =

@@ -27,6 +27,7 @@ static bool is_on_thread_stack(const uintptr_t *place) {
     size_t size = 0;
     pthread_attr_getstack(&attributes, &start, &size);
     pthread_attr_destroy(&attributes);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression, cert-arr39-c): `size` is in bytes.
     stack_start = start, stack_end = stack_start + size / sizeof *stack_end;
   }
   return place >= stack_start && place < stack_end;

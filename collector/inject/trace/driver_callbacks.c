@@ -113,7 +113,7 @@ static struct site_key find_site(struct driver_callbacks *callbacks,
                                  const struct driver_api_rule *rule,
                                  const CUpti_CallbackData *call) {
   if (rule->effect == EFFECT_BEGIN_CAPTURE) sites_begin_capture(callbacks->sites);
-  if (rule->role > CALL_LOAD || rule->frequent) return (struct site_key){0};
+  if (rule->role > CALL_LOAD || rule->frequent) return (struct site_key){};
   bool capturing = quiesce_capturing(callbacks->quiesce);
   if (capturing || capture_window_is_open(callbacks->window))
     return sites_enter_call(
@@ -121,7 +121,7 @@ static struct site_key find_site(struct driver_callbacks *callbacks,
         &(struct site_call){rule->role, capturing, thread.launch.function, thread.launch.exact_key,
                             thread.launch.function ? call->symbolName : nullptr});
   if (rule->role == CALL_LAUNCH) sites_skip_launch(callbacks->sites);
-  return (struct site_key){0};
+  return (struct site_key){};
 }
 
 static void on_enter(struct driver_callbacks *callbacks, const struct driver_api_rule *rule,
@@ -134,7 +134,7 @@ static void on_enter(struct driver_callbacks *callbacks, const struct driver_api
   thread.rule = rule;
   thread.launch = is_launch(rule->effect)
                       ? launch_parameters_read(rule->effect, call->functionParams)
-                      : (struct launch_parameters){0};
+                      : (struct launch_parameters){};
   capture_window_update(callbacks->window, now_ns, call->correlationId);
   thread.site = find_site(callbacks, rule, call);
   if (callbacks->deep || callbacks->watches_overlap) count_contexts(callbacks, call);

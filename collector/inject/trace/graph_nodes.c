@@ -63,5 +63,5 @@ void graph_nodes_instantiated(struct connection *connection, bool succeeded) {
       send_copy(connection, id_of(clone->node), clone->id);
   }
   free(clones.items);
-  clones = (typeof(clones)){0};
+  clones = (typeof(clones)){};
 }

@@ -6,7 +6,7 @@
 static CUlaunchConfig config_of(enum call_effect effect, const void *parameters) {
   const cuLaunchCooperativeKernel_params *plain = parameters;
   const cuLaunchKernelEx_params *extended = parameters;
-  if (effect == EFFECT_LAUNCH_EX) return extended->config ? *extended->config : (CUlaunchConfig){0};
+  if (effect == EFFECT_LAUNCH_EX) return extended->config ? *extended->config : (CUlaunchConfig){};
   return (CUlaunchConfig){plain->gridDimX,       plain->gridDimY,  plain->gridDimZ,
                           plain->blockDimX,      plain->blockDimY, plain->blockDimZ,
                           plain->sharedMemBytes, plain->hStream};

@@ -55,6 +55,7 @@ CUresult cuInit(unsigned Flags) {
   board_choose(gpu_at(0));
   correlations = (unsigned)strtoul(getenv("MOCK_CORRELATION") ?: "0", nullptr, 10);
   const char *path = getenv("CUDA_INJECTION64_PATH");
+  // NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the real driver loads it too.
   void *tool = path && !Flags ? dlopen(path, RTLD_NOW) : nullptr;
   if (tool) ((int (*)(void))dlsym(tool, "InitializeInjection"))();
   tracing_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, nullptr);
@@ -73,7 +74,7 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
 
 // Collectors lock a GPU by its UUID, so each board has its own.
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
-  *uuid = (CUuuid){0};
+  *uuid = (CUuuid){};
   const char *path = getenv("MOCK_BOARD") ?: "";
   for (size_t i = 0; path[i]; i++) uuid->bytes[i % 16] = (char)(uuid->bytes[i % 16] * 31 + path[i]);
   uuid->bytes[15] = (char)gpu_at(dev);
@@ -171,7 +172,7 @@ static void run(struct mock_kernel *kernel, unsigned blocks, unsigned threads, u
   waiting = kernel->waits_for_next;
   pc_sampling_see(kernel, in_graph);
   bool replayed = range_profiler_see(kernel, span, in_graph);
-  if (kernel->untimed || replayed) span = (struct span){0};
+  if (kernel->untimed || replayed) span = (struct span){};
   bool serial = tracing_records(CUPTI_ACTIVITY_KIND_KERNEL);
   breach_if(serial && (in_graph || has_streams), "kernels that could overlap were serialised");
   CUpti_ActivityKernel9 record = {serial ? CUPTI_ACTIVITY_KIND_KERNEL

@@ -145,7 +145,7 @@ cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterCon
 }
 
 static struct buffer *buffer_with_room(void) {
-  struct buffer *last = buffers.count ? &buffers.items[buffers.count - 1] : nullptr, fresh = {0};
+  struct buffer *last = buffers.count ? &buffers.items[buffers.count - 1] : nullptr, fresh = {};
   if (last && last->used + sizeof(union slot) <= last->size) return last;
   size_t most;
   request_buffer(&fresh.bytes, &fresh.size, &most);

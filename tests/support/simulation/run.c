@@ -214,7 +214,7 @@ static bool has_verdict(const struct evidence *evidence) {
 }
 
 static void judge(const struct world *world, struct outcome *outcome) {
-  struct evidence kernels[MAX_KERNELS] = {0};
+  struct evidence kernels[MAX_KERNELS] = {};
   const struct burst *first = world->sampler.bursts.items,
                      *end = first + world->sampler.bursts.count;
   for (size_t i = 0; i < world->launches.count; i++) {
@@ -241,7 +241,7 @@ static void judge(const struct world *world, struct outcome *outcome) {
 struct outcome simulate_run(struct simulated_program *program) {
   struct world *world = calloc(1, sizeof *world);
   if (!world) abort();
-  struct outcome outcome = {0};
+  struct outcome outcome = {};
   world->now_ns = world->ticked_ns = SECOND;
   world->flush_interval_ns = SLOWEST_FLUSH;
   world->scheduler = scheduler_new(RUN_FOR_BOTH, world->now_ns);
