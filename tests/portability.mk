@@ -53,7 +53,7 @@ test-aarch64:
 
 PYTHONS := $(BUILD)/python
 # Each Python, with the PyTorch that is tested on it. A "t" marks a free-threaded build.
-PYTHON_RELEASES := 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t
+PYTHON_RELEASES := 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15
 TORCH_3.9 := 'pytorch=2.5.1=cpu_generic*'
 TORCH_3.13 := 'pytorch=2.14.1=cpu*'
 TORCH_3.14 := 'pytorch=2.10.0=cpu_generic*'

@@ -70,7 +70,7 @@ class Sites(Collecting):
     def test_a_python_whose_frames_cannot_be_read_runs_on_with_a_note(self):
         for version, note in (
             ("3.99.0 (main)", "frames of Python 3.99.0 are not known"),
-            *((f"3.{minor}.0", "do not have the expected layout") for minor in range(9, 15)),
+            *((f"3.{minor}.0", "do not have the expected layout") for minor in range(9, 16)),
         ):
             with self.subTest(version):
                 self.environment["MOCK_PYTHON"] = version

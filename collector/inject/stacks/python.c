@@ -17,6 +17,7 @@ static const struct python_layout layouts[] = {
     {13, true,  {72},    {8, 0, 56, 72, 70},     {128, 144, 84, 152, 216, 200, 108},      {56, 72, 2}, 40},
     {14, false, {72},    {8, 0, 56, 80, 74},     {112, 128, 68, 136, 208, 192, 92},       {40, 56, 2}, 32},
     {14, true,  {72},    {8, 0, 56, 80, 78, 72}, {128, 144, 84, 152, 232, 208, 108, 224}, {56, 72, 8}, 48},
+    {15, false, {72},    {8, 0, 56, 80, 74},     {112, 128, 68, 136, 208, 192, 92},       {40, 56, 2}, 32},
 };
 // clang-format on
 
@@ -51,9 +52,10 @@ bool python_find(struct python *python, struct error *error) {
   for (const struct python_layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++)
     if (layout->minor == minor && layout->free_threaded == free_threaded) python->layout = layout;
   return (python->layout && python->this_thread_state && python->is_finalizing) ||
-         FAIL(error, "the frames of Python %.*s are not known, only those of CPython 3.%d to 3.%d",
-              (int)strcspn(version, " "), version, layouts[0].minor,
-              layouts[COUNT_OF(layouts) - 1].minor);
+         FAIL(error,
+              "the frames of %sPython %.*s are not known, only those of CPython 3.%d to 3.%d",
+              free_threaded ? "free-threaded " : "", (int)strcspn(version, " "), version,
+              layouts[0].minor, layouts[COUNT_OF(layouts) - 1].minor);
 }
 
 const char *python_thread_state(const struct python *python) {
