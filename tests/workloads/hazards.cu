@@ -157,11 +157,15 @@ static void host_writes() {
   volatile int *pinned, *managed;
   cudaMallocHost((void **)&pinned, 4096);
   cudaMallocManaged((void **)&managed, 4096);
-  *pinned = *managed = 0;
+  *managed = 0;
+  *pinned = 0;
   std::atomic<bool> done(false);
   int written = 0;
   std::thread writer([&] {
-    for (; !done; written++, nap_ms(1)) *pinned = *pinned + 1, *managed = *managed + 1;
+    for (; !done; written++, nap_ms(1)) {
+      *pinned = *pinned + 1;
+      *managed = *managed + 1;
+    }
   });
   for (int i = 0; i < 20; i++) count<<<2112, 256>>>(total, 20000);
   cudaDeviceSynchronize();
