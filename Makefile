@@ -47,7 +47,7 @@ ANALYZER := $(call objects,analyzer/*.c analyzer/*/*.c analyzer/*/*/*.c reports/
 COLLECTOR := $(call objects,$(filter-out collector/inject/%,$(wildcard collector/*/*.c)))
 INJECTED := $(call objects,collector/inject/*.c collector/inject/*/*.c collector/protocol/*.c \
   $(patsubst %,collector/cuda/%.c,loader cubin find_cupti metric_set) \
-  $(patsubst %,schema/base/%.c,array error hashmap) $(INJECTED_EXTRA))
+  $(patsubst %,schema/base/%.c,array error hashmap) schema/operator_settings.c $(INJECTED_EXTRA))
 # Linked statically, so that the programs run on a GPU machine that has only glibc.
 SCHEMA_LIBS := -l:libiberty.a -l:libsqlite3.a -l:libz.a -lm -pthread
 ANALYZER_LIBS := -l:libjson-c.a $(SCHEMA_LIBS)

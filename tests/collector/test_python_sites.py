@@ -139,6 +139,37 @@ class Operators(PythonCase):
                     self.execute(ANALYZE, "sql", self.trace, sql).stdout,
                 )
 
+    def test_settings_follow_the_tensors(self):
+        for python in WITH_TORCH:
+            with self.subTest(python):
+                self.lines(python, "settings")
+                self.assertLessEqual(
+                    {
+                        "f32[2,4,6,6] f32[2,3,8,8] f32[4,3,3,3] transposed=0 output_mask=0,1,0",
+                        "f32[2,3,8,8] kernel_size=3,3 stride=2,1 padding=1,1",
+                        "f32[2,3,8,8] s64[1] dim=-4",
+                    },
+                    set(trace_reader.strings(self.trace)),
+                )
+
+    def test_settings_are_where_pytorchs_schemas_have_them(self):
+        table = (ROOT / "schema/operator_settings.c").read_text()
+        rows = dict(re.findall(r'\{"(\w+)",\s*\{(\{.*?\})\}\}', table, re.DOTALL))
+        script = (
+            "import json, sys, torch; print(json.dumps({name: [argument.name for argument in "
+            "getattr(torch.ops.aten, name).default._schema.arguments] "
+            "for name in sys.argv[1:] if hasattr(torch.ops.aten, name)}))"
+        )
+        checked = set()
+        for python in WITH_TORCH:
+            schemas = json.loads(subprocess.check_output([python, "-c", script, *rows]))
+            for name, arguments in schemas.items():
+                for setting, position in re.findall(r'"(\w+)", (\d+)', rows[name]):
+                    self.assertEqual(arguments[int(position)], setting, (python, name))
+                checked.add(name)
+        self.assertEqual(checked, rows.keys())
+        self.assertGreater(len(rows), 15)
+
     def test_shapes_that_vary_are_not_inferred(self):
         for python in WITH_TORCH:
             with self.subTest(python):

@@ -85,6 +85,21 @@ def attach_torch(torch):
     def scale(tensors, _):
         launch("scale")
 
+    def select(source, _, indices):
+        launch("select")
+        return source[: len(indices)]
+
+    def differentiate(_, image, weight, *settings):
+        launch("differentiate")
+        return None, torch.zeros_like(weight), None
+
+    def pool(image, *_):
+        launch("pool")
+        return image.clone()
+
+    library.impl("index_select", select, "CPU")
+    library.impl("avg_pool2d", pool, "CPU")
+    library.impl("convolution_backward", differentiate, "CPU")
     library.impl("mm", product, "CPU")
     library.impl("slice_backward", unslice, "CPU")
     library.impl("_foreach_mul_.Scalar", scale, "CPU")

@@ -54,6 +54,18 @@ def varying():
     return library
 
 
+def settings():
+    import torch
+
+    library = gpu.attach_torch(torch)
+    image, weight = torch.ones(2, 3, 8, 8), torch.ones(4, 3, 3, 3, requires_grad=True)
+    for _ in range(20):
+        torch.conv2d(image, weight).sum().backward()
+        torch.nn.functional.avg_pool2d(image, 3, (2, 1), 1)
+        torch.index_select(image, -4, torch.tensor([0]))
+    return library
+
+
 def profiled():
     import torch
 

@@ -210,7 +210,7 @@ static void add_host_event(struct pytorch *pytorch, const struct pytorch_event *
     builder_range(&pytorch->builder,
                   (struct range_record){span.start_ns, span.end_ns, 0, thread, name});
     host_spans_add_operator(
-        &pytorch->spans, &pytorch->builder,
+        &pytorch->spans, &pytorch->builder, pytorch->text,
         (struct host_span){span.start_ns, span.end_ns, thread & INT64_MAX, (int32_t)name},
         event->arguments);
     return;

@@ -1,6 +1,7 @@
 // An operator that has neither shapes, a stack nor a sequence number is not kept.
 #include "analyzer/import/pytorch/host_spans.h"
 
+#include "schema/operator_settings.h"
 #include "schema/tensor_types.h"
 
 #include <stdio.h>
@@ -60,9 +61,27 @@ static void list_inputs(struct slice all_sizes, struct slice all_types,
   }
 }
 
-void host_spans_add_operator(struct host_spans *spans, struct builder *builder,
+// Each of the arguments' values is a string, such as "[2, 2]", "0" or "False".
+static void list_settings(const char *name, struct slice all_values,
+                          char text[MAX_SETTINGS_BYTES]) {
+  struct scanner scanner = {all_values.at, all_values.at + all_values.length};
+  const struct setting *setting = operator_settings(name);
+  struct slice quoted;
+  *text = 0;
+  for (size_t position = 0; setting->name && next_element(&scanner, &quoted); position++) {
+    if (position != setting->position) continue;
+    struct setting_values values = {};
+    char list[MAX_SETTINGS_BYTES], *rest;
+    for (const char *word = strtok_r(slice_text(quoted, list, sizeof list), "[], ", &rest);
+         word && values.count < MAX_SETTING_VALUES; word = strtok_r(nullptr, "[], ", &rest))
+      values.of[values.count++] = *word == 'T' ? 1 : strtoll(word, nullptr, 10);
+    operator_settings_append(text, setting++, &values);
+  }
+}
+
+void host_spans_add_operator(struct host_spans *spans, struct builder *builder, const char *name,
                              struct host_span span, struct slice arguments) {
-  struct slice sizes = {}, types = {}, stack = {};
+  struct slice sizes = {}, types = {}, values = {}, stack = {};
   int64_t forward_thread = 0;
   span.inputs = span.stack = UNKNOWN, span.sequence = UNKNOWN;
   struct scanner scanner = {arguments.at, arguments.at + arguments.length};
@@ -74,6 +93,8 @@ void host_spans_add_operator(struct host_spans *spans, struct builder *builder,
       sizes = value;
     else if (SLICE_IS(key, "Input type"))
       types = value;
+    else if (SLICE_IS(key, "Concrete Inputs"))
+      values = value;
     else if (SLICE_IS(key, "Call stack"))
       stack = value;
     else if (SLICE_IS(key, "Sequence number"))
@@ -84,6 +105,7 @@ void host_spans_add_operator(struct host_spans *spans, struct builder *builder,
   if (!sizes.length && !stack.length && span.sequence < 0) return;
   char text[MAX_STACK_BYTES];
   list_inputs(sizes, types, text);
+  if (*text && values.length) list_settings(name, values, text + strlen(text));
   if (*text) span.inputs = (int32_t)builder_string(builder, text), spans->has_shapes = true;
   if (*slice_text(stack, text, sizeof text))
     span.stack = (int32_t)builder_string(builder, text), spans->has_stacks = true;

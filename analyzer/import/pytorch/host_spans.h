@@ -30,7 +30,7 @@ struct host_spans {
 // The span must have its times, its thread and its name.
 void host_spans_add_python(struct host_spans *spans, struct builder *builder,
                            struct host_span span);
-void host_spans_add_operator(struct host_spans *spans, struct builder *builder,
+void host_spans_add_operator(struct host_spans *spans, struct builder *builder, const char *name,
                              struct host_span span, struct slice arguments);
 void host_spans_free(struct host_spans *spans);
 

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum { SIZE_BYTES = sizeof "-9223372036854775808," };
-static_assert(MAX_INPUTS * (20 + MAX_DIMENSIONS * SIZE_BYTES) < MAX_SHAPES_BYTES,
+static_assert(MAX_INPUTS * (20 + MAX_DIMENSIONS * SIZE_BYTES) + MAX_SETTINGS_BYTES <
+                  MAX_SHAPES_BYTES,
               "the text must fit");
 
 const char *shapes_text(const struct shapes *shapes, char text[MAX_SHAPES_BYTES]) {
@@ -17,6 +18,6 @@ const char *shapes_text(const struct shapes *shapes, char text[MAX_SHAPES_BYTES]
       at += snprintf(at, SIZE_BYTES, "%s%" PRId64, axis ? "," : "", shape->sizes[axis]);
     *at++ = ']';
   }
-  *at = 0;
+  stpcpy(at, shapes->count ? shapes->settings : "");
   return text;
 }

@@ -92,8 +92,10 @@ static void **start_operator(void **result, const char *record) {
   if (!is_operator_name(name)) return result;
   struct open_operator *open = &thread.open[thread.depth++ % DEEPEST_NESTING];
   open->record = record, open->name = name, open->epoch = observer->epoch, open->shapes.count = 0;
-  torch_tensors_add_values(&observer->tensors, (const void *)pointer_at(record, offset),
-                           (size_t)int64_at(record, offset + COUNT), &open->shapes);
+  const struct torch_value *arguments = (const void *)pointer_at(record, offset);
+  size_t count = (size_t)int64_at(record, offset + COUNT);
+  torch_tensors_add_values(&observer->tensors, arguments, count, &open->shapes);
+  torch_tensors_set_settings(&observer->tensors, name, arguments, count, &open->shapes);
   return result;
 }
 

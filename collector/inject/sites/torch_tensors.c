@@ -111,6 +111,30 @@ void torch_tensors_add_values(struct torch_tensors *tensors, const struct torch_
   }
 }
 
+// An integer or a flag lies where another value has its object.
+static struct setting_values read_setting(struct torch_tensors *tensors,
+                                          const struct torch_value *value) {
+  if (kind_of(tensors, value) != VALUE_LIST)
+    return (struct setting_values){1, {(intptr_t)value->object}};
+  const struct torch_value *item = (const void *)pointer_at(value->object, LIST_BEGIN),
+                           *end = (const void *)pointer_at(value->object, LIST_END);
+  struct setting_values values = {};
+  for (; item < end && values.count < MAX_SETTING_VALUES; item++)
+    values.of[values.count++] = (intptr_t)item->object;
+  return values;
+}
+
+void torch_tensors_set_settings(struct torch_tensors *tensors, const char *name,
+                                const struct torch_value *values, size_t count,
+                                struct shapes *shapes) {
+  *shapes->settings = 0;
+  for (const struct setting *setting = operator_settings(name);
+       setting->name && setting->position < count; setting++) {
+    struct setting_values read = read_setting(tensors, &values[setting->position]);
+    operator_settings_append(shapes->settings, setting, &read);
+  }
+}
+
 bool torch_tensors_add_object(struct torch_tensors *tensors, const char *object,
                               struct shapes *shapes) {
   char members[MEMBER_BYTES];

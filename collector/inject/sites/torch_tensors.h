@@ -23,6 +23,10 @@ struct torch_tensors {
 // tensors counts as one flat tensor.
 void torch_tensors_add_values(struct torch_tensors *tensors, const struct torch_value *values,
                               size_t count, struct shapes *shapes);
+// Replaces the settings with those among the arguments of the operator of this name.
+void torch_tensors_set_settings(struct torch_tensors *tensors, const char *name,
+                                const struct torch_value *values, size_t count,
+                                struct shapes *shapes);
 // Adds the object if it is a TensorImpl, and returns whether it is. It may be any address.
 bool torch_tensors_add_object(struct torch_tensors *tensors, const char *object,
                               struct shapes *shapes);
