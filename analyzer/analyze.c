@@ -6,6 +6,8 @@
 #include "analyzer/kernels/catalog.h"
 #include "analyzer/kernels/groups.h"
 #include "analyzer/kernels/kernel_list.h"
+#include "analyzer/operators/operator_models.h"
+#include "analyzer/operators/operator_totals.h"
 #include "analyzer/phases/find_steps.h"
 #include "analyzer/phases/plan.h"
 #include "analyzer/sites/site_list.h"
@@ -38,13 +40,7 @@ static bool measure_and_judge(const struct timeline *timeline,
                               const struct function_numbers *numbers, const regex_t *only,
                               struct results *results, struct error *error) {
   struct measurements measured = {};
-  struct config_rates *rates = nullptr;
-  bool done =
-      scan_measure(timeline, numbers, &measured, error) &&
-      ((rates = attribute_samples(timeline->catalog, &measured.samples, &measured.launches)) ||
-       FAIL_MEMORY(error)) &&
-      kernel_list_build(timeline, measured.launches.selected, rates, only, &results->kernels,
-                        error);
+  bool done = scan_measure(timeline, numbers, &measured, error);
   results->time = measured.time;
   results->ranges = measured.ranges;
   results->copies = measured.copies;
@@ -54,6 +50,14 @@ static bool measure_and_judge(const struct timeline *timeline,
   results->totals = measured.totals;
   results->series = measured.series;
   results->sampling = measured.samples.summary;
+  struct config_rates *rates = nullptr;
+  done = done &&
+         (((rates = attribute_samples(timeline->catalog, &measured.samples, &measured.launches)) &&
+           operator_models_build(results, &results->operators)) ||
+          FAIL_MEMORY(error)) &&
+         kernel_list_build(timeline, results->launch_stats, rates, &results->operators, only,
+                           &results->kernels, error) &&
+         (operator_totals_add_up(results, &results->operators) || FAIL_MEMORY(error));
   free(rates);
   free(measured.launches.others);
   pm_samples_free(&measured.samples);
@@ -89,6 +93,7 @@ void analyze_free(struct results *results) {
   kernel_list_free(&results->kernels);
   free(results->launch_stats);
   free(results->balance.ranks.items);
+  operator_models_free(&results->operators);
   site_list_free(&results->sites);
   free(results->copies.items);
   free(results->ranges.items);

@@ -68,12 +68,31 @@ const struct label direction_labels[COPY_DIRECTION_COUNT] = {
     [COPY_WHOLE_GRAPH] = {"whole_graph", "whole graph"},
 };
 
+const struct label family_labels[FAMILY_COUNT] = {
+    [FAMILY_OTHER] = {"other", "Other"},
+    [FAMILY_PRODUCTS] = {"matrix_products", "Matrix products"},
+    [FAMILY_CONVOLUTIONS] = {"convolutions", "Convolutions"},
+    [FAMILY_ATTENTION] = {"attention", "Attention"},
+    [FAMILY_NORMALISATION] = {"normalisation", "Normalisation"},
+    [FAMILY_SOFTMAX] = {"softmax", "Softmax"},
+    [FAMILY_ELEMENTWISE] = {"elementwise", "Element-wise"},
+    [FAMILY_REDUCTIONS] = {"reductions", "Reductions"},
+    [FAMILY_LAYOUT] = {"layout_and_copies", "Layout and copies"},
+    [FAMILY_OPTIMIZER] = {"optimizer", "Optimizer"},
+    [FAMILY_COMMUNICATION] = {"communication", "Communication"},
+};
+
+const char *const framework_names[FRAMEWORK_COUNT] = {
+    [FRAMEWORK_PYTORCH] = "pytorch", [FRAMEWORK_JAX] = "jax", [FRAMEWORK_CUPY] = "cupy"};
+
 #define PRECISION_LABEL(constant, name, suffix, words) {#name, words},
 const struct label precision_labels[PRECISION_COUNT + 1] = {
     PRECISIONS(PRECISION_LABEL){"tensor", "tensor"}};
 
-const char *const basis_names[BASIS_COUNT] = {
-    [BASIS_ESTIMATED] = "estimated", [BASIS_SAMPLED] = "sampled", [BASIS_EXACT] = "exact"};
+const char *const basis_names[BASIS_COUNT] = {[BASIS_ESTIMATED] = "estimated",
+                                              [BASIS_MODELLED] = "modelled",
+                                              [BASIS_SAMPLED] = "sampled",
+                                              [BASIS_EXACT] = "exact"};
 
 const char *const memory_names[MEMORY_KIND_COUNT] = {
     [MEMORY_PAGEABLE] = "pageable",
@@ -98,6 +117,12 @@ const char *labels_limiting_resource(const struct verdict *verdict,
   if (verdict->resource && verdict->resource->budget == verdict->budget)
     return verdict->resource->name;
   return verdict->budget == BUDGET_LATENCY && stalls->leading ? stalls->leading->reason : nullptr;
+}
+
+const char *labels_roof(const struct operator_model *model) {
+  return isnan(model->share_of_roof) ? nullptr
+         : is_under_dram_roof(model) ? "dram"
+                                     : precision_labels[model->pipe].name;
 }
 
 const char *labels_near_tie(const struct verdict *verdict) {

@@ -4,8 +4,8 @@
 
 #include "analyzer/model/results.h"
 
-// The report shows this many findings, and says a higher Amdahl's limit than this in words.
-enum { SHOWN_FINDINGS = 5, LARGEST_SHOWN_LIMIT = 100 };
+// The report says a higher Amdahl's limit than this in words.
+enum { LARGEST_SHOWN_LIMIT = 100 };
 
 struct page {
   const struct results *results;

@@ -1,13 +1,12 @@
-// The text in a trace is not trusted to have the expected form.
+// Text that is too long is cut between two characters.
 #include "reports/site_text.h"
 
+#include "analyzer/operators/operands.h"
 #include "schema/base/escape.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_SHOWN_INPUTS = 3, NAME_BYTES = 200 };
@@ -34,23 +33,6 @@ struct site_text site_text_frame(const struct tables *tables, const struct frame
   return text;
 }
 
-bool site_text_next_input(const char **inputs, struct tensor_input *input) {
-  const char *type = *inputs ? *inputs + strspn(*inputs, " ") : "", *bracket = strchr(type, '[');
-  if (!bracket) return false;
-  snprintf(input->type, sizeof input->type, "%.*s", (int)(bracket - type), type);
-  input->sizes = bracket + 1;
-  *inputs = strchrnul(bracket, ' ');
-  return true;
-}
-
-int64_t site_text_next_size(struct tensor_input *input) {
-  if (!isdigit((unsigned char)*input->sizes)) return UNKNOWN;
-  char *end;
-  int64_t size = strtoll(input->sizes, &end, 10);
-  input->sizes = end + (*end == ',');
-  return size;
-}
-
 // These are PyTorch's mm, bmm and addmm with their kin, cuBLAS's gemm, and XLA's gemm_fusion.
 static bool is_product(const char *name) {
   size_t length = strlen(name);
@@ -64,13 +46,15 @@ struct site_text site_text_operator(const struct operator_use *use) {
                      (strncmp(use->name, "aten::", strlen("aten::")) ? 0 : strlen("aten::")),
              *inputs = use->inputs;
   append(&text, "%.*s", escape_fit(name, NAME_BYTES), name);
-  struct tensor_input input;
-  for (int shown = 0; site_text_next_input(&inputs, &input);) {
-    int64_t size = site_text_next_size(&input);
+  struct operand_text input;
+  // The first input of addmm and its kin is added to the product, and is left out.
+  if (is_product(name) && strstr(name, "add")) operands_next(&inputs, &input);
+  for (int shown = 0; operands_next(&inputs, &input);) {
+    int64_t size = operands_next_size(&input);
     if (size == UNKNOWN) continue;
     if (shown == MAX_SHOWN_INPUTS) return append(&text, "…"), text;
     append(&text, "%s%" PRId64, !shown++ ? " " : is_product(name) ? "·" : ", ", size);
-    while ((size = site_text_next_size(&input)) != UNKNOWN) append(&text, "×%" PRId64, size);
+    while ((size = operands_next_size(&input)) != UNKNOWN) append(&text, "×%" PRId64, size);
   }
   return text;
 }

@@ -1,4 +1,4 @@
-// How the reports name frames and operators, and how they read an operator's inputs.
+// How the reports name frames and operators.
 #ifndef REPORTS_SITE_TEXT_H
 #define REPORTS_SITE_TEXT_H
 
@@ -15,16 +15,5 @@ struct site_text site_text_frame(const struct tables *tables, const struct frame
                                  bool short_file);
 // "mm 8192×1024·1024×2816", with at most three inputs. It is empty if the operator is not known.
 struct site_text site_text_operator(const struct operator_use *use);
-
-// One of an operator's inputs. Its sizes are separated by commas, and end at a bracket.
-struct tensor_input {
-  char type[32];
-  const char *sizes;
-};
-
-// Takes the next input from text such as "bf16[8,1024] f32[]". Returns false at its end.
-bool site_text_next_input(const char **inputs, struct tensor_input *input);
-// Takes the next of an input's sizes. Returns UNKNOWN at their end.
-int64_t site_text_next_size(struct tensor_input *input);
 
 #endif

@@ -29,6 +29,9 @@ static const struct torch_type {
 
 #define OTHER_TENSOR_TYPE "other"
 
+// A longer list of tensors counts as one flat tensor.
+enum { MOST_LISTED_TENSORS = 4 };
+
 static inline const char *torch_type_name(size_t scalar_type) {
   return (scalar_type < COUNT_OF(torch_types) ? torch_types[scalar_type].name : nullptr)
              ?: OTHER_TENSOR_TYPE;

@@ -1,6 +1,8 @@
 // The first line is always named, and a further one if it has a fair share of the cost.
 #include "analyzer/advice/finding_lines.h"
 
+#include <stdlib.h>
+
 #define NOTABLE_SHARE 0.10
 
 static int64_t cost_of(const struct site_costs *costs, enum line_cost cost) {
@@ -33,24 +35,32 @@ static void choose_for_kernel(struct finding *finding, const struct kernel_uses 
   }
 }
 
-void finding_lines_choose(struct finding *finding, const struct site_list *sites,
-                          enum line_cost cost) {
-  if (!sites->lines.count) return;
-  if (finding->kernel) {
-    choose_for_kernel(finding, &sites->uses_of_config[finding->kernel->config_id]);
-    return;
-  }
+void finding_lines_choose_by(struct finding *finding, const struct site_list *sites,
+                             const double *costs) {
   double total = 0;
-  for (size_t i = 0; i < sites->lines.count; i++)
-    total += (double)cost_of(&sites->lines.items[i]->costs, cost);
+  for (size_t i = 0; i < sites->lines.count; i++) total += costs[i];
   for (size_t named = 0; named < MAX_FINDING_LINES; named++) {
     const struct host_line *best = nullptr;
-    double most = named ? NOTABLE_SHARE * total : 0;
-    for (size_t i = 0; i < sites->lines.count; i++) {
-      const struct host_line *line = sites->lines.items[i];
-      double own = (double)cost_of(&line->costs, cost);
-      if (own > most && !is_named(finding, line)) most = own, best = line;
-    }
+    double most = named ? fmax(NOTABLE_SHARE * total, 0) : 0;
+    for (size_t i = 0; i < sites->lines.count; i++)
+      if (costs[i] > most && !is_named(finding, sites->lines.items[i]))
+        most = costs[i], best = sites->lines.items[i];
     finding->lines[named] = best;
   }
+}
+
+bool finding_lines_choose(struct finding *finding, const struct site_list *sites,
+                          enum line_cost cost) {
+  if (!sites->lines.count) return true;
+  if (finding->kernel) {
+    choose_for_kernel(finding, &sites->uses_of_config[finding->kernel->config_id]);
+    return true;
+  }
+  double *costs = calloc(sites->lines.count, sizeof *costs);
+  if (!costs) return false;
+  for (size_t i = 0; i < sites->lines.count; i++)
+    costs[i] = (double)cost_of(&sites->lines.items[i]->costs, cost);
+  finding_lines_choose_by(finding, sites, costs);
+  free(costs);
+  return true;
 }

@@ -18,8 +18,11 @@ enum line_cost {
 };
 
 // Sets the finding's lines. A finding about a kernel gets those that launch it, and any other those
-// that have most of the cost.
-void finding_lines_choose(struct finding *finding, const struct site_list *sites,
+// that have most of the cost. Returns false when memory runs out.
+bool finding_lines_choose(struct finding *finding, const struct site_list *sites,
                           enum line_cost cost);
+// Does the same with a cost for each of the list's `lines`.
+void finding_lines_choose_by(struct finding *finding, const struct site_list *sites,
+                             const double *costs);
 
 #endif

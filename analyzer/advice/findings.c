@@ -2,10 +2,13 @@
 #include "analyzer/advice/findings.h"
 
 #include "analyzer/advice/fusion.h"
+#include "analyzer/advice/host_rules.h"
 #include "analyzer/advice/kernel_findings.h"
+#include "analyzer/advice/models/model_findings.h"
 #include "analyzer/advice/program_rules.h"
 #include "analyzer/advice/simulate_gpu.h"
-#include "analyzer/model/chips.h"
+#include "analyzer/advice/together.h"
+#include "analyzer/chips/chips.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +21,9 @@
 static bool add(struct findings *list, const struct results *results, const struct advice *advice,
                 struct proposal *proposal) {
   struct finding *finding = &proposal->finding;
-  finding_lines_choose(finding, &results->sites, proposal->cost);
+  if (proposal->is_of_model && !proposal_is_worth_it(proposal)) return true;
+  if (!*finding->lines && !finding_lines_choose(finding, &results->sites, proposal->cost))
+    return false;
   size_t size;
   FILE *out = open_memstream(&finding->text, &size);
   if (!out) return false;
@@ -90,11 +95,13 @@ bool findings_make(const struct timeline *timeline, const struct results *result
   *findings = (struct findings){};
   if (!results->time.job[INTERVAL_GPU].span_ns) return true;
   struct advice advice = {.simulation.count = FIRST_CHANGE};
-  bool made = ((program_rules_propose(&advice, results) && fusion_propose(&advice, results) &&
+  bool made = ((program_rules_propose(&advice, results) && host_rules_propose(&advice, results) &&
+                model_findings_propose(&advice, results) && fusion_propose(&advice, results) &&
                 kernel_findings_propose(&advice, results)) ||
                FAIL_MEMORY(error)) &&
               simulate(timeline, results, &advice.simulation, error) &&
-              (conclude(findings, results, &advice) || FAIL_MEMORY(error));
+              (conclude(findings, results, &advice) || FAIL_MEMORY(error)) &&
+              together_predict(timeline, results, &advice.simulation, findings, error);
   for (size_t i = 0; i < advice.simulation.count; i++) free(advice.simulation.changes[i].saved);
   return made;
 }

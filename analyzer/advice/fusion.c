@@ -3,6 +3,7 @@
 // compares byte counts, and the advice states its assumption that the data is the same.
 #include "analyzer/advice/fusion.h"
 
+#include "analyzer/advice/remedies.h"
 #include "analyzer/kernels/thresholds.h"
 
 #include <stdlib.h>
@@ -22,14 +23,15 @@ struct link {
 };
 
 // The caller of a matrix or FFT library cannot add work to its kernels, but a caller of PyTorch,
-// Thrust or CUB can.
+// CuPy, Thrust or CUB can.
 static bool can_fuse(const struct kernel *kernel) {
   if (!kernel || kernel->verdict.budget != BUDGET_BANDWIDTH ||
       kernel->verdict.resource->counter != COUNTER_DRAM || is_concurrent(kernel->stats))
     return false;
   const char *library = kernel->function->library;
-  return kernel->stats->primary.total_ns && (!library || !strcmp(library, "PyTorch") ||
-                                             !strcmp(library, "Thrust") || !strcmp(library, "CUB"));
+  return kernel->stats->primary.total_ns &&
+         (!library || !strcmp(library, "PyTorch") || !strcmp(library, "CuPy") ||
+          !strcmp(library, "Thrust") || !strcmp(library, "CUB"));
 }
 
 static double read_bytes(const struct kernel *kernel) {
@@ -67,7 +69,7 @@ static bool opens_loop(const struct link *link, const struct link *links) {
   return false;
 }
 
-static bool write_fusion(FILE *out, const struct results *, const struct advice *advice,
+static bool write_fusion(FILE *out, const struct results *results, const struct advice *advice,
                          const struct proposal *proposal) {
   const struct kernel *second = advice->pairs->second, *first = advice->pairs->first;
   fprintf(out,
@@ -81,12 +83,12 @@ static bool write_fusion(FILE *out, const struct results *, const struct advice 
             advice->pairs[i].second->function->short_name);
   if (proposal->count > listed) fprintf(out, "; and %zu more", proposal->count - listed);
   if (listed > 1) fputs(". ", out);
+  bool are_calls = second->function->library || first->function->library;
   fprintf(out,
           "If it is those that it reads, and nothing else needs them, fuse the %s, so that they "
           "never reach DRAM.",
-          second->function->library || first->function->library
-              ? "calls (in PyTorch, with torch.compile)"
-              : "kernels");
+          are_calls ? "calls" : "kernels");
+  if (are_calls) remedies_write(out, results->operators.framework, REMEDY_FUSION);
   return proposal->finding.speedup >= WORTH_DOING;
 }
 
@@ -141,7 +143,10 @@ static bool propose(struct advice *advice, const struct results *results, const 
   return true;
 }
 
+// Where the sites show a framework's chains, the finding about the model covers these pairs.
 bool fusion_propose(struct advice *advice, const struct results *results) {
+  for (size_t i = FIRST_CHANGE; i < advice->simulation.count; i++)
+    if (!strcmp(advice->proposals[i].finding.kind, "fusion")) return true;
   size_t count = results->catalog.configs.count;
   struct link *links = calloc(count + 1, sizeof *links);
   if (!links) return false;

@@ -1,6 +1,7 @@
 // One change to a function helps all its configurations that have the same issue.
 #include "analyzer/advice/kernel_findings.h"
 
+#include "analyzer/advice/remedies.h"
 #include "analyzer/advice/rules/kernel_rules.h"
 #include "analyzer/kernels/groups.h"
 #include "analyzer/model/format.h"
@@ -9,6 +10,8 @@
 
 // A change that saves less than this share of what it saves its kernels is held back by the rest.
 #define HELD_BACK 0.5
+// A kernel gets no finding of its own if a change to the model saves it this share of its time.
+#define COVERED_BY_MODEL 0.25
 
 // A proposal for one group of kernels, before the best are chosen.
 struct candidate {
@@ -32,6 +35,8 @@ static bool write_issue(FILE *out, const struct results *results, const struct a
           format_percent(proposal->total_ns / (double)results->totals.share_ns).text);
   kernel_rules_find_issue(finding->kernel, device_of(results, finding->kernel->config->device),
                           out);
+  if (!strcmp(finding->kind, "tensor_cores"))
+    remedies_write(out, results->operators.framework, REMEDY_TF32);
   if (held_back)
     fprintf(out,
             " But the program would still wait for other things, so a faster kernel gains %s "
@@ -89,9 +94,12 @@ bool kernel_findings_propose(struct advice *advice, const struct results *result
   const struct kernel_list *kernels = &results->kernels;
   struct diagnosis diagnosis = {kernels, calloc(kernels->count + 1, sizeof(struct issue))};
   struct candidate *candidates = calloc(kernels->count + 1, sizeof *candidates);
-  for (size_t i = 0; diagnosis.issues && i < kernels->count; i++)
-    diagnosis.issues[i] = kernel_rules_find_issue(
-        &kernels->items[i], device_of(results, kernels->items[i].config->device), nullptr);
+  for (size_t i = 0; diagnosis.issues && i < kernels->count; i++) {
+    const struct kernel *kernel = &kernels->items[i];
+    if (!(advice_saved_by_model(advice, kernel->config_id) >= COVERED_BY_MODEL))
+      diagnosis.issues[i] =
+          kernel_rules_find_issue(kernel, device_of(results, kernel->config->device), nullptr);
+  }
   struct kernel_groups groups = {};
   bool proposed =
       diagnosis.issues && candidates && groups_build(kernels, issue_key, &diagnosis, &groups);

@@ -1,8 +1,8 @@
 // Advice on how the host drives the GPU. docs/internals.md gives the reason for each figure.
 #include "analyzer/advice/program_rules.h"
 
-#include "analyzer/model/chips.h"
-#include "analyzer/model/format.h"
+#include "analyzer/advice/remedies.h"
+#include "analyzer/chips/chips.h"
 
 #include <inttypes.h>
 
@@ -11,14 +11,8 @@
   static bool name(FILE *out, const struct results *results,                                       \
                    [[maybe_unused]] const struct advice *advice, const struct proposal *proposal)
 
-// A call or a launch that comes fewer times than this is not in a loop.
-enum { OFTEN = 5 };
-// Removing the syncs explains another finding if it gains this share as much.
-#define MOST_OF_THE_GAIN 0.50
 // Pageable copies that reach this share of the link's rate are left alone.
 #define NEAR_LINK_RATE 0.70
-// The operation that ends this share of the gaps in which the host works is named.
-#define MAIN_GAPS 0.30
 // One CPU core's pace at worst decides whether to advise, and FAST_CPU times that bounds the gain.
 #define SLOW_CPU_GB_PER_S 5.0
 #define SLOW_CPU_INSTRUCTIONS_PER_NS 2.0
@@ -26,37 +20,14 @@ enum { OFTEN = 5 };
 #define CLEARLY_FASTER 2.0
 // Loading that takes this long is mostly compiling.
 #define SLOW_LOADING_NS 1e8
-// Gaps that come at most once for each phase, and in no more than this share of the steps, lie
-// between the stages of the run.
-#define RARE_GAPS 0.25
-
-static bool worth_it(const struct proposal *proposal) {
-  return proposal->finding.speedup >= WORTH_DOING;
-}
-
-// Where the host and the GPU only take turns because of a sync, the sync is what to remove.
-static bool sync_explains(const struct advice *advice, const struct proposal *proposal) {
-  for (size_t i = FIRST_CHANGE; i < advice->simulation.count; i++)
-    if (advice->simulation.changes[i].frees == BIT(SYNC))
-      return advice->simulation.host[HOST_SYNC].count >= OFTEN &&
-             1 - 1 / advice->proposals[i].finding.speedup >=
-                 MOST_OF_THE_GAIN * (1 - 1 / proposal->finding.speedup);
-  return false;
-}
 
 static double share_of(const struct results *results, double time_ns) {
   return clamp_share(time_ns / own_ns(primary_interval(results)));
 }
 
-// PART_COUNT stands for all idle time.
-static double share_in(const struct results *results, enum part part) {
-  const int64_t *parts_ns = primary_interval(results)->parts_ns;
-  return share_of(results, (double)(part == PART_COUNT ? idle_ns(parts_ns) : parts_ns[part]));
-}
-
 // Each percentage in a sentence is one that the report's table of time shows too.
 static struct formatted percent_in(const struct results *results, enum part part) {
-  return format_percent(share_in(results, part));
+  return format_percent(primary_share_in(results, part));
 }
 
 static void write_count(FILE *out, const struct results *results, double count, const char *thing) {
@@ -69,41 +40,42 @@ static void write_count(FILE *out, const struct results *results, double count, 
 
 WRITER(write_launches) {
   const struct tally *kernels = &advice->simulation.kernels;
-  if (!worth_it(proposal) || kernels->count < OFTEN || sync_explains(advice, proposal))
+  if (!proposal_is_worth_it(proposal) || kernels->count < OFTEN ||
+      advice_blames_syncs(advice, proposal))
     return false;
   fputs("With ", out);
   write_count(out, results, kernels->count, "kernel");
   fprintf(out,
           ", of %.1f µs on average, the GPU waits for launches %s of the time. Capture each "
-          "run of launches in a CUDA graph (in PyTorch, torch.compile with "
-          "mode=\"reduce-overhead\"), or batch the work into fewer kernels.",
+          "run of launches in a CUDA graph, or batch the work into fewer kernels.",
           kernels->total_ns / kernels->count / 1e3, percent_in(results, PART_IDLE_LAUNCH).text);
+  remedies_write(out, results->operators.framework, REMEDY_GRAPH);
   return true;
 }
 
 WRITER(write_syncs) {
   double count = advice->simulation.host[HOST_SYNC].count;
-  if (!worth_it(proposal) || count < OFTEN) return false;
+  if (!proposal_is_worth_it(proposal) || count < OFTEN) return false;
   fputs("With ", out);
   write_count(out, results, count, "sync");
   fprintf(out,
           ", the host and the GPU take turns, and the GPU is idle %s of the time. Take syncs and "
-          "reads of single values (in PyTorch, .item() and .cpu()) out of the loop, or make them "
-          "every so many steps.",
+          "reads of single values out of the loop, or make them every so many steps.",
           percent_in(results, PART_COUNT).text);
+  remedies_write(out, results->operators.framework, REMEDY_NO_SYNC);
   return true;
 }
 
 WRITER(write_allocations) {
   double count = advice->simulation.host[HOST_ALLOCATE].count;
-  if (!worth_it(proposal) || count < OFTEN) return false;
+  if (!proposal_is_worth_it(proposal) || count < OFTEN) return false;
   fputs("The host makes ", out);
   write_count(out, results, count, "call");
   fprintf(out,
           " to allocate or free memory, in which the GPU is idle %s of the time, and a free "
-          "waits for the GPU. Allocate once and reuse the memory, or use a pool such as that of "
-          "cudaMallocAsync.",
+          "waits for the GPU. Allocate once and reuse the memory, or use a pool.",
           percent_in(results, PART_IDLE_ALLOCATE).text);
+  remedies_write(out, results->operators.framework, REMEDY_POOL);
   return true;
 }
 
@@ -116,86 +88,47 @@ WRITER(write_loads) {
           "each once and keep it, and compile for this GPU's own architecture so that the driver "
           "need not.",
           percent_in(results, PART_IDLE_LOAD).text);
-  return worth_it(proposal) &&
+  if (recurs) remedies_write(out, results->operators.framework, REMEDY_ONE_COMPILATION);
+  return proposal_is_worth_it(proposal) &&
          (recurs || advice->simulation.host[HOST_LOAD].total_ns >= SLOW_LOADING_NS);
 }
 
-// Returns the gaps that hold a large share of the time in which the host works, or nullptr.
-static const struct gap_total *main_host_gaps(const struct results *results) {
-  const struct gap_list *gaps = &results->time.gaps;
-  for (const struct gap_total *gap = gaps->items; gap < gaps->items + gaps->count; gap++)
-    if (gap->cause == PART_IDLE_HOST)
-      return (double)gap->idle_ns >=
-                     MAIN_GAPS * (double)primary_interval(results)->parts_ns[PART_IDLE_HOST]
-                 ? gap
-                 : nullptr;
-  return nullptr;
-}
-
-static bool host_works_in_a_loop(const struct results *results) {
-  const struct gap_total *gap = main_host_gaps(results);
-  return results->plan.steps && (!gap || gap->count > (int64_t)results->plan.phase_count ||
-                                 (double)gap->count > RARE_GAPS * (double)results->plan.steps);
-}
-
-WRITER(write_host_work) {
-  const struct gap_total *gap = main_host_gaps(results);
-  const struct function *next = gap ? gap->function : nullptr;
-  fprintf(out,
-          "The GPU is starved: it is idle %s of the time while the host works or waits outside "
-          "CUDA",
-          percent_in(results, PART_IDLE_HOST).text);
-  if (gap)
-    fprintf(out, ", and %s of that, in %s gap%s, ends at ",
-            format_duration((double)gap->idle_ns).text, format_count((double)gap->count).text,
-            gap->count == 1 ? "" : "s");
-  if (gap && !(next && next->task))
-    fputs(next                               ? next->short_name
-          : gap->direction == COPY_TO_DEVICE ? "a copy to the GPU"
-                                             : "a copy",
-          out);
-  if (next && next->task)
-    fprintf(out,
-            "%s's %s.%s A library may plan or compile again for each new shape; if so, pad to a "
-            "few fixed shapes, or use another backend.",
-            next->library, next->task,
-            *proposal->finding.lines ? "" : " Look at what the host does just before that.");
-  else if (!host_works_in_a_loop(results))
-    fputs(". If that work is more than a test's set-up and checks, shorten it, or do it while the "
-          "GPU computes.",
-          out);
-  else
-    fprintf(out, ". Take that work out of the loop, or do it ahead in other threads%s.%s",
-            gap && !next && gap->direction == COPY_TO_DEVICE
-                ? " (in PyTorch, with a DataLoader's workers)"
-                : "",
-            results->ranges.count && !*proposal->finding.lines
-                ? " The ranges may show which part it is."
-                : "");
-  return worth_it(proposal) && !sync_explains(advice, proposal);
+WRITER(write_captures) {
+  double count = advice->simulation.host[HOST_CAPTURING].count;
+  if (!proposal_is_worth_it(proposal) || count < OFTEN || 2 * count < (double)results->plan.steps)
+    return false;
+  fputs("The host makes ", out);
+  write_count(out, results, count, "capture");
+  fputs(" of a CUDA graph, and the GPU waits for that. Capture each graph once, and launch it "
+        "again and again.",
+        out);
+  remedies_write(out, results->operators.framework, REMEDY_KEPT_GRAPH);
+  return true;
 }
 
 WRITER(write_pageable) {
   const struct tally *copies = &advice->simulation.pageable;
   double rate = advice->simulation.changes[proposal - advice->proposals].gb_per_s;
-  if (!worth_it(proposal) || !(copies->bytes / copies->total_ns < NEAR_LINK_RATE * rate))
+  if (!proposal_is_worth_it(proposal) ||
+      !(copies->bytes / copies->total_ns < NEAR_LINK_RATE * rate))
     return false;
   fprintf(out,
           "Copies of pageable host memory take %s of the time, at %.3g GB/s where the link can "
-          "carry %s%.3g. Pin that memory (cudaMallocHost; in PyTorch, pin_memory), and reuse it.",
+          "carry %s%.3g. Pin that memory, and reuse it.",
           format_percent(share_of(results, copies->total_ns)).text,
           copies->bytes / copies->total_ns, proposal->count ? "" : "at most ", rate);
+  remedies_write(out, results->operators.framework, REMEDY_PINNING);
   return true;
 }
 
 WRITER(write_unoverlapped) {
   fprintf(out,
           "Copies run with no kernel beside them %s of the time. Work in pieces on two "
-          "streams, so that one piece is copied while another computes (in PyTorch, with "
-          "non_blocking=True on a second stream).",
+          "streams, so that one piece is copied while another computes.",
           percent_in(results, PART_COPIES).text);
-  return worth_it(proposal) && advice->simulation.kernels.count > 0 &&
-         share_in(results, PART_COPIES) >= WORTH_DOING - 1;
+  remedies_write(out, results->operators.framework, REMEDY_OVERLAP);
+  return proposal_is_worth_it(proposal) && advice->simulation.kernels.count > 0 &&
+         primary_share_in(results, PART_COPIES) >= WORTH_DOING - 1;
 }
 
 WRITER(write_cpu_work) {
@@ -204,8 +137,8 @@ WRITER(write_cpu_work) {
          cpu_ns = proposal->total_ns + bytes / SLOW_CPU_GB_PER_S;
   double interval_ns = own_ns(primary_interval(results)) - simulation->tracing_ns;
   double gpu_ns = interval_ns - interval_ns / proposal->finding.speedup;
-  if (!worth_it(proposal) || !simulation->to_device.count || !simulation->to_host.count ||
-      !(CLEARLY_FASTER * cpu_ns <= gpu_ns))
+  if (!proposal_is_worth_it(proposal) || !simulation->to_device.count ||
+      !simulation->to_host.count || !(CLEARLY_FASTER * cpu_ns <= gpu_ns))
     return false;
   fprintf(out,
           "Kernels compute %s of the time, and do so little that one CPU core would be done in "
@@ -220,7 +153,7 @@ WRITER(write_communication) {
           "Communication runs with no computing beside it %s of the time. Start it earlier, on "
           "a stream of its own, or send less: fewer and larger messages, in a narrower type.",
           percent_in(results, PART_COMMUNICATION).text);
-  return worth_it(proposal);
+  return proposal_is_worth_it(proposal);
 }
 
 WRITER(write_straggler) {
@@ -236,7 +169,7 @@ WRITER(write_straggler) {
           : ", which computes no longer than they do. Look at what its host does, such as loading "
             "data or logging.",
       out);
-  return worth_it(proposal);
+  return proposal_is_worth_it(proposal);
 }
 
 // A rule is tried if its part of the primary interval is large enough to matter. PART_COUNT stands
@@ -280,14 +213,13 @@ static const struct {
      PART_IDLE_LOAD,
      true,
      {BIT(LOAD), BIT(LOAD)}},
-    {"host_bound",
-     "take the host's work out of the loop",
-     write_host_work,
+    {"graph_recapture",
+     "capture each CUDA graph only once",
+     write_captures,
      COST_HOST_WORK,
-     PART_IDLE_HOST,
+     PART_COUNT,
      false,
-     {BIT(WORK)},
-     "shorten the host's work between GPU operations"},
+     {BIT(CAPTURING)}},
     {"unoverlapped_copies",
      "overlap the copies with kernels",
      write_unoverlapped,
@@ -296,10 +228,6 @@ static const struct {
      false,
      {0, BIT(COPY), .copies = COPIES_HIDDEN}},
 };
-
-static bool matters(const struct results *results, enum part part) {
-  return share_in(results, part) >= 1 - 1 / WORTH_DOING;
-}
 
 // The rate to expect is that of the trace's own large pinned copies, or else the most that PCIe
 // carries.
@@ -347,8 +275,8 @@ static bool propose_cpu(struct advice *advice, const struct results *results) {
       (struct proposal){{"cpu_work", "do this work on the CPU", .up_to = true}, write_cpu_work},
       true);
   if (!change) return false;
-  *change = (struct change){
-      ~BIT(WORK), ~0U, GAPS_GONE, COPIES_AT_RATE, FAST_CPU * SLOW_CPU_GB_PER_S, change->saved};
+  *change = (struct change){~(BIT(WORK) | KNOWN_HOST_WORK), ~0U,          GAPS_GONE, COPIES_AT_RATE,
+                            FAST_CPU * SLOW_CPU_GB_PER_S,   change->saved};
   double *cpu_ns = &advice->proposals[advice->simulation.count - 1].total_ns;
   for (const struct kernel *kernel = results->kernels.items;
        kernel < results->kernels.items + results->kernels.count; kernel++) {
@@ -393,20 +321,20 @@ bool program_rules_propose(struct advice *advice, const struct results *results)
   // Without steps, a loop cannot be told from set-up that has to stay, so each gain is only a
   // bound.
   for (size_t i = 0; i < COUNT_OF(rules); i++) {
-    if (!matters(results, rules[i].needs)) continue;
-    bool in_loop =
-        rules[i].write == write_host_work ? host_works_in_a_loop(results) : results->plan.steps;
-    struct finding finding = {
-        rules[i].kind, (in_loop ? nullptr : rules[i].heading_without_loop) ?: rules[i].heading,
-        .up_to = rules[i].up_to || !results->plan.steps};
+    if (!primary_part_matters(results, rules[i].needs)) continue;
+    struct finding finding = {rules[i].kind,
+                              (results->plan.steps ? nullptr : rules[i].heading_without_loop)
+                                  ?: rules[i].heading,
+                              .up_to = rules[i].up_to || !results->plan.steps};
     *advice_propose(advice, results,
                     (struct proposal){finding, rules[i].write, .cost = rules[i].cost}, false) =
         rules[i].change;
   }
   if (results->balance.straggler) propose_balance(advice, results);
-  if (matters(results, PART_COPIES)) {
+  if (primary_part_matters(results, PART_COPIES)) {
     propose_pinning(advice, results);
     if (!results->kernels.filtered && !propose_cpu(advice, results)) return false;
   }
-  return !matters(results, PART_COMMUNICATION) || propose_overlap_of_communication(advice, results);
+  return !primary_part_matters(results, PART_COMMUNICATION) ||
+         propose_overlap_of_communication(advice, results);
 }

@@ -266,6 +266,8 @@ static void add_operation(struct simulator *sim, const struct event *operation) 
 static bool visit(void *context, const struct event *recorded, struct error *) {
   struct simulator *sim = context;
   struct host *host = &sim->host;
+  if (recorded->kind == EVENT_HOST_SAMPLE && sim->uses_device[recorded->process])
+    host_see_sample(host, recorded);
   if (recorded->kind >= EVENT_RANGE || !sim->uses_device[recorded->process]) return true;
   // Changes apply only within the primary interval, and a kernel that waits starts when it can
   // work.
@@ -380,11 +382,11 @@ bool simulate(const struct timeline *timeline, const struct results *results,
     sim->simulation = simulation;
     sim->uses_device = uses_device;
     sim->host = (struct host){simulation, &sim->finished,
-                              chip_assumptions(device_of(results, results->plan.device))};
+                              chip_assumptions(device_of(results, results->plan.device)), results};
     choose_stop(sim);
-    done =
-        events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS, visit, sim, nullptr, error) ||
-        sim->over;
+    done = events_scan(timeline, SEE_KERNELS | SEE_COPIES | SEE_CALLS | SEE_HOST_SAMPLES, visit,
+                       sim, nullptr, error) ||
+           sim->over;
     conclude(sim);
   }
   free(uses_device);

@@ -10,6 +10,11 @@ enum { MOMENT_NS = 5000, FEW_VALUES_BYTES = 4096 };
 // assumed to be polling.
 enum { POLLING_NS = 200000, POLLING_LATENCY_NS = 30000 };
 #define POLLING_LATENCY 0.05 // of the gap
+// A thread that sleeps until the GPU is done, as JAX's does, takes up to this long to wake up and
+// read its result.
+enum { WAKING_NS = 1000000 };
+// A sample stands for about this much more time than lies between its first look and its last.
+#define SAMPLING_INTERVAL_NS 2e6
 // A launch that takes this many times the usual, while others are queued, has found the queue full.
 #define BLOCKED_LAUNCH 2.0
 
@@ -57,17 +62,54 @@ bool host_matters(struct host *host, const struct event *call) {
   return known->process == call->process && known->thread == call->call->thread;
 }
 
-static void pass_gap(struct host *host, const struct event *call, int64_t own_ns, bool in_run) {
+void host_see_sample(struct host *host, const struct event *sample) {
+  unsigned within = host->results->sites.sites.items[sample->site].within;
+  enum activity activity = within & WITHIN_MANAGING_WORKERS ? HOST_MANAGING_WORKERS
+                           : within & WITHIN_LOADING_BATCH  ? HOST_LOADING_BATCH
+                           : within & WITHIN_AWAITING_BATCH ? HOST_AWAITING_BATCH
+                           : within & WITHIN_COMPILING      ? HOST_COMPILING
+                                                            : HOST_WORK;
+  host->sampled_ns[activity] += (double)(sample->end_ns - sample->start_ns) + SAMPLING_INTERVAL_NS;
+}
+
+// Shares a gap among the kinds of work that the samples saw in it.
+static void pass_work(struct host *host, int64_t to_ns, int64_t own_ns) {
+  double all_ns = 0, gap_ns = (double)(own_ns - host->now.own_ns), left_ns = gap_ns;
+  for (enum activity activity = 0; activity < HOST_CAPTURING; activity++)
+    all_ns += host->sampled_ns[activity];
+  for (enum activity activity = HOST_WORK + 1; activity < HOST_CAPTURING; activity++) {
+    if (!(host->sampled_ns[activity] > 0)) continue;
+    double part_ns = gap_ns * host->sampled_ns[activity] / all_ns;
+    pass(host, host->now.seen_ns, host->now.own_ns + (int64_t)part_ns,
+         (struct stretch){activity, part_ns});
+    left_ns -= part_ns;
+  }
+  pass(host, to_ns, own_ns, (struct stretch){HOST_WORK, left_ns});
+}
+
+static bool is_named(const struct host *host, const struct event *call, const char *part) {
+  return strstr(tables_string(host->results->tables, call->call->name), part);
+}
+
+static void pass_gap(struct host *host, const struct event *call, int64_t own_ns, bool in_run,
+                     bool capturing) {
   int64_t gap_ns = own_ns - host->now.own_ns, late_ns = own_ns - host->finished->own_ns;
-  bool polled = gap_ns >= POLLING_NS && late_ns <= POLLING_LATENCY_NS &&
-                (double)late_ns <= POLLING_LATENCY * (double)gap_ns && !host->gpu_busy;
-  struct stretch stretch = {in_run                ? HOST_DISPATCH
-                            : gap_ns <= MOMENT_NS ? HOST_BETWEEN
-                                                  : HOST_WORK,
-                            (double)gap_ns};
-  if (polled || host->now.seen_ns < host->blocked_until_ns)
-    stretch = waiting(host, HOST_BLOCKED, host->finished, own_ns);
-  pass(host, call->start_ns, own_ns, stretch);
+  bool ends_with_gpu = gap_ns >= POLLING_NS && late_ns <= WAKING_NS &&
+                       (double)late_ns <= POLLING_LATENCY * (double)gap_ns && !host->gpu_busy;
+  if (ends_with_gpu && call->call->role == CALL_COPY && is_named(host, call, "DtoH"))
+    pass(host, call->start_ns, own_ns, waiting(host, HOST_SYNC, host->finished, own_ns));
+  else if ((ends_with_gpu && late_ns <= POLLING_LATENCY_NS) ||
+           host->now.seen_ns < host->blocked_until_ns)
+    pass(host, call->start_ns, own_ns, waiting(host, HOST_BLOCKED, host->finished, own_ns));
+  else if (capturing || in_run || gap_ns <= MOMENT_NS)
+    pass(host, call->start_ns, own_ns,
+         (struct stretch){capturing ? HOST_CAPTURING
+                          : in_run  ? HOST_DISPATCH
+                                    : HOST_BETWEEN,
+                          (double)gap_ns});
+  else
+    pass_work(host, call->start_ns, own_ns);
+  memset(host->sampled_ns, 0, sizeof host->sampled_ns);
 }
 
 // Creating a context counts as loading in the breakdown, but no change can save it.
@@ -81,13 +123,26 @@ void host_begin_call(struct host *host, const struct event *call, int64_t own_ns
   bool is_graph = call->launch && call->launch->is_graph;
   bool in_run =
       launches && !is_graph && host->after_launch && own_ns - host->now.own_ns <= DISPATCH_NS;
+  bool is_other = call->call->role == CALL_OTHER,
+       begins_capture = is_other && is_named(host, call, "BeginCapture"),
+       readies_graph = host->after_capture && (is_other || call->call->role == CALL_LOAD) &&
+                       is_named(host, call, "Graph");
   host->inside = call->inside;
-  pass_gap(host, call, own_ns, in_run);
+  pass_gap(host, call, own_ns, in_run,
+           host->in_capture || readies_graph || (host->after_capture && begins_capture));
   host->call = (struct call){call->end_ns, call->launch ? call->launch->serial : 0,
                              call->call->role == CALL_CONTEXT ? HOST_CALL : activities[call->part],
                              launches, is_graph};
   if (host->call.activity == HOST_CALL && in_run) host->call.activity = HOST_DISPATCH;
   if (host->call.activity == HOST_SYNC && call->launch) host->call.activity = HOST_COPY;
+  if (host->in_capture || begins_capture || readies_graph) {
+    host->call =
+        (struct call){call->end_ns, .activity = HOST_CAPTURING, .begins_capture = begins_capture};
+    host->in_capture =
+        begins_capture || (host->in_capture && !(is_other && is_named(host, call, "EndCapture")));
+    launches = false;
+  }
+  host->after_capture = host->call.activity == HOST_CAPTURING;
   host->in_call = true;
   host->after_launch = launches;
   host->calls += host->running;
@@ -118,7 +173,8 @@ void host_end_call(struct host *host, int64_t at_ns, int64_t own_ns, int64_t que
     stretch = waiting(host, call->activity, &host->awaited, own_ns);
   else if (call->launches)
     stretch = launching(host, length_ns, queued);
-  else if (call->activity == HOST_SYNC || (drained && call->activity != HOST_CALL) ||
+  else if (call->activity == HOST_SYNC ||
+           (drained && call->activity != HOST_CALL && call->activity != HOST_CAPTURING) ||
            (call->activity == HOST_COPY && host->finished->seen_ns > host->now.seen_ns))
     stretch = waiting(host, call->activity, host->finished, own_ns);
   if (call->serial) stretch.traced_ns = tracing_cost_in_call(host, stretch.busy_ns, call->is_graph);
@@ -126,7 +182,8 @@ void host_end_call(struct host *host, int64_t at_ns, int64_t own_ns, int64_t que
   // PyTorch reads a value with a copy and then a sync, and the two are one sync to its user.
   bool repeats_sync = stretch.activity == HOST_SYNC && !call->serial && host->after_read;
   host->after_read = stretch.activity == HOST_SYNC && call->serial;
-  if (host->running && host->inside && !repeats_sync)
+  if (host->running && host->inside && !repeats_sync &&
+      (stretch.activity != HOST_CAPTURING || call->begins_capture))
     host->simulation->host[stretch.activity].count++;
   if (at_ns < call->end_ns) {
     host->crossings += host->running;

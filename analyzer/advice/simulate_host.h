@@ -3,7 +3,7 @@
 #define ANALYZER_ADVICE_SIMULATE_HOST_H
 
 #include "analyzer/advice/simulation.h"
-#include "analyzer/model/chips.h"
+#include "analyzer/chips/chips.h"
 #include "analyzer/timeline/events.h"
 
 struct moment {
@@ -13,20 +13,24 @@ struct moment {
 
 enum { KNOWN_THREADS = 64 };
 
-// All zeroes, but for the first three members, is a valid start.
+// All zeroes, but for the first four members, is a valid start.
 struct host {
   struct simulation *simulation;
   const struct moment *finished; // the end of the GPU's latest operation
   const struct chip_measurements *costs;
+  const struct results *results;
   struct moment now;
   bool gpu_busy; // the GPU's side keeps this and `finished` up to date
   bool running;  // the primary interval has begun
   bool in_call, inside;
-  bool after_launch, after_read; // the previous call launched, or read back a few values
+  bool after_launch, after_read;  // the previous call launched, or read back a few values
+  bool in_capture, after_capture; // of a graph
+  // Since the latest call, how long the host's samples saw it at each kind of work.
+  double sampled_ns[HOST_CAPTURING];
   struct call {
     int64_t end_ns, serial;
     enum activity activity;
-    bool launches, is_graph;
+    bool launches, is_graph, begins_capture;
     bool awaits; // it waits for its own copy, which ends at `awaited`
   } call;
   struct moment awaited;
@@ -40,6 +44,7 @@ struct host {
 
 // Returns false for a call from a thread that launches nothing, and so cannot hold up the GPU.
 bool host_matters(struct host *host, const struct event *call);
+void host_see_sample(struct host *host, const struct event *sample);
 // Any call before it must have been ended.
 void host_begin_call(struct host *host, const struct event *call, int64_t own_ns);
 // Ends the call, early if the time is before its end. `queued` launches have yet to start.

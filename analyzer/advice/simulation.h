@@ -9,18 +9,25 @@
 
 // What the host does with a stretch of its time.
 enum activity {
-  HOST_WORK,     // work or waiting outside CUDA
-  HOST_BETWEEN,  // a few microseconds between two calls
-  HOST_DISPATCH, // preparing and making a launch, directly after another launch
-  HOST_CALL,     // any other launch, or a call of none of the kinds below
-  HOST_COPY,     // a copy that blocks
-  HOST_STAGING,  // a large copy of pageable memory
-  HOST_SYNC,     // a sync, or a copy that reads back a few values
+  HOST_WORK,          // work or waiting outside CUDA, of none of the next five kinds
+  HOST_LOADING_BATCH, // this and the next three are as in `enum framework_code`
+  HOST_AWAITING_BATCH,
+  HOST_MANAGING_WORKERS,
+  HOST_COMPILING,
+  HOST_CAPTURING, // capturing a CUDA graph, and making it ready to launch
+  HOST_BETWEEN,   // a few microseconds between two calls
+  HOST_DISPATCH,  // preparing and making a launch, directly after another launch
+  HOST_CALL,      // any other launch, or a call of none of the kinds below
+  HOST_COPY,      // a copy that blocks
+  HOST_STAGING,   // a large copy of pageable memory
+  HOST_SYNC,      // a sync, or a copy that reads back a few values
   HOST_ALLOCATE,
   HOST_LOAD,
   HOST_BLOCKED, // waiting on a full launch queue, or polling
   ACTIVITY_COUNT
 };
+
+enum { KNOWN_HOST_WORK = (2 << HOST_CAPTURING) - (1 << HOST_LOADING_BATCH) };
 
 // Copies up to this size take no longer than an empty one, and pinning gains them nothing.
 enum { SMALL_COPY_BYTES = 65536 };
@@ -38,7 +45,7 @@ struct change {
 };
 
 // The first two changes are all zeroes. All but the second also remove the cost of tracing.
-enum { UNTRACED, AS_TRACED, FIRST_CHANGE, MAX_CHANGES = 24 };
+enum { UNTRACED, AS_TRACED, FIRST_CHANGE, MAX_CHANGES = 32 };
 
 struct tally {
   double count, total_ns, bytes;

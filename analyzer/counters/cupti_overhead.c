@@ -6,7 +6,7 @@
 // them.
 #include "analyzer/counters/cupti_overhead.h"
 
-#include "analyzer/model/chips.h"
+#include "analyzer/chips/chips.h"
 
 // The peak rates, in warp instructions per SM per cycle.
 enum { PEAK_ISSUE = 4, PEAK_INTEGER = 2 };

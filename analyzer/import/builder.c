@@ -3,8 +3,8 @@
 // run begins.
 #include "analyzer/import/builder.h"
 
+#include "analyzer/chips/chips.h"
 #include "analyzer/import/api_roles.h"
-#include "analyzer/model/chips.h"
 #include "analyzer/model/results.h"
 
 #include <stdarg.h>
@@ -281,7 +281,8 @@ static void conclude(struct builder *builder, const char *profiler, const char *
       !builder->devices.count
           ? advice
           : "This trace has no hardware counters, so it cannot tell what limits a kernel, unless "
-            "its grid is too small. To measure that, run: gpucollect PROGRAM");
+            "its grid is too small or its operator's shapes put it near a peak. To measure that, "
+            "run: gpucollect PROGRAM");
   diagnostics_write(&builder->diagnostics, profiler, writer);
   if (builder->unusable_operations)
     writer_note(writer, NOTE_LOST, "Some copies or sets have no valid times, and are left out.");

@@ -25,6 +25,12 @@ static const struct resource resources[] = {
 static const struct resource page_faults = {"page_faults", "page faults of managed memory",
                                             COUNTER_COUNT, BUDGET_LATENCY};
 
+const struct resource *budget_resource(enum counter counter) {
+  const struct resource *resource = resources;
+  while (resource->counter != counter && resource < resources + COUNT_OF(resources) - 1) resource++;
+  return resource;
+}
+
 // Returns the highest share of peak among one budget's resources, or NaN if none was measured.
 static double highest_share(const double shares[COUNTER_COUNT], enum budget budget) {
   double most = NAN;
@@ -262,7 +268,18 @@ static struct verdict overall_verdict(const struct kernel *kernel) {
   return verdict;
 }
 
-void budget_judge(struct kernel *kernel, const struct device *device) {
+// The counters come first. A grid that looks too small may still reach a roof.
+static void fall_back_on_shapes(struct kernel *kernel, struct verdict modelled) {
+  if (!modelled.budget || (kernel->verdict.budget && kernel->verdict.basis != BASIS_ESTIMATED) ||
+      kernel->function->communicates)
+    return;
+  for (size_t i = 0; i < kernel->cluster_count; i++)
+    if (kernel->clusters[i].verdict.basis == BASIS_ESTIMATED || !kernel->clusters[i].verdict.budget)
+      kernel->clusters[i].verdict = modelled;
+  kernel->verdict = overall_verdict(kernel);
+}
+
+void budget_judge(struct kernel *kernel, const struct device *device, struct verdict modelled) {
   for (struct cluster *cluster = kernel->clusters;
        cluster < kernel->clusters + kernel->cluster_count; cluster++) {
     cupti_overhead_subtract(device, kernel->config, cluster);
@@ -275,6 +292,7 @@ void budget_judge(struct kernel *kernel, const struct device *device) {
       cluster->verdict = (struct verdict){BUDGET_COMMUNICATION, .share_of_peak = NAN};
   }
   kernel->verdict = overall_verdict(kernel);
+  fall_back_on_shapes(kernel, modelled);
   bool exact = kernel->verdict.basis == BASIS_EXACT && kernel->replay->stalls.shares.count;
   kernel->stalls = exact ? &kernel->replay->stalls : &kernel->function->stalls;
 }

@@ -7,7 +7,10 @@
 // Sets the verdict of the kernel and of each duration cluster, and chooses the kernel's stall mix.
 // The clusters' rates and the theoretical occupancy must already be set. The rates are corrected
 // for CUPTI's overhead, and a cluster that is judged by a replay takes the replay's rates.
-void budget_judge(struct kernel *kernel, const struct device *device);
+// `modelled` is used if the counters give no verdict.
+void budget_judge(struct kernel *kernel, const struct device *device, struct verdict modelled);
+// The counter must be that of a resource which can limit a kernel.
+const struct resource *budget_resource(enum counter counter);
 
 // Summarises the counters' shares of peak as one figure for each memory level and one for the SM.
 struct throughput budget_throughput(const double shares[COUNTER_COUNT]);

@@ -2,6 +2,7 @@
 // their functions. A function is identified by its device and its name.
 #include "analyzer/kernels/catalog.h"
 
+#include "analyzer/chips/peaks.h"
 #include "analyzer/counters/replay_metrics.h"
 #include "analyzer/kernels/hot_lines.h"
 #include "analyzer/kernels/stalls.h"
@@ -16,8 +17,7 @@
 static bool list_devices(struct catalog *catalog) {
   for (size_t id = 0; id < catalog->tables->of[TABLE_DEVICES].count; id++) {
     const struct device *device = tables_row(catalog->tables, TABLE_DEVICES, (int64_t)id);
-    double peak = peak_dram_gb_per_s(device->memory_clock_khz, device->memory_bus_bits);
-    if (!ARRAY_PUSH(&catalog->gpus, (struct gpu){device, peak})) return false;
+    if (!ARRAY_PUSH(&catalog->gpus, peaks_of(device))) return false;
   }
   return true;
 }

@@ -3,6 +3,7 @@
 
 #include "analyzer/kernels/access.h"
 #include "analyzer/kernels/budget.h"
+#include "analyzer/kernels/modelled.h"
 #include "analyzer/kernels/occupancy.h"
 #include "analyzer/kernels/utilization.h"
 #include "analyzer/symbols/short_name.h"
@@ -11,7 +12,8 @@
 #include <stdlib.h>
 
 static struct kernel judge(const struct catalog *catalog, int64_t id,
-                           const struct launch_stats *stats, const struct config_rates *rates) {
+                           const struct launch_stats *stats, const struct config_rates *rates,
+                           struct verdict modelled) {
   const struct catalog_config *entry = &catalog->configs.items[id];
   const struct gpu *gpu = &catalog->gpus.items[entry->config->device];
   struct kernel kernel = {id,
@@ -25,7 +27,7 @@ static struct kernel judge(const struct catalog *catalog, int64_t id,
     kernel.clusters[i] = (struct cluster){&stats->clusters[i], rates->clusters[i]};
     if (rates->clusters[i].seen_ns == 0) kernel.clusters[i].rates.uncertainty = NAN;
   }
-  budget_judge(&kernel, gpu->device);
+  budget_judge(&kernel, gpu->device, modelled);
   access_describe(&kernel);
   utilization_describe(&kernel, gpu);
   return kernel;
@@ -46,7 +48,7 @@ static bool offer_replay(const struct run *run, struct kernel *kernel) {
 }
 
 static void add_up(struct kernel_list *list) {
-  int64_t all_ns = 0, sampled_ns = 0, exact_ns = 0, stalls_ns = 0;
+  int64_t all_ns = 0, sampled_ns = 0, exact_ns = 0, modelled_ns = 0, stalls_ns = 0;
   for (const struct kernel *kernel = list->items; kernel < list->items + list->all_count;
        kernel++) {
     int64_t total_ns = kernel->stats->whole_run.total_ns;
@@ -55,7 +57,8 @@ static void add_up(struct kernel_list *list) {
     list->budget_share_ns[kernel->verdict.budget] += kernel->stats->share_ns;
     if (kernel->verdict.budget == BUDGET_UNDERFILLED)
       list->traced_underfilled_ns += kernel->stats->traced.total_ns;
-    if (kernel->verdict.basis != BASIS_ESTIMATED && kernel->verdict.budget) sampled_ns += total_ns;
+    if (kernel->verdict.basis >= BASIS_SAMPLED && kernel->verdict.budget) sampled_ns += total_ns;
+    if (kernel->verdict.basis == BASIS_MODELLED) modelled_ns += total_ns;
     if (kernel->verdict.basis == BASIS_EXACT) exact_ns += total_ns;
     if (kernel->stalls->shares.count) stalls_ns += total_ns;
   }
@@ -63,6 +66,7 @@ static void add_up(struct kernel_list *list) {
   int64_t judged_ns = all_ns - list->budget_ns[BUDGET_COMMUNICATION];
   list->sampled_share = judged_ns ? (double)sampled_ns / (double)judged_ns : NAN;
   list->exact_share = judged_ns ? (double)exact_ns / (double)judged_ns : NAN;
+  list->modelled_share = judged_ns ? (double)modelled_ns / (double)judged_ns : NAN;
   list->stalls_share = all_ns ? (double)stalls_ns / (double)all_ns : NAN;
 }
 
@@ -78,14 +82,15 @@ static int compare_entries(const void *left, const void *right) {
 }
 
 bool kernel_list_build(const struct timeline *timeline, const struct launch_stats *stats,
-                       const struct config_rates *rates, const regex_t *only,
-                       struct kernel_list *list, struct error *error) {
+                       const struct config_rates *rates, const struct operator_results *operators,
+                       const regex_t *only, struct kernel_list *list, struct error *error) {
   const struct catalog *catalog = timeline->catalog;
   size_t configs = catalog->configs.count, count = 0;
   *list = (struct kernel_list){calloc(configs + 1, sizeof *list->items), .filtered = only,
                                .index_of_config = calloc(configs + 1, sizeof(int64_t))};
   struct entry *order = calloc(configs + 1, sizeof *order);
-  bool built = list->items && list->index_of_config && order;
+  struct verdict *modelled = modelled_verdicts(catalog, operators);
+  bool built = list->items && list->index_of_config && order && modelled;
   for (size_t id = 0; built && id < configs; id++) {
     const char *name = catalog->configs.items[id].function->name;
     list->index_of_config[id] = UNKNOWN;
@@ -96,11 +101,12 @@ bool kernel_list_build(const struct timeline *timeline, const struct launch_stat
   array_sort(order, count, sizeof *order, compare_entries);
   for (size_t i = 0; built && i < count; i++) {
     int64_t id = order[i].config_id;
-    list->items[list->all_count++] = judge(catalog, id, &stats[id], &rates[id]);
+    list->items[list->all_count++] = judge(catalog, id, &stats[id], &rates[id], modelled[id]);
     if (!order[i].hidden) list->index_of_config[id] = (int64_t)list->count++;
     built = offer_replay(tables_row(catalog->tables, TABLE_RUN, 0), &list->items[i]);
   }
   free(order);
+  free(modelled);
   if (!built) return FAIL_MEMORY(error);
   add_up(list);
   return !only || list->count || FAIL(error, "no kernel's name matches --kernel");

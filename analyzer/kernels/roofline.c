@@ -2,9 +2,9 @@
 // is the same as GFLOP/s or GB/s.
 #include "analyzer/kernels/roofline.h"
 
+#include "analyzer/chips/peaks.h"
 #include "analyzer/counters/replay_metrics.h"
 #include "analyzer/kernels/thresholds.h"
-#include "analyzer/model/chips.h"
 
 #include <math.h>
 
@@ -23,12 +23,6 @@ static double clock_of(const struct kernel *kernel, const struct device *device)
   return seen_ns > 0                ? cycles / seen_ns
          : device->sm_clock_khz > 0 ? (double)device->sm_clock_khz / 1e6
                                     : NAN;
-}
-
-// A multiply-add counts as two operations.
-double roofline_peak(const struct device *device, enum precision precision, double clock_ghz) {
-  double sms = device->sm_count > 0 ? (double)device->sm_count : NAN;
-  return 2 * chip_of(device)->lanes[precision] * sms * clock_ghz;
 }
 
 // Completes a roofline from the DRAM throughput and `share`, the pipe's share of its peak. If the
@@ -63,7 +57,7 @@ static struct roofline from_replay(const struct kernel *kernel, const struct gpu
     return (struct roofline){};
   for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
     double peak = precision < PRECISION_FIRST_TENSOR
-                      ? roofline_peak(device->device, precision, roofline.clock_ghz)
+                      ? peaks_of_pipe(device->device, precision, roofline.clock_ghz)
                       : tensor / replay->duration_ns / tensor_share;
     double share = operations[precision] / busy_ns / peak;
     // Compilers load constants with an FP16 instruction, so light use of that pipe means nothing.
@@ -96,7 +90,7 @@ static struct roofline from_samples(const struct kernel *kernel, const double ow
   } else if (isnan(own[COUNTER_TENSOR] + own[COUNTER_FP32] + own[COUNTER_FP64])) {
     return (struct roofline){};
   } else {
-    roofline.peak_gflops = roofline_peak(device->device, roofline.precision, roofline.clock_ghz);
+    roofline.peak_gflops = peaks_of_pipe(device->device, roofline.precision, roofline.clock_ghz);
     // Idle lanes do no work.
     share *= fmin(own[COUNTER_LANES] / own[COUNTER_ISSUE], 1);
   }

@@ -11,8 +11,4 @@
 struct roofline roofline_of(const struct kernel *kernel, const double rates[COUNTER_COUNT],
                             const struct gpu *device);
 
-// Returns a pipe's peak in operations per nanosecond, or NaN if the chip table lacks it.
-// `precision` must not be one of the tensor cores'.
-double roofline_peak(const struct device *device, enum precision precision, double clock_ghz);
-
 #endif

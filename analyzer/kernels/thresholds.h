@@ -25,6 +25,9 @@
 // time. A replayed launch may also take this much longer than a normal one.
 #define RAMP_NS 3000.0
 
+// The fixed cost of a launch, in nanoseconds, which no change to the kernel saves.
+#define LAUNCH_NS 2000.0
+
 // If this share of a kernel's stalls are on global memory, an arithmetic pipe is not its limit.
 // That permits a latency verdict on a chip that cannot sample every pipe.
 #define MOSTLY_MEMORY_WAITS 0.50

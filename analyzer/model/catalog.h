@@ -11,8 +11,28 @@ enum { MAX_TRACE_DEVICES = 64 };
 
 struct gpu {
   const struct device *device;
-  double peak_dram_gb_per_s;
+  double peak_dram_gb_per_s, peak_gflops[PRECISION_COUNT];
 };
+
+// A kind of work in a model.
+enum family {
+  FAMILY_OTHER,
+  FAMILY_PRODUCTS,
+  FAMILY_CONVOLUTIONS,
+  FAMILY_ATTENTION,
+  FAMILY_NORMALISATION,
+  FAMILY_SOFTMAX,
+  FAMILY_ELEMENTWISE,
+  FAMILY_REDUCTIONS,
+  FAMILY_LAYOUT,
+  FAMILY_OPTIMIZER,
+  FAMILY_COMMUNICATION,
+  FAMILY_COUNT
+};
+
+static inline bool is_multiplying(enum family family) {
+  return family >= FAMILY_PRODUCTS && family <= FAMILY_ATTENTION;
+}
 
 // One kernel function on one device.
 struct function {
@@ -27,8 +47,15 @@ struct function {
   bool communicates, has_line_information;
   // What its name suggests that it does in a model.
   bool optimizes, is_backward, attends;
-  bool multiplies;              // it is a library's matrix product or convolution
-  struct stall_mix stalls;      // from PC sampling
+  enum family family;
+  // What the name of a library's kernel says of it.
+  bool multiplies;         // it is a matrix product or a convolution
+  bool lacks_tensor_cores; // it multiplies without them
+  bool is_unaligned;       // it is the variant for rows that do not start at multiples of 16 bytes
+  bool converts_layout;    // between NCHW and NHWC
+  bool is_fusable;         // a framework's compiler could join it with its neighbours
+  int number_bytes;        // the width of its numbers, or 0 if that is not known
+  struct stall_mix stalls; // from PC sampling
   ARRAY(struct hot_line) lines; // the source lines with the most stalls, largest first
   int64_t config_count;
 };

@@ -25,8 +25,9 @@ struct resource {
   enum budget budget;
 };
 
-// What a verdict rests on: the launch configuration alone, PM samples, or a kernel replay.
-enum basis { BASIS_ESTIMATED, BASIS_SAMPLED, BASIS_EXACT, BASIS_COUNT };
+// What a verdict rests on: the launch configuration alone, the shapes of the kernel's operators, PM
+// samples, or a kernel replay.
+enum basis { BASIS_ESTIMATED, BASIS_MODELLED, BASIS_SAMPLED, BASIS_EXACT, BASIS_COUNT };
 
 struct verdict {
   enum budget budget;
@@ -204,8 +205,9 @@ struct kernel_list {
   int64_t budget_ns[BUDGET_COUNT];       // whole-run time by verdict
   int64_t budget_share_ns[BUDGET_COUNT]; // the same for the primary interval
   int64_t traced_underfilled_ns;
-  // The shares of kernel time with a verdict from counters, with an exact one, and with stalls.
-  double sampled_share, exact_share, stalls_share;
+  // The shares of kernel time with a verdict from counters, with an exact one, with one from
+  // shapes, and with stalls.
+  double sampled_share, exact_share, modelled_share, stalls_share;
 };
 
 // Kernels that share a key, such as all configurations of one function.

@@ -5,6 +5,7 @@
 #define ANALYZER_MODEL_RESULTS_H
 
 #include "analyzer/model/findings.h"
+#include "analyzer/model/operators.h"
 #include "analyzer/model/ranks.h"
 #include "analyzer/model/series.h"
 #include "analyzer/model/time.h"
@@ -20,6 +21,7 @@ struct results {
   struct range_list ranges;
   struct copy_list copies;
   struct site_list sites;
+  struct operator_results operators;
   struct balance balance;
   struct launch_stats *launch_stats; // by configuration id
   struct run_series series;          // only for a diff

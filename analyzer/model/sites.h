@@ -36,13 +36,27 @@ struct operator_use {
   bool backward;
   struct site_costs costs;
   int64_t inferred_launches; // those for which the operator was not observed
-  int64_t calls;             // the launches of its kernel with most time
 };
 
-// The launches of one configuration from one of the trace's sites.
+// The launches of one configuration from one of the trace's sites, or from none, in one phase.
 struct site_launches {
   int64_t config_id, site;
-  int64_t launches, kernel_ns, whole_run_ns;
+  int64_t place;                             // 0 outside the phases
+  int64_t launches, kernel_ns, whole_run_ns; // the first two are of the primary interval
+  // Where a launch could be fused with the kernel before it, what the shorter of the two took.
+  int64_t chained_ns;
+};
+
+// The parts of a framework that a stack can be in.
+enum framework_code {
+  WITHIN_PYTORCH = 1 << 0,
+  WITHIN_JAX = 1 << 1,
+  WITHIN_OPTIMIZER = 1 << 2,
+  WITHIN_UNFUSED_ADAM = 1 << 3,
+  WITHIN_LOADING_BATCH = 1 << 4,    // a DataLoader without workers
+  WITHIN_AWAITING_BATCH = 1 << 5,   // a DataLoader that waits for its workers
+  WITHIN_MANAGING_WORKERS = 1 << 6, // a DataLoader that starts or ends them
+  WITHIN_COMPILING = 1 << 7
 };
 
 enum { LISTED_USES = 3 };
@@ -64,6 +78,7 @@ struct site_list {
     struct host_line *line; // or nullptr
     struct operator_use *use;
     struct site_costs costs;
+    unsigned within; // of all its frames
   })
   sites;
   ARRAY(struct host_line) all_lines;

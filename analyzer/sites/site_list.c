@@ -1,6 +1,7 @@
 // The arrays of lines and of uses are allocated in full, so that pointers into them stay valid.
 #include "analyzer/sites/site_list.h"
 
+#include "analyzer/sites/framework_code.h"
 #include "schema/base/hashmap.h"
 
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 // For each frame, the innermost at or outside it that is a line, and that is an own line.
 struct innermost {
   const struct frame *line, *own;
+  unsigned within; // of the frame and all its callers
 };
 
 static struct innermost *find_innermost(const struct tables *tables) {
@@ -17,6 +19,7 @@ static struct innermost *find_innermost(const struct tables *tables) {
     if (frame->caller != UNKNOWN) found[id] = found[frame->caller];
     if (frame->kind != CODE_FRAMEWORK) found[id].line = frame;
     if (frame->kind == CODE_OWN) found[id].own = frame;
+    found[id].within |= framework_code_of(tables, frame);
   }
   return found;
 }
@@ -32,6 +35,7 @@ static int64_t place_of(struct hashmap *index, const void *key, size_t size, siz
 
 static bool find_line(struct site_list *list, struct hashmap *index, struct innermost at,
                       struct site_entry *site) {
+  site->within = at.within;
   if (!at.line) return true;
   const struct frame *own = at.own ?: at.line;
   const int64_t key[] = {at.line->file, at.line->function, at.line->line,
@@ -211,18 +215,19 @@ static bool find_uses_of_configs(struct site_list *list, size_t config_count) {
   struct site_launches *totals = calloc(config_count + 1, sizeof *totals);
   bool found = shares && totals &&
                (list->uses_of_config = calloc(config_count + 1, sizeof *list->uses_of_config));
+  size_t count = 0;
   for (size_t i = 0; found && i < list->launches.count; i++) {
     const struct site_launches *launches = &list->launches.items[i];
-    shares[i] = (struct share){list->sites.items[launches->site].use, *launches};
+    if (launches->site == UNKNOWN) continue;
+    shares[count++] = (struct share){list->sites.items[launches->site].use, *launches};
     totals[launches->config_id].kernel_ns += launches->kernel_ns;
     totals[launches->config_id].whole_run_ns += launches->whole_run_ns;
   }
-  size_t count = found ? join_shares(shares, list->launches.count) : 0;
+  count = join_shares(shares, count);
   array_sort(shares, count, sizeof *shares, compare_shares);
   for (size_t i = 0; i < count; i++) {
     const struct site_launches *of = &shares[i].of, *total = &totals[of->config_id];
     struct kernel_uses *uses = &list->uses_of_config[of->config_id];
-    shares[i].use->calls = shares[i].use->calls ?: of->launches;
     if ((total->kernel_ns && !of->kernel_ns) || (!shares[i].use->line && !shares[i].use->name) ||
         uses->count++ >= LISTED_USES)
       continue;

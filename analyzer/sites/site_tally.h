@@ -9,8 +9,12 @@
 struct site_tally {
   const struct timeline *timeline;
   struct site_list *list;
-  struct hashmap launches_index; // from a configuration and a site to their place in the list
-  size_t *latest_launches;       // for each site, the place that it last used, plus 1
+  struct hashmap launches_index; // from a configuration, a site and a phase to their launches
+  int64_t *latest_launches;      // for no site and each site, the index that it last used, plus 1
+  struct chain_link {
+    bool is_fusable;
+    int64_t at, stream, backward, duration_ns;
+  } chain;                                // the latest kernel
   const struct site_entry *blocking_copy; // the site of the latest call, if that was one
 };
 

@@ -3,6 +3,7 @@
 // kernel does (the hint). If there is no such word, short template arguments are kept whole.
 #include "analyzer/symbols/short_name.h"
 
+#include "analyzer/symbols/kernel_family.h"
 #include "analyzer/symbols/libraries.h"
 #include "schema/base/demangle.h"
 #include "schema/base/escape.h"
@@ -208,6 +209,7 @@ bool names_describe(struct function *function, const char *symbol) {
       mentions(text, (const char *[]){"backward", "bwd", "bprop", "wgrad", "dgrad", nullptr});
   function->attends =
       mentions(text, (const char *[]){"attention", "attn", "flash", "fmha", "sdpa", nullptr});
+  kernel_family_describe(function, text);
   free(text);
   shorten(function, bare, base);
   return function->stem && function->short_name;

@@ -50,7 +50,7 @@ static void write_intervals(struct json_writer *json, const struct interval *fra
 }
 
 static void write_phase(struct json_writer *json, const struct planned_phase *phase,
-                        const struct phase_time *time) {
+                        const struct phase_time *time, const struct phase_arithmetic *arithmetic) {
   json_begin_object(json, nullptr);
   json_put(json, "name", value_text(phase->name));
   json_put(json, "marked", value_boolean(phase->marked));
@@ -60,6 +60,8 @@ static void write_phase(struct json_writer *json, const struct planned_phase *ph
   json_put(json, "median_step_ns", value_rounded(time->median_step_ns));
   json_put(json, "p95_step_ns", value_rounded(time->p95_step_ns));
   json_put(json, "kernel_ns", value_rounded(time->kernel_ns));
+  json_put(json, "flops_per_step", value_rounded(arithmetic->flops_per_step));
+  json_put(json, "flop_utilisation", value_real(arithmetic->utilisation));
   json_end_object(json);
 }
 
@@ -145,6 +147,17 @@ static void write_finding(struct json_writer *json, const struct finding *findin
   json_end_object(json);
 }
 
+static void write_together(struct json_writer *json, const struct joint_gain *together) {
+  json_begin_one_line_object(json, "together");
+  json_begin_array(json, "findings");
+  for (int64_t index = 0; index < SHOWN_FINDINGS; index++)
+    if (together->findings >> index & 1) json_put(json, nullptr, value_integer(index));
+  json_end_array(json);
+  json_put(json, "predicted_speedup", value_real(together->speedup));
+  json_put(json, "up_to", value_boolean(together->up_to));
+  json_end_object(json);
+}
+
 static void write_traced(struct json_writer *json, const struct results *results) {
   json_begin_object(json, "traced");
   json_put(json, "windows", value_integer((int64_t)results->capture.windows.count));
@@ -164,6 +177,7 @@ static void write_summary(struct json_writer *json, const struct results *result
   json_put(json, "program", value_text(results->run->program));
   json_put(json, "arguments", value_text(results->run->arguments));
   json_put(json, "mode", value_text(results->run->mode));
+  json_put(json, "framework", value_text(framework_names[results->operators.framework]));
   json_put(json, "exit_status", value_integer(results->run->exit_status));
   json_put(json, "collector_version", value_text(results->run->collector_version));
   json_end_object(json);
@@ -185,9 +199,11 @@ static void write_summary(struct json_writer *json, const struct results *result
   json_begin_object(json, "coverage");
   json_put(json, "sampled", value_real(results->kernels.sampled_share));
   json_put(json, "exact", value_real(results->kernels.exact_share));
+  json_put(json, "modelled", value_real(results->kernels.modelled_share));
   json_put(json, "stalls", value_real(results->kernels.stalls_share));
   json_put(json, "sites", value_real(results->sites.line_share));
   json_put(json, "shapes", value_real(results->sites.shapes_share));
+  json_put(json, "operators", value_real(results->operators.modelled_share));
   json_put(json, "counter_samples", value_integer(results->sampling.sample_count));
   json_end_object(json);
   json_begin_object(json, "program");
@@ -216,7 +232,8 @@ void json_report(FILE *out, const struct results *results) {
   write_summary(json, results);
   json_begin_array(json, "phases");
   for (size_t i = 0; i < results->plan.phase_count; i++)
-    write_phase(json, &results->plan.phases[i], &results->time.phases[i]);
+    write_phase(json, &results->plan.phases[i], &results->time.phases[i],
+                &results->operators.phases[i]);
   json_end_array(json);
   json_begin_array(json, "gaps");
   for (size_t i = 0; i < results->time.gaps.count; i++)
@@ -235,6 +252,8 @@ void json_report(FILE *out, const struct results *results) {
   for (size_t i = 0; i < results->findings.count; i++)
     write_finding(json, &results->findings.items[i], results);
   json_end_array(json);
+  if (json_null_unless(json, "together", results->findings.together.findings))
+    write_together(json, &results->findings.together);
   json_begin_array(json, "notes");
   for (size_t i = 0; i < results->notes.count; i++)
     json_put(json, nullptr, value_text(results->notes.items[i]));

@@ -1,7 +1,8 @@
 // Each line and each operator is an object on one line of the output.
 #include "reports/json/sites.h"
 
-#include "reports/site_text.h"
+#include "analyzer/operators/operands.h"
+#include "reports/labels.h"
 
 // This keeps a trace of endless stacks from making the output grow with the square of its size.
 enum { MAX_STACK_FRAMES = 1024 };
@@ -44,35 +45,55 @@ static void write_line(struct json_writer *json, const struct tables *tables,
 }
 
 static void write_inputs(struct json_writer *json, const char *inputs) {
-  struct tensor_input input;
+  struct operand_text input;
   if (json_null_unless(json, "shapes", inputs)) {
     json_begin_array(json, "shapes");
-    for (const char *rest = inputs; site_text_next_input(&rest, &input); json_end_array(json)) {
+    for (const char *rest = inputs; operands_next(&rest, &input); json_end_array(json)) {
       json_begin_array(json, nullptr);
-      for (int64_t size; (size = site_text_next_size(&input)) != UNKNOWN;)
+      for (int64_t size; (size = operands_next_size(&input)) != UNKNOWN;)
         json_put(json, nullptr, value_integer(size));
     }
     json_end_array(json);
   }
   if (json_null_unless(json, "types", inputs)) {
     json_begin_array(json, "types");
-    for (const char *rest = inputs; site_text_next_input(&rest, &input);)
+    for (const char *rest = inputs; operands_next(&rest, &input);)
       json_put(json, nullptr, value_text(input.type));
     json_end_array(json);
   }
 }
 
-static void write_operator(struct json_writer *json, const struct operator_use *use) {
+static void write_operator(struct json_writer *json, const struct operator_use *use,
+                           const struct operator_model *model) {
   json_begin_one_line_object(json, nullptr);
   json_put(json, "name", value_text(use->name));
   write_inputs(json, use->inputs);
   json_put(json, "site", value_integer(line_index(use->line)));
   json_put(json, "backward", value_boolean(use->backward));
-  json_put(json, "calls", value_integer(use->calls));
+  json_put(json, "calls", value_rounded(model->calls));
   json_put(json, "launches", value_integer(use->costs.launches));
   json_put(json, "kernel_ns", value_integer(use->costs.kernel_ns));
   json_put(json, "inferred", value_boolean(use->inferred_launches));
+  json_put(json, "flops", value_rounded(model->flops));
+  json_put(json, "bytes", value_rounded(model->bytes));
+  json_put(json, "moved_bytes", value_rounded(model->moved_bytes));
+  json_put(json, "roof", value_text(labels_roof(model)));
+  json_put(json, "share_of_roof", value_real(model->share_of_roof));
   json_end_object(json);
+}
+
+static void write_families(struct json_writer *json, const struct operator_results *operators) {
+  json_begin_array(json, "families");
+  for (size_t i = 0; i < operators->family_count; i++) {
+    const struct family_total *total = &operators->families[i];
+    json_begin_one_line_object(json, nullptr);
+    json_put(json, "name", value_text(family_labels[total->family].name));
+    json_put(json, "kernel_ns", value_integer(total->kernel_ns));
+    json_put(json, "share_of_roof", value_real(total->share_of_roof));
+    json_put(json, "moved_over_needed", value_real(total->moved_over_needed));
+    json_end_object(json);
+  }
+  json_end_array(json);
 }
 
 void json_sites_write(struct json_writer *json, const struct results *results) {
@@ -83,6 +104,8 @@ void json_sites_write(struct json_writer *json, const struct results *results) {
   json_end_array(json);
   json_begin_array(json, "operators");
   for (size_t i = 0; i < sites->operators.count; i++)
-    write_operator(json, sites->operators.items[i]);
+    write_operator(json, sites->operators.items[i],
+                   model_of_use(&results->operators, sites, sites->operators.items[i]));
   json_end_array(json);
+  write_families(json, &results->operators);
 }

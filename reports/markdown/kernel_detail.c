@@ -30,6 +30,7 @@ void kernel_detail_verdict(FILE *out, const struct verdict *verdict) {
   if (at_roof(verdict->budget)) fprintf(out, " at %s", format_percent(verdict->share_of_peak).text);
   if (verdict->budget == BUDGET_UNDERFILLED && verdict->basis == BASIS_ESTIMATED)
     fputs(" (estimated)", out);
+  if (verdict->basis == BASIS_MODELLED) fputs(" (modelled)", out);
   if (verdict->grouped) fputs(" (with the kernels beside it)", out);
   if (verdict->near_tie) fprintf(out, " (near tie with %s)", budget_labels[verdict->near_tie].name);
 }

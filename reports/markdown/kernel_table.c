@@ -28,7 +28,7 @@ static const struct markdown_table_column columns[COLUMN_COUNT] = {
 
 // What occurs in any of the shown rows. The key explains only that.
 struct contents {
-  bool estimates, achieved_occupancy, lines, budgets[BUDGET_COUNT];
+  bool estimates, modelled, achieved_occupancy, lines, budgets[BUDGET_COUNT];
 };
 
 // Without a measurement of active SMs, the serial fraction is estimated from the grid.
@@ -42,6 +42,7 @@ static struct contents find_contents(const struct page *page) {
     const struct kernel *kernel = row->heaviest;
     contents.budgets[kernel->verdict.budget] = true;
     contents.lines |= main_use(&page->results->sites, kernel->config_id) != nullptr;
+    contents.modelled |= kernel->verdict.basis == BASIS_MODELLED;
     contents.estimates |= is_estimate(kernel);
     contents.achieved_occupancy |= !isnan(kernel->occupancy.achieved);
   }
@@ -155,6 +156,8 @@ static void print_key(FILE *out, const struct markdown_table *table,
     for (enum budget budget = BUDGET_UNKNOWN + 1; budget < BUDGET_COUNT; budget++)
       if (contents->budgets[budget])
         fprintf(out, " *%s*: %s.", budget_labels[budget].name, budget_meanings[budget]);
+    if (contents->modelled)
+      fputs(" *modelled*: the work is taken from the operator's shapes, not from counters.", out);
     fputc('\n', out);
   }
   if (markdown_table_shows(table, SERIAL))

@@ -2,6 +2,7 @@
 #include "reports/markdown/lines.h"
 
 #include "analyzer/model/format.h"
+#include "reports/labels.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/table.h"
 #include "reports/site_text.h"
@@ -47,8 +48,21 @@ bool lines_print_kernel_cell(FILE *cell, const struct results *results,
   return use && use->name;
 }
 
-static void print_use(FILE *out, const struct tables *tables, const struct operator_use *use) {
-  if (use->line) lines_print_line(out, tables, use->line, false);
+static void print_work(FILE *out, const struct operator_model *model) {
+  if (isnan(model->bytes)) return;
+  fputs(". A call needs ", out);
+  if (model->multiplies && !isnan(model->flops))
+    fprintf(out, "%s and ", format_flops(model->flops).text);
+  fputs(format_bytes(model->bytes).text, out);
+  if (!isnan(model->moved_bytes))
+    fprintf(out, ", and moves %s", format_bytes(model->moved_bytes).text);
+  if (!isnan(model->share_of_roof))
+    fprintf(out, "; it is at %s of the %s roof", format_percent(model->share_of_roof).text,
+            is_under_dram_roof(model) ? "DRAM" : precision_labels[model->pipe].words);
+}
+
+static void print_use(FILE *out, const struct results *results, const struct operator_use *use) {
+  if (use->line) lines_print_line(out, results->tables, use->line, false);
   if (use->backward) fputs(use->line ? ", in the backward pass" : "The backward pass", out);
   if (!use->name) return;
   if (use->line || use->backward) fputs(": ", out);
@@ -56,6 +70,7 @@ static void print_use(FILE *out, const struct tables *tables, const struct opera
   if (!use->inputs) return;
   fputs(" of ", out), markdown_escape_code(out, use->inputs, 2 * (size_t)LINE_BYTES, false);
   if (use->inferred_launches) fputs(" (inferred)", out);
+  print_work(out, model_of_use(&results->operators, &results->sites, use));
 }
 
 void lines_print_kernel_detail(FILE *out, const struct results *results,
@@ -65,7 +80,7 @@ void lines_print_kernel_detail(FILE *out, const struct results *results,
   fputs(uses->count > 1 ? "- Launched at, by share of its time:\n" : "- Launched at ", out);
   for (size_t i = 0; i < MIN(uses->count, LISTED_USES); i++) {
     if (uses->count > 1) fprintf(out, "  - %s ", format_percent(uses->top[i].share).text);
-    print_use(out, results->tables, uses->top[i].use);
+    print_use(out, results, uses->top[i].use);
     fputc('\n', out);
   }
   if (uses->count > LISTED_USES) fprintf(out, "  - and %zu more\n", uses->count - LISTED_USES);

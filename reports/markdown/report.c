@@ -2,7 +2,7 @@
 // one, on how the run was measured.
 #include "reports/markdown/report.h"
 
-#include "analyzer/model/chips.h"
+#include "analyzer/chips/chips.h"
 #include "analyzer/model/format.h"
 #include "reports/markdown/escape.h"
 #include "reports/markdown/fit.h"

@@ -5,6 +5,7 @@
 #include "analyzer/model/format.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/families.h"
 #include "reports/markdown/kernel_detail.h"
 #include "reports/markdown/lines.h"
 #include "reports/page.h"
@@ -143,7 +144,7 @@ static void print_main_cause(FILE *out, const struct results *results) {
 }
 
 // Lists the budgets by falling share of kernel time.
-static void print_budgets(FILE *out, const struct results *results) {
+static void print_budgets(FILE *out, const struct results *results, const char *opening) {
   bool shown[BUDGET_COUNT] = {false};
   for (bool first = true;; first = false) {
     enum budget next = BUDGET_COUNT;
@@ -156,7 +157,7 @@ static void print_budgets(FILE *out, const struct results *results) {
                                        : 0;
     if (share < NOTABLE_SHARE) break;
     shown[next] = true;
-    fprintf(out, "%s %s %s", first ? "Of kernel time," : ";", format_percent(share).text,
+    fprintf(out, "%s %s %s", first ? opening : ";", format_percent(share).text,
             budget_labels[next].words);
   }
   fputs(".\n", out);
@@ -211,11 +212,21 @@ static void print_step(FILE *out, const struct finding *finding, bool capital) {
   print_function(out, finding->kernel->function);
 }
 
-static void print_gain(FILE *out, const struct finding *finding) {
-  if (finding->speedup < MIN_SPEEDUP)
+static void print_gain(FILE *out, double speedup, bool up_to) {
+  if (speedup < MIN_SPEEDUP)
     fputs("no gain for now", out);
   else
-    fprintf(out, "%s %s", finding->up_to ? "up to" : "about", format_factor(finding->speedup).text);
+    fprintf(out, "%s %s", up_to ? "up to" : "about", format_factor(speedup).text);
+}
+
+static void print_together(FILE *out, const struct joint_gain *together) {
+  fputs("\nChanges ", out);
+  for (unsigned left = together->findings; left; left &= left - 1) {
+    int count = __builtin_popcount(left);
+    fprintf(out, "%d%s", __builtin_ctz(left) + 1, count > 2 ? ", " : count > 1 ? " and " : "");
+  }
+  fputs(" together: **", out), print_gain(out, together->speedup, together->up_to);
+  fputs("**.\n", out);
 }
 
 static void print_findings(FILE *out, const struct results *results) {
@@ -225,12 +236,14 @@ static void print_findings(FILE *out, const struct results *results) {
     const struct finding *finding = &results->findings.items[i];
     fprintf(out, "%zu. **", i + 1);
     print_step(out, finding, true);
-    if (isfinite(finding->speedup)) fputs(": ", out), print_gain(out, finding);
+    if (isfinite(finding->speedup))
+      fputs(": ", out), print_gain(out, finding->speedup, finding->up_to);
     fputs(".**\n   ", out);
     markdown_escape_text(out, finding->text, SENTENCE_BYTES);
     lines_print_finding(out, results->tables, finding);
     fputc('\n', out);
   }
+  if (results->findings.together.findings) print_together(out, &results->findings.together);
 }
 
 static void print_next_step(FILE *out, const struct results *results) {
@@ -247,7 +260,7 @@ static void print_next_step(FILE *out, const struct results *results) {
       fputs(", at ", out), lines_print_line(out, results->tables, *best->lines, false);
     if (isfinite(best->speedup)) {
       fprintf(out, ", which would make %s **", primary_phase_words(results));
-      print_gain(out, best);
+      print_gain(out, best->speedup, best->up_to);
       fputs("** as fast", out);
     }
     fputs(".\n", out);
@@ -297,9 +310,14 @@ void summary_print(FILE *out, const struct results *results) {
     print_amdahl_limit(out, results);
     print_main_cause(out, results);
     if (results->sampling.sample_count || results->catalog.replay_count)
-      print_budgets(out, results);
+      print_budgets(out, results, "Of kernel time,");
+    else if (results->kernels.modelled_share >= NOTABLE_SHARE)
+      print_budgets(out, results,
+                    "Without hardware counters, the operators' shapes and the grids show this of "
+                    "kernel time:");
     else
       print_without_counters(out, results);
+    families_print_arithmetic(out, results);
     print_waste(out, results);
     fputc('\n', out);
   }

@@ -6,6 +6,7 @@
 #include "reports/charts/chart.h"
 #include "reports/labels.h"
 #include "reports/markdown/escape.h"
+#include "reports/markdown/families.h"
 #include "reports/markdown/lines.h"
 #include "reports/markdown/phase_tables.h"
 #include "reports/markdown/table.h"
@@ -218,6 +219,7 @@ void time_tables_print(FILE *out, const struct page *page) {
   if (results->time.job[INTERVAL_GPU].span_ns) print_breakdown(out, results);
   chart_link(out, CHART_TIMELINE, page);
   lines_print_table(out, results);
+  families_print_table(out, results);
   phase_tables_print(out, results);
   print_ranges(out, results);
   print_ranks(out, results);

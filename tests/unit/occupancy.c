@@ -1,7 +1,7 @@
 // Compares theoretical occupancy with the CUDA toolkit's calculator, on random launch
 // configurations.
 #include "analyzer/kernels/occupancy.h"
-#include "analyzer/model/chips.h"
+#include "analyzer/chips/chips.h"
 #include "tests/unit/unit.h"
 
 #include <cuda.h>

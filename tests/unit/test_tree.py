@@ -13,11 +13,12 @@ MOST_MODULES_IN_A_FOLDER = 15
 # The parts of the schema that use neither SQLite nor zlib, and so may run inside the program.
 SMALL_SCHEMA = (
     "schema/base/array schema/base/clock schema/base/error schema/base/hash schema/base/hashmap "
-    "schema/launch_class schema/records schema/tables schema/tensor_types"
+    "schema/launch_class schema/records schema/tables schema/tensor_types "
+    "schema/operator_settings"
 )
 LIBRARY = f"{SMALL_SCHEMA} collector/protocol collector/cuda collector/inject"
 COLLECTOR = "schema/base collector/protocol"
-ANALYSIS = "schema/base schema analyzer/model"
+ANALYSIS = "schema/base schema analyzer/model analyzer/chips"
 REPORTS = f"{ANALYSIS} reports"
 # What each folder may include besides its own headers: whole folders (without their subfolders),
 # single modules, and <other projects' headers> by their names in EXTERNAL.
@@ -42,7 +43,9 @@ MAY_INCLUDE = {
     "collector/inject/control": f"{LIBRARY} collector/inject/trace collector/inject/profile <cuda>",
     "collector/inject/profile": f"{LIBRARY} collector/inject/trace <cuda>",
     "analyzer/model": "schema/base schema/records schema/tables",
+    "analyzer/chips": "analyzer/model",
     "analyzer/symbols": ANALYSIS,
+    "analyzer/operators": ANALYSIS,
     "analyzer/import": f"{ANALYSIS} analyzer/job/align <zlib>",
     "analyzer/import/nsys": f"{ANALYSIS} analyzer/import <sqlite>",
     "analyzer/import/pytorch": f"{ANALYSIS} analyzer/import <json-c> <zlib>",
@@ -55,16 +58,19 @@ MAY_INCLUDE = {
     "analyzer/kernels/stalls analyzer/kernels/thresholds analyzer/kernels/totals",
     "analyzer/kernels": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters",
     "analyzer/job": f"{ANALYSIS} analyzer/timeline analyzer/import/copy",
-    "analyzer/advice": f"{ANALYSIS} analyzer/timeline analyzer/kernels analyzer/advice/rules",
+    "analyzer/advice": f"{ANALYSIS} analyzer/timeline analyzer/kernels analyzer/advice/rules "
+    "analyzer/advice/models",
+    "analyzer/advice/models": f"{ANALYSIS} analyzer/advice analyzer/kernels/thresholds "
+    "analyzer/operators/operands",
     "analyzer/advice/rules": f"{ANALYSIS} analyzer/kernels",
     "analyzer/compare": f"{ANALYSIS} analyzer analyzer/phases analyzer/kernels/groups",
     "analyzer": f"{ANALYSIS} analyzer/symbols analyzer/timeline analyzer/counters analyzer/kernels "
-    "analyzer/phases analyzer/job analyzer/advice analyzer/sites",
+    "analyzer/phases analyzer/job analyzer/advice analyzer/sites analyzer/operators",
     "analyzer/commands": f"{REPORTS} analyzer analyzer/import analyzer/advice analyzer/compare "
     "analyzer/timeline/excerpt reports/markdown reports/json reports/charts reports/export "
     "<sqlite>",
-    "reports": ANALYSIS,
-    "reports/json": REPORTS,
+    "reports": f"{ANALYSIS} analyzer/operators/operands",
+    "reports/json": f"{REPORTS} analyzer/operators/operands",
     "reports/charts": f"{REPORTS} reports/markdown/escape",
     "reports/markdown": f"{REPORTS} reports/charts",
     "reports/export": f"{REPORTS} reports/json/writer <sqlite>",

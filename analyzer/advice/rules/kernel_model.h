@@ -5,8 +5,8 @@
 #ifndef ANALYZER_ADVICE_RULES_KERNEL_MODEL_H
 #define ANALYZER_ADVICE_RULES_KERNEL_MODEL_H
 
+#include "analyzer/chips/chips.h"
 #include "analyzer/kernels/thresholds.h"
-#include "analyzer/model/chips.h"
 
 #include <stdio.h>
 

@@ -7,8 +7,6 @@
 // reach the second, since its real gain may be much lower.
 #define MIN_PREDICTED_SAVING 0.10
 #define MIN_BOUNDED_SAVING 0.25
-// The fixed cost of a launch, which no change to the kernel saves.
-#define FIXED_NS 2000.0
 
 #define MORE_WORK                                                                                  \
   "Give each call more work, such as a larger batch, or shapes that are multiples of 128."
@@ -54,8 +52,7 @@ static const struct {
      "loads.",
      "Try other shapes, a larger batch or a fused form of the call."},
     {"tensor_cores", "use tensor cores for", rule_tensor_cores, nullptr,
-     "Allow TF32 (in PyTorch, torch.set_float32_matmul_precision(\"high\")), or use BF16 for "
-     "more."},
+     "Use BF16, or allow TF32."},
     {"double_precision", "use single precision in", rule_double_precision,
      "If the accuracy allows, use float, and give constants an f.",
      "If the accuracy allows, call it with single precision."},
@@ -82,13 +79,15 @@ static double saved_share(const struct kernel *kernel, const struct device *devi
                                .out = out};
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
     model.load[counter] = cluster->measured ? cluster->rates.own[counter] : NAN;
+  if (cluster->verdict.basis == BASIS_MODELLED)
+    model.load[cluster->verdict.resource->counter] = cluster->verdict.share_of_peak;
   model.original_load_time = model_load_time(&model);
   double remaining = rules[issue->rule].apply(&model),
          median_ns = (double)cluster->durations->median_ns;
-  if (!(remaining < 1) || median_ns <= FIXED_NS) return 0;
+  if (!(remaining < 1) || median_ns <= LAUNCH_NS) return 0;
   issue->up_to |= model.up_to || is_concurrent(kernel->stats) || !cluster->measured;
-  return model.up_to ? fmin(1 - remaining, 1 - FIXED_NS / 2 / median_ns)
-                     : (1 - remaining) * (1 - FIXED_NS / median_ns);
+  return model.up_to ? fmin(1 - remaining, 1 - LAUNCH_NS / 2 / median_ns)
+                     : (1 - remaining) * (1 - LAUNCH_NS / median_ns);
 }
 
 struct issue kernel_rules_find_issue(const struct kernel *kernel, const struct device *device,

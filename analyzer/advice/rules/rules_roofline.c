@@ -1,7 +1,7 @@
 // Rules for kernels at a roof, which can gain only from a higher roof or from doing less work.
 #include "analyzer/advice/rules/rules.h"
 
-#include "analyzer/kernels/roofline.h"
+#include "analyzer/chips/peaks.h"
 
 // If less than this share of the instructions are arithmetic, the gain from FP32 is only a bound.
 #define MOSTLY_ARITHMETIC 0.75
@@ -19,8 +19,8 @@ double rule_tensor_cores(struct kernel_model *model) {
 
 double rule_double_precision(struct kernel_model *model) {
   if (!model_limited_by(model, BIT(FP64))) return 1;
-  double ratio = roofline_peak(model->device, PRECISION_FP64, 1) /
-                 roofline_peak(model->device, PRECISION_FP32, 1),
+  double ratio = peaks_of_pipe(model->device, PRECISION_FP64, 1) /
+                 peaks_of_pipe(model->device, PRECISION_FP32, 1),
          *load = model->load;
   model_print(model,
               "It is at %.0f%% of the peak of FP64, and this GPU does FP32 %.0f times as fast.",

@@ -43,6 +43,27 @@ static bool next_element(struct scanner *array, struct slice *element) {
          scanner_peek(array) != ']' && scanner_value(array, element);
 }
 
+// Appends a list of tensors. A long one counts as one flat tensor, as it does in a recording.
+static void add_list(char text[MAX_INPUTS_BYTES], const char *type, struct slice all_sizes) {
+  struct scanner list = {all_sizes.at, all_sizes.at + all_sizes.length};
+  size_t length = strlen(text), count = 0;
+  double all_elements = 0;
+  for (struct slice sizes; next_element(&list, &sizes); count++) {
+    if (count < MOST_LISTED_TENSORS) add_tensor(text, type, sizes);
+    struct scanner axes = {sizes.at, sizes.at + sizes.length};
+    double elements = 1;
+    int64_t size;
+    for (struct slice axis; next_element(&axes, &axis) && slice_decimal(axis, 0, &size);)
+      elements *= (double)size;
+    all_elements += elements;
+  }
+  if (count <= MOST_LISTED_TENSORS) return;
+  char flat[sizeof "[-9007199254740992]"];
+  text[length] = 0;
+  snprintf(flat, sizeof flat, "[%.0f]", fmax(fmin(all_elements, (double)TRACE_MAX_NS), 0));
+  add_tensor(text, type, (struct slice){flat, strlen(flat)});
+}
+
 // A list of tensors has a list of sizes for each, and no type.
 static void list_inputs(struct slice all_sizes, struct slice all_types,
                         char text[MAX_INPUTS_BYTES]) {
@@ -52,12 +73,10 @@ static void list_inputs(struct slice all_sizes, struct slice all_types,
   for (struct slice sizes, type_text; next_element(&sizes_scanner, &sizes);) {
     if (!next_element(&types, &type_text)) type_text = (struct slice){};
     const char *type = *sizes.at == '[' ? type_named(type_text, sizes.length > 2) : nullptr;
-    struct scanner list = {sizes.at, sizes.at + sizes.length};
     if (type && !memchr(sizes.at + 1, '[', sizes.length - 1))
       add_tensor(text, type, sizes);
-    else
-      for (struct slice element; type && next_element(&list, &element);)
-        add_tensor(text, type, element);
+    else if (type)
+      add_list(text, type, sizes);
   }
 }
 

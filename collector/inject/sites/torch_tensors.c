@@ -10,7 +10,7 @@
 // From a TensorImpl's rank: five sizes and five strides or else a pointer to more, the storage
 // offset, the number of elements, and the type.
 enum { INLINE_RANK = 5, SIZES = 8, ELEMENTS = 96, TYPE = 104, MEMBER_BYTES = 106 };
-enum { FIRST_OFFSET = 40, LAST_OFFSET = 112, MOST_LISTED = 4 };
+enum { FIRST_OFFSET = 40, LAST_OFFSET = 112 };
 // A ListImpl has a std::vector here.
 enum { LIST_BEGIN = 16, LIST_END = 24, LIST_CAPACITY = 32 };
 enum value_kind { VALUE_UNSEEN, VALUE_TENSOR, VALUE_LIST, VALUE_OTHER };
@@ -88,7 +88,7 @@ static void add_list(struct torch_tensors *tensors, const char *list, struct sha
   const struct torch_value *item = (const void *)pointer_at(list, LIST_BEGIN),
                            *end = (const void *)pointer_at(list, LIST_END);
   struct shape shape, flat = {.rank = 1};
-  for (bool is_short = end - item <= MOST_LISTED; item < end; item++) {
+  for (bool is_short = end - item <= MOST_LISTED_TENSORS; item < end; item++) {
     if (item->tag != TENSOR_TAG || !read_tensor(tensors, item->object, &shape)) continue;
     if (is_short) {
       shapes_add(shapes, shape);

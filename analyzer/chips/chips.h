@@ -1,6 +1,6 @@
 // What is known about each compute capability, beyond what the driver reports.
-#ifndef ANALYZER_MODEL_CHIPS_H
-#define ANALYZER_MODEL_CHIPS_H
+#ifndef ANALYZER_CHIPS_CHIPS_H
+#define ANALYZER_CHIPS_CHIPS_H
 
 #include "analyzer/model/counters.h"
 
@@ -15,6 +15,9 @@ struct chip_measurements {
   double added_instructions, added_integer_instructions;
   // The shares of peak that a well-tuned kernel reaches, for memory and for an arithmetic pipe.
   double reachable_memory, reachable_pipe;
+  // The same for a large matrix product and for fused attention, of the tensor cores' published
+  // peak.
+  double reachable_tensor, reachable_attention;
 };
 
 struct chip {

@@ -1,5 +1,5 @@
 // The chip table. The limits on blocks are those of the CUDA toolkit's occupancy calculator.
-#include "analyzer/model/chips.h"
+#include "analyzer/chips/chips.h"
 
 // Measured on an H200. The H100 is the same chip with other memory.
 static const struct chip_measurements hopper = {
@@ -11,6 +11,8 @@ static const struct chip_measurements hopper = {
     .added_integer_instructions = 4,
     .reachable_memory = 0.88,
     .reachable_pipe = 0.98,
+    .reachable_tensor = 0.70,
+    .reachable_attention = 0.35,
 };
 
 static const struct chip chips[] = {
