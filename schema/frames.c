@@ -96,6 +96,36 @@ static bool is_cuda_runtime(const char *function, int64_t line) {
           matches("@(@(cuda|cublas|cufft|cudnn)[A-Z]|thrust::|cub::|std::)*", function));
 }
 
+// `make test-python` checks those of PyTorch's optimizer and loader in several releases.
+static const struct {
+  enum framework_code code;
+  const char *file, *function; // the start of the one, and a part of the other
+} framework_codes[] = {
+    {WITHIN_PYTORCH, "torch/", ""},
+    {WITHIN_JAX, "jax/", ""},
+    {WITHIN_JAX, "flax/", ""},
+    {WITHIN_OPTIMIZER, "torch/optim/", "_tensor_"},
+    {WITHIN_OPTIMIZER, "torch/optim/", "_fused_"},
+    {WITHIN_UNFUSED_ADAM, "torch/optim/adam", "_tensor_"},
+    {WITHIN_LOADING_BATCH, "torch/utils/data/_utils/fetch.py", ""},
+    {WITHIN_AWAITING_BATCH, "torch/utils/data/dataloader.py", "_get_data"},
+    {WITHIN_MANAGING_WORKERS, "torch/utils/data/dataloader.py", "_get_iterator"},
+    {WITHIN_MANAGING_WORKERS, "torch/utils/data/dataloader.py", "_shutdown_workers"},
+    {WITHIN_COMPILING, "torch/_dynamo/convert_frame.py", "_compile"},
+    {WITHIN_COMPILING, "jax/_src/compiler.py", ""},
+    {WITHIN_COMPILING, "jax/_src/interpreters/mlir.py", ""},
+    {WITHIN_COMPILING, "cupy/cuda/compiler.py", ""},
+};
+
+unsigned frames_framework_code(const char *file, const char *function) {
+  unsigned found = 0;
+  for (size_t i = 0; i < COUNT_OF(framework_codes); i++)
+    if (!strncmp(file, framework_codes[i].file, strlen(framework_codes[i].file)) &&
+        strstr(function, framework_codes[i].function))
+      found |= framework_codes[i].code;
+  return found;
+}
+
 int64_t frames_add(struct writer *writer, int64_t caller, struct short_path path, int64_t function,
                    int64_t line) {
   struct frame row = {caller, writer_string(writer, path.text), function,

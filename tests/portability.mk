@@ -68,4 +68,4 @@ test-python:
 	@$(MAKE) $(addprefix $(PYTHONS)/,$(PYTHON_RELEASES))
 	@$(MAKE) -j$$(nproc) all $(MOCK_CUDA)/program
 	@TEST_PYTHONS="$(PYTHON_RELEASES:%=$(abspath $(PYTHONS))/%/bin/python3)" \
-	  python3 -B tests/run.py $(BUILD) cpu test_python_sites
+	  python3 -B tests/run.py $(BUILD) cpu test_python_sites test_operators

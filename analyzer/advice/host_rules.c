@@ -2,6 +2,7 @@
 #include "analyzer/advice/host_rules.h"
 
 #include "analyzer/advice/remedies.h"
+#include "schema/frames.h"
 
 #include <stdlib.h>
 

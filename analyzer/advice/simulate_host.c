@@ -2,6 +2,8 @@
 // for.
 #include "analyzer/advice/simulate_host.h"
 
+#include "schema/frames.h"
+
 #include <math.h>
 
 // A gap between calls up to MOMENT_NS is not work, and a copy up to FEW_VALUES_BYTES is a sync.
@@ -91,25 +93,39 @@ static bool is_named(const struct host *host, const struct event *call, const ch
   return strstr(tables_string(host->results->tables, call->call->name), part);
 }
 
-static void pass_gap(struct host *host, const struct event *call, int64_t own_ns, bool in_run,
-                     bool capturing) {
+// Returns whether the host slept until it could read a result.
+static bool pass_gap(struct host *host, const struct event *call, int64_t own_ns,
+                     enum activity activity) {
   int64_t gap_ns = own_ns - host->now.own_ns, late_ns = own_ns - host->finished->own_ns;
   bool ends_with_gpu = gap_ns >= POLLING_NS && late_ns <= WAKING_NS &&
-                       (double)late_ns <= POLLING_LATENCY * (double)gap_ns && !host->gpu_busy;
-  if (ends_with_gpu && call->call->role == CALL_COPY && is_named(host, call, "DtoH"))
-    pass(host, call->start_ns, own_ns, waiting(host, HOST_SYNC, host->finished, own_ns));
-  else if ((ends_with_gpu && late_ns <= POLLING_LATENCY_NS) ||
-           host->now.seen_ns < host->blocked_until_ns)
-    pass(host, call->start_ns, own_ns, waiting(host, HOST_BLOCKED, host->finished, own_ns));
-  else if (capturing || in_run || gap_ns <= MOMENT_NS)
+                       (double)late_ns <= POLLING_LATENCY * (double)gap_ns && !host->gpu_busy,
+       slept = ends_with_gpu && call->call->role == CALL_COPY && is_named(host, call, "DtoH"),
+       polled = ends_with_gpu && late_ns <= POLLING_LATENCY_NS;
+  if (slept || polled || host->now.seen_ns < host->blocked_until_ns)
     pass(host, call->start_ns, own_ns,
-         (struct stretch){capturing ? HOST_CAPTURING
-                          : in_run  ? HOST_DISPATCH
-                                    : HOST_BETWEEN,
-                          (double)gap_ns});
-  else
+         waiting(host, slept ? HOST_SYNC : HOST_BLOCKED, host->finished, own_ns));
+  else if (activity == HOST_WORK && gap_ns > MOMENT_NS)
     pass_work(host, call->start_ns, own_ns);
+  else
+    pass(host, call->start_ns, own_ns,
+         (struct stretch){activity == HOST_WORK ? HOST_BETWEEN : activity, (double)gap_ns});
   memset(host->sampled_ns, 0, sizeof host->sampled_ns);
+  return slept;
+}
+
+// Takes the call if it begins a capture, is in one, or makes the graph ready just after one.
+static bool begin_capturing_call(struct host *host, const struct event *call, int64_t own_ns) {
+  bool is_other = call->call->role == CALL_OTHER,
+       begins = is_other && is_named(host, call, "BeginCapture"),
+       readies = host->after_capture && (is_other || call->call->role == CALL_LOAD) &&
+                 is_named(host, call, "Graph");
+  if (!host->in_capture && !begins && !readies) return host->after_capture = false;
+  pass_gap(host, call, own_ns, host->after_capture ? HOST_CAPTURING : HOST_WORK);
+  host->call = (struct call){call->end_ns, .activity = HOST_CAPTURING, .begins_capture = begins};
+  host->in_capture =
+      begins || (host->in_capture && !(is_other && is_named(host, call, "EndCapture")));
+  host->after_launch = false;
+  return host->after_capture = true;
 }
 
 // Creating a context counts as loading in the breakdown, but no change can save it.
@@ -119,33 +135,22 @@ void host_begin_call(struct host *host, const struct event *call, int64_t own_ns
                                                        [PART_IDLE_LAUNCH] = HOST_CALL,
                                                        [PART_IDLE_SYNC] = HOST_SYNC,
                                                        [PART_IDLE_HOST] = HOST_CALL};
+  host->inside = call->inside;
+  host->in_call = true;
+  host->calls += host->running;
+  if (begin_capturing_call(host, call, own_ns)) return;
   bool launches = call->part == PART_IDLE_LAUNCH || call->call->role == CALL_LAUNCH;
   bool is_graph = call->launch && call->launch->is_graph;
   bool in_run =
       launches && !is_graph && host->after_launch && own_ns - host->now.own_ns <= DISPATCH_NS;
-  bool is_other = call->call->role == CALL_OTHER,
-       begins_capture = is_other && is_named(host, call, "BeginCapture"),
-       readies_graph = host->after_capture && (is_other || call->call->role == CALL_LOAD) &&
-                       is_named(host, call, "Graph");
-  host->inside = call->inside;
-  pass_gap(host, call, own_ns, in_run,
-           host->in_capture || readies_graph || (host->after_capture && begins_capture));
+  bool slept = pass_gap(host, call, own_ns, in_run ? HOST_DISPATCH : HOST_WORK);
   host->call = (struct call){call->end_ns, call->launch ? call->launch->serial : 0,
                              call->call->role == CALL_CONTEXT ? HOST_CALL : activities[call->part],
                              launches, is_graph};
   if (host->call.activity == HOST_CALL && in_run) host->call.activity = HOST_DISPATCH;
   if (host->call.activity == HOST_SYNC && call->launch) host->call.activity = HOST_COPY;
-  if (host->in_capture || begins_capture || readies_graph) {
-    host->call =
-        (struct call){call->end_ns, .activity = HOST_CAPTURING, .begins_capture = begins_capture};
-    host->in_capture =
-        begins_capture || (host->in_capture && !(is_other && is_named(host, call, "EndCapture")));
-    launches = false;
-  }
-  host->after_capture = host->call.activity == HOST_CAPTURING;
-  host->in_call = true;
+  host->call.ends_sleep = slept;
   host->after_launch = launches;
-  host->calls += host->running;
 }
 
 // A launch that waited costs the host only what launches usually do.
@@ -185,6 +190,8 @@ void host_end_call(struct host *host, int64_t at_ns, int64_t own_ns, int64_t que
   if (host->running && host->inside && !repeats_sync &&
       (stretch.activity != HOST_CAPTURING || call->begins_capture))
     host->simulation->host[stretch.activity].count++;
+  if (host->running && host->inside && call->ends_sleep && stretch.activity != HOST_SYNC)
+    host->simulation->host[HOST_SYNC].count++;
   if (at_ns < call->end_ns) {
     host->crossings += host->running;
     if (!call->launches) host->blocked_until_ns = MAX(host->blocked_until_ns, call->end_ns);

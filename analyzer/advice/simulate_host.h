@@ -31,7 +31,8 @@ struct host {
     int64_t end_ns, serial;
     enum activity activity;
     bool launches, is_graph, begins_capture;
-    bool awaits; // it waits for its own copy, which ends at `awaited`
+    bool ends_sleep; // the host slept until the GPU was done, which counts as a sync
+    bool awaits;     // it waits for its own copy, which ends at `awaited`
   } call;
   struct moment awaited;
   int64_t blocked_until_ns;

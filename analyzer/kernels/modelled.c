@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+// Outside the products, each operation takes several instructions. From this many operations a
+// byte, as in GELU of 16-bit numbers, issuing them may run out before DRAM does.
+#define BUSY_FLOPS_PER_BYTE 1.0
+
 // The time of one configuration's parts. Those at a roof are by their budget.
 struct roof_times {
   double all_ns;
@@ -30,6 +34,7 @@ static void add_part(struct roof_times *times, const struct kernel_part *part) {
          share = fmax(model->pipe_ns, model->dram_ns) * model->calls / model->main_ns;
   times->all_ns += kernel_ns;
   if (isnan(model->share_of_roof) || part->function->converts_layout ||
+      (!model->multiplies && model->flops > BUSY_FLOPS_PER_BYTE * model->bytes) ||
       !(share >= NEAR_PEAK && share <= 1 + NEAR_TIE))
     return;
   typeof(*times->of) *at = &times->of[budget_resource(counter_of(model))->budget];

@@ -47,18 +47,6 @@ struct site_launches {
   int64_t chained_ns;
 };
 
-// The parts of a framework that a stack can be in.
-enum framework_code {
-  WITHIN_PYTORCH = 1 << 0,
-  WITHIN_JAX = 1 << 1,
-  WITHIN_OPTIMIZER = 1 << 2,
-  WITHIN_UNFUSED_ADAM = 1 << 3,
-  WITHIN_LOADING_BATCH = 1 << 4,    // a DataLoader without workers
-  WITHIN_AWAITING_BATCH = 1 << 5,   // a DataLoader that waits for its workers
-  WITHIN_MANAGING_WORKERS = 1 << 6, // a DataLoader that starts or ends them
-  WITHIN_COMPILING = 1 << 7
-};
-
 enum { LISTED_USES = 3 };
 
 // What one configuration is launched for.
@@ -78,7 +66,7 @@ struct site_list {
     struct host_line *line; // or nullptr
     struct operator_use *use;
     struct site_costs costs;
-    unsigned within; // of all its frames
+    unsigned within; // the bits of `enum framework_code` that any of its frames has
   })
   sites;
   ARRAY(struct host_line) all_lines;

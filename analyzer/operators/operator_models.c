@@ -3,6 +3,7 @@
 #include "analyzer/operators/operator_models.h"
 
 #include "analyzer/operators/operator_table.h"
+#include "schema/frames.h"
 
 #include <stdlib.h>
 

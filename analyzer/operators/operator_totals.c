@@ -1,6 +1,8 @@
 // An operator's work is shared among its parts in proportion to their time.
 #include "analyzer/operators/operator_totals.h"
 
+#include "schema/frames.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // The arrays of lines and of uses are allocated in full, so that pointers into them stay valid.
 #include "analyzer/sites/site_list.h"
 
-#include "analyzer/sites/framework_code.h"
 #include "schema/base/hashmap.h"
+#include "schema/frames.h"
 
 #include <stdlib.h>
 
@@ -19,7 +19,9 @@ static struct innermost *find_innermost(const struct tables *tables) {
     if (frame->caller != UNKNOWN) found[id] = found[frame->caller];
     if (frame->kind != CODE_FRAMEWORK) found[id].line = frame;
     if (frame->kind == CODE_OWN) found[id].own = frame;
-    found[id].within |= framework_code_of(tables, frame);
+    if (frame->kind == CODE_FRAMEWORK)
+      found[id].within |= frames_framework_code(tables_string(tables, frame->file),
+                                                tables_string(tables, frame->function));
   }
   return found;
 }

@@ -1,6 +1,8 @@
 // A site mostly launches the same configuration as last time, which then needs no search.
 #include "analyzer/sites/site_tally.h"
 
+#include "schema/frames.h"
+
 #include <stdlib.h>
 
 // Returns the index of the launches in the list, or UNKNOWN when memory runs out.

@@ -159,6 +159,14 @@ static bool is_in_framework(const struct site_ingest *sites, int64_t frame) {
          sites->paths.items[sites->frames.items[frame].path].kind == CODE_FRAMEWORK;
 }
 
+static bool is_known_work(const struct site_ingest *sites, struct session *session, int64_t at) {
+  const struct source_frame *frame = &sites->frames.items[at];
+  return frame->function != UNKNOWN &&
+         frames_framework_code(sites->paths.items[frame->path].text,
+                               tables_string(writer_tables(session->writer), frame->function)) &
+             WITHIN_KNOWN_WORK;
+}
+
 int64_t site_ingest_sample(struct site_ingest *sites, struct session *session, uint64_t stack) {
   int64_t at = find_frame(sites, stack, false);
   for (int64_t frame = at, depth = 0; frame != UNKNOWN && depth < MAX_DEPTH;
@@ -166,9 +174,11 @@ int64_t site_ingest_sample(struct site_ingest *sites, struct session *session, u
     if (!strncmp(sites->paths.items[sites->frames.items[frame].path].text, IMPORT_PATH,
                  strlen(IMPORT_PATH)))
       at = frame;
-  while (is_in_framework(sites, at) && is_in_framework(sites, sites->frames.items[at].caller))
-    at = sites->frames.items[at].caller;
-  struct site site = {row_of(sites, session->writer, at), UNKNOWN, UNKNOWN};
+  int64_t known_work = UNKNOWN;
+  for (int64_t frame = at; is_in_framework(sites, frame); frame = sites->frames.items[frame].caller)
+    if (is_known_work(sites, session, at = frame)) known_work = frame;
+  struct site site = {row_of(sites, session->writer, known_work == UNKNOWN ? at : known_work),
+                      UNKNOWN, UNKNOWN};
   return site.frame == UNKNOWN ? UNKNOWN
                                : writer_intern(session->writer, TABLE_SITES, &site, sizeof site);
 }

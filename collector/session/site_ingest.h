@@ -28,7 +28,7 @@ void site_ingest_graph_node(struct site_ingest *sites, struct session *session,
                             const struct graph_node_message *node);
 
 // These return the id of a site, or UNKNOWN. That of a sample ends where the stack enters a
-// framework or an import.
+// framework or an import, or else where it enters work of the framework that the analysis knows.
 int64_t site_ingest_call(struct site_ingest *sites, struct session *session, struct site_key key,
                          int64_t correlation);
 int64_t site_ingest_sample(struct site_ingest *sites, struct session *session, uint64_t stack);

@@ -33,7 +33,7 @@ class Samples(Case):
                 )
                 self.assertTrue(report["complete"])
                 self.assertLessEqual(
-                    {kernel["budget"] for kernel in report["kernels"]},
+                    {k["budget"] for k in report["kernels"] if k["basis"] != "modelled"},
                     {"unknown", "underfilled", "communication"},
                 )
                 self.assertNotRegex(self.markdown(FOLDER / row["file"]), r"\b(nan|inf)\b")

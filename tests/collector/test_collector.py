@@ -83,7 +83,8 @@ class Sampling(Collecting):
         self.assertLess(len(samples), 6000)
         self.assertEqual(
             self.report()["coverage"] | {"counter_samples": 0},
-            {"sampled": 1, "exact": 0, "stalls": 1, "sites": 1, "shapes": 0, "counter_samples": 0},
+            {"sampled": 1, "exact": 0, "stalls": 1, "sites": 1, "shapes": 0, "counter_samples": 0}
+            | {"modelled": 0, "operators": None},
         )
 
     def test_a_settled_program_runs_with_the_counters_off(self):

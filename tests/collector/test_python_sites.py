@@ -4,22 +4,26 @@ They run on this Python, and with `make test-python` on each of those in TEST_PY
 """
 
 import json
-import os
 import re
 import shutil
 import subprocess
-import sys
-import unittest
 from collections import defaultdict
 from pathlib import Path
 
 import trace_reader
-from support import ANALYZE, COLLECT, OPTIONAL, PROGRAM, ROOT, Collecting, planted_lines
+from support import (
+    ANALYZE,
+    COLLECT,
+    PROGRAM,
+    PYTHONS,
+    ROOT,
+    WITH_TORCH,
+    Collecting,
+    needs_pytorch,
+    planted_lines,
+)
 
-PYTHONS = os.environ.get("TEST_PYTHONS", sys.executable).split()
-WITH_TORCH = [path for path in PYTHONS if any(Path(path).parents[1].glob("lib/libtorch_cpu.so"))]
 LINES = planted_lines(ROOT / "tests/workloads/python_lines.py")
-needs_torch = unittest.skipUnless(WITH_TORCH, f"{OPTIONAL}: make test-python installs PyTorch")
 
 
 class PythonCase(Collecting):
@@ -96,7 +100,7 @@ class Stacks(PythonCase):
                 self.assertEqual(lines, {name: LINES[name] for name in ("light", "heavy")})
 
 
-@needs_torch
+@needs_pytorch
 class Operators(PythonCase):
     def operators(self, report: dict) -> dict:
         """The launches of each line, operator, list of shapes and pass."""
@@ -169,6 +173,18 @@ class Operators(PythonCase):
                 checked.add(name)
         self.assertEqual(checked, rows.keys())
         self.assertGreater(len(rows), 15)
+
+    def test_the_loader_and_the_optimizer_are_recognised_by_their_frames(self):
+        for python in WITH_TORCH:
+            for name, words in (
+                ("no_workers", "Give it num_workers"),
+                ("one_worker", "Raise num_workers"),
+                ("new_workers", "persistent_workers"),
+                ("adam", "fused=True"),
+            ):
+                with self.subTest(python, name=name):
+                    texts = [finding["text"] for finding in self.lines(python, name)["findings"]]
+                    self.assertIn(words, " ".join(texts))
 
     def test_shapes_that_vary_are_not_inferred(self):
         for python in WITH_TORCH:

@@ -70,7 +70,7 @@ def replay(graph):
     driver.cuGraphLaunch(graph, None)
 
 
-def attach_torch(torch):
+def attach_torch(torch, list_microseconds=1):
     """Makes some of PyTorch's operators launch a kernel when they run on the CPU."""
     library = torch.library.Library("aten", "IMPL")
 
@@ -83,7 +83,7 @@ def attach_torch(torch):
         return torch.zeros(sizes)
 
     def scale(tensors, _):
-        launch("scale")
+        launch("scale", list_microseconds)
 
     def select(source, _, indices):
         launch("select")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import unittest
 from collections.abc import Callable
@@ -16,6 +17,9 @@ PROGRAM = BUILD / "mock_cuda/program"
 # How the reason starts for a skip that even CI allows.
 OPTIONAL = "optional"
 needs_cuda = unittest.skipUnless(COLLECT.exists(), "built without a CUDA toolkit; set CUDA_HOME")
+PYTHONS = os.environ.get("TEST_PYTHONS", sys.executable).split()
+WITH_TORCH = [path for path in PYTHONS if any(Path(path).parents[1].glob("lib/libtorch_cpu.so"))]
+needs_pytorch = unittest.skipUnless(WITH_TORCH, f"{OPTIONAL}: make test-python installs PyTorch")
 
 
 def sweep(test: Callable) -> Callable:

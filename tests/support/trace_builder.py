@@ -19,10 +19,14 @@ ROLES = {
     "cuMemcpyHtoD": 1,
     "cuMemcpyDtoH": 1,
     "cuMemcpyHtoDAsync": 1,
+    "cuMemcpyDtoHAsync": 1,
     "cuCtxSynchronize": 2,
     "cuMemAlloc": 3,
     "cuMemFree": 3,
     "cuModuleLoad": 4,
+    "cuGraphInstantiate": 4,
+    "cuStreamBeginCapture": 6,
+    "cuStreamEndCapture": 6,
 }
 
 

@@ -66,6 +66,50 @@ def settings():
     return library
 
 
+class Samples:
+    def __len__(self):
+        return 40
+
+    def __getitem__(self, index):
+        load()
+        return index
+
+
+def feed(passes, **options):
+    import multiprocessing
+
+    import torch
+
+    multiprocessing.set_start_method("fork")
+    loader = torch.utils.data.DataLoader(Samples(), **options)
+    for _ in range(passes):
+        for _ in loader:
+            gpu.launch("a", 500), gpu.launch("b", 500)
+
+
+def no_workers():
+    feed(1)
+
+
+def one_worker():
+    feed(1, num_workers=1)
+
+
+def new_workers():
+    feed(12, num_workers=1, sampler=[0])
+
+
+def adam():
+    import torch
+
+    library = gpu.attach_torch(torch, list_microseconds=3000)
+    weight = torch.ones(4, requires_grad=True)
+    weight.grad, optimizer = torch.ones(4), torch.optim.Adam([weight], foreach=True)
+    for _ in range(40):
+        gpu.launch("a", 500), optimizer.step()
+    return library
+
+
 def profiled():
     import torch
 

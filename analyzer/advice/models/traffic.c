@@ -2,6 +2,7 @@
 #include "analyzer/advice/models/model_rules.h"
 
 #include "analyzer/advice/remedies.h"
+#include "schema/frames.h"
 
 // For each parameter, Adam's eight separate operators read or write 20 numbers, and a fused one 7.
 #define SAVED_BY_FUSED_ADAM (1 - 7.0 / 20)
