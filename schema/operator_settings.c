@@ -36,7 +36,7 @@ static const struct {
 
 const struct setting *operator_settings(const char *operator_name) {
   static const struct setting none;
-  if (strncmp(operator_name, "aten::", strlen("aten::"))) return &none;
+  if (strncmp(operator_name, "aten::", strlen("aten::")) != 0) return &none;
   for (size_t i = 0; i < COUNT_OF(operators); i++)
     if (!strcmp(operator_name + strlen("aten::"), operators[i].name)) return operators[i].settings;
   return &none;

@@ -24,14 +24,16 @@ struct link {
 
 // The caller of a matrix or FFT library cannot add work to its kernels, but a caller of PyTorch,
 // CuPy, Thrust or CUB can.
+static bool takes_more_work(const char *library) {
+  return !library || !strcmp(library, "PyTorch") || !strcmp(library, "CuPy") ||
+         !strcmp(library, "Thrust") || !strcmp(library, "CUB");
+}
+
 static bool can_fuse(const struct kernel *kernel) {
   if (!kernel || kernel->verdict.budget != BUDGET_BANDWIDTH ||
       kernel->verdict.resource->counter != COUNTER_DRAM || is_concurrent(kernel->stats))
     return false;
-  const char *library = kernel->function->library;
-  return kernel->stats->primary.total_ns &&
-         (!library || !strcmp(library, "PyTorch") || !strcmp(library, "CuPy") ||
-          !strcmp(library, "Thrust") || !strcmp(library, "CUB"));
+  return kernel->stats->primary.total_ns && takes_more_work(kernel->function->library);
 }
 
 static double read_bytes(const struct kernel *kernel) {

@@ -357,6 +357,33 @@ static void conclude(struct simulator *sim) {
                             (double)sim->host.crossings > CROSSING_CALLS * (double)sim->host.calls;
 }
 
+// Returns the first segment before which each phase has shown the pace and the kernel time that it
+// has in all, or nullptr.
+static const struct segment *end_of_typical_part(const struct results *results) {
+  const struct phase_plan *plan = &results->plan;
+  struct {
+    double steps, own_ns, kernel_ns;
+  } seen[MAX_PHASES] = {};
+  unsigned typical = 0;
+  int64_t kernels = 0;
+  for (size_t i = 0; i < plan->segments.count; i++) {
+    const struct segment *segment = &plan->segments.items[i];
+    if (!segment->steps) continue;
+    if (kernels >= ENOUGH_KERNELS && typical == (1U << plan->phase_count) - 1) return segment;
+    kernels += results->time.segments[i].device_launches;
+    const struct phase_time *whole = &results->time.phases[segment->place];
+    typeof(*seen) *part = &seen[segment->place];
+    part->steps += (double)segment->steps, part->own_ns += results->time.segments[i].own_ns;
+    part->kernel_ns += results->time.segments[i].kernel_ns;
+    double share = part->steps / (double)plan->phases[segment->place].steps;
+    bool is_typical = part->steps >= MANY_STEPS &&
+                      agrees(part->own_ns, share * own_ns(&whole->job)) &&
+                      agrees(part->kernel_ns, share * whole->kernel_ns);
+    typical = (typical & ~(1U << segment->place)) | (unsigned)is_typical << segment->place;
+  }
+  return nullptr;
+}
+
 // The last step has no gap after it. So where a phase has steps to spare, the simulation stops at
 // the start of that step, and covers a whole number of periods.
 static void choose_stop(struct simulator *sim) {
@@ -364,6 +391,13 @@ static void choose_stop(struct simulator *sim) {
   sim->stop = plan->segments.items + plan->segments.count;
   sim->share = 1;
   if (!plan->phase_count) return;
+  const struct segment *early = sim->simulation->is_brief && !sim->results->range
+                                    ? end_of_typical_part(sim->results)
+                                    : nullptr;
+  if (early) {
+    sim->stop = early;
+    return;
+  }
   while (!sim->stop[-1].steps) sim->stop--;
   if (sim->results->range ||
       plan->phases[sim->stop[-1].place].steps < MANY_STEPS * sim->stop[-1].steps)

@@ -55,6 +55,7 @@ struct tally {
 struct simulation {
   struct change changes[MAX_CHANGES];
   size_t count;
+  bool is_brief; // set by a caller that needs no tallies, so that a typical part of the run will do
   struct tally host[ACTIVITY_COUNT], kernels, to_device, to_host, pageable;
   double tracing_ns; // what tracing added to the primary interval
   // Several GPUs or threads worked at once, and only one chain of dependencies was followed.

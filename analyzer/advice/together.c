@@ -37,6 +37,8 @@ bool together_predict(const struct timeline *timeline, const struct results *res
     gain.up_to |= finding->up_to || change->drops >> HOST_WORK & 1;
     gain.speedup = fmax(gain.speedup, finding->speedup);
   }
+  // The limit of a copy engine is found from the tallies.
+  joint.is_brief = all->copies != COPIES_HIDDEN;
   bool are_several = __builtin_popcount(gain.findings) > 1,
        done = !are_several || simulate(timeline, results, &joint, error);
   gain.speedup = fmax(gain.speedup, all->speedup);

@@ -33,15 +33,13 @@ static bool count_moved_bytes(const struct results *results, struct operator_res
   if (!kernels) return false;
   for (size_t i = 0; i < results->kernels.all_count; i++)
     kernels[results->kernels.items[i].config_id] = &results->kernels.items[i];
-  const struct operator_model *previous = nullptr;
   for (size_t i = 0; i < operators->parts.count; i++) {
     const struct kernel_part *part = &operators->parts.items[i];
     if (isnan(part->model->calls)) continue;
     struct operator_model *model = &operators->models[part->model - operators->models];
-    if (model != previous) model->moved_bytes = 0;
+    if (!i || part[-1].model != model) model->moved_bytes = 0;
     model->moved_bytes += dram_gb_per_s(kernels[part->of.config_id], part) *
                           (double)part->of.kernel_ns / model->calls;
-    previous = model;
   }
   free(kernels);
   return true;
