@@ -7,7 +7,7 @@
 #include <string.h>
 
 // A spreadsheet evaluates text that starts like a formula, unless an apostrophe comes first. Empty
-// text is quoted, to tell it from nullptr.
+// text is quoted, to tell it from NULL.
 static void print_text(FILE *out, const char *text) {
   bool quoted = !*text || strpbrk(text, "\",; ");
   char first = text[strspn(text, " ")];

@@ -56,8 +56,7 @@ static void send_batch(struct reading *reading) {
 }
 
 // An SQL function in the WHERE clause receives each row, which is much faster than returning rows
-// through sqlite3_step. Its result is nullptr to go on, or true to end the query through its
-// LIMIT 1.
+// through sqlite3_step. Its result is NULL to go on, or true to end the query through its LIMIT 1.
 static void take_row(sqlite3_context *call, int count, sqlite3_value **values) {
   struct reading *reading = sqlite3_user_data(call);
   struct batch *batch = reading->filling;
