@@ -91,7 +91,7 @@ static bool write_fusion(FILE *out, const struct results *results, const struct 
           "never reach DRAM.",
           are_calls ? "calls" : "kernels");
   if (are_calls) remedies_write(out, results->operators.framework, REMEDY_FUSION);
-  return proposal->finding.speedup >= WORTH_DOING;
+  return proposal_is_worth_it(proposal);
 }
 
 // Removes `bytes`, a total over all launches, from the kernel's traffic in the simulated change.

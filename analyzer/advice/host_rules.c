@@ -118,7 +118,7 @@ static const struct cause {
 static bool write_cause(FILE *out, const struct results *results, const struct advice *,
                         const struct proposal *proposal) {
   const struct cause *cause = &causes[proposal->count];
-  fprintf(out, "The GPU is idle for %s while %s. %s", format_duration(proposal->evidence_ns).text,
+  fprintf(out, "The GPU is idle for %s while %s. %s", format_duration(proposal->total_ns).text,
           cause->evidence, cause->change);
   if (cause->within == WITHIN_COMPILING)
     remedies_write(out, results->operators.framework, REMEDY_ONE_COMPILATION);
@@ -136,12 +136,12 @@ static bool propose_cause(struct advice *advice, const struct results *results, 
        site < sites->sites.items + sites->sites.count; site++) {
     if (!(site->within & cause->within)) continue;
     double site_ns = (double)site->costs.idle_ns[PART_IDLE_HOST];
-    proposal.evidence_ns += site_ns;
+    proposal.total_ns += site_ns;
     if (line_index(site->line) != UNKNOWN) line_ns[site->line->index] += site_ns;
   }
   finding_lines_choose_by(&proposal.finding, sites, line_ns);
   free(line_ns);
-  if (proposal.evidence_ns >= (1 - 1 / WORTH_DOING) * own_ns(primary_interval(results)))
+  if (proposal.total_ns >= WORTH_SAVING * own_ns(primary_interval(results)))
     *advice_propose(advice, results, proposal, false) = (struct change){1U << cause->activity};
   return true;
 }

@@ -26,7 +26,7 @@ static bool write_issue(FILE *out, const struct results *results, const struct a
   double interval_ns = own_ns(primary_interval(results)) - advice->simulation.tracing_ns;
   bool held_back = interval_ns - interval_ns / finding->speedup < HELD_BACK * proposal->saved_ns;
   // Whoever reads of the largest kernel's issue needs to know that it gains nothing.
-  if (!(finding->speedup >= WORTH_DOING) &&
+  if (!proposal_is_worth_it(proposal) &&
       !(held_back && finding->kernel->function->symbol ==
                          results->rows.groups.items[0].heaviest->function->symbol))
     return false;
@@ -41,7 +41,7 @@ static bool write_issue(FILE *out, const struct results *results, const struct a
     fprintf(out,
             " But the program would still wait for other things, so a faster kernel gains %s "
             "until that changes.",
-            finding->speedup >= WORTH_DOING ? "little" : "nothing");
+            proposal_is_worth_it(proposal) ? "little" : "nothing");
   return true;
 }
 

@@ -21,10 +21,6 @@
 // Loading that takes this long is mostly compiling.
 #define SLOW_LOADING_NS 1e8
 
-static double share_of(const struct results *results, double time_ns) {
-  return clamp_share(time_ns / own_ns(primary_interval(results)));
-}
-
 // Each percentage in a sentence is one that the report's table of time shows too.
 static struct formatted percent_in(const struct results *results, enum part part) {
   return format_percent(primary_share_in(results, part));
@@ -115,7 +111,7 @@ WRITER(write_pageable) {
   fprintf(out,
           "Copies of pageable host memory take %s of the time, at %.3g GB/s where the link can "
           "carry %s%.3g. Pin that memory, and reuse it.",
-          format_percent(share_of(results, copies->total_ns)).text,
+          format_percent(primary_share_of(results, copies->total_ns)).text,
           copies->bytes / copies->total_ns, proposal->count ? "" : "at most ", rate);
   remedies_write(out, results->operators.framework, REMEDY_PINNING);
   return true;
@@ -159,7 +155,7 @@ WRITER(write_communication) {
 WRITER(write_straggler) {
   const struct rank *rank = results->balance.straggler;
   fprintf(out, "The other ranks wait %s of the time for ",
-          format_percent(share_of(results, results->balance.lost_ns)).text);
+          format_percent(primary_share_of(results, results->balance.lost_ns)).text);
   fprintf(out, rank->number == UNKNOWN ? "the one" : "rank %" PRId64, rank->number);
   fprintf(out, " on GPU %" PRId64, rank->device);
   if (rank->pid != UNKNOWN) fprintf(out, " (process %" PRId64 ")", rank->pid);

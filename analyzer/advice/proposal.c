@@ -31,8 +31,7 @@ double advice_saved_by_model(const struct advice *advice, int64_t config_id) {
 }
 
 double primary_share_in(const struct results *results, enum part part) {
-  const struct interval *interval = primary_interval(results);
-  return clamp_share(
-      (double)(part == PART_COUNT ? idle_ns(interval->parts_ns) : interval->parts_ns[part]) /
-      own_ns(interval));
+  const int64_t *parts_ns = primary_interval(results)->parts_ns;
+  return primary_share_of(results,
+                          (double)(part == PART_COUNT ? idle_ns(parts_ns) : parts_ns[part]));
 }

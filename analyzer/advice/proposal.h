@@ -24,9 +24,9 @@ typedef bool proposal_writer(FILE *out, const struct results *results, const str
 struct proposal {
   struct finding finding; // with a speed-up of its own if the simulation cannot show it
   proposal_writer *write;
-  // These four are for the writer.
+  // These three are for the writer.
   size_t count;
-  double total_ns, saved_ns, evidence_ns;
+  double total_ns, saved_ns;
   enum line_cost cost; // by which its lines are chosen, unless it has some or is about a kernel
   bool is_of_model;
 };
@@ -59,17 +59,21 @@ static inline bool proposal_is_worth_it(const struct proposal *proposal) {
   return proposal->finding.speedup >= WORTH_DOING;
 }
 
-// Gives its `evidence_ns` as a percentage of kernel time.
+// Gives its `total_ns` as a percentage of kernel time.
 static inline struct formatted proposal_evidence(const struct results *results,
                                                  const struct proposal *proposal) {
-  return format_percent(proposal->evidence_ns / (double)results->totals.primary.total_ns);
+  return format_percent(proposal->total_ns / (double)results->totals.primary.total_ns);
+}
+
+static inline double primary_share_of(const struct results *results, double time_ns) {
+  return clamp_share(time_ns / own_ns(primary_interval(results)));
 }
 
 // Returns a part's share of the primary interval. PART_COUNT stands for all idle time.
 double primary_share_in(const struct results *results, enum part part);
 
 static inline bool primary_part_matters(const struct results *results, enum part part) {
-  return primary_share_in(results, part) >= 1 - 1 / WORTH_DOING;
+  return primary_share_in(results, part) >= WORTH_SAVING;
 }
 
 #endif

@@ -318,7 +318,7 @@ static void add_phase(struct simulator *sim, size_t place, double untraced_ns[MA
   for (size_t i = 0; i < simulation->count; i++) {
     double saved_ns = (stands ? scale : 1) * (elapsed_ns[UNTRACED] - elapsed_ns[i]);
     untraced_ns[i] += whole_ns - tracing_ns - saved_ns;
-    if (has_phases && saved_ns >= (1 - 1 / WORTH_DOING) * (whole_ns - tracing_ns))
+    if (has_phases && saved_ns >= WORTH_SAVING * (whole_ns - tracing_ns))
       simulation->changes[i].phases |= 1U << place;
   }
 }

@@ -6,6 +6,8 @@
 
 // A smaller speed-up is lost in the noise of timing it.
 #define WORTH_DOING 1.02
+// The share of the time that such a speed-up saves.
+#define WORTH_SAVING (1 - 1 / WORTH_DOING)
 
 // What the host does with a stretch of its time.
 enum activity {

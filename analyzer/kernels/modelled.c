@@ -31,7 +31,7 @@ static enum counter counter_of(const struct operator_model *model) {
 static void add_part(struct roof_times *times, const struct kernel_part *part) {
   const struct operator_model *model = part->model;
   double kernel_ns = (double)part->of.kernel_ns,
-         share = fmax(model->pipe_ns, model->dram_ns) * model->calls / model->main_ns;
+         share = call_at_roof_ns(model) * model->calls / model->main_ns;
   times->all_ns += kernel_ns;
   if (isnan(model->share_of_roof) || part->function->converts_layout ||
       (!model->multiplies && model->flops > BUSY_FLOPS_PER_BYTE * model->bytes) ||

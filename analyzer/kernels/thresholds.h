@@ -28,6 +28,9 @@
 // The fixed cost of a launch, in nanoseconds, which no change to the kernel saves.
 #define LAUNCH_NS 2000.0
 
+// The exponent of smooth_maximum for the time of a kernel's arithmetic against that of its traffic.
+#define BUDGETS_SHARPNESS 3.0
+
 // If this share of a kernel's stalls are on global memory, an arithmetic pipe is not its limit.
 // That permits a latency verdict on a chip that cannot sample every pipe.
 #define MOSTLY_MEMORY_WAITS 0.50

@@ -25,6 +25,11 @@ struct operator_model {
   double moved_bytes;      // to and from DRAM in one call, by the counters
 };
 
+// Returns the time that one call would take at the nearer roof.
+static inline double call_at_roof_ns(const struct operator_model *model) {
+  return fmax(model->pipe_ns, model->dram_ns);
+}
+
 static inline bool is_under_dram_roof(const struct operator_model *model) {
   return !(model->pipe_ns > model->dram_ns);
 }

@@ -65,4 +65,10 @@ struct recurrence {
 
 void recurrence_add(struct recurrence *recurrence, int64_t step, double amount);
 
+// Combines two limits as a p-norm. Two that are both close interfere, so the result exceeds either.
+// The higher the exponent, the more the tighter limit alone decides.
+static inline double smooth_maximum(double a, double b, double sharpness) {
+  return pow(pow(a, sharpness) + pow(b, sharpness), 1 / sharpness);
+}
+
 #endif

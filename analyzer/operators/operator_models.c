@@ -127,7 +127,7 @@ static void find_roofs(struct operator_model *model, const struct function *func
   model->pipe_ns = model->flops / gpu->peak_gflops[model->pipe];
   model->dram_ns = model->bytes / gpu->peak_dram_gb_per_s;
   if (isnan(model->dram_ns) || (model->multiplies && isnan(model->pipe_ns))) return;
-  model->share_of_roof = fmax(model->pipe_ns, model->dram_ns) * model->calls / kernel_ns;
+  model->share_of_roof = call_at_roof_ns(model) * model->calls / kernel_ns;
 }
 
 static struct extent extent_of(double elements, double rows, double columns) {

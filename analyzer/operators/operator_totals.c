@@ -58,7 +58,7 @@ static void add_to_family(struct family_sums *sums, const struct kernel_part *pa
   if (!(calls > 0)) return;
   if (!isnan(model->share_of_roof)) {
     sums->roofed_ns += kernel_ns;
-    sums->at_roof_ns += fmin(calls * fmax(model->pipe_ns, model->dram_ns), kernel_ns);
+    sums->at_roof_ns += fmin(calls * call_at_roof_ns(model), kernel_ns);
   }
   if (!isnan(model->bytes + model->moved_bytes)) {
     sums->counted_ns += kernel_ns;

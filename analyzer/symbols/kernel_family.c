@@ -6,6 +6,8 @@
 #define WORDS(...)                                                                                 \
   (const char *const[]) { __VA_ARGS__, nullptr }
 
+static const char *const layout_conversions[] = {"nchwToNhwc", "nhwcToNchw", nullptr};
+
 // The first row that has a word in the name decides. Compilers name a kernel after all that it
 // does, so their rows come first.
 static const struct {
@@ -14,7 +16,7 @@ static const struct {
 } families[] = {
     {FAMILY_ELEMENTWISE, WORDS("triton_poi_")},
     {FAMILY_PRODUCTS, WORDS("triton_tem_")},
-    {FAMILY_LAYOUT, WORDS("nchwToNhwc", "nhwcToNchw")},
+    {FAMILY_LAYOUT, layout_conversions},
     {FAMILY_SOFTMAX, WORDS("oftmax", "SoftMax")},
     {FAMILY_NORMALISATION, WORDS("bn_fw", "bn_bw", "batch_norm", "batchnorm", "layer_norm",
                                  "LayerNorm", "GammaBeta", "Moments", "rms_norm", "GroupNorm")},
@@ -61,7 +63,7 @@ void kernel_family_describe(struct function *function, const char *bare_name) {
   enum family family = function->family = family_of(function, bare_name);
   if (!function->library) return;
   function->number_bytes = number_bytes_in(bare_name);
-  function->converts_layout = has_any(bare_name, WORDS("nchwToNhwc", "nhwcToNchw"));
+  function->converts_layout = has_any(bare_name, layout_conversions);
   function->lacks_tensor_cores =
       has_any(bare_name, WORDS("simt", "ffma", "sgemm", "scudnn", "gemv", "conv_depthwise"));
   function->is_unaligned =

@@ -57,7 +57,7 @@ bool rule_unfused_attention(const struct results *results, double *saved_ns,
     if (!has_shape(&scores, part)) continue;
     double new_ns = fused_ns(results, part);
     saved_ns[i] = isnan(new_ns) ? 0 : (double)part->of.kernel_ns - new_ns;
-    proposal->evidence_ns += (double)part->of.kernel_ns;
+    proposal->total_ns += (double)part->of.kernel_ns;
     const struct host_line *line = part->site->line;
     if (line && part->family == FAMILY_SOFTMAX)
       proposal->count = !strncmp(tables_string(results->tables, line->frame->file), "transformers/",

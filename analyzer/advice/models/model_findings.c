@@ -30,8 +30,7 @@ static bool propose(struct advice *advice, const struct results *results, struct
     if (parts[i].site && line_index(parts[i].site->line) != UNKNOWN)
       line_ns[parts[i].site->line->index] += saved_ns[i];
   }
-  if (!(proposal.saved_ns > (1 - 1 / WORTH_DOING) * (double)results->totals.primary.total_ns))
-    return true;
+  if (!(proposal.saved_ns > WORTH_SAVING * (double)results->totals.primary.total_ns)) return true;
   finding_lines_choose_by(&proposal.finding, &results->sites, line_ns);
   struct change *change = advice_propose(advice, results, proposal, true);
   for (size_t i = 0; change && i < count; i++)

@@ -4,6 +4,7 @@
 #include "analyzer/advice/remedies.h"
 #include "analyzer/chips/chips.h"
 #include "analyzer/kernels/thresholds.h"
+#include "analyzer/model/statistics.h"
 #include "analyzer/operators/operands.h"
 
 // Mixed precision leaves the parameters and some activations wide, so it saves the kernels between
@@ -19,7 +20,7 @@ double tuned_ns(const struct results *results, const struct kernel_part *part, e
   double pipe_ns = flops / (reachable * gpu->peak_gflops[pipe]),
          dram_ns =
              bytes / (chip_assumptions(gpu->device)->reachable_memory * gpu->peak_dram_gb_per_s);
-  return part_calls(part) * (cbrt(pow(pipe_ns, 3) + pow(dram_ns, 3)) + LAUNCH_NS);
+  return part_calls(part) * (smooth_maximum(pipe_ns, dram_ns, BUDGETS_SHARPNESS) + LAUNCH_NS);
 }
 
 // Returns 0 if that is not known.
@@ -93,7 +94,7 @@ bool rule_lower_precision(const struct results *results, double *saved_ns,
                               : 0;
   }
   proposal->count = is_double ? 8 : 4;
-  proposal->evidence_ns = is_double ? double_ns : single_ns;
+  proposal->total_ns = is_double ? double_ns : single_ns;
   if (is_double) proposal->finding.heading = "compute in single precision";
   // TF32 is a smaller change with a smaller gain, so the figure is then a bound for both.
   if (!is_double && 2 * plain_ns > single_ns && chip_of(device)->max_tf32_gain > 0)
@@ -150,7 +151,7 @@ bool rule_alignment(const struct results *results, double *saved_ns, struct prop
            aligned_ns = tuned_ns(results, part, model->pipe, reachable, model->flops, model->bytes);
     if (size == 0 || size > TRACE_MAX_SIZE || !(aligned_ns < (double)part->of.kernel_ns)) continue;
     saved_ns[i] = (double)part->of.kernel_ns - aligned_ns;
-    proposal->evidence_ns += (double)part->of.kernel_ns;
+    proposal->total_ns += (double)part->of.kernel_ns;
     if (saved_ns[i] > most_ns) most_ns = saved_ns[i], proposal->count = (size_t)size;
   }
   return true;

@@ -11,7 +11,7 @@
 bool rule_chains(const struct results *results, double *saved_ns, struct proposal *proposal) {
   for (size_t i = 0; i < results->operators.parts.count; i++) {
     const struct kernel_part *part = &results->operators.parts.items[i];
-    proposal->evidence_ns += saved_ns[i] = (double)part->of.chained_ns;
+    proposal->total_ns += saved_ns[i] = (double)part->of.chained_ns;
   }
   return true;
 }
@@ -32,7 +32,7 @@ bool rule_unfused_optimizer(const struct results *results, double *saved_ns,
   for (size_t i = 0; i < results->operators.parts.count; i++) {
     const struct kernel_part *part = &results->operators.parts.items[i];
     if (!part->site || !(part->site->within & WITHIN_UNFUSED_ADAM)) continue;
-    proposal->evidence_ns += (double)part->of.kernel_ns;
+    proposal->total_ns += (double)part->of.kernel_ns;
     saved_ns[i] = SAVED_BY_FUSED_ADAM * (double)part->of.kernel_ns;
   }
   return true;
@@ -51,7 +51,7 @@ bool rule_layout(const struct results *results, double *saved_ns, struct proposa
   for (size_t i = 0; i < results->operators.parts.count; i++) {
     const struct kernel_part *part = &results->operators.parts.items[i];
     if (part->function->converts_layout)
-      proposal->evidence_ns += saved_ns[i] = (double)part->of.kernel_ns;
+      proposal->total_ns += saved_ns[i] = (double)part->of.kernel_ns;
   }
   return true;
 }

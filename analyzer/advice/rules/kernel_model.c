@@ -3,6 +3,7 @@
 #include "analyzer/advice/rules/kernel_model.h"
 
 #include "analyzer/kernels/stalls.h"
+#include "analyzer/model/statistics.h"
 
 #include <stdarg.h>
 
@@ -25,19 +26,15 @@ double model_highest_load(const struct kernel_model *model, unsigned counters) {
   return most;
 }
 
-// This is a smooth maximum. Two limits that are both close interfere, so the result exceeds either.
-static double blend(double a, double b, double sharpness) {
-  return pow(pow(a, sharpness) + pow(b, sharpness), 1 / sharpness);
-}
-
 double model_memory_time(const struct kernel_model *model) {
   return model_highest_load(model, MEMORY & ~IN_SM) /
          chip_assumptions(model->device)->reachable_memory;
 }
 
 double model_load_time(const struct kernel_model *model) {
-  return blend(model_highest_load(model, IN_SM) / chip_assumptions(model->device)->reachable_pipe,
-               model_memory_time(model), BUDGETS_SHARPNESS);
+  return smooth_maximum(model_highest_load(model, IN_SM) /
+                            chip_assumptions(model->device)->reachable_pipe,
+                        model_memory_time(model), BUDGETS_SHARPNESS);
 }
 
 double model_predicted_time(const struct kernel_model *model) {
@@ -45,7 +42,8 @@ double model_predicted_time(const struct kernel_model *model) {
 }
 
 double time_scaled_above_floor(double factor, double floor, double sharpness) {
-  return blend(factor * pow(1 - pow(fmin(floor, 1), sharpness), 1 / sharpness), floor, sharpness);
+  return smooth_maximum(factor * pow(1 - pow(fmin(floor, 1), sharpness), 1 / sharpness), floor,
+                        sharpness);
 }
 
 double model_time_bound(struct kernel_model *model, unsigned unchanged) {

@@ -10,11 +10,8 @@
 
 #include <stdio.h>
 
-// Two limits are combined as a p-norm with one of these exponents. The higher the exponent, the
-// more the tighter limit alone decides. The first is for arithmetic against memory.
-#define BUDGETS_SHARPNESS 3.0
-// This is for latency against throughput. It is lower, because each wait grows as memory gets
-// busier.
+// The exponent of smooth_maximum for latency against throughput. It is lower than that for the two
+// budgets, because each wait grows as memory gets busier.
 #define WAITING_SHARPNESS 1.7
 
 // Sets of counters, as bit masks. Every `unsigned` parameter below takes one.
